@@ -1,0 +1,1 @@
+"""Generate a working PyTorch device backend from an operator schema."""
