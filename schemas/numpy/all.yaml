@@ -1,0 +1,11 @@
+# The built-in operator set, which `extends: numpy` names.
+schema_version: 1
+
+extends:
+  - pointwise.yaml
+  - activations.yaml
+  - special.yaml
+  - factories.yaml
+  - random.yaml
+  - optimizers.yaml
+  - quantization.yaml

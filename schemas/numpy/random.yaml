@@ -1,0 +1,47 @@
+# Random numbers. They follow PyTorch's distributions, and not the CPU's sequence.
+schema_version: 1
+
+ops:
+  uniform: {kernel: sampling.uniform, widen: false, dtypes: [floating, complex]}
+  random: {kernel: sampling.random, widen: false, dtypes: [floating, integer, bool]}
+  random.to: {kernel: sampling.random_below, widen: false, dtypes: [floating, integer, bool]}
+  random.from: {kernel: sampling.random_between, widen: false, dtypes: [floating, integer, bool]}
+  randperm.generator: {kernel: sampling.randperm, dtypes: [floating, integer]}
+  multinomial: {kernel: sampling.multinomial, dtypes: [floating]}
+
+  bernoulli: {kernel: sampling.bernoulli, out_dtype: any, dtypes: [floating]}
+  bernoulli.p: {kernel: sampling.bernoulli_scalar, dtypes: [floating, integer, bool]}
+  bernoulli.Tensor:
+    kernel: sampling.bernoulli_tensor
+    pointwise: true
+    promote: none
+    dtypes: [floating, integer, bool]
+  native_dropout:
+    kernel: sampling.dropout
+    output: [{like: input}, {like: input, dtype: bool}]
+    dtypes: [floating, complex]
+  native_dropout_backward: {kernel: sampling.dropout_backward, promote: float}
+
+  normal_functional: {kernel: distributions.normal_like, dtypes: [floating, complex]}
+  normal.Tensor_float: {kernel: distributions.normal, dtypes: [floating, complex]}
+  normal.float_Tensor: {kernel: distributions.normal, dtypes: [floating]}
+  normal.Tensor_Tensor: {kernel: distributions.normal, dtypes: [floating, complex]}
+  log_normal: {kernel: distributions.log_normal, dtypes: [floating]}
+  cauchy: {kernel: distributions.cauchy, dtypes: [floating]}
+  exponential: {kernel: distributions.exponential, widen: false, dtypes: [floating]}
+  geometric: {kernel: distributions.geometric, dtypes: [floating, integer]}
+  poisson: {kernel: distributions.poisson, dtypes: [floating]}
+  binomial:
+    kernel: distributions.binomial
+    same_dtype: [count, prob]
+    dtypes: [float32, float64]
+  _standard_gamma: {kernel: distributions.gamma, dtypes: [float32, float64]}
+  _standard_gamma_grad:
+    kernel: distributions.gamma_grad
+    same_dtype: [self, output]
+    dtypes: [float32, float64]
+  _sample_dirichlet: {kernel: distributions.dirichlet, dtypes: [float32, float64]}
+  _dirichlet_grad:
+    kernel: distributions.dirichlet_grad
+    same_dtype: [x, alpha, total]
+    dtypes: [float32, float64]
