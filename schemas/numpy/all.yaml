@@ -9,3 +9,10 @@ extends:
   - random.yaml
   - optimizers.yaml
   - quantization.yaml
+  - reductions.yaml
+  - sorting.yaml
+  - indexing.yaml
+  - shapes.yaml
+  - matmul.yaml
+  - linalg.yaml
+  - fft.yaml

@@ -1,0 +1,30 @@
+# Reading and writing by index or mask. What only moves data leaves half types as they are.
+schema_version: 1
+
+ops:
+  index.Tensor: {kernel: indexing.index, widen: false}
+  _index_put_impl_: {kernel: indexing.index_put, widen: false, inplace_safe: true}
+  index_select: {kernel: indexing.index_select, widen: false}
+  gather: {kernel: indexing.gather, widen: false}
+  take: {kernel: indexing.take, widen: false}
+  put: {kernel: indexing.put, same_dtype: [self, source], widen: false, inplace_safe: true}
+  masked_select: {kernel: indexing.masked_select, widen: false}
+  masked_scatter:
+    kernel: indexing.masked_scatter
+    same_dtype: [self, source]
+    widen: false
+    inplace_safe: true
+  nonzero: {kernel: indexing.nonzero}
+  nonzero_static: {kernel: indexing.nonzero_static}
+
+  scatter.src: {kernel: scatter.scatter, widen: false, inplace_safe: true}
+  scatter.value: {kernel: scatter.scatter_value, widen: false, inplace_safe: true}
+  scatter.reduce: {kernel: scatter.scatter, inplace_safe: true}
+  scatter.value_reduce: {kernel: scatter.scatter_value, inplace_safe: true}
+  scatter_add: {kernel: scatter.scatter_add, inplace_safe: true}
+  scatter_reduce.two: {kernel: scatter.scatter, inplace_safe: true}
+  index_add: {kernel: scatter.index_add, inplace_safe: true}
+  index_reduce: {kernel: scatter.index_reduce, dtypes: [floating, integer], inplace_safe: true}
+  index_copy: {kernel: scatter.index_copy, widen: false, inplace_safe: true}
+  index_fill.int_Scalar: {kernel: scatter.index_fill, widen: false, inplace_safe: true}
+  index_fill.int_Tensor: {kernel: scatter.index_fill_tensor, widen: false, inplace_safe: true}
