@@ -1,0 +1,1 @@
+"""From resolved operators to the text of a project."""

@@ -1,0 +1,1 @@
+"""From the model to operators: what ATen says of each entry, and what serves it."""

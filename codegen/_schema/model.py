@@ -1,0 +1,134 @@
+"""The schema's keys. Reading, validation and the JSON Schema all follow from these classes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from . import dtypes
+from .expression import Expression
+from .kinds import (
+    EMPTY,
+    Boolean,
+    ByShape,
+    ByteSize,
+    Choice,
+    Code,
+    Data,
+    FunctionPath,
+    Integer,
+    ListOf,
+    MapOf,
+    Name,
+    Record,
+    RecordOf,
+    Text,
+    key,
+)
+
+SCHEMA_VERSION = 1
+
+_NAMES = ListOf(Name())
+_FALLBACK = Choice("fallback mode", "allow", "warn", "error")
+_AUTOGRAD_FALLBACK = Choice("autograd fallback", "warn", "error")
+_DTYPES = ListOf(Choice("dtype", *dtypes.GROUPS, *dtypes.DTYPES, aliases=dtypes.SPELLINGS))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Backend(Record):
+    name: str = key(Text(), "The device's name, such as acme.", "", required=True)
+    # PyTorch keeps a device's index in a signed byte.
+    devices: int = key(Integer(1, 127), "How many devices there are.", 1)
+    capacity: int | None = key(ByteSize(), "The memory of each device, such as 2GiB.")
+
+    @property
+    def package(self) -> str:
+        return f"torch_{self.name}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class OutputRule(Record):
+    like: str | None = key(Name(), "The argument whose shape, dtype and stride order it has.")
+    broadcast: tuple[str, ...] | None = key(_NAMES, "The arguments that broadcast to it.")
+    shape: Expression | tuple[Expression, ...] | None = key(
+        ByShape(Code(), ListOf(Code())), "A torch expression for the shape, or one for each size."
+    )
+    dtype: Expression | None = key(Code(), "A dtype, an argument or a torch expression.")
+    memory_format: Expression | tuple[str, ...] | None = key(
+        ByShape(Code(), _NAMES), "Channels-last if any of these arguments is; or an expression."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entry(Record):
+    expr: Expression | None = key(Code(), "The kernel, as a NumPy expression of the arguments.")
+    kernel: str | None = key(FunctionPath(), "The kernel, as module.function under kernels/.")
+    signature: str | None = key(Text(), "Defines a new operator, such as (Tensor x) -> Tensor.")
+    description: str | None = key(Text(), "What the operator does; becomes its docstring.")
+    decompose: bool = key(Boolean(), "Serve it with PyTorch's decomposition.", False)
+    dispatch: Mapping[str, Expression] = key(
+        MapOf(Code()), "A torch expression for each dispatch key.", EMPTY
+    )
+    fallback: str | None = key(_FALLBACK, "This operator's CPU fallback mode.")
+
+    output: tuple[OutputRule, ...] | None = key(
+        ListOf(RecordOf(OutputRule)), "The result's shape and dtype; a list for several results."
+    )
+    pointwise: bool | None = key(Boolean(), "The operands broadcast to the result's shape.")
+    promote: str | None = key(
+        Choice("promotion", "common", "float", "none"), "How the operands are cast first."
+    )
+    operands: tuple[str, ...] | None = key(_NAMES, "The arguments that take part in promotion.")
+    same_dtype: tuple[str, ...] = key(_NAMES, "Tensors that must share a dtype.", ())
+    dtypes: tuple[str, ...] | None = key(_DTYPES, "The dtypes that the kernel accepts.")
+    mutates: tuple[str, ...] = key(_NAMES, "Tensors written though the signature is silent.", ())
+    widen: bool = key(Boolean(), "Half types arrive as float32.", True)
+    inplace_safe: bool = key(Boolean(), "out may be the first tensor's own memory.", False)
+    out_dtype: str | None = key(
+        Choice("out_dtype", "exact", "cast", "any"), "What dtype an out= tensor may have."
+    )
+
+    derivatives: Mapping[str, Expression] = key(
+        MapOf(Code()), "A torch expression for the gradient of each argument.", EMPTY
+    )
+    autograd_fallback: str | None = key(
+        _AUTOGRAD_FALLBACK, "What backward does if this operator has no formula."
+    )
+    autocast: str | None = key(
+        Choice("autocast policy", "lower_precision", "fp32", "promote", "banned"),
+        "How torch.autocast treats the operator.",
+    )
+    method: bool | str = key(Data(), "Add a Tensor method: true, or its name.", False)
+    module: str | None = key(Name(), "The name of an nn.Module class that calls the operator.")
+
+    vars: Mapping[str, Any] = key(MapOf(Data()), "Your own fields, for your templates.", EMPTY)
+
+
+@dataclass(frozen=True, kw_only=True)
+class MetadataField(Record):
+    type: str = key(
+        Choice("type", "str", "int", "float", "bool"),
+        "One of str, int, float and bool.",
+        "str",
+        required=True,
+    )
+    default: Any = key(Data(), "The value that a new tensor has.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Schema(Record):
+    """A schema with its bases merged in."""
+
+    schema_version: int = key(Integer(1, SCHEMA_VERSION), "The version of this format: 1.", 1)
+    backend: Backend = key(RecordOf(Backend), "Write 'backend: {name: acme}'.", required=True)
+    extends: tuple[str, ...] = key(ListOf(Text()), "numpy, or paths of other schemas.", ())
+    fallback: str = key(_FALLBACK, "What happens when an operator has no kernel.", "warn")
+    autograd_fallback: str | None = key(
+        _AUTOGRAD_FALLBACK, "What backward does at an operator that has no formula."
+    )
+    ops: Mapping[str, Entry] = key(MapOf(RecordOf(Entry)), "The operators, by name.", EMPTY)
+    """Once merged, an ATen entry's key is its group's, with ``aten::`` in front."""
+    tensor_metadata: Mapping[str, MetadataField] = key(
+        MapOf(RecordOf(MetadataField)), "Fields that each tensor carries.", EMPTY
+    )
+    templates: tuple[str, ...] = key(ListOf(Text()), "Folders of your own templates.", ())
+    vars: Mapping[str, Any] = key(MapOf(Data()), "Your own values, for your templates.", EMPTY)

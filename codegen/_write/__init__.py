@@ -1,0 +1,1 @@
+"""From rendered text to files, with nothing of the user's lost on the way."""

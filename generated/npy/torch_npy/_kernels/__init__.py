@@ -1,0 +1,1 @@
+"""Kernel libraries, copied from beside the schemas that name them."""

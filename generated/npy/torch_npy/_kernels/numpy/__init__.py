@@ -1,0 +1,1 @@
+"""The built-in kernels: plain functions of NumPy arrays."""

@@ -1,0 +1,39 @@
+"""PyTorch's conversion of a Python number to a tensor's dtype."""
+
+import functools
+import math
+
+import ml_dtypes
+import numpy as np
+
+from ._types import DType, Scalar
+
+
+@functools.cache
+def limits(dtype: DType) -> tuple[Scalar, Scalar]:
+    """The least and the greatest finite value of `dtype`, or of each part if it is complex."""
+    if dtype.kind == "b":
+        return 0, 1
+    if dtype.kind in "iu":
+        return np.iinfo(dtype).min, np.iinfo(dtype).max
+    largest = float(ml_dtypes.finfo(dtype).max)
+    return -largest, largest
+
+
+def convert(value: Scalar, dtype: DType) -> Scalar:
+    """Return `value` as a number that NumPy combines with `dtype`, or raise if it does not fit."""
+    if dtype.kind == "b":
+        return bool(value)
+    if dtype.kind == "c":
+        return value
+    least, greatest = limits(dtype)
+    if not value.imag:
+        value = value.real
+        if dtype.kind not in "iu":
+            if least <= value <= greatest or not math.isfinite(value):
+                return value
+        elif least <= value <= greatest:
+            return int(value)
+        elif dtype.kind == "u" and isinstance(value, int) and -greatest <= value < 0:
+            return value + greatest + 1
+    raise RuntimeError(f"value cannot be converted to type {dtype} without overflow: {value}")

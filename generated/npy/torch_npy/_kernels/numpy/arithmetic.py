@@ -1,0 +1,126 @@
+"""Sums, quotients, remainders and powers."""
+
+import numpy as np
+
+from ._elementwise import blocks
+from ._scalars import convert
+from ._types import Array, Scalar
+
+
+def add(x: Array, y: Array, alpha: Scalar, *, out: Array) -> None:
+    if alpha == 1:
+        np.add(x, y, out)
+    else:
+        _add_scaled(x, y, convert(alpha, out.dtype), out)
+
+
+def sub(x: Array, y: Array, alpha: Scalar, *, out: Array) -> None:
+    if alpha == 1:
+        np.subtract(x, y, out)
+    else:
+        _add_scaled(x, y, convert(-alpha, out.dtype), out)
+
+
+def _add_scaled(x: Array, y: Array, alpha: Scalar, out: Array) -> None:
+    for a, b, result in blocks(x, y, out):
+        np.add(a, alpha * b, result)
+
+
+def addcmul(x: Array, left: Array, right: Array, value: Scalar, *, out: Array) -> None:
+    value = convert(value, out.dtype)
+    for a, b, c, result in blocks(x, left, right, out):
+        np.add(a, value * b * c, result)
+
+
+def addcdiv(x: Array, dividend: Array, divisor: Array, value: Scalar, *, out: Array) -> None:
+    value = convert(value, out.dtype)
+    for a, b, c, result in blocks(x, dividend, divisor, out):
+        np.add(a, value * b / c, result)
+
+
+def lerp(start: Array, end: Array, weight: Array) -> Array:
+    # Measured from the nearer end, so that weights of 0 and 1 give the ends exactly.
+    span = end - start
+    return np.where(np.abs(weight) < 0.5, start + weight * span, end + (weight - 1) * span)
+
+
+def lerp_scalar(start: Array, end: Array, weight: Scalar, *, out: Array) -> None:
+    weight = convert(weight, out.dtype)
+    from_start = abs(weight) < 0.5
+    for a, b, result in blocks(start, end, out):
+        step = b - a
+        step *= weight if from_start else weight - 1
+        np.add(a if from_start else b, step, result)
+
+
+def div(x: Array, y: Array, rounding_mode: str | None) -> Array:
+    if rounding_mode is None:
+        return x / y
+    if x.dtype.kind in "bc":
+        raise NotImplementedError(f"division with rounding is not implemented for {x.dtype}")
+    if rounding_mode == "floor":
+        return floor_divide(x, y)
+    if x.dtype.kind == "f":
+        return np.trunc(x / y)
+    return (x - fmod(x, y)) // y
+
+
+def floor_divide(x: Array, y: Array) -> Array:
+    _check_divisor(x, y)
+    return x // y
+
+
+def fmod(x: Array, y: Array) -> Array:
+    _check_divisor(x, y)
+    return np.fmod(x, y)
+
+
+def remainder(x: Array | Scalar, y: Array) -> Array:
+    # Unlike np.remainder, a zero keeps the sign of the dividend.
+    rest = fmod(x, y)
+    return np.where((rest != 0) & ((rest < 0) != (y < 0)), rest + y, rest)
+
+
+def _check_divisor(x: Array | Scalar, y: Array) -> None:
+    if y.dtype.kind != "f" and np.size(x) and not y.all():
+        raise RuntimeError("ZeroDivisionError")
+
+
+def lcm(x: Array, y: Array) -> Array:
+    # C++ works in at least 32 bits, so only there does it take the magnitude after an overflow.
+    return np.lcm(x, y) if x.itemsize < 4 else np.abs(np.lcm(x, y))
+
+
+def power(base: Array, exponent: Array) -> Array:
+    if base.dtype.kind != "i":
+        return np.power(base, exponent)
+    # A negative power of an integer truncates to zero, unless the base is 1 or -1.
+    inverse = exponent < 0
+    result = np.power(base, np.where(inverse, exponent & 1, exponent))
+    return np.where(inverse & (np.abs(base) != 1), 0, result)
+
+
+def power_of_scalar(base: Scalar, exponent: Array) -> Array:
+    return power(np.asarray(base, exponent.dtype), exponent)
+
+
+def power_by_scalar(x: Array, exponent: Scalar, *, out: Array) -> None:
+    # np.power is up to a hundred times slower than these, and rounds differently from the CPU.
+    if exponent == 0:
+        out.fill(1)
+    elif exponent == 1:
+        np.copyto(out, x)
+    elif exponent == 2:
+        np.square(x, out)
+    elif exponent == 3:
+        np.multiply(np.square(x), x, out)
+    elif exponent == 0.5:
+        np.sqrt(x, out)
+    elif exponent == -0.5:
+        np.divide(1, np.sqrt(x), out)
+    elif exponent == -1:
+        np.divide(1, x, out)
+    elif exponent == -2:
+        np.divide(1, np.square(x), out)
+    else:
+        np.power(x, exponent, out)

@@ -1,0 +1,60 @@
+"""Elementary functions on which NumPy and PyTorch disagree, and the parts of complex numbers."""
+
+import numpy as np
+import scipy
+
+from ._types import Array
+
+
+def sign(x: Array) -> Array:
+    if x.dtype.kind == "c":
+        size = np.abs(x)
+        return np.where(size == 0, 0, from_parts(x.real / size, x.imag / size))
+    # Unlike np.sign, this takes booleans and gives 0 for NaN.
+    return np.subtract(x > 0, x < 0, dtype=np.int8)
+
+
+def round_to_decimals(x: Array, decimals: int) -> Array:
+    if x.dtype.kind != "f":
+        if decimals or x.dtype.kind in "bc":
+            raise NotImplementedError(f"rounding to decimals is not implemented for {x.dtype}")
+        return x
+    scale = x.dtype.type(np.float64(10) ** abs(decimals))
+    return np.rint(x / scale) * scale if decimals < 0 else np.rint(x * scale) / scale
+
+
+def sinc(x: Array) -> Array:
+    turns = np.pi * x
+    return np.where(x == 0, 1, np.sin(turns) / turns)
+
+
+def log1p(x: Array) -> Array:
+    # NumPy's loses the real part of a small complex number.
+    return scipy.special.log1p(x) if x.dtype.kind == "c" else np.log1p(x)
+
+
+def logaddexp(x: Array, y: Array) -> Array:
+    if x.dtype.kind != "c":
+        return np.logaddexp(x, y)
+    swap = x.real < y.real
+    high, low = np.where(swap, y, x), np.where(swap, x, y)
+    unbounded = np.where(low.real < 0, low, np.log(np.exp(low) + np.exp(high)))
+    both_infinite = np.isinf(low.real) & (low.real == high.real)
+    return np.where(both_infinite, unbounded, high + log1p(np.exp(low - high)))
+
+
+def angle(x: Array) -> Array:
+    if x.dtype.kind == "c":
+        return np.arctan2(x.imag, x.real)
+    return np.where(np.isnan(x), x, (x < 0) * x.dtype.type(np.pi))
+
+
+def from_parts(real: Array, imag: Array) -> Array:
+    # `real + 1j * imag` would turn the real part into NaN wherever `imag` is infinite.
+    result = np.empty(np.broadcast(real, imag).shape, np.result_type(real, np.complex64))
+    result.real, result.imag = real, imag
+    return result
+
+
+def polar(size: Array, phase: Array) -> Array:
+    return from_parts(size * np.cos(phase), size * np.sin(phase))

@@ -1,0 +1,60 @@
+"""Vector norms."""
+
+import math
+
+import numpy as np
+
+from ._axes import Axes, extent, reduced_axes
+from ._summation import sum_of_squares, total
+from ._types import Array, DType, Scalar
+
+
+def vector_norm(
+    x: Array, order: Scalar, dim: Axes | None, keepdim: bool, dtype: DType | None
+) -> Array:
+    axes = reduced_axes(x, dim)
+    if order != 0 and extent(x, axes) == 1:
+        # The power of a lone element could overflow although its norm does not.
+        return np.abs(_at_least(x, dtype))
+    return _norm(_at_least(x, dtype), order, axes)
+
+
+def norm(
+    x: Array, order: Scalar | None, dim: Axes, keepdim: bool, dtype: DType | None = None
+) -> Array:
+    return _norm(_at_least(x, dtype), 2 if order is None else order, reduced_axes(x, dim))
+
+
+def powsum(x: Array, order: Scalar, dim: Axes | None, keepdim: bool, dtype: DType | None) -> Array:
+    return _sum_of_powers(_at_least(x, dtype), order, reduced_axes(x, dim), keepdim)
+
+
+def renorm(x: Array, order: Scalar, dim: int, maxnorm: Scalar) -> Array:
+    others = tuple(axis for axis in range(x.ndim) if axis != dim % x.ndim)
+    norms = np.expand_dims(_norm(x, order, others), others)
+    return x * np.where(norms > maxnorm, maxnorm / (norms + 1e-7), 1)
+
+
+def _at_least(x: Array, dtype: DType | None) -> Array:
+    if dtype is None or dtype.itemsize < 4:
+        return x
+    return x.astype(np.promote_types(x.dtype, dtype), copy=False)
+
+
+def _norm(x: Array, order: float, axes: Axes) -> Array:
+    if order == 2:
+        return np.sqrt(sum_of_squares(x, axes))
+    if order == 0:
+        return np.add.reduce(x != 0, axes, np.int64)
+    if order == math.inf:
+        return np.maximum.reduce(np.abs(x), axes, initial=0)
+    if order == -math.inf:
+        return np.minimum.reduce(np.abs(x), axes, initial=math.inf)
+    return _sum_of_powers(x, order, axes) ** (1 / order)
+
+
+def _sum_of_powers(x: Array, order: float, axes: Axes, keepdim: bool = False) -> Array:
+    if order == 2:
+        return sum_of_squares(x, axes, keepdim)
+    magnitudes = np.abs(x)
+    return total(magnitudes if order == 1 else magnitudes**order, axes, keepdim)

@@ -1,0 +1,157 @@
+"""Sums, products, moments, extremes and logical reductions."""
+
+import warnings
+
+import numpy as np
+
+from ._axes import Axes, extent, reduced_axes, wrap_dims
+from ._conversion import converted, widened
+from ._summation import sum_of_squares, total
+from ._types import Array, DType, Scalar
+
+
+def sum_(
+    x: Array, dim: Axes | None, keepdim: bool, dtype: DType | None, *, result_dtype: DType
+) -> Array:
+    axes = reduced_axes(x, dim)
+    if result_dtype.kind in "iu" and x.dtype.kind in "biu":
+        return np.add.reduce(x, axes, result_dtype)
+    return total(converted(x, dtype or widened(result_dtype)), axes)
+
+
+def nansum(
+    x: Array, dim: Axes | None, keepdim: bool, dtype: DType | None, *, result_dtype: DType | None
+) -> Array:
+    if x.dtype.kind in "fc":
+        x = np.where(np.isnan(x), 0, x)
+    return total(_accumulated(x, dtype or result_dtype), reduced_axes(x, dim), keepdim)
+
+
+def mean(
+    x: Array, dim: Axes | None, keepdim: bool, dtype: DType | None, *, result_dtype: DType
+) -> Array:
+    axes = reduced_axes(x, dim)
+    return total(converted(x, widened(result_dtype)), axes) / extent(x, axes)
+
+
+def prod(x: Array, dtype: DType | None) -> Array:
+    x = _accumulated(x, dtype)
+    return np.multiply.reduce(x, None, x.dtype)
+
+
+def prod_dim(
+    x: Array, dim: int, keepdim: bool, dtype: DType | None, *, result_dtype: DType
+) -> Array:
+    x = converted(x, dtype or widened(result_dtype))
+    return np.multiply.reduce(x, dim, x.dtype)
+
+
+def trace(x: Array) -> Array:
+    if x.ndim != 2:
+        raise RuntimeError(f"trace: expected a matrix, but got tensor with dim {x.ndim}")
+    return total(_accumulated(x.diagonal(), None), (0,))
+
+
+def _accumulated(x: Array, dtype: DType | None) -> Array:
+    if dtype is not None:
+        return converted(x, dtype)
+    return x.astype(np.int64, copy=False) if x.dtype.kind in "biu" else x
+
+
+def var_mean(
+    x: Array, dim: Axes | None, correction: Scalar | None, keepdim: bool
+) -> tuple[Array, Array]:
+    axes = reduced_axes(x, dim)
+    count = extent(x, axes)
+    freedom = count - (1 if correction is None else correction)
+    if freedom <= 0:
+        warnings.warn(
+            "degrees of freedom is <= 0. Correction should be strictly less than the reduction "
+            "factor (input numel divided by output numel).",
+            stacklevel=1,
+        )
+    # Double precision, as on the CPU: a small spread about a large mean would be lost otherwise.
+    deviations = x.astype(np.promote_types(x.dtype, np.float64))
+    centre = total(deviations, axes, keepdim=True) / count
+    deviations -= centre
+    variance = sum_of_squares(deviations, axes, keepdim) / max(freedom, 0)
+    return variance, centre.reshape(variance.shape)
+
+
+def std_mean(
+    x: Array, dim: Axes | None, correction: Scalar | None, keepdim: bool
+) -> tuple[Array, Array]:
+    variance, centre = var_mean(x, dim, correction, keepdim)
+    return np.sqrt(variance), centre
+
+
+def var(x: Array, dim: Axes | None, correction: Scalar | None, keepdim: bool) -> Array:
+    return var_mean(x, dim, correction, keepdim)[0]
+
+
+def std(x: Array, dim: Axes | None, correction: Scalar | None, keepdim: bool) -> Array:
+    return np.sqrt(var(x, dim, correction, keepdim))
+
+
+def amax(x: Array, dim: Axes, keepdim: bool) -> Array:
+    return np.maximum.reduce(x, reduced_axes(x, dim))
+
+
+def amin(x: Array, dim: Axes, keepdim: bool) -> Array:
+    return np.minimum.reduce(x, reduced_axes(x, dim))
+
+
+def aminmax(x: Array, dim: int | None, keepdim: bool) -> tuple[Array, Array]:
+    return np.minimum.reduce(x, dim), np.maximum.reduce(x, dim)
+
+
+def max_(x: Array) -> Array:
+    _check_has_elements("max", x)
+    return np.maximum.reduce(x, None)
+
+
+def min_(x: Array) -> Array:
+    _check_has_elements("min", x)
+    return np.minimum.reduce(x, None)
+
+
+def _check_has_elements(name: str, x: Array) -> None:
+    if not x.size:
+        raise RuntimeError(
+            f"{name}(): Expected reduction dim to be specified for input.numel() == 0. "
+            "Specify the reduction dim with the 'dim' argument."
+        )
+
+
+def max_dim(x: Array, dim: int, keepdim: bool) -> tuple[Array, Array]:
+    x = np.atleast_1d(x)
+    indices = x.argmax(dim, keepdims=True)
+    return np.take_along_axis(x, indices, dim), indices
+
+
+def min_dim(x: Array, dim: int, keepdim: bool) -> tuple[Array, Array]:
+    x = np.atleast_1d(x)
+    indices = x.argmin(dim, keepdims=True)
+    return np.take_along_axis(x, indices, dim), indices
+
+
+# Unlike the other reductions, these two take an empty list to mean no dimension at all.
+def all_dims(x: Array, dim: Axes | None, keepdim: bool) -> Array:
+    return np.logical_and.reduce(x, dim and wrap_dims(dim, x.ndim), np.bool_)
+
+
+def any_dims(x: Array, dim: Axes | None, keepdim: bool) -> Array:
+    return np.logical_or.reduce(x, dim and wrap_dims(dim, x.ndim), np.bool_)
+
+
+def count_nonzero(x: Array, dim: Axes) -> Array:
+    if not dim:
+        return np.array(np.count_nonzero(x), np.int64)
+    return np.add.reduce(x != 0, wrap_dims(dim, x.ndim), np.int64)
+
+
+def hash_tensor(x: Array, dim: Axes, keepdim: bool, mode: int) -> Array:
+    if mode != 0:
+        raise RuntimeError(f"Unknown hash_tensor mode: {mode}")
+    bits = x.astype(np.float64 if x.dtype.kind == "f" else np.int64).view(np.uint64)
+    return np.bitwise_xor.reduce(bits, reduced_axes(x, dim))

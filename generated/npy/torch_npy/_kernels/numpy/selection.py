@@ -1,0 +1,102 @@
+"""Operators that choose among values or write given ones: clamp, where, fill, and assertions."""
+
+import numpy as np
+
+from ._scalars import convert, limits
+from ._types import Array, Scalar
+
+
+def clamp(x: Array, low: Scalar | None, high: Scalar | None, *, out: Array) -> None:
+    if x.dtype.kind == "b":
+        raise NotImplementedError("clamping to a scalar is not implemented for bool")
+    # With both bounds, NumPy's clip is twice as fast as its maximum, and keeps a negative zero.
+    least, greatest = (-np.inf, np.inf) if x.dtype.kind == "f" else limits(x.dtype)
+    x.clip(least if low is None else low, greatest if high is None else high, out=out)
+
+
+def clamp_min(x: Array, low: Scalar, *, out: Array) -> None:
+    clamp(x, low, None, out=out)
+
+
+def clamp_max(x: Array, high: Scalar, *, out: Array) -> None:
+    clamp(x, None, high, out=out)
+
+
+def clamp_between(x: Array, low: Array | None, high: Array | None, *, out: Array) -> None:
+    if low is not None:
+        x = np.maximum(x, low, out=out)
+    if high is not None:
+        np.minimum(x, high, out=out)
+
+
+def where(condition: Array, x: Array, y: Array) -> Array:
+    if condition.dtype not in (np.bool_, np.uint8):
+        raise RuntimeError(
+            "where expected condition to be a boolean tensor, "
+            f"but got a tensor with dtype {condition.dtype}"
+        )
+    return np.where(condition, x, y)
+
+
+def nan_to_num(x: Array, nan: float | None, posinf: float | None, neginf: float | None) -> Array:
+    if x.dtype.kind in "biu":
+        return x
+    least, greatest = limits(x.dtype)
+    result = x.copy()
+    for part in (result.real, result.imag) if x.dtype.kind == "c" else (result,):
+        missing, above, below = np.isnan(part), part == np.inf, part == -np.inf
+        part[missing] = 0 if nan is None else nan
+        part[above] = greatest if posinf is None else posinf
+        part[below] = least if neginf is None else neginf
+    return result
+
+
+def fill(x: Array, value: Scalar, *, out: Array) -> None:
+    # PyTorch lets a lone half-precision element overflow: torch.where(mask, x, -1e9) needs that.
+    lone_half = out.size == 1 and out.itemsize <= 2 and out.dtype.kind not in "biu"
+    out[...] = convert(value, np.dtype(np.float64) if lone_half else out.dtype)
+
+
+def fill_from_tensor(x: Array, value: Array, *, out: Array) -> None:
+    if value.ndim:
+        raise RuntimeError(
+            "fill_ only supports 0-dimension value tensor "
+            f"but got tensor with {value.ndim} dimensions."
+        )
+    np.copyto(out, value if out.dtype.kind in "bc" else value.real, casting="unsafe")
+
+
+def masked_fill(x: Array, mask: Array, value: Scalar, *, out: Array) -> None:
+    if mask.dtype != np.bool_:
+        raise RuntimeError(
+            f"masked_fill_ only supports boolean masks, but got mask with dtype {mask.dtype}"
+        )
+    filler = np.asarray(convert(value, out.dtype), out.dtype)
+    np.copyto(out, x)
+    np.copyto(out, filler, where=mask)
+
+
+def masked_fill_from_tensor(x: Array, mask: Array, value: Array, *, out: Array) -> None:
+    if value.ndim:
+        raise RuntimeError(
+            "masked_fill_ only supports a 0-dimensional value tensor, "
+            f"but got tensor with {value.ndim} dimension(s)."
+        )
+    masked_fill(x, mask, value.item(), out=out)
+
+
+def assert_nonzero(x: Array) -> None:
+    assert_with_message(x, "Expected Tensor with single nonzero value, but got zero")
+
+
+def assert_with_message(x: Array, message: str) -> None:
+    if x.size != 1:
+        amount = "more than one value" if x.size else "no values"
+        raise RuntimeError(f"Boolean value of Tensor with {amount} is ambiguous")
+    if not x.item():
+        raise RuntimeError(message or "Assertion is failed")
+
+
+def assert_with_token(x: Array, message: str, token: Array) -> Array:
+    assert_with_message(x, message)
+    return token

@@ -1,0 +1,105 @@
+"""Sorting and order statistics. NaN is the largest value, and equal values keep their order."""
+
+import numpy as np
+
+from ._axes import along, positions, wrap_dim
+from ._types import Array
+
+# Up to this length a full sort costs little more than a partition, and it settles ties.
+_SHORT_AXIS = 64
+
+
+def sort(x: Array, stable: bool | None, dim: int, descending: bool) -> tuple[Array, Array]:
+    x = np.atleast_1d(x)
+    order = _argsort(x, dim, descending)
+    return np.take_along_axis(x, order, dim), order
+
+
+def topk(x: Array, k: int, dim: int, largest: bool, sorted_: bool) -> tuple[Array, Array]:
+    x = np.atleast_1d(x)
+    axis = dim % x.ndim
+    size = x.shape[axis]
+    if size <= _SHORT_AXIS or k in (0, size):
+        order = _argsort(x, axis, largest)[along(axis, slice(k))]
+    else:
+        pivot, side = (size - k, slice(size - k, None)) if largest else (k - 1, slice(k))
+        chosen = np.sort(np.argpartition(x, pivot, axis)[along(axis, side)], axis)
+        ranks = _argsort(np.take_along_axis(x, chosen, axis), axis, largest)
+        order = np.take_along_axis(chosen, ranks, axis)
+    return np.take_along_axis(x, order, axis), order
+
+
+def kthvalue(x: Array, k: int, dim: int, keepdim: bool) -> tuple[Array, Array]:
+    rows = _rows("kthvalue", x, dim)
+    if not 1 <= k <= rows.shape[-1]:
+        raise RuntimeError(
+            f"kthvalue(): selected number k out of range for dimension {wrap_dim(dim, x.ndim)}"
+        )
+    return _picked(x, dim, keepdim, rows, _argsort(rows, -1)[..., k - 1 : k])
+
+
+def median(x: Array) -> Array:
+    return np.array(np.nan, x.dtype) if (x != x).any() else nanmedian(x)
+
+
+def nanmedian(x: Array) -> Array:
+    numbers = x[x == x]
+    if not numbers.size:
+        return np.array(np.nan).astype(x.dtype)
+    middle = (numbers.size - 1) // 2
+    numbers.partition(middle)
+    return numbers[middle]
+
+
+def median_dim(x: Array, dim: int, keepdim: bool) -> tuple[Array, Array]:
+    rows = _rows("median", x, dim)
+    middle = (rows.shape[-1] - 1) // 2
+    is_nan = rows != rows
+    indices = np.where(
+        is_nan.any(-1, keepdims=True),
+        is_nan.argmax(-1, keepdims=True),
+        _argsort(rows, -1)[..., middle : middle + 1],
+    )
+    return _picked(x, dim, keepdim, rows, indices)
+
+
+def nanmedian_dim(x: Array, dim: int, keepdim: bool) -> tuple[Array, Array]:
+    rows = _rows("median", x, dim)
+    numbers = (rows == rows).sum(-1, keepdims=True)
+    middle = (np.where(numbers, numbers, rows.shape[-1]) - 1) // 2
+    return _picked(x, dim, keepdim, rows, np.take_along_axis(_argsort(rows, -1), middle, -1))
+
+
+def mode(x: Array, dim: int, keepdim: bool) -> tuple[Array, Array]:
+    rows = _rows("mode", x, dim)
+    ordered, order = sort(rows, True, -1, False)
+    place = positions(rows, -1)
+    starts_run = ordered != np.roll(ordered, 1, -1)
+    place_in_run = place - np.maximum.accumulate(starts_run * place, -1)
+    end_of_longest_run = place_in_run.argmax(-1, keepdims=True)
+    return _picked(x, dim, keepdim, rows, np.take_along_axis(order, end_of_longest_run, -1))
+
+
+def _argsort(x: Array, axis: int, descending: bool = False) -> Array:
+    if not descending:
+        return x.argsort(axis, kind="stable")
+    # Reversing twice keeps equal values in order, where negating would overflow or misplace NaN.
+    return x.shape[axis] - 1 - np.flip(np.flip(x, axis).argsort(axis, kind="stable"), axis)
+
+
+def _rows(name: str, x: Array, dim: int) -> Array:
+    """`x` with the reduced dimension last."""
+    axis = wrap_dim(dim, x.ndim)
+    rows = np.atleast_1d(x).swapaxes(axis, -1)
+    if not rows.shape[-1]:
+        raise IndexError(f"{name}(): Expected reduction dim {axis} to have non-zero size.")
+    return rows
+
+
+def _picked(x: Array, dim: int, keepdim: bool, rows: Array, indices: Array) -> tuple[Array, Array]:
+    """One value and index from each of `rows`, in the shape of a reduction of `x`."""
+    values = np.take_along_axis(rows, indices, -1).swapaxes(dim, -1)
+    indices = indices.swapaxes(dim, -1)
+    if keepdim and x.ndim:
+        return values, indices
+    return values.squeeze(dim), indices.squeeze(dim)

@@ -1,0 +1,1 @@
+"""The operator runtime: what is written once for all kernels."""

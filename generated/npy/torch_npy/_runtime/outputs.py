@@ -1,0 +1,65 @@
+"""The vocabulary of the schema's `output` rules, for real and for fake tensors."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+from torch._prims_common import suggest_memory_format
+
+
+class Output(NamedTuple):
+    """What is known of a result before the kernel runs. The result itself gives the rest."""
+
+    shape: Sequence[int] | None = None
+    dtype: torch.dtype | None = None
+    layout: Tensor | torch.memory_format | None = None
+    """A tensor whose order of dimensions the result takes, or a format. Contiguous if None."""
+
+
+def like(
+    source: Tensor | Sequence[Tensor] | None,
+    *,
+    shape: Sequence[int] | None = None,
+    dtype: torch.dtype | None = None,
+    layout: torch.memory_format | None = None,
+) -> Any:
+    """Describe a result like `source`, or a list of results like a list of tensors."""
+    if source is None:
+        return Output(shape, dtype, layout)
+    if not isinstance(source, Tensor):
+        return [like(item, shape=shape, dtype=dtype, layout=layout) for item in source]
+    if shape is not None:
+        return Output(shape, dtype or source.dtype, layout)
+    return Output(source.shape, dtype or source.dtype, layout or source)
+
+
+def broadcast(
+    *sources: Tensor | None,
+    dtype: torch.dtype | None = None,
+    layout: torch.memory_format | None = None,
+) -> Output:
+    """Describe the result of a pointwise operation on `sources`."""
+    tensors = [source for source in sources if source is not None]
+    shape = torch.broadcast_shapes(*(tensor.shape for tensor in tensors))
+    return Output(shape, dtype or _promoted_dtype(tensors), layout)
+
+
+def suggested_format(*sources: Tensor | None) -> torch.memory_format:
+    """Channels-last if any of `sources` is, as convolution and pooling choose."""
+    for source in sources:
+        if source is not None and (found := suggest_memory_format(source)) != _CONTIGUOUS:
+            return found
+    return _CONTIGUOUS
+
+
+_CONTIGUOUS = torch.contiguous_format
+
+
+def _promoted_dtype(tensors: Sequence[Tensor]) -> torch.dtype:
+    # A tensor with no dimensions counts only if it is of a higher kind than all the others.
+    widest = tensors[0]
+    for tensor in tensors[1:]:
+        rank = min(1, max(widest.dim(), tensor.dim()))
+        widest = torch.empty((1,) * rank, dtype=torch.result_type(widest, tensor), device="meta")
+    return widest.dtype
