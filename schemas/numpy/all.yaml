@@ -16,3 +16,9 @@ extends:
   - matmul.yaml
   - linalg.yaml
   - fft.yaml
+  - convolution.yaml
+  - pooling.yaml
+  - normalization.yaml
+  - losses.yaml
+  - sequences.yaml
+  - resampling.yaml

@@ -488,3 +488,20 @@ def isin_Scalar_Tensor(
     invert: bool,
 ) -> Array:
     return (test_elements == element).any() != invert
+
+
+def _fused_sdp_choice(
+    query: Array,
+    key: Array,
+    value: Array,
+    attn_mask: Array | None,
+    dropout_p: float,
+    is_causal: bool,
+    scale: float | None,
+    enable_gqa: bool,
+) -> int:
+    return 0
+
+
+def _nested_tensor_from_mask_left_aligned(t: Array, mask: Array) -> bool:
+    return False

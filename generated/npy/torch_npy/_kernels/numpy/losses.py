@@ -1,0 +1,233 @@
+"""Regression and classification losses."""
+
+from typing import Any
+
+import numpy as np
+
+from ._types import Array, Scalar
+from ._windows import check_shape
+
+_NONE, _MEAN, _SUM = range(3)
+
+
+def mse(x: Array, target: Array, reduction: int) -> Array:
+    return _reduce(np.square(x - target), reduction)
+
+
+def mse_backward(grad: Array, x: Array, target: Array, reduction: int) -> Array:
+    return (x - target) * (2 * _share(grad, reduction, x.size))
+
+
+def smooth_l1(x: Array, target: Array, reduction: int, beta: float) -> Array:
+    distance = np.abs(x - target)
+    losses = np.where(distance < beta, 0.5 * distance * distance / beta, distance - 0.5 * beta)
+    return _reduce(losses, reduction)
+
+
+def smooth_l1_backward(grad: Array, x: Array, target: Array, reduction: int, beta: float) -> Array:
+    return np.clip((x - target) / beta, -1, 1) * _share(grad, reduction, x.size)
+
+
+def huber(x: Array, target: Array, reduction: int, delta: float) -> Array:
+    if not delta > 0:
+        raise RuntimeError("huber_loss does not support non-positive values for delta.")
+    distance = np.abs(x - target)
+    losses = np.where(distance < delta, 0.5 * distance * distance, delta * (distance - 0.5 * delta))
+    return _reduce(losses, reduction)
+
+
+def huber_backward(grad: Array, x: Array, target: Array, reduction: int, delta: float) -> Array:
+    return np.clip(x - target, -delta, delta) * _share(grad, reduction, x.size)
+
+
+def binary_cross_entropy(x: Array, target: Array, weight: Array | None, reduction: int) -> Array:
+    for name, values in (("input", x), ("target", target)):
+        if not ((values >= 0) & (values <= 1)).all():
+            raise RuntimeError(f"all elements of {name} should be between 0 and 1")
+    target = target.reshape(x.shape)
+    losses = (target - 1) * np.maximum(np.log1p(-x), -100) - target * np.maximum(np.log(x), -100)
+    if weight is not None:
+        losses *= weight
+    return _reduce(losses, reduction)
+
+
+def binary_cross_entropy_backward(
+    grad: Array, x: Array, target: Array, weight: Array | None, reduction: int
+) -> Array:
+    slope = (x - target.reshape(x.shape)) / np.maximum((1 - x) * x, 1e-12)
+    if weight is not None:
+        slope *= weight
+    return slope * _share(grad, reduction, x.size)
+
+
+def nll(
+    x: Array, target: Array, weight: Array | None, reduction: int, ignore_index: int
+) -> tuple[Array, Scalar]:
+    """Return the loss and the total weight. Classes lie along axis 1, or the only axis."""
+    batch = np.atleast_2d(x)
+    classes, counted, weights = _targets(batch, target, weight, ignore_index)
+    losses = np.where(counted, -weights * np.take_along_axis(batch, classes, axis=1), 0)
+    if reduction == _NONE and x.ndim > 1:
+        return losses[:, 0], 0.0
+    total = weights.sum()
+    return (losses.sum() / total if reduction == _MEAN else losses.sum()), total
+
+
+def nll2d(
+    x: Array, target: Array, weight: Array | None, reduction: int, ignore_index: int
+) -> tuple[Array, Scalar]:
+    if x.ndim != 4 or target.shape != (len(x), *x.shape[2:]):
+        raise RuntimeError(
+            "Expected input of size (N, C, H, W) and target of size (N, H, W), but got "
+            f"{list(x.shape)} and {list(target.shape)}"
+        )
+    return nll(x, target, weight, reduction, ignore_index)
+
+
+def nll_backward(
+    grad: Array,
+    x: Array,
+    target: Array,
+    weight: Array | None,
+    reduction: int,
+    ignore_index: int,
+    total_weight: Array,
+    *,
+    out: Array,
+) -> None:
+    out = np.atleast_2d(out)
+    classes, counted, weights = _targets(out, target, weight, ignore_index)
+    if reduction == _NONE:
+        grad = grad.reshape(classes.shape)
+    elif reduction == _MEAN:
+        grad = grad / total_weight
+    out.fill(0)
+    np.put_along_axis(out, classes, np.where(counted, -weights * grad, 0), axis=1)
+
+
+def multi_margin(
+    x: Array, target: Array, p: Scalar, margin: Scalar, weight: Array | None, reduction: int
+) -> Array:
+    excess, _, scale = _margins(x, target, p, margin, weight)
+    losses = (excess**p * scale).sum(axis=1)
+    return _reduce(losses.reshape(target.shape if x.ndim == 2 else ()), reduction)
+
+
+def multi_margin_backward(
+    grad: Array,
+    x: Array,
+    target: Array,
+    p: Scalar,
+    margin: Scalar,
+    weight: Array | None,
+    reduction: int,
+) -> Array:
+    excess, classes, scale = _margins(x, target, p, margin, weight)
+    slopes = (excess > 0 if p == 1 else 2 * excess) * scale
+    np.put_along_axis(slopes, classes, -slopes.sum(axis=1, keepdims=True), axis=1)
+    return (slopes * _share(grad.reshape(-1, 1), reduction, len(slopes))).reshape(x.shape)
+
+
+def multilabel_margin(x: Array, target: Array, reduction: int) -> tuple[Array, Array]:
+    scores = _scores(x, target)
+    is_target, labels = _labels(scores, x, target)
+    losses = np.zeros(len(scores), x.dtype)
+    for rows, classes in labels:
+        losses[rows] += _label_margins(scores, is_target, rows, classes).sum(axis=1)
+    losses = (losses / scores.shape[1]).reshape(x.shape[:-1])
+    return _reduce(losses, reduction), is_target.astype(x.dtype).reshape(target.shape)
+
+
+def multilabel_margin_backward(
+    grad: Array, x: Array, target: Array, reduction: int, is_target: Array
+) -> Array:
+    scores = _scores(x, target)
+    is_target, labels = _labels(scores, x, target)
+    slopes = np.zeros(scores.shape, x.dtype)
+    for rows, classes in labels:
+        violated = _label_margins(scores, is_target, rows, classes) > 0
+        slopes[rows] += violated
+        slopes[rows, classes] -= violated.sum(axis=1)
+    slopes *= _share(grad.reshape(-1, 1), reduction, len(scores)) / scores.shape[1]
+    return slopes.reshape(x.shape)
+
+
+def _reduce(losses: Any, reduction: int) -> Array:
+    if reduction == _NONE:
+        return losses
+    return losses.sum() / losses.size if reduction == _MEAN else losses.sum()
+
+
+def _share(grad: Array, reduction: int, count: int) -> Array:
+    """The gradient with respect to each of the `count` losses that `_reduce` took."""
+    return grad / count if reduction == _MEAN else grad
+
+
+def _targets(
+    x: Array, target: Array, weight: Array | None, ignore_index: int
+) -> tuple[Array, Array, Array]:
+    """Return each target's class, whether it counts, and its weight, shaped to index axis 1."""
+    if target.dtype not in (np.int64, np.uint8):
+        raise RuntimeError(f"expected target dtype to be Long or Byte, but got {target.dtype}")
+    target = target.astype(np.int64, copy=False).reshape(len(x), 1, *x.shape[2:])
+    counted = target != ignore_index
+    classes = np.where(counted, target, 0)
+    if (invalid := classes[(classes < 0) | (classes >= x.shape[1])]).size:
+        raise IndexError(f"Target {invalid[0]} is out of bounds.")
+    if weight is None:
+        return classes, counted, counted.astype(x.dtype)
+    if weight.size != x.shape[1]:
+        raise RuntimeError("weight tensor should be defined either for all or no classes")
+    return classes, counted, np.where(counted, weight.take(classes), 0)
+
+
+def _scores(x: Array, target: Array) -> Array:
+    """The input of a margin loss as a matrix, with a row per sample."""
+    if x.ndim > 2 or x.shape[-1:] == (0,):
+        raise RuntimeError(
+            "Expected non-empty vector or matrix with optional 0-dim batch size, "
+            f"but got: {list(x.shape)}"
+        )
+    if target.dtype != np.int64:
+        raise RuntimeError(f"expected scalar type Long but found {target.dtype}")
+    return np.atleast_2d(x)
+
+
+def _margins(
+    x: Array, target: Array, p: Scalar, margin: Scalar, weight: Array | None
+) -> tuple[Array, Array, Array]:
+    """Return how far each wrong class is inside the margin, the right class, and its weight."""
+    scores = _scores(x, target)
+    count, width = scores.shape
+    if p not in (1, 2):
+        raise RuntimeError("only p == 1 and p == 2 supported")
+    if target.ndim > 1 or target.size != count:
+        raise RuntimeError(
+            f"inconsistent target size, expected {count} but got {list(target.shape)}"
+        )
+    classes = target.reshape(count, 1)
+    if ((classes < 0) | (classes >= width)).any():
+        raise RuntimeError("target out of range")
+    if weight is None:
+        weight = np.ones(width, x.dtype)
+    check_shape("weight", np.atleast_1d(weight), [width])
+    excess = np.fmax(margin - np.take_along_axis(scores, classes, axis=1) + scores, 0)
+    np.put_along_axis(excess, classes, 0, axis=1)
+    return excess, classes, weight.take(classes) / width
+
+
+def _labels(scores: Array, x: Array, target: Array) -> tuple[Array, list[tuple[Array, Array]]]:
+    """Mark the labelled classes, and list the samples and classes of each column of `target`."""
+    check_shape("target", np.atleast_1d(target), np.atleast_1d(x).shape)
+    target = target.reshape(scores.shape)
+    if ((target < -1) | (target >= scores.shape[1])).any():
+        raise RuntimeError("argument #2 'target' is out of range")
+    listed = np.logical_and.accumulate(target >= 0, axis=1)  # The first -1 ends a sample's labels.
+    is_target = np.zeros(scores.shape, bool)
+    is_target[listed.nonzero()[0], target[listed]] = True
+    columns = zip(listed.T, target.T, strict=True)
+    return is_target, [(np.flatnonzero(on), classes[on]) for on, classes in columns if on.any()]
+
+
+def _label_margins(scores: Array, is_target: Array, rows: Array, classes: Array) -> Array:
+    return np.where(is_target[rows], 0, np.fmax(1 - scores[rows, classes, None] + scores[rows], 0))
