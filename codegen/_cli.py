@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from ._conform.command import conform
 from ._errors import BackendgenError
 from ._pipeline import resolve
 from ._render.project import render_project
@@ -43,6 +44,9 @@ def generate(schema: Path, output: Annotated[Path, typer.Option("--output", "-o"
 def check(schema: Path) -> None:
     """Validate a schema."""
     resolve(schema)
+
+
+app.command()(conform)
 
 
 def main() -> None:

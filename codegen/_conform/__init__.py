@@ -1,0 +1,1 @@
+"""Test a backend against PyTorch's operator database. Only `worker` imports torch."""

@@ -1,0 +1,124 @@
+"""The known-failures file: cases that are expected not to be right, or not to be native."""
+
+from __future__ import annotations
+
+import importlib.util
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+import yaml
+
+from .model import Case, Check, ConformError, Status, Tolerance
+from .selection import DTYPES, suggestion
+
+_KEYS = ("op", "dtype", "check", "status", "rtol", "atol", "reason")
+_STATUSES = [status.value for status in Status if status.is_failure or status is Status.FALLBACK]
+
+
+@dataclass(frozen=True)
+class Known:
+    place: str
+    operators: tuple[str, ...]
+    dtypes: tuple[str, ...]
+    checks: tuple[str, ...]
+    # Empty in an entry that gives a tolerance instead.
+    statuses: tuple[Status, ...]
+    tolerance: Tolerance | None
+    reason: str
+
+    def covers(self, case: Case) -> bool:
+        return (
+            (not self.dtypes or case.dtype in self.dtypes)
+            and (not self.checks or case.check in self.checks)
+            and any(fnmatchcase(case.operator, pattern) for pattern in self.operators)
+        )
+
+
+def default_path(package: str) -> Path | None:
+    """known_failures.yaml in the folder that holds the package, if it is there."""
+    spec = importlib.util.find_spec(package.partition(".")[0])
+    if spec is None or spec.origin is None:
+        return None
+    path = Path(spec.origin).parents[bool(spec.submodule_search_locations)] / "known_failures.yaml"
+    return path if path.is_file() else None
+
+
+def load_known(path: Path) -> tuple[Known, ...]:
+    try:
+        root = yaml.compose(path.read_text(encoding="utf-8"), yaml.SafeLoader)
+    except (OSError, UnicodeDecodeError) as error:
+        raise ConformError(f"{path}: cannot read the known failures: {error}") from None
+    except yaml.MarkedYAMLError as error:
+        raise ConformError(f"{_place(path, error.problem_mark)}: {error.problem}") from None
+    except yaml.YAMLError as error:
+        raise ConformError(f"{path}: {error}") from None
+    if root is None:
+        return ()
+    if not isinstance(root, yaml.SequenceNode):
+        raise _error(path, root, "expected a list of entries, each starting with '- op:'")
+    return tuple(_entry(path, node) for node in root.value)
+
+
+def _entry(path: Path, node: yaml.Node) -> Known:
+    if not isinstance(node, yaml.MappingNode):
+        raise _error(path, node, "expected an entry with the keys 'op' and 'reason'")
+    fields: dict[str, yaml.Node] = {}
+    for key, value in node.value:
+        name = _word(path, key, "key", _KEYS)
+        if name in fields:
+            raise _error(path, key, f"{name!r} is given twice. Use a list, or a second entry.")
+        fields[name] = value
+    for required in ("op", "reason"):
+        if required not in fields:
+            raise _error(path, node, f"this entry has no {required!r}. Every entry needs one.")
+
+    def words(key: str, choices: Sequence[str] = ()) -> tuple[str, ...]:
+        if key not in fields:
+            return ()
+        value = fields[key]
+        items = value.value if isinstance(value, yaml.SequenceNode) and value.value else [value]
+        return tuple(_word(path, item, key, choices) for item in items)
+
+    bounds = {key: _bound(path, fields[key], key) for key in ("rtol", "atol") if key in fields}
+    if bounds and "status" in fields:
+        raise _error(path, fields["status"], "give either a status or a tolerance, not both")
+    statuses = tuple(map(Status, words("status", _STATUSES))) or (Status.WRONG, Status.ERROR)
+    return Known(
+        place=_place(path, node.start_mark),
+        operators=words("op"),
+        dtypes=words("dtype", DTYPES),
+        checks=words("check", [check.value for check in Check]),
+        statuses=() if bounds else statuses,
+        tolerance=Tolerance(**bounds) if bounds else None,
+        reason=" ".join(_word(path, fields["reason"], "reason").split()),
+    )
+
+
+def _word(path: Path, node: yaml.Node, what: str, choices: Sequence[str] = ()) -> str:
+    if not isinstance(node, yaml.ScalarNode) or not node.value.strip():
+        raise _error(path, node, f"expected text for the {what}")
+    if choices and node.value not in choices:
+        hint = suggestion(node.value, choices) or f" Choose from {', '.join(choices)}."
+        raise _error(path, node, f"unknown {what} {node.value!r}.{hint}")
+    return node.value
+
+
+def _bound(path: Path, node: yaml.Node, what: str) -> float:
+    try:
+        number = float(_word(path, node, what))
+    except ValueError:
+        number = math.nan
+    if not 0 <= number < math.inf:
+        raise _error(path, node, f"{what} must be a number that is not negative, such as 1e-4")
+    return number
+
+
+def _place(path: Path, mark: yaml.Mark | None) -> str:
+    return f"{path}:{mark.line + 1}:{mark.column + 1}" if mark else str(path)
+
+
+def _error(path: Path, node: yaml.Node, message: str) -> ConformError:
+    return ConformError(f"{_place(path, node.start_mark)}: {message}")

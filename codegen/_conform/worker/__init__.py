@@ -1,0 +1,1 @@
+"""What runs in a worker process, next to torch and the backend under test."""

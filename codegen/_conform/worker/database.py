@@ -1,0 +1,127 @@
+"""PyTorch's OpInfo and ModuleInfo databases: their entries, samples and tolerances."""
+
+from __future__ import annotations
+
+import functools
+import random
+import types
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import torch
+from torch.testing._internal import common_methods_invocations as operators
+from torch.testing._internal.common_device_type import precisionOverride, toleranceOverride
+from torch.testing._internal.common_modules import ModuleInfo, module_db
+from torch.testing._internal.opinfo.core import (
+    BinaryUfuncInfo,
+    DecorateInfo,
+    ForeachFuncInfo,
+    UnaryUfuncInfo,
+)
+
+from ..model import Case, Check, Tolerance
+from ..selection import Selection
+
+_OPERATORS = (
+    *operators.op_db,
+    *operators.foreach_unary_op_db,
+    *operators.foreach_binary_op_db,
+    *operators.foreach_pointwise_op_db,
+    *operators.foreach_reduce_op_db,
+    *operators.foreach_other_op_db,
+)
+ENTRIES: dict[str, Any] = {
+    **{entry.full_name: entry for entry in _OPERATORS},
+    **{entry.name: entry for entry in module_db},
+}
+
+# An override made for a compiler or for DTensor says nothing about an eager kernel.
+_NOT_EAGER = ("Inductor", "Jit", "NNC", "Fusion", "DTensor")
+
+
+def cases(selection: Selection) -> Iterator[Case]:
+    for name, entry in ENTRIES.items():
+        if selection.admits_operator(name):
+            for dtype, checks in selection.dtypes_and_checks().items():
+                for check in checks:
+                    if _applies(entry, getattr(torch, dtype), check):
+                        yield Case(name, dtype, check)
+
+
+def _applies(entry: Any, dtype: torch.dtype, check: Check) -> bool:
+    if isinstance(entry, ModuleInfo):
+        return check is Check.MODULE and dtype in entry.supported_dtypes("cpu")
+    if check is Check.ERRORS:
+        # Error inputs choose their own dtypes, so they are filed under one.
+        return dtype is torch.float32 and entry.error_inputs_func is not None
+    if check is Check.MODULE or dtype not in entry.supported_dtypes("cpu"):
+        return False
+    if check is Check.GRADIENT:
+        return dtype in entry.supported_backward_dtypes("cpu")
+    if check is Check.INPLACE:
+        return entry.inplace_variant is not None
+    if check is Check.OUT:
+        return entry.supports_out and not isinstance(entry, ForeachFuncInfo)
+    return True
+
+
+def is_elementwise(name: str) -> bool:
+    return isinstance(ENTRIES[name], UnaryUfuncInfo | BinaryUfuncInfo | ForeachFuncInfo)
+
+
+def leaves_values_undefined(name: str) -> bool:
+    return getattr(ENTRIES[name], "has_nondeterministic_output", False)
+
+
+def seed_samples() -> None:
+    """Make samples the same in every process, and leave the device's generator alone."""
+    torch.default_generator.manual_seed(0)
+    random.seed(0)
+    np.random.seed(0)
+
+
+@functools.lru_cache(maxsize=2)
+def samples(name: str, dtype: torch.dtype, requires_grad: bool) -> list[Any]:
+    # OpInfo.sample_inputs would inspect the stack and seed every device for each sample.
+    entry = ENTRIES[name]
+    seed_samples()
+    return list(entry.sample_inputs_func(entry, "cpu", dtype, requires_grad))
+
+
+def unseeded(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A copy of an entry's function without its fixed seed, so that it can be drawn from."""
+    if (
+        isinstance(function, types.FunctionType)
+        and "wrapper_set_seed" in function.__code__.co_names
+    ):
+        scope = {**function.__globals__, "wrapper_set_seed": lambda op, *a, **k: op(*a, **k)}
+        return types.FunctionType(
+            function.__code__, scope, None, function.__defaults__, function.__closure__
+        )
+    return function
+
+
+def tolerance_override(case: Case, device: str) -> Tolerance:
+    """The widest tolerance that the entry declares for eager tests on the CPU or any device."""
+    dtype = getattr(torch, case.dtype)
+    widest = Tolerance()
+    for decorator in _eager_decorators(ENTRIES[case.operator], dtype, device):
+        if isinstance(decorator, toleranceOverride) and dtype in decorator.d:
+            widest = widest.widened(Tolerance(decorator.d[dtype].rtol, decorator.d[dtype].atol))
+        elif isinstance(decorator, precisionOverride) and dtype in decorator.d:
+            widest = widest.widened(Tolerance(atol=decorator.d[dtype]))
+    return widest
+
+
+def _eager_decorators(entry: Any, dtype: torch.dtype, device: str) -> Iterator[Any]:
+    for decorator in entry.decorators:
+        if not isinstance(decorator, DecorateInfo):
+            yield decorator
+        elif (
+            decorator.active_if
+            and decorator.device_type in (None, "cpu", device)
+            and (decorator.dtypes is None or dtype in decorator.dtypes)
+            and not any(word in (decorator.cls_name or "") for word in _NOT_EAGER)
+        ):
+            yield from decorator.decorators

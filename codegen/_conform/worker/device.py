@@ -1,0 +1,71 @@
+"""The backend under test."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import traceback
+from collections import Counter
+from dataclasses import dataclass
+
+import torch
+
+from ..model import Backend, ConformError
+
+# In place of a package, this aims the checks at the CPU, to find faults in the checks themselves.
+_SELF_TEST = "_cpu"
+
+
+@dataclass(frozen=True)
+class Device:
+    backend: Backend
+
+    @classmethod
+    def load(cls, package: str, expected_name: str) -> Device:
+        os.environ.setdefault(f"TORCH_{expected_name.upper()}_JUNK_MEMORY", "1")
+        os.environ.setdefault(f"TORCH_{expected_name.upper()}_FALLBACK", "allow")
+        torch.set_num_threads(1)
+        name = "cpu" if package == _SELF_TEST else _import_backend(package)
+        counts_fallbacks = hasattr(getattr(torch, name), "fallback_counts")
+        return cls(Backend(package, name, str(torch.__version__), counts_fallbacks))
+
+    @property
+    def name(self) -> str:
+        return self.backend.device
+
+    def fallbacks(self) -> Counter[str]:
+        return self._counts("fallback_counts")
+
+    def decompositions(self) -> Counter[str]:
+        return self._counts("decomposition_counts")
+
+    def _counts(self, function: str) -> Counter[str]:
+        counts: dict[object, int] = getattr(getattr(torch, self.name), function, dict)()
+        return Counter({str(operator): count for operator, count in counts.items()})
+
+
+def _import_backend(package: str) -> str:
+    try:
+        importlib.import_module(package)
+    except Exception as error:
+        if isinstance(error, ModuleNotFoundError) and f"{package}.".startswith(f"{error.name}."):
+            raise ConformError(
+                f"There is no package {package!r} to import. Install the backend's project, "
+                "or put its folder on PYTHONPATH."
+            ) from None
+        trace = "".join(traceback.format_exception(error, limit=-5)).rstrip()
+        raise ConformError(f"Importing {package} failed:\n{trace}") from None
+    name = torch._C._get_privateuse1_backend_name()
+    if not hasattr(torch, name):
+        raise ConformError(
+            f"Importing {package} registered no PrivateUse1 device. Name the package that does, "
+            "such as torch_acme."
+        )
+    try:
+        torch.ones(2).to(name).as_strided((1,), (1,), 1).cpu()
+    except Exception as error:
+        raise ConformError(
+            f"The checks need to copy a tensor to {name!r}, view it with as_strided and copy it "
+            f"back, and that failed:\n{type(error).__name__}: {error}"
+        ) from None
+    return name

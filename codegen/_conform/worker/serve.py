@@ -1,0 +1,124 @@
+"""A worker's life: import the backend, then answer requests until the command goes away."""
+
+from __future__ import annotations
+
+import contextlib
+import faulthandler
+import os
+import resource
+import signal
+import time
+import traceback
+import warnings
+from collections import Counter
+from collections.abc import Callable
+from multiprocessing.connection import Connection
+from typing import Any
+
+from ..model import Case, ConformError, Failure, Result, Status, Survey, Tolerance
+from ..selection import Selection
+from . import database
+from .comparison import Mismatch
+from .core import core_operators
+from .device import Device
+from .judge import Judge
+from .trial import LeftOut, Trial, first_line
+from .trials import trials_of
+
+_FAILURES_KEPT = 3
+
+
+def serve(connection: Connection, activity: Any, log: str, package: str, device_name: str) -> None:
+    descriptor = os.open(log, os.O_WRONLY | os.O_APPEND)
+    os.dup2(descriptor, 1)
+    os.dup2(descriptor, 2)
+    faulthandler.enable(descriptor, all_threads=False)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    warnings.simplefilter("ignore")
+
+    def announce(trial: Trial) -> None:
+        activity.value = f"{trial.sample} {trial.describe()}".encode()[: len(activity) - 1]
+
+    try:
+        device = Device.load(package, device_name)
+    except ConformError as error:
+        connection.send(error)
+        return
+    connection.send(device.name)
+    with contextlib.suppress(EOFError, ConnectionError):
+        while True:
+            request = connection.recv()
+            if isinstance(request, Selection):
+                connection.send(_survey(device, request))
+                continue
+            for case, tolerance in request:
+                activity.value = b""
+                os.ftruncate(descriptor, 0)
+                connection.send(run_case(device, case, tolerance, announce))
+
+
+def _survey(device: Device, selection: Selection) -> Survey:
+    cases = tuple(database.cases(selection))
+    return Survey(device.backend, tuple(database.ENTRIES), cases, core_operators())
+
+
+def run_case(
+    device: Device, case: Case, allowance: Tolerance | None, announce: Callable[[Trial], None]
+) -> Result:
+    started = time.perf_counter()
+    judge = Judge(device, case, allowance)
+    fallbacks_before, decompositions_before = device.fallbacks(), device.decompositions()
+    left_out: Counter[str] = Counter()
+    failures: list[tuple[Status, Failure]] = []
+    calls = 0
+    for trial in trials_of(case):
+        if isinstance(trial, LeftOut):
+            left_out[str(trial)] += 1
+            continue
+        announce(trial)
+        try:
+            judge.judge(trial)
+        except LeftOut as reason:
+            left_out[str(reason)] += 1
+            continue
+        except Mismatch as mismatch:
+            failures.append((Status.WRONG, Failure(trial.sample, trial.describe(), str(mismatch))))
+        except Exception as error:
+            trace = _traceback(error) if len(failures) < _FAILURES_KEPT else ""
+            failure = Failure(trial.sample, trial.describe(), first_line(error), trace)
+            failures.append((Status.ERROR, failure))
+        calls += 1
+
+    fallbacks = tuple(sorted(device.fallbacks() - fallbacks_before))
+    decompositions = tuple(sorted(device.decompositions() - decompositions_before))
+    if failures:
+        status = failures[0][0]
+    elif not calls:
+        status = Status.SKIPPED
+        left_out = left_out or Counter(["the database has no sample for this check"])
+    elif not device.backend.counts_fallbacks:
+        status = Status.RIGHT
+    elif fallbacks:
+        status = Status.FALLBACK
+    else:
+        status = Status.DECOMPOSED if decompositions else Status.NATIVE
+    return Result(
+        case,
+        status,
+        seconds=round(time.perf_counter() - started, 3),
+        calls=calls,
+        failed_calls=len(failures),
+        failures=tuple(failure for _, failure in failures[:_FAILURES_KEPT]),
+        fallbacks=fallbacks,
+        decompositions=decompositions,
+        left_out=dict(left_out),
+        loosened_calls=judge.loosened_calls,
+    )
+
+
+def _traceback(error: BaseException) -> str:
+    """The innermost frames of the first cause, which is where a kernel went wrong."""
+    while error.__cause__ is not None:
+        error = error.__cause__
+    return "".join(traceback.format_exception(error, limit=-4, chain=False))[-3000:].rstrip()

@@ -1,0 +1,203 @@
+"""The calls that each check makes of a database entry."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ..model import Case, Check
+from . import database, layouts
+from .invariants import low_rank_product
+from .placement import Placement
+from .trial import LeftOut, OnHost, Trial, first_line, map_tensors, tensors_in
+
+Trials = Iterator[Trial | LeftOut]
+
+# A comparison of distributions takes hundreds of calls, so only so many samples get one.
+_DRAWN_FORWARD_SAMPLES = 16
+_DRAWN_OTHER_SAMPLES = 3
+# So many samples also get the variants that test what surrounds a kernel more than the kernel.
+_THOROUGH_SAMPLES = 8
+
+
+def trials_of(case: Case) -> Trials:
+    try:
+        yield from _CHECKS[case.check](case)
+    except Exception as error:
+        yield LeftOut(f"the database cannot make its samples: {first_line(error, 100)}")
+
+
+def _some(count: int, wanted: int) -> set[int]:
+    # Samples come in nested loops, so every nth would keep hitting the same settings.
+    return set(random.Random(0).sample(range(count), min(count, wanted)))
+
+
+def _trial(name: str, index: int, sample: Any) -> Trial:
+    args, kwargs = (sample.input, *sample.args), dict(sample.kwargs)
+    if name == "tensor_split" and len(args) > 1 and isinstance(args[1], Tensor):
+        args = (args[0], OnHost(args[1]), *args[2:])
+    if name in ("_foreach_addcmul", "_foreach_addcdiv"):
+        args = (*args[:3], *map_tensors(OnHost, args[3:]))
+        kwargs = map_tensors(OnHost, kwargs)
+    if name != "broadcast_shapes" and not kwargs.get("device") and not tensors_in((args, kwargs)):
+        kwargs["device"] = "cpu"
+    return Trial(index, database.unseeded(database.ENTRIES[name].op), args, kwargs)
+
+
+def _samples(case: Case) -> list[tuple[Trial, Any]]:
+    dtype = getattr(torch, case.dtype)
+    samples = database.samples(case.operator, dtype, case.check is Check.GRADIENT)
+    wanted = _DRAWN_FORWARD_SAMPLES if case.check is Check.FORWARD else _DRAWN_OTHER_SAMPLES
+    drawn = _some(len(samples), wanted)
+    return [
+        (replace(_trial(case.operator, index, sample), draw_many=index in drawn), sample)
+        for index, sample in enumerate(samples)
+    ]
+
+
+def _forward(case: Case) -> Trials:
+    for trial, _ in _samples(case):
+        yield trial
+
+
+def _relaid(trial: Trial, layout: Callable[[Tensor], Tensor], variant: str) -> Trial:
+    args, kwargs = map_tensors(layout, (trial.args, trial.kwargs))
+    return replace(trial, args=args, kwargs=kwargs, variant=variant, plain=trial)
+
+
+def _with_operands(case: Case) -> Trials:
+    for trial, _ in _samples(case):
+        if case.operator.startswith("as_strided"):
+            yield LeftOut("the operator addresses the storage, so its layout is part of the input")
+        elif not tensors_in((trial.args, trial.kwargs)):
+            yield LeftOut("the call has no tensor operand")
+        else:
+            yield trial
+
+
+def _strided(case: Case) -> Trials:
+    for trial in _with_operands(case):
+        yield trial if isinstance(trial, LeftOut) else _relaid(trial, layouts.with_gaps, "gaps")
+
+
+def _layout(case: Case) -> Trials:
+    trials = list(_with_operands(case))
+    thorough = _some(len(trials), _THOROUGH_SAMPLES)
+    for index, trial in enumerate(trials):
+        if isinstance(trial, LeftOut):
+            yield trial
+            continue
+        yield _relaid(trial, layouts.permuted, "permuted")
+        if index in thorough:
+            yield replace(
+                _relaid(trial, layouts.lazy, "conjugate or negative bit"), draw_many=False
+            )
+
+
+def _gradient(case: Case) -> Trials:
+    for trial, sample in _samples(case):
+        # The database's selection leaves out what is not unique, except for these two.
+        low_rank = case.operator in ("svd_lowrank", "pca_lowrank")
+        select = low_rank_product if low_rank else sample.output_process_fn_grad
+        yield replace(trial, differentiate=select)
+
+
+def _inplace(case: Case) -> Trials:
+    function = database.unseeded(database.ENTRIES[case.operator].inplace_variant)
+    samples = _samples(case)
+    thorough = _some(len(samples), _THOROUGH_SAMPLES)
+    for trial, sample in samples:
+        trial = replace(trial, function=function, written=tuple(tensors_in(trial.args[0])))
+        if sample.broadcasts_input:
+            yield replace(trial, raises=RuntimeError, variant="self is too small")
+            continue
+        yield trial
+        if trial.sample in thorough and not case.operator.startswith(("as_strided", "resize")):
+            target = map_tensors(layouts.with_gaps, trial.args[0])
+            args, written = (target, *trial.args[1:]), tuple(tensors_in(target))
+            yield replace(trial, args=args, written=written, variant="gaps", plain=trial)
+
+
+def _out(case: Case) -> Trials:
+    samples = _samples(case)
+    thorough = _some(len(samples), _THOROUGH_SAMPLES)
+    for trial, _ in samples:
+        try:
+            placement = Placement(trial, "cpu")
+            returned = trial.function(*placement.args, **placement.kwargs)
+        except LeftOut as reason:
+            yield reason
+            continue
+        except Exception as error:
+            yield LeftOut(f"the CPU raises {first_line(error, 100)}")
+            continue
+        # A named tuple of results becomes a plain one.
+        returned = tuple(returned) if isinstance(returned, tuple) else returned
+        results = tensors_in(returned)
+        if not results or any(result.layout is not torch.strided for result in results):
+            yield LeftOut("the result is not a dense tensor")
+            continue
+        yield _into(trial, map_tensors(layouts.junk_with_gaps, returned), "out has gaps")
+        if trial.sample in thorough:
+            empty = map_tensors(lambda like: like.new_empty(0), returned)
+            yield _into(trial, empty, "out is empty")
+            if any(result.is_floating_point() or result.is_complex() for result in results):
+                integers = map_tensors(lambda like: layouts.junk(like.shape, torch.int64), returned)
+                yield replace(_into(trial, integers, "out is int64"), raises=RuntimeError)
+
+
+def _into(trial: Trial, out: Any, variant: str) -> Trial:
+    kwargs, written = {**trial.kwargs, "out": out}, tuple(tensors_in(out))
+    return replace(trial, kwargs=kwargs, written=written, variant=variant, plain=trial)
+
+
+def _errors(case: Case) -> Trials:
+    entry = database.ENTRIES[case.operator]
+    database.seed_samples()
+    for index, bad in enumerate(list(entry.error_inputs_func(entry, "cpu"))):
+        yield replace(_trial(case.operator, index, bad.sample_input), raises=bad.error_type)
+
+
+def _call_module(module: torch.nn.Module, /, *args: Any, **kwargs: Any) -> Any:
+    return module(*args, **kwargs)
+
+
+def _module(case: Case) -> Trials:
+    entry, dtype = database.ENTRIES[case.operator], getattr(torch, case.dtype)
+    database.seed_samples()
+    calls = []
+    for training in (True, False) if entry.train_and_eval_differ else (True,):
+        for sample in entry.module_inputs_func(
+            entry, device="cpu", dtype=dtype, requires_grad=True, training=training
+        ):
+            constructor, forward = sample.constructor_input, sample.forward_input
+            if forward is None:
+                continue
+            module = entry.module_cls(*constructor.args, **constructor.kwargs)
+            module.to(dtype).train(training)
+            if entry.is_lazy:
+                with torch.no_grad():
+                    module(*forward.args, **forward.kwargs)
+            calls.append(((module, *forward.args), forward.kwargs))
+    drawn = _some(len(calls), _DRAWN_OTHER_SAMPLES)
+    for index, (args, kwargs) in enumerate(calls):
+        yield Trial(
+            index, _call_module, args, kwargs, differentiate=lambda x: x, draw_many=index in drawn
+        )
+
+
+_CHECKS: dict[Check, Callable[[Case], Trials]] = {
+    Check.FORWARD: _forward,
+    Check.STRIDED: _strided,
+    Check.GRADIENT: _gradient,
+    Check.LAYOUT: _layout,
+    Check.INPLACE: _inplace,
+    Check.OUT: _out,
+    Check.ERRORS: _errors,
+    Check.MODULE: _module,
+}
