@@ -1,7 +1,7 @@
 """The geometry of a window that slides over the last axes of an array."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -67,7 +67,7 @@ class Window(NamedTuple):
         """The distance from the first tap to just past the last."""
         return tuple(d * (k - 1) + 1 for k, d in zip(self.kernel, self.dilation, strict=True))
 
-    def count(self, shape: Sizes, ceil_mode: bool = False) -> Sizes:
+    def output_size(self, shape: Sizes, ceil_mode: bool = False) -> Sizes:
         """How many windows fit along each spatial axis of an array of this shape."""
         counts = []
         axes = zip(shape[-self.rank :], self.extent, self.stride, self.padding, strict=True)
@@ -85,7 +85,8 @@ class Window(NamedTuple):
         """Return zeros with room for the padding, and the view of them that has `shape`."""
         axes = list(zip(shape[-self.rank :], self.padding, strict=True))
         padded = np.zeros((*shape[: -self.rank], *(n + 2 * p for n, p in axes)), like.dtype)
-        return padded, padded[(..., *(slice(p, p + n) for n, p in axes))]
+        interior: tuple[Any, ...] = (..., *(slice(p, p + n) for n, p in axes))
+        return padded, padded[interior]
 
     def gather(self, x: Array, count: Sizes) -> Array:
         """Return the windows of `x` as a view with the axes (*kernel, *leading, *count)."""

@@ -178,7 +178,7 @@ def _scores(
     if mask is not None:
         scores += mask
     if is_causal:
-        scores[..., ~np.tri(*scores.shape[-2:], dtype=bool)] = -np.inf
+        scores[..., np.arange(key.shape[2]) > np.arange(query.shape[2])[:, None]] = -np.inf
     return scores
 
 

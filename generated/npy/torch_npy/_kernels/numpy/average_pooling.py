@@ -54,7 +54,7 @@ def _sliding_boxes(
     """Return the boxes, and what the sum of each is divided by."""
     window = Window.checked(rank, kernel_size, stride or kernel_size, padding)
     padded, clipped = [], []
-    axes = zip(shape[-rank:], window.count(shape, ceil_mode), *window, strict=True)
+    axes = zip(shape[-rank:], window.output_size(shape, ceil_mode), *window, strict=True)
     for size, count, kernel, step, pad, _ in axes:
         starts = np.arange(count) * step - pad
         padded.append((starts, np.minimum(starts + kernel, size + pad)))

@@ -108,7 +108,7 @@ def slow_conv_backward(
 def im2col(x: Array, kernel_size: Sizes, dilation: Sizes, padding: Sizes, stride: Sizes) -> Array:
     window = Window.checked(2, kernel_size, stride, padding, dilation)
     check_planes(x, 2)
-    count = window.count(x.shape)
+    count = window.output_size(x.shape)
     windows = np.moveaxis(window.gather(x, count), (0, 1), (-4, -3))
     return windows.reshape(*x.shape[:-3], x.shape[-3] * math.prod(window.kernel), math.prod(count))
 
@@ -124,7 +124,7 @@ def col2im(
     window = Window.checked(2, kernel_size, stride, padding, dilation)
     check_planes(columns, 1)
     size = per_axis("output_size", output_size, 2)
-    count = window.count(size)
+    count = window.output_size(size)
     *batch, height, length = columns.shape
     channels, remainder = divmod(height, math.prod(window.kernel))
     if remainder or length != math.prod(count):
@@ -164,7 +164,7 @@ def _output_shape(
             f"with {channels} channels, but got input of size {list(x.shape)}"
         )
     if not transposed:
-        return (len(x), len(weight), *window.count(x.shape))
+        return (len(x), len(weight), *window.output_size(x.shape))
     sizes = []
     extras = per_axis("output_padding", output_padding, window.rank)
     for size, extra, kernel, stride, padding, dilation in zip(

@@ -94,7 +94,7 @@ def _max_pool(
             f"and kernel_size={list(kernel_size)}"
         )
     taps, hollow = [], []
-    axes = zip(x.shape[-rank:], window.count(x.shape, ceil_mode), *window, strict=True)
+    axes = zip(x.shape[-rank:], window.output_size(x.shape, ceil_mode), *window, strict=True)
     for size, count, kernel, step, pad, gap in axes:
         starts = np.arange(count)[:, None] * step - pad
         first, last = starts % gap, size - 1 - (size - 1 - starts) % gap

@@ -60,7 +60,7 @@ def softmax_backward(
     grad: Array, output: Array, dim: int, input_dtype: DType, *, out: Array
 ) -> None:
     grad, output, out = np.atleast_1d(grad, output, out)
-    np.subtract(grad, np.expand_dims(np.vecdot(grad, output, axis=dim), dim), out=out)
+    np.subtract(grad, np.expand_dims(np.linalg.vecdot(grad, output, axis=dim), dim), out=out)
     out *= output
 
 
