@@ -1,58 +1,50 @@
 """The command line."""
 
 import gc
-import json
 import sys
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from ._commands import templates
+from ._commands.generate import check, generate, init
+from ._commands.importer import import_stubs
 from ._conform.command import conform
 from ._errors import BackendgenError
-from ._pipeline import resolve
-from ._render.project import render_project
-from ._write.files import write_atomically
+from ._installation import VERSION
 
-app = typer.Typer(
-    help="Generate a working PyTorch device backend from an operator schema.",
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-)
-
-
-@app.command()
-def generate(schema: Path, output: Annotated[Path, typer.Option("--output", "-o")]) -> None:
-    """Write or update a backend project."""
-    resolved = resolve(schema)
-    files = render_project(resolved.context, resolved.kernels.libraries)
-    manifest = output / "backendgen-manifest.json"
-    for name in json.loads(manifest.read_text())["files"] if manifest.exists() else ():
-        if name not in files:
-            (output / name).unlink(missing_ok=True)
-    for name, data in files.items():
-        if not (output / name).exists() or (output / name).read_bytes() != data:
-            write_atomically(output / name, data)
-    import hashlib
-
-    hashes = {name: hashlib.sha256(data).hexdigest() for name, data in sorted(files.items())}
-    manifest.write_text(json.dumps({"manifest_version": 1, "files": hashes}, indent=2) + "\n")
-
-
-@app.command()
-def check(schema: Path) -> None:
-    """Validate a schema."""
-    resolve(schema)
-
-
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+app.command()(init)
+app.command()(generate)
+app.command()(check)
+app.add_typer(templates.app, name="templates")
+app.command("import")(import_stubs)
 app.command()(conform)
 
 
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"backendgen {VERSION}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Generate a working PyTorch device backend from an operator schema."""
+
+
 def main() -> None:
-    gc.freeze()
+    # A run builds many small objects and frees few, so frequent collections only cost time.
+    gc.set_threshold(100_000)
     try:
         app()
     except BackendgenError as error:
         typer.echo(str(error), err=True)
+        sys.exit(1)
+    except OSError as error:
+        typer.echo(f"{error.filename}: {error.strerror}" if error.filename else error, err=True)
         sys.exit(1)

@@ -1,16 +1,18 @@
 """The steps from a schema to a project, in order."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ._errors import Problems
+from ._errors import Problems, quoted
 from ._render.context import base_context
 from ._resolve.aten import installed_aten
 from ._resolve.kernels import Kernels, find_kernels
 from ._resolve.operators import ResolvedOperator, resolve_operators
-from ._schema.load import load_schema
-from ._schema.model import Schema
+from ._schema.load import beside, load_schema
+from ._schema.model import Backend, Schema
+from ._schema.names import why_refused
 from ._surfaces import SURFACES
 
 
@@ -21,6 +23,7 @@ class Resolved:
     schema: Schema
     operators: list[ResolvedOperator]
     kernels: Kernels
+    overlays: tuple[Path, ...]
     context: dict[str, Any]
 
 
@@ -32,8 +35,27 @@ def resolve(path: Path) -> Resolved:
     operators = resolve_operators(schema, aten, problems)
     kernels = find_kernels(operators, path, problems)
     context = base_context(schema, operators, kernels)
-    if schema.backend is not None:
+    overlays = _overlays(schema, problems)
+    if schema.backend is not None and schema.backend.name is not None:
+        _check_name(schema.backend, problems)
         for surface in SURFACES:
             context.update(surface(schema, operators, problems))
     problems.raise_if_any()
-    return Resolved(schema, operators, kernels, context)
+    return Resolved(schema, operators, kernels, overlays, context)
+
+
+def _check_name(backend: Backend, problems: Problems) -> None:
+    if reason := why_refused(backend.name):
+        what = f"{quoted(backend.name)} cannot name a backend: {reason}"
+        problems.add(backend.where("name"), what, "Choose another name, such as acme.")
+
+
+def _overlays(schema: Schema, problems: Problems) -> tuple[Path, ...]:
+    folders = []
+    for index, written in enumerate(schema.templates):
+        location = schema.where("templates", index)
+        folders.append(beside(location, written))
+        if not written.strip() or not os.path.isdir(folders[-1]):
+            fix = f"Give a path from this file. Tried {folders[-1]}."
+            problems.add(location, f"no folder {quoted(written)} of templates", fix)
+    return tuple(folders)

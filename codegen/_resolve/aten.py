@@ -1,21 +1,13 @@
-"""The installed PyTorch's operators, as torchgen groups them.
+"""The installed PyTorch's operators, as torchgen groups them."""
 
-torchgen takes seconds to parse them all, so the few facts needed here are kept in the user's
-cache folder, under a hash of everything that they come from.
-"""
-
-import contextlib
-import hashlib
-import json
-import os
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+from .._cache import cached
 from .._errors import Location, Problems, quoted
-from .._installation import package_folder, torch_version
-from .._write.files import write_atomically
+from .._installation import package_folder
 from . import signature
 from .signature import Signature, Value, value_fields
 
@@ -97,18 +89,8 @@ def _overload(row: list[Any]) -> Overload:
 def installed_aten() -> Aten:
     folder = package_folder("torchgen") / "packaged" / "ATen" / "native"
     sources = (folder / "native_functions.yaml", folder / "tags.yaml")
-    digest = hashlib.sha256(torch_version().encode())
-    for path in (*sources, Path(__file__), Path(signature.__file__)):
-        digest.update(path.read_bytes())
-    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    cached = Path(home, "backendgen", f"aten-{digest.hexdigest()[:16]}.json")
-    with contextlib.suppress(OSError, ValueError):
-        return Aten(json.loads(cached.read_bytes()))
-    groups = _parse_groups(*sources)
-    # With no cache that can be written, the next run is only slower.
-    with contextlib.suppress(OSError):
-        write_atomically(cached, json.dumps(groups, separators=(",", ":")).encode())
-    return Aten(groups)
+    code = (Path(__file__), Path(signature.__file__))
+    return Aten(cached("aten", (*sources, *code), lambda: _parse_groups(*sources)))
 
 
 def _parse_groups(functions: Path, tags: Path) -> dict[str, list[Any]]:

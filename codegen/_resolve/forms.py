@@ -11,7 +11,7 @@ _BRIDGE = (
     "set_.source_Tensor is_set_to resize_ copy_ _copy_from _copy_from_and_resize _to_copy clone "
     "_local_scalar_dense record_stream is_pinned _pin_memory _efficientzerotensor"
 )
-SERVED_BY_BRIDGE = frozenset(f"aten::{name}" for name in _BRIDGE.split())
+_SERVED_BY_BRIDGE = frozenset(f"aten::{name}" for name in _BRIDGE.split())
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,23 @@ def aten_forms(group: tuple[Overload, ...]) -> tuple[Forms, Signature]:
     if _names(model) != _names(chosen[0]):
         model = chosen[0]
     return Forms(**{each.form: each.name for each in chosen}), model.signature
+
+
+def is_served_by_bridge(group: tuple[Overload, ...]) -> bool:
+    return any(each.name in _SERVED_BY_BRIDGE for each in group)
+
+
+def why_no_kernel(group: tuple[Overload, ...], forms: Forms) -> str | None:
+    """Completes "it ..." for an operator that a function of NumPy arrays cannot serve."""
+    if is_served_by_bridge(group):
+        return "is served by the bridge"
+    if not forms.names:
+        return "is CompositeImplicitAutograd, so a kernel would switch off its gradient"
+    for each in group:
+        returns_view = any(r.alias and not r.is_mutated for r in each.signature.returns)
+        if each.name in forms.names and (returns_view or "inplace_view" in each.tags):
+            return "is a view, which PyTorch makes with no kernel"
+    return None
 
 
 def custom_forms(name: str, signature: Signature) -> Forms:

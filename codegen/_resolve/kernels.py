@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from .._errors import Location, Problems, Source
+from .._schema.names import bound_names
 from .operators import KERNEL_KEYWORDS, ResolvedOperator
 
 Definitions = dict[str, ast.AST]
@@ -53,7 +54,10 @@ def find_kernels(operators: list[ResolvedOperator], schema: Path, problems: Prob
                 if folder not in names:
                     names[folder] = _library_name(Path(folder), schema, kernels.libraries)
                     kernels.libraries[names[folder]] = path.parent
-                modules[location.source, module] = names[folder], definitions(path, problems)
+                modules[location.source, module] = (
+                    names[folder],
+                    definitions(path, path.read_bytes(), problems),
+                )
             else:
                 modules[location.source, module] = None, None
         library, defined = modules[location.source, module]
@@ -80,9 +84,8 @@ def _library_name(folder: Path, schema: Path, taken: dict[str, Path]) -> str:
     return name
 
 
-def definitions(path: Path, problems: Problems) -> Definitions | None:
+def definitions(path: Path, data: bytes, problems: Problems) -> Definitions | None:
     """The names that a Python file binds at its top level; None if it does not parse."""
-    data = path.read_bytes()
     try:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(data)
@@ -92,21 +95,7 @@ def definitions(path: Path, problems: Problems) -> Definitions | None:
         location = Location(source, max(line or 1, 1), max(column or 1, 1))
         problems.add(location, getattr(error, "msg", str(error)), "Correct the Python syntax.")
         return None
-    found: Definitions = {}
-    _collect(tree, found)
-    return found
-
-
-def _collect(parent: ast.AST, found: Definitions) -> None:
-    for node in ast.iter_child_nodes(parent):
-        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
-            found[node.name] = node
-        elif isinstance(node, ast.alias):
-            found[node.asname or node.name] = node
-        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
-            found[node.id] = node
-        else:
-            _collect(node, found)
+    return bound_names(tree)
 
 
 def check_parameters(definition: ast.AST, operator: ResolvedOperator, problems: Problems) -> None:

@@ -13,7 +13,7 @@ from .._schema.expression import NUMPY_MODULES, TORCH_MODULES, Expression
 from .._schema.model import Entry, Schema
 from .arguments import Arguments
 from .aten import Aten, Overload
-from .forms import SERVED_BY_BRIDGE, Forms, aten_forms, custom_forms
+from .forms import Forms, aten_forms, custom_forms, is_served_by_bridge, why_no_kernel
 from .outputs import Call, gives_shape, output_calls
 from .signature import Signature, Value, parse_signature
 
@@ -75,6 +75,14 @@ class ResolvedOperator:
         return self.entry.vars
 
     @property
+    def expr(self) -> str | None:
+        return self.entry.expr.text if self.entry.expr else None
+
+    @property
+    def kernel(self) -> str | None:
+        return self.entry.kernel
+
+    @property
     def function(self) -> Expression | None:
         """The torch expression that serves it on the device."""
         return self.entry.dispatch.get("PrivateUse1")
@@ -90,7 +98,7 @@ class ResolvedOperator:
 
 def resolve_operators(schema: Schema, aten: Aten, problems: Problems) -> list[ResolvedOperator]:
     namespace = schema.backend.name if schema.backend else ""
-    identifiers = _identifiers(list(schema.ops))
+    identifiers = identifiers_for(list(schema.ops))
     operators = []
     for name, entry in schema.ops.items():
         if name.startswith("aten::"):
@@ -117,7 +125,7 @@ def resolve_operators(schema: Schema, aten: Aten, problems: Problems) -> list[Re
     return operators
 
 
-def _identifiers(names: list[str]) -> dict[str, str]:
+def identifiers_for(names: list[str]) -> dict[str, str]:
     identifiers = {}
     used = set()
     # Custom operators choose first, so that an ATen entry never renames one.
@@ -138,15 +146,13 @@ def _check_aten_entry(
         fix = "Remove 'signature', or remove 'aten::' to define an operator of your own."
         problems.add(entry.where_key("signature"), "ATen's signatures come from PyTorch", fix)
     serves = any(getattr(entry, key) for key in _SERVING_KEYS) or "PrivateUse1" in entry.dispatch
-    if any(each.name in SERVED_BY_BRIDGE for each in overloads):
+    reason = why_no_kernel(overloads, forms)
+    if is_served_by_bridge(overloads):
         fix = "Remove the entry. Memory and copies are the driver's to change."
-        problems.add(entry.where_key(), f"{name} is served by the bridge", fix)
-    elif serves and not forms.names:
-        problems.add(
-            entry.where_key(),
-            f"{name} is CompositeImplicitAutograd: a kernel would switch off its gradient",
-            "PyTorch computes it from other operators. Remove the entry and write those.",
-        )
+        problems.add(entry.where_key(), f"{name} {reason}", fix)
+    elif reason and (entry.expr or entry.kernel or (serves and not forms.names)):
+        fix = "Remove the entry. PyTorch serves it with other operators: give kernels to those."
+        problems.add(entry.where_key(), f"{name} {reason}", fix)
 
 
 def _custom_signature(name: str, entry: Entry, problems: Problems) -> Signature | None:

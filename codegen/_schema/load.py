@@ -180,8 +180,8 @@ def _overlay(earlier: Node, later: Node, combine: Callable[[Node, Node], Node]) 
 
 
 def _merge_entry(earlier: Node, later: Node) -> Node:
-    both = isinstance(earlier.value, dict) and isinstance(later.value, dict)
-    if both and any(name in later.value for name in _KERNEL_FIELDS):  # type: ignore[operator]
-        kept = {k: v for k, v in earlier.value.items() if k not in _KERNEL_FIELDS}  # type: ignore
+    if isinstance(earlier.value, dict) and isinstance(later.value, dict):
+        replaced = _KERNEL_FIELDS if later.value.keys() & _KERNEL_FIELDS else ()
+        kept = {name: node for name, node in earlier.value.items() if name not in replaced}
         earlier = replace(earlier, value=kept)
     return _overlay(earlier, later, lambda _, value: value)

@@ -35,7 +35,7 @@ _DTYPES = ListOf(Choice("dtype", *dtypes.GROUPS, *dtypes.DTYPES, aliases=dtypes.
 
 @dataclass(frozen=True, kw_only=True)
 class Backend(Record):
-    name: str = key(Text(), "The device's name, such as acme.", "", required=True)
+    name: str = key(Text(), "The device's name, such as acme.", required=True)
     # PyTorch keeps a device's index in a signed byte.
     devices: int = key(Integer(1, 127), "How many devices there are.", 1)
     capacity: int | None = key(ByteSize(), "The memory of each device, such as 2GiB.")

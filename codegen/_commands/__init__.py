@@ -1,0 +1,1 @@
+"""The commands, each a function that typer turns into a command line."""

@@ -1,0 +1,73 @@
+"""Bring a project folder up to date with a schema, or say how it differs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ._errors import Problems
+from ._installation import VERSION, torch_version
+from ._pipeline import Resolved
+from ._render.project import Project, render_project
+from ._render.stubs import plan_user_files
+from ._render.templates import collect_templates
+from ._write.commit import commit, is_unfinished, locked
+from ._write.manifest import Manifest, content_hash, read_known_hashes, read_manifest
+from ._write.plan import Change, plan_changes, refuse_edits
+
+
+@dataclass
+class Plan:
+    changes: list[Change]
+    notices: list[str]
+    previous: Manifest
+    manifest: Manifest
+    known: dict[str, set[str]]
+    backups: Path | None = None
+
+
+def render(resolved: Resolved, overlays: Sequence[Path]) -> Project:
+    problems = Problems()
+    templates = collect_templates(
+        resolved.kernels.libraries, (*resolved.overlays, *overlays), problems
+    )
+    return render_project(templates, resolved.context, problems)
+
+
+def compare(resolved: Resolved, project: Project, folder: Path) -> Plan:
+    with locked(folder, writing=False):
+        return _plan(resolved, project, folder)
+
+
+def update(resolved: Resolved, project: Project, folder: Path, *, force: bool) -> Plan:
+    with locked(folder, writing=True):
+        plan = _plan(resolved, project, folder)
+        if not force:
+            refuse_edits(folder, plan.changes)
+        if plan.changes or plan.manifest != plan.previous or is_unfinished(folder):
+            plan.backups = commit(folder, plan.changes, plan.manifest, plan.known)
+        return plan
+
+
+def _plan(resolved: Resolved, project: Project, folder: Path) -> Plan:
+    previous = read_manifest(folder)
+    known = read_known_hashes(folder, previous)
+    package = resolved.schema.backend.package
+    changes = plan_changes(folder, project.files, known)
+    changes += plan_user_files(folder, package, resolved.operators, resolved.kernels, project)
+    hashes = {name: content_hash(data) for name, data in project.files.items()}
+    manifest = Manifest(VERSION, torch_version(), hashes, project.overridden)
+
+    notices = list(project.notices)
+    for name, digest in manifest.overridden.items():
+        if previous.overridden.get(name, digest) != digest:
+            notices.append(
+                f"the built-in template {name} has changed under your override. "
+                "Compare them with 'backendgen templates diff'."
+            )
+    for former in sorted({name.partition("/")[0] for name in previous.files} - {package}):
+        if former.startswith("torch_") and (folder / former / "kernels").is_dir():
+            notices.append(
+                f"the backend was renamed, and {folder / former / 'kernels'} stays as it is. "
+                f"Move your kernels to {folder / package / 'kernels'}."
+            )
+    return Plan(changes, notices, previous, manifest, known)

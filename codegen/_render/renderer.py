@@ -1,0 +1,126 @@
+"""Run Jinja, and tell a template's mistakes by file and line."""
+
+import traceback
+from collections.abc import Mapping
+from pathlib import PurePath
+from typing import Any
+
+import jinja2
+from jinja2 import nodes
+from jinja2.sandbox import SandboxedEnvironment
+
+from .._errors import InputError, Problem, Problems, did_you_mean, quoted
+from .._schema.document import read_text
+from .literals import FILTERS
+from .templates import BUILTIN, SUFFIX, Template, TemplateSet
+
+
+class _Environment(SandboxedEnvironment):
+    """Gives templates no way to the file system."""
+
+    def is_safe_attribute(self, obj: Any, attr: str, value: Any) -> bool:
+        return not isinstance(obj, PurePath) and super().is_safe_attribute(obj, attr, value)
+
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        # So that `vars.items` is the user's own `items` where they have one.
+        if isinstance(obj, Mapping) and attribute in obj:
+            return obj[attribute]
+        return super().getattr(obj, attribute)
+
+
+class Renderer:
+    def __init__(self, templates: TemplateSet, context: Mapping[str, Any]) -> None:
+        self.loaded: set[Template] = set()
+        self._templates = templates
+        self._context = context
+        self._environment = _Environment(
+            loader=jinja2.FunctionLoader(self._load),
+            undefined=jinja2.StrictUndefined,
+            autoescape=lambda name: (name or "").removesuffix(SUFFIX).endswith((".html", ".xml")),
+            trim_blocks=True,
+            lstrip_blocks=True,
+            keep_trailing_newline=True,
+        )
+        self._environment.filters.update(FILTERS)
+        # Macros that are imported see globals, and not the context.
+        self._environment.globals.update(context)
+
+    def render(self, name: str, **extra: Any) -> str:
+        """Raises `InputError` at the line that failed."""
+        template = self._templates.find(name)
+        assert template is not None
+        try:
+            if template.is_users and template not in self.loaded:
+                self._check_blocks(template)
+            text = self._environment.get_template(template.name).render(extra)
+            text.encode()
+        except InputError:
+            raise
+        except Exception as error:
+            raise InputError(self._explain(error, template)) from None
+        return text
+
+    def _load(self, name: str) -> tuple[str, str, None] | None:
+        template = self._templates.find(name)
+        if template is None:
+            return None
+        self.loaded.add(template)
+        return _source(template), str(template.path), None
+
+    def _parse(self, template: Template) -> nodes.Template:
+        return self._environment.parse(_source(template), template.name, str(template.path))
+
+    def _check_blocks(self, template: Template) -> None:
+        """Jinja drops a block that the parent lacks in silence, and so would hide a typo."""
+        problems = Problems()
+        tree = parent_tree = self._parse(template)
+        seen = [template]
+        inherited: list[str] = []
+        while (extends := parent_tree.find(nodes.Extends)) is not None:
+            name = getattr(extends.template, "value", None)
+            parent = self._templates.find(name) if isinstance(name, str) else None
+            if parent is None:
+                return
+            if parent in seen:
+                fix = f'To extend the built-in template, write "{BUILTIN}{template.name}".'
+                problems.add(seen[-1].location(extends.lineno), "a template extends itself", fix)
+                problems.raise_if_any()
+            seen.append(parent)
+            parent_tree = self._parse(parent)
+            inherited += [block.name for block in parent_tree.find_all(nodes.Block)]
+        for block in tree.body if len(seen) > 1 else ():
+            if isinstance(block, nodes.Block) and block.name not in inherited:
+                problems.unknown(template.location(block.lineno), "block", block.name, inherited)
+        problems.raise_if_any()
+
+    def _explain(self, error: Exception, rendering: Template) -> Problem:
+        every = (*self._templates.built_in.values(), *self._templates.chosen.values())
+        by_file = {str(template.path): template for template in every}
+        frames = [
+            (f.f_code.co_filename, line) for f, line in traceback.walk_tb(error.__traceback__)
+        ]
+        if isinstance(error, jinja2.TemplateSyntaxError):
+            frames.append((error.filename or "", error.lineno))
+        places = [(by_file[file], line) for file, line in frames if file in by_file]
+        # The user can mend their own line, even where it fails inside a built-in macro.
+        places = [place for place in places if place[0].is_users] or places
+        template, line = places[-1] if places else (rendering, 1)
+
+        what, fix = f"{type(error).__name__}: {error}", "Correct the template."
+        if isinstance(error, jinja2.TemplateNotFound):
+            prefix = BUILTIN if str(error.name).startswith(BUILTIN) else ""
+            names = (prefix + each.name for each in every)
+            what = f"no template {quoted(str(error.name))}"
+            fix = did_you_mean(str(error.name), names) or "See 'backendgen templates list'."
+        elif isinstance(error, jinja2.UndefinedError):
+            what = str(error).replace("'mappingproxy object'", "the mapping")
+            fix = "'backendgen templates context SCHEMA' prints what templates can use."
+        elif isinstance(error, jinja2.TemplateError):
+            what = error.message or what
+        return Problem(template.location(line), what, fix)
+
+
+def _source(template: Template) -> str:
+    text = read_text(template.path)
+    # A file that is otherwise copied stays as it is when a template includes it.
+    return text if template.name.endswith(SUFFIX) else f"{{{{ {text!a} | safe }}}}"
