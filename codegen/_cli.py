@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from ._commands import templates
+from ._commands.explain import explain
 from ._commands.generate import check, generate, init
 from ._commands.importer import import_stubs
 from ._conform.command import conform
@@ -17,6 +18,7 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 app.command()(init)
 app.command()(generate)
 app.command()(check)
+app.command()(explain)
 app.add_typer(templates.app, name="templates")
 app.command("import")(import_stubs)
 app.command()(conform)

@@ -87,8 +87,14 @@ class Entry(Record):
         Choice("out_dtype", "exact", "cast", "any"), "What dtype an out= tensor may have."
     )
 
-    derivatives: Mapping[str, Expression] = key(
-        MapOf(Code()), "A torch expression for the gradient of each argument.", EMPTY
+    derivatives: Mapping[str, Expression | tuple[bool, ...]] = key(
+        MapOf(ByShape(Code(), ListOf(Boolean()))),
+        "A torch expression for the gradient of each argument, or the tangent of a result.",
+        EMPTY,
+    )
+    gradcheck: bool = key(Boolean(), "False if a formula is not meant as the true one.", True)
+    examples: tuple[Mapping[str, Any], ...] = key(
+        ListOf(MapOf(Data())), "Arguments with which the generated tests call it.", ()
     )
     autograd_fallback: str | None = key(
         _AUTOGRAD_FALLBACK, "What backward does if this operator has no formula."

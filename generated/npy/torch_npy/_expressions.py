@@ -507,3 +507,13 @@ def _fused_sdp_choice(
 
 def _nested_tensor_from_mask_left_aligned(t: Array, mask: Array) -> bool:
     return False
+
+
+def fused_rms_norm(x: Array, weight: Array | None, eps: float) -> Array:
+    """Scale x to a root mean square of one over its last dimension, then by weight."""
+    return x / np.sqrt(np.mean(x * x, axis=-1, keepdims=True) + eps) * (1 if weight is None else weight)
+
+
+def swiglu(gate: Array, up: Array) -> Array:
+    """The gated activation silu(gate) * up, in one pass."""
+    return gate * scipy.special.expit(gate) * up

@@ -7196,4 +7196,22 @@ OPERATORS: tuple[Operator, ...] = (
         same_dtype=("grad_output", "input", "grid"),
         dtypes=("float16", "bfloat16", "float32", "float64"),
     ),
+    Operator(
+        name="npy::fused_rms_norm",
+        arguments=("x", "weight", "eps"),
+        functional="npy::fused_rms_norm",
+        kernel=_expressions.fused_rms_norm,
+        output=_outputs.fused_rms_norm,
+        dtypes=("float16", "bfloat16", "float32", "float64"),
+    ),
+    Operator(
+        name="npy::swiglu",
+        arguments=("gate", "up"),
+        functional="npy::swiglu",
+        kernel=_expressions.swiglu,
+        pointwise=True,
+        promote="common",
+        operands=("gate", "up"),
+        dtypes=("float16", "bfloat16", "float32", "float64"),
+    ),
 )

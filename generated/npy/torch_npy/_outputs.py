@@ -718,3 +718,9 @@ def channel_shuffle(self: Tensor, groups: int) -> tuple[Any, ...]:
     return (
         _rules.Output(layout=_rules.suggested_format(self)),
     )
+
+
+def fused_rms_norm(x: Tensor, weight: Tensor | None, eps: float) -> tuple[Any, ...]:
+    return (
+        _rules.like(x, layout=torch.contiguous_format),
+    )

@@ -1,0 +1,1 @@
+"""What the surfaces have in common. The modules one level up hold the schema's part of each."""

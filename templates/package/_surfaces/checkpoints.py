@@ -1,0 +1,36 @@
+"""How torch.save names this device's storages, and how torch.load puts them back."""
+
+import torch
+from torch import UntypedStorage
+
+# Just ahead of PyTorch's own pair for PrivateUse1, at 23. Equal priorities cannot be sorted.
+_PRIORITY = 19
+
+
+def register_storage_hooks(name: str) -> None:
+    def tag(storage: UntypedStorage) -> str | None:
+        return str(storage.device) if storage.device.type == name else None
+
+    def deserialize(storage: UntypedStorage, location: str) -> UntypedStorage | None:
+        if location.partition(":")[0] != name:
+            return None
+        return storage.to(device=_existing_device(name, location))
+
+    torch.serialization.register_package(_PRIORITY, tag, deserialize)  # type: ignore[arg-type]
+
+
+def _existing_device(name: str, location: str) -> torch.device:
+    module = getattr(torch, name)
+    _, _, digits = location.partition(":")
+    # torch.device would wrap a large index round to one that may exist.
+    index = int(digits) if digits.isdecimal() else torch.device(location).index
+    if index is None:
+        index = module.current_device()
+    count = module.device_count()
+    if index >= count:
+        raise RuntimeError(
+            f"Cannot load a tensor onto {location}: torch.{name}.device_count() is {count}, so "
+            f"that device does not exist here. Pass map_location to torch.load, such as "
+            f"map_location={{'{location}': '{name}:0'}} or map_location='cpu'."
+        )
+    return torch.device(name, index)

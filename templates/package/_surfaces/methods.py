@@ -1,0 +1,32 @@
+"""Methods on PyTorch's classes."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+
+def add_device_methods() -> None:
+    """Add `<name>()` to tensors, modules, storages and packed sequences, and `is_<name>`."""
+    torch.utils.generate_methods_for_privateuse1_backend(for_storage=True)
+
+
+def add_tensor_method(name: str, op: Callable[..., Any]) -> None:
+    """Make `tensor.<name>(...)` call `op(tensor, ...)`."""
+    # Generation refuses PyTorch's names, but a later release or another library may take one.
+    if hasattr(torch.Tensor, name):
+        warnings.warn(
+            f"torch.Tensor.{name} already exists and is left as it is. Call torch.ops.{op} "
+            "instead, or choose another `method` name in the schema.",
+            stacklevel=2,
+        )
+        return
+
+    def method(self: torch.Tensor, *args: Any, **kwargs: Any) -> Any:
+        return op(self, *args, **kwargs)
+
+    method.__name__ = name
+    method.__qualname__ = f"Tensor.{name}"
+    method.__doc__ = f"Call torch.ops.{op} with this tensor as its first argument."
+    setattr(torch.Tensor, name, method)
