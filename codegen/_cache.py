@@ -1,4 +1,4 @@
-"""Keep facts about the installed PyTorch, which take seconds to work out, between runs."""
+"""Keep what is slow to work out, and depends only on the installation, between runs."""
 
 import contextlib
 import hashlib
@@ -14,15 +14,27 @@ from ._write.files import write_atomically
 
 def cached(name: str, sources: Iterable[Path], compute: Callable[[], Any]) -> Any:
     """The JSON data that `compute` returns, kept for as long as `sources` stay the same."""
-    digest = hashlib.sha256(torch_version().encode())
-    for source in sources:
-        digest.update(source.read_bytes())
-    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    path = Path(home, "backendgen", f"{name}-{digest.hexdigest()[:16]}.json")
+    path = cache_path(f"{name}-{fingerprint(torch_version(), sources)}.json")
     with contextlib.suppress(OSError, ValueError):
         return json.loads(path.read_bytes())
     data = compute()
+    keep(path, json.dumps(data, separators=(",", ":")).encode())
+    return data
+
+
+def cache_path(name: str) -> Path:
+    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    return Path(home, "backendgen", name)
+
+
+def fingerprint(version: str, sources: Iterable[Path]) -> str:
+    digest = hashlib.sha256(version.encode())
+    for source in sources:
+        digest.update(source.read_bytes())
+    return digest.hexdigest()[:16]
+
+
+def keep(path: Path, data: bytes) -> None:
     # With no cache that can be written, the next run is only slower.
     with contextlib.suppress(OSError):
-        write_atomically(path, json.dumps(data, separators=(",", ":")).encode())
-    return data
+        write_atomically(path, data)

@@ -1,6 +1,7 @@
 """What can go wrong with a user's input, and how it is told."""
 
 import difflib
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -98,7 +99,8 @@ class Problems:
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known word, or nothing if none is near."""
     spellings = {choice.lower(): choice for choice in known}
-    matches = difflib.get_close_matches(word.lower()[:200], spellings, n=1, cutoff=0.7)
+    word = unicodedata.normalize("NFKC", word[:200]).lower()
+    matches = difflib.get_close_matches(word, spellings, n=1, cutoff=0.7)
     return f"Did you mean '{spellings[matches[0]]}'?" if matches else ""
 
 

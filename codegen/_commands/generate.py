@@ -106,7 +106,7 @@ def generate(
     _warn(plan.notices)
     if plan.backups:
         typer.echo(f"Copies of the edited files are in {plan.backups}")
-    counts = Counter(change.action for change in plan.changes)
+    counts = Counter[str](change.action for change in plan.changes)
     summary = ", ".join(
         f"{counts[action]} {done}" for action, done in _DONE.items() if counts[action]
     )

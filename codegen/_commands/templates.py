@@ -43,12 +43,17 @@ def list_templates(schema: _OptionalSchema = None, templates: Overlays = None) -
 def export(
     output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The overlay.")],
     names: Annotated[
-        list[str] | None, typer.Argument(help="Templates, as listed. Without any, all.")
+        list[str] | None,
+        typer.Argument(help="Templates, as listed. By default, all but the kernels."),
     ] = None,
 ) -> None:
     """Copy built-in templates into a folder of your own, to edit."""
-    found = _collect(None, None)
-    chosen = [_find(found, name) for name in names] if names else list(found.built_in.values())
+    if names:
+        found = _collect(None, None)
+        chosen = [_find(found, name) for name in names]
+    else:
+        # A copy of the kernels would fit only the schemas that use them.
+        chosen = list(collect_templates({}, (), Problems()).built_in.values())
     existing = [output / each.name for each in chosen if os.path.lexists(output / each.name)]
     if existing:
         lines = [f"{path} already exists" for path in existing]
@@ -99,7 +104,7 @@ def _find(templates: TemplateSet, name: str) -> Template:
     # A user who has a generated file in front of them gives its path in the project.
     template = templates.find(re.sub(r"^torch_[a-z_]+/", "package/", name))
     if template is None:
-        nearest = did_you_mean(name, (each.name for each in templates.built_in.values()))
+        nearest = did_you_mean(name, templates.built_in)
         fix = nearest or "See 'backendgen templates list'."
         raise BackendgenError(f"no template {quoted(name)}. {fix}")
     return template

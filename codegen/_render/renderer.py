@@ -1,17 +1,23 @@
 """Run Jinja, and tell a template's mistakes by file and line."""
 
+import contextlib
+import pickle
+import sys
 import traceback
 from collections.abc import Mapping
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import Any
 
 import jinja2
 from jinja2 import nodes
+from jinja2.bccache import Bucket
 from jinja2.sandbox import SandboxedEnvironment
 
+from .._cache import cache_path, fingerprint, keep
 from .._errors import InputError, Problem, Problems, did_you_mean, quoted
+from .._installation import TEMPLATES
 from .._schema.document import read_text
-from .literals import FILTERS
+from . import literals
 from .templates import BUILTIN, SUFFIX, Template, TemplateSet
 
 
@@ -28,6 +34,28 @@ class _Environment(SandboxedEnvironment):
         return super().getattr(obj, attribute)
 
 
+class _BuiltInBytecode(jinja2.BytecodeCache):
+    """Compiling the built-in templates would be a quarter of each run."""
+
+    def __init__(self) -> None:
+        # Compiled code also depends on the environment's settings, and on its filters.
+        version = f"{jinja2.__version__} {sys.version}"
+        digest = fingerprint(version, (Path(__file__), Path(literals.__file__)))
+        self._folder = cache_path(f"templates-{digest}")
+
+    def get_cache_key(self, name: str, filename: str | None = None) -> str:
+        is_built_in = Path(filename or "").is_relative_to(TEMPLATES)
+        return super().get_cache_key(name, filename) if is_built_in else ""
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        with contextlib.suppress(OSError, EOFError, pickle.UnpicklingError):
+            bucket.bytecode_from_string((self._folder / bucket.key).read_bytes())
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        if bucket.key:
+            keep(self._folder / bucket.key, bucket.bytecode_to_string())
+
+
 class Renderer:
     def __init__(self, templates: TemplateSet, context: Mapping[str, Any]) -> None:
         self.loaded: set[Template] = set()
@@ -35,13 +63,14 @@ class Renderer:
         self._context = context
         self._environment = _Environment(
             loader=jinja2.FunctionLoader(self._load),
+            bytecode_cache=_BuiltInBytecode(),
             undefined=jinja2.StrictUndefined,
             autoescape=lambda name: (name or "").removesuffix(SUFFIX).endswith((".html", ".xml")),
             trim_blocks=True,
             lstrip_blocks=True,
             keep_trailing_newline=True,
         )
-        self._environment.filters.update(FILTERS)
+        self._environment.filters.update(literals.FILTERS)
         # Macros that are imported see globals, and not the context.
         self._environment.globals.update(context)
 

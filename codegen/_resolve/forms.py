@@ -43,7 +43,8 @@ def aten_forms(group: tuple[Overload, ...]) -> tuple[Forms, Signature]:
     else:
         # PyTorch's composites serve the other forms, by calling these.
         own = [each for each in written if "CPU" in each.dispatch_keys or not each.is_composite]
-        chosen = own or written
+        # A kernel for linear.out alone would never see a call of linear.
+        chosen = own or ([] if _only_implicit(group[0]) else written)
     if not chosen:
         return Forms(), group[0].signature
     # A factory's out= form lacks the dtype and device arguments, so one kernel cannot be both.

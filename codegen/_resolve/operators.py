@@ -120,7 +120,7 @@ def resolve_operators(schema: Schema, aten: Aten, problems: Problems) -> list[Re
             overloads,
             problems,
         )
-        _check_expressions(operator, problems)
+        _check_kernel(operator, problems)
         operators.append(operator)
     return operators
 
@@ -236,11 +236,22 @@ def _default_operands(signature: Signature) -> tuple[str, ...]:
     )
 
 
-def _check_expressions(operator: ResolvedOperator, problems: Problems) -> None:
+def _check_kernel(operator: ResolvedOperator, problems: Problems) -> None:
     entry = operator.entry
     names = [argument.identifier for argument in operator.arguments]
     if entry.gives("expr") and entry.gives("kernel"):
         problems.add(entry.where_key("kernel"), "both 'expr' and 'kernel'", "Keep one of them.")
+    if (entry.expr or entry.kernel) and entry.dtypes is None:
+        own = entry.where_key().source
+        is_inherited = entry.where("expr" if entry.expr else "kernel").source is not own
+        for key, is_given in (("dispatch", operator.function), ("decompose", entry.decompose)):
+            path = (key, "PrivateUse1")
+            if is_inherited and is_given and entry.where(*path).source is own:
+                what = "this is never used, because an inherited kernel takes every call"
+                problems.add(entry.where_key(*path), what, "Add 'kernel: null' to the entry.")
+    if entry.dtypes == ():
+        fix = "List the dtypes that the kernel accepts, or remove the key to accept all."
+        problems.add(entry.where("dtypes"), "no dtype is listed", fix)
     if entry.expr:
         entry.expr.check_names((*names, *NUMPY_MODULES, *KERNEL_KEYWORDS), problems)
     if operator.function:

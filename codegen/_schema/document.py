@@ -21,6 +21,7 @@ MAX_EXPANDED_CHARACTERS = 4 * MAX_BYTES
 
 QUOTE_IT = 'Put the whole expression in quotes, as in {expr: "np.hypot(self, other)"}.'
 
+_TOO_DEEP = f"nested more than {MAX_DEPTH} deep", "Flatten it."
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _NULLS = frozenset({"", "~", "null", "Null", "NULL"})
 _LINE_BREAK = re.compile("\r\n|[\r\n\x85\u2028\u2029]")
@@ -109,9 +110,19 @@ def _syntax_problem(error: yaml.MarkedYAMLError, source: Source) -> Problem:
     line, column = (mark.line, mark.column) if mark else (0, 0)
     line = min(line, len(source.lines) - 1)
     text = source.lines[line]
+    if "nesting depth" in (error.problem or ""):
+        # The scanner reads ahead of the builder, and may meet a limit of its own first.
+        return Problem(Location(source, line + 1, column + 1), *_TOO_DEEP)
     if tab := re.match(r"[ -]*\t", text):
         location = Location(source, line + 1, tab.end())
         return Problem(location, "a tab in the indentation", "Indent with spaces.")
+    if text.startswith("```"):
+        return Problem(Location(source, line + 1, 1, 3), "a Markdown fence", "Remove this line.")
+    # A key with such a space after it reads as text, so the parser may fail a line later.
+    for number in range(line, max(line - 2, -1), -1):
+        if odd := re.search(r"(^ *|:)[^\S \t]", source.lines[number]):
+            what = f"U+{ord(odd[0][-1]):04X} is not a space to YAML"
+            return Problem(Location(source, number + 1, odd.end()), what, "Type a plain space.")
     if re.search(r":\s.*[(\[*@%`]|:\s[^{]*:\s", text):
         fix = f"YAML gives , : [ ] {{ }} and # a meaning of its own. {QUOTE_IT}"
     else:
@@ -206,7 +217,7 @@ class _Builder:
         self._values += extent.values
         self._characters += extent.characters
         if len(self._open) + extent.depth > MAX_DEPTH:
-            raise _fatal(location, f"nested more than {MAX_DEPTH} deep", "Flatten it.")
+            raise _fatal(location, *_TOO_DEEP)
         if self._values > MAX_VALUES or self._characters > MAX_EXPANDED_CHARACTERS:
             what = (
                 f"more than {MAX_VALUES:,} values or {MAX_EXPANDED_CHARACTERS:,} characters, "

@@ -60,7 +60,7 @@ def parse_expression(text: str, location: Location) -> Expression:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("error")
-            tree = ast.parse(text if verbatim else f"(\n{text}\n)", mode="eval")
+            tree = ast.parse(f"(\n{text}\n)" if "\n" in text else text, mode="eval")
             _collect_names(tree.body, frozenset(), names, 0)
             # Some mistakes, such as a repeated keyword argument, pass the parser.
             compile(tree, "<schema>", "eval", dont_inherit=True)

@@ -6,7 +6,6 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cache
 from types import MappingProxyType
 from typing import Any
 
@@ -59,7 +58,9 @@ def text_of(node: Node) -> str:
 def _describe(node: Node) -> str:
     if isinstance(node.value, str):
         return quoted(node.value)
-    return {dict: "a mapping", list: "a list"}.get(type(node.value), "nothing")
+    if node.value is None:
+        return "nothing"
+    return "a list" if isinstance(node.value, list) else "a mapping"
 
 
 class Text(Kind):
@@ -288,7 +289,6 @@ def key(kind: Kind, description: str, default: Any = None, *, required: bool = F
     return field(default_factory=lambda: default, metadata=metadata)
 
 
-@cache
 def keys_of(record: type[Record]) -> dict[str, Mapping[str, Any]]:
     return {each.name: each.metadata for each in dataclasses.fields(record) if each.metadata}
 

@@ -29,7 +29,8 @@ def load_schema(path: Path, group_key: GroupKey, problems: Problems) -> Schema:
     if root is None:
         problems.raise_if_any()
     assert root is not None
-    return RecordOf(Schema).read(replace(root, value=loader.flatten(root, (path,))), problems)
+    loader.add(root, (path,))
+    return RecordOf(Schema).read(replace(root, value=loader.merged), problems)
 
 
 def beside(location: Location, written: str) -> Path:
@@ -41,7 +42,8 @@ class _Loader:
     def __init__(self, group_key: GroupKey, problems: Problems) -> None:
         self._group_key = group_key
         self._problems = problems
-        self._flattened: dict[str, _Fields] = {}
+        self._added: set[str] = set()
+        self.merged: _Fields = {}
 
     def read(self, path: Path) -> Node | None:
         try:
@@ -75,18 +77,17 @@ class _Loader:
             return False
         return True
 
-    def flatten(self, root: Node, chain: tuple[Path, ...]) -> _Fields:
-        """The keys of a file, laid over those of its bases."""
+    def add(self, root: Node, chain: tuple[Path, ...]) -> None:
+        """Lay a file's bases, and then its own keys, over what is merged so far."""
         assert isinstance(root.value, dict)
-        merged: _Fields = {}
-        extends = root.value.pop("extends", None)
-        for base in self._paths(extends):
-            self._merge(merged, self._base(base, chain))
         own = dict(root.value)
+        for base in self._paths(own.pop("extends", None)):
+            self._add_base(base, chain)
+        if len(chain) > 1:
+            own.pop("backend", None)
         if "ops" in own:
-            own["ops"] = self._normalise_keys(own["ops"], merged.get("ops"))
-        self._merge(merged, own)
-        return merged
+            own["ops"] = self._normalise_keys(own["ops"], self.merged.get("ops"))
+        self._merge(self.merged, own)
 
     def _paths(self, node: Node | None) -> list[Node]:
         if node is None or node.value is None:
@@ -95,7 +96,7 @@ class _Loader:
             return []
         return node.value if isinstance(node.value, list) else [node]
 
-    def _base(self, node: Node, chain: tuple[Path, ...]) -> _Fields:
+    def _add_base(self, node: Node, chain: tuple[Path, ...]) -> None:
         name = str(node.value).strip()
         path = BUILT_IN.get(name) or beside(node.location, name)
         if not os.path.isfile(path):
@@ -103,26 +104,22 @@ class _Loader:
                 f"Write 'numpy' for the built-in set, or a path from this file. Tried {path}."
             )
             self._problems.add(node.location, f"no schema {quoted(name)} to extend", fix)
-            return {}
-        identity = os.path.realpath(path)
-        if identity in map(os.path.realpath, chain):
+        elif (identity := os.path.realpath(path)) in map(os.path.realpath, chain):
             cycle = " -> ".join(each.name for each in (*chain, path))
             self._problems.add(node.location, f"'extends' forms a cycle: {cycle}", "Remove one.")
-            return {}
-        if len(chain) > MAX_EXTENDS_DEPTH:
+        elif len(chain) > MAX_EXTENDS_DEPTH:
             what = f"'extends' is nested more than {MAX_EXTENDS_DEPTH} deep"
             self._problems.add(node.location, what, "List the bases in one file.")
-            return {}
-        if identity not in self._flattened:
+        # A base that two files share counts once, or the second would undo the first.
+        elif identity not in self._added:
+            self._added.add(identity)
             try:
                 root = self.read(path)
             except BackendgenError as error:
                 self._problems.add(node.location, str(error), "Check the file's permissions.")
-                return {}
-            fields = self.flatten(root, (*chain, path)) if root else {}
-            fields.pop("backend", None)
-            self._flattened[identity] = fields
-        return self._flattened[identity]
+                return
+            if root is not None:
+                self.add(root, (*chain, path))
 
     def _normalise_keys(self, ops: Node, inherited: Node | None) -> Node:
         if not isinstance(ops.value, dict):
@@ -163,14 +160,12 @@ class _Loader:
             elif name in _MERGED_BY_NAME:
                 merged[name] = _overlay(earlier, node, lambda _, value: value)
             elif name == "templates" and node.value is not None:
-                folders = {id(path): path for path in self._paths(earlier) + self._paths(node)}
-                merged[name] = replace(node, value=list(folders.values()))
+                merged[name] = replace(node, value=self._paths(earlier) + self._paths(node))
             else:
                 merged[name] = node
 
 
 def _overlay(earlier: Node, later: Node, combine: Callable[[Node, Node], Node]) -> Node:
-    # A null stays in the result, so that it still removes when this file is a later base.
     if not (isinstance(earlier.value, dict) and isinstance(later.value, dict)):
         return later
     items = dict(earlier.value)
@@ -181,7 +176,8 @@ def _overlay(earlier: Node, later: Node, combine: Callable[[Node, Node], Node]) 
 
 def _merge_entry(earlier: Node, later: Node) -> Node:
     if isinstance(earlier.value, dict) and isinstance(later.value, dict):
-        replaced = _KERNEL_FIELDS if later.value.keys() & _KERNEL_FIELDS else ()
+        # inplace_safe is a promise about one kernel, and would be false of the next.
+        replaced = (*_KERNEL_FIELDS, "inplace_safe") if later.value.keys() & _KERNEL_FIELDS else ()
         kept = {name: node for name, node in earlier.value.items() if name not in replaced}
         earlier = replace(earlier, value=kept)
     return _overlay(earlier, later, lambda _, value: value)

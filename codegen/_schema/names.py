@@ -34,7 +34,7 @@ _REGISTERED = {
 }
 
 # For each owner: its files, with the classes in them that it inherits from.
-_SOURCES = {
+_SOURCES: dict[str, dict[str, tuple[str, ...]]] = {
     "torch": {"__init__.py": (), "_C/__init__.pyi": (), "functional.py": ()},
     "Tensor": {"_tensor.py": ("Tensor",), "_C/__init__.pyi": ("TensorBase",)},
     "Module": {"nn/modules/module.py": ("Module",)},
@@ -46,7 +46,7 @@ _UNDECLARED = {
     "torch": (
         "bit cpp get_autocast_ipu_dtype get_autocast_xla_dtype is_autocast_ipu_enabled "
         "is_autocast_xla_enabled set_autocast_ipu_dtype set_autocast_ipu_enabled "
-        "set_autocast_xla_dtype set_autocast_xla_enabled"
+        "set_autocast_xla_dtype set_autocast_xla_enabled pca_lowrank svd_lowrank"
     ),
     "Tensor": "cdouble cfloat const_data_ptr ipu is_xla mtia name volatile",
     "PackedSequence": "count index",

@@ -44,7 +44,7 @@ def plan_changes(
     """
     changes = list(_removals(folder, sorted(known.keys() - files.keys()), known))
     leaving = {folder / change.name for change in changes}
-    obstacles = {}
+    obstacles: dict[str, None] = {}
     for name, new in files.items():
         path = folder / name
         if obstacle := _obstacle(folder, path, leaving):
