@@ -1,0 +1,98 @@
+import ast
+import gc
+import runpy
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from textwrap import dedent
+
+import pytest
+from backendgen._cli import main
+
+HEAD = "schema_version: 1\nbackend: {name: acme}\n"
+
+
+@dataclass
+class Result:
+    status: int
+    out: str
+    err: str
+
+
+class Workspace:
+    """An empty current folder, in which the command line runs without a new process."""
+
+    def __init__(self, root, capsys, monkeypatch):
+        self.root, self._capsys, self._monkeypatch = root, capsys, monkeypatch
+
+    def run(self, *arguments):
+        self._monkeypatch.setattr(sys, "argv", ["backendgen", *map(str, arguments)])
+        threshold = gc.get_threshold()
+        with pytest.raises(SystemExit) as stop:
+            main()
+        gc.set_threshold(*threshold)
+        return Result(stop.value.code or 0, *self._capsys.readouterr())
+
+    def write(self, name, content):
+        path = self.root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else dedent(content).encode())
+        return path
+
+    def read(self, name):
+        return (self.root / name).read_text(encoding="utf-8")
+
+    def schema(self, body=""):
+        """Write acme.yaml. Its body starts on line 3."""
+        return self.write("acme.yaml", HEAD + dedent(body).lstrip("\n"))
+
+    def attempt(self, body=None, *options):
+        if body is not None:
+            self.schema(body)
+        return self.run("generate", "acme.yaml", "-o", "out", *options)
+
+    def generate(self, body=None, *options):
+        result = self.attempt(body, *options)
+        assert result.status == 0, result.err
+        return result
+
+    def refused(self, body=None, *options):
+        """The errors of a run that must fail and leave the project as it was."""
+        before = self.snapshot(), (self.root / "out").exists()
+        result = self.attempt(body, *options)
+        assert result.status == 1, result.out
+        assert (self.snapshot(), (self.root / "out").exists()) == before
+        return result.err
+
+    def snapshot(self, folder="out"):
+        root = self.root / folder
+        return {str(p.relative_to(root)): p.read_bytes() for p in root.rglob("*") if p.is_file()}
+
+    def rows(self):
+        """The generated table by operator, each field as the text of its value."""
+        tree = ast.parse(self.read("out/torch_acme/_operators.py"))
+        rows = [
+            {field.arg: ast.unparse(field.value).strip("'") for field in call.keywords}
+            for call in tree.body[-1].value.elts
+        ]
+        return {row["name"]: row for row in rows}
+
+    def load(self, name):
+        """Run a generated module of kernels by itself, with no device behind it."""
+        types = runpy.run_path(str(self.root / "out/torch_acme/kernel_types.py"))
+        path = self.root / "out/torch_acme" / name
+        lines = [line for line in self.read(path).split("\n") if "kernel_types import" not in line]
+        namespace = types | {"__file__": str(path)}
+        exec("\n".join(lines), namespace)
+        return namespace
+
+
+@pytest.fixture
+def work(tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return Workspace(tmp_path, capsys, monkeypatch)
+
+
+@pytest.fixture(scope="session")
+def repository():
+    return Path(__file__).parents[2]

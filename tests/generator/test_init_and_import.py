@@ -1,0 +1,108 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+STUBS = """\
+backend: XLA
+cpp_namespace: torch_xla
+full_codegen: [abs]
+supported:
+  - add.Tensor
+  - add_.Tensor
+  - __lshift__.Scalar
+  - linear
+  - empty_strided
+  - expand
+  - no_such_operator
+autograd: [native_layer_norm]
+symint: [expand]
+"""
+
+
+def test_init_gives_a_project_that_passes_its_own_tests(work):
+    assert work.run("init", "acme").status == 0
+    assert work.run("check", "acme.yaml", "-o", "acme").status == 0
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    tests = subprocess.run(
+        [sys.executable, "-m", "pytest", "-q", "-p", "no:hypothesispytest"],
+        cwd="acme",
+        env=environment,
+        capture_output=True,
+        text=True,
+    )
+    assert tests.returncode == 0, tests.stdout
+
+
+def test_the_generated_tests_catch_a_wrong_kernel(work):
+    work.generate("ops:\n  sin: {expr: np.cos(self)}\n  cos: {expr: np.cos(self)}\n")
+    arguments = [sys.executable, "-m", "pytest", "-q", "tests/test_kernels.py"]
+    tests = subprocess.run(arguments, cwd="out", capture_output=True, text=True)
+    assert (
+        "FAILED tests/test_kernels.py::test_kernel_agrees_with_the_cpu[aten::sin]" in tests.stdout
+    )
+    assert "1 failed, 2 passed" in tests.stdout
+
+
+def test_init_keeps_what_is_there(work):
+    work.write("acme.yaml", "mine")
+    assert "already exists" in work.run("init", "acme").err
+    work.write("zenith/README.md", "mine")
+    assert "did not write this file" in work.run("init", "zenith").err
+    assert "torch.sum already exists" in work.run("init", "sum").err
+    assert work.snapshot(".") == {"acme.yaml": b"mine", "zenith/README.md": b"mine"}
+
+
+@pytest.mark.parametrize("arguments", [("generate", "acme.yaml"), ("templates", "diff"), ("x",)])
+def test_wrong_usage(work, arguments):
+    assert work.run(*arguments).status == 2
+
+
+def test_the_generator_does_not_import_torch(work):
+    work.schema("extends: numpy\n")
+    script = "import sys; sys.modules['torch._C'] = None; from backendgen._cli import main; main()"
+    cold = os.environ | {"XDG_CACHE_HOME": str(work.write("not a folder", ""))}
+    subprocess.run([sys.executable, "-c", script, "check", "acme.yaml"], env=cold, check=True)
+
+
+def test_import_gives_a_schema_that_generates(work):
+    work.write("xla.yaml", STUBS)
+    report = work.run("import", "xla.yaml", "-o", "acme.yaml", "--name", "acme").out
+    assert "4 entries for 5 overloads" in report
+    for reason, item in (
+        ("switch off its gradient", "linear"),
+        ("served by the bridge", "empty_strided"),
+        ("makes with no kernel", "expand"),
+        ("has no such operator", "no_such_operator"),
+        ("'derivatives'", "the gradient of native_layer_norm"),
+        ("plain integers", "the key symint"),
+    ):
+        assert f"{reason}:\n  {item}\n" in report
+    work.generate()
+    stubs = work.load("kernels/aten.py")
+    assert len(work.rows()) == 4
+    for row in work.rows().values():
+        assert callable(stubs[row["kernel"].removeprefix("user_aten.")])
+
+
+def test_import_renames_a_backend_that_pytorch_has(work):
+    work.write("xla.yaml", STUBS)
+    assert "using my_xla" in work.run("import", "xla.yaml").out
+    assert work.run("check", "my_xla.yaml").status == 0
+    assert "already exists" in work.run("import", "xla.yaml").err
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("- a\n", "in.yaml:1:1: not an input of gen_backend_stubs"),
+        ("backend: A\nsuported: [abs]\n", "Did you mean 'supported'?"),
+        ("backend: A\nsupported: [{abs: 1}]\n", "in.yaml:2:13: expected text"),
+    ],
+)
+def test_import_refuses_other_files(work, content, message):
+    work.write("in.yaml", content)
+    result = work.run("import", "in.yaml")
+    assert (result.status, os.listdir()) == (1, ["in.yaml"])
+    assert message in result.err
