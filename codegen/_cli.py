@@ -1,5 +1,6 @@
 """The command line."""
 
+import atexit
 import gc
 import sys
 from typing import Annotated
@@ -40,8 +41,9 @@ def _options(
 
 
 def main() -> None:
-    # A run builds many small objects and frees few, so frequent collections only cost time.
+    # A run builds many small objects and frees few, so collections only cost time.
     gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app()
     except BackendgenError as error:

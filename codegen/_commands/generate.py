@@ -26,7 +26,7 @@ _STARTER = """\
 schema_version: 1
 
 backend:
-  name: {name}
+  name: "{name}"
   devices: 1
 
 # The built-in NumPy kernels. Leave this out to start with none.

@@ -4,15 +4,20 @@ import ast
 import keyword
 import os
 import re
+import sys
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from .._cache import cached
 from .._errors import Location, Problems, Source
+from .._installation import SCHEMAS
 from .._schema.names import bound_names
 from .operators import KERNEL_KEYWORDS, ResolvedOperator
 
-Definitions = dict[str, ast.AST]
+Definitions = dict[str, Sequence[int] | None]
+"""For each name in a module, how many arguments it can be called with, where that is plain."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +61,7 @@ def find_kernels(operators: list[ResolvedOperator], schema: Path, problems: Prob
                     kernels.libraries[names[folder]] = path.parent
                 modules[location.source, module] = (
                     names[folder],
-                    definitions(path, path.read_bytes(), problems),
+                    _library_definitions(path, problems),
                 )
             else:
                 modules[location.source, module] = None, None
@@ -84,6 +89,16 @@ def _library_name(folder: Path, schema: Path, taken: dict[str, Path]) -> str:
     return name
 
 
+def _library_definitions(path: Path, problems: Problems) -> Definitions | None:
+    def read() -> Definitions | None:
+        return definitions(path, path.read_bytes(), problems)
+
+    # Parsing the built-in kernels would be a sixth of each run. A failure is never served from
+    # the cache, because it has to be reported again.
+    is_built_in = path.is_relative_to(SCHEMAS)
+    return (is_built_in and cached(f"kernels/{path.stem}", (path, Path(__file__)), read)) or read()
+
+
 def definitions(path: Path, data: bytes, problems: Problems) -> Definitions | None:
     """The names that a Python file binds at its top level; None if it does not parse."""
     try:
@@ -95,25 +110,26 @@ def definitions(path: Path, data: bytes, problems: Problems) -> Definitions | No
         location = Location(source, max(line or 1, 1), max(column or 1, 1))
         problems.add(location, getattr(error, "msg", str(error)), "Correct the Python syntax.")
         return None
-    return bound_names(tree)
+    return {name: _arity(node) for name, node in bound_names(tree).items()}
 
 
-def check_parameters(definition: ast.AST, operator: ResolvedOperator, problems: Problems) -> None:
-    """Report a function that cannot be called with the operator's arguments."""
+def _arity(definition: ast.AST) -> tuple[int, int] | None:
+    """The least and the most arguments that the runtime can pass to a function."""
     if not isinstance(definition, ast.FunctionDef) or definition.decorator_list:
-        return
+        return None
     parameters = definition.args
-    most = len(parameters.posonlyargs) + len(parameters.args)
-    given = len(operator.arguments)
-    unknown = any(
-        default is None and parameter.arg not in KERNEL_KEYWORDS
-        for parameter, default in zip(parameters.kwonlyargs, parameters.kw_defaults, strict=True)
-    )
-    if (
-        unknown
-        or given < most - len(parameters.defaults)
-        or (given > most and not parameters.vararg)
-    ):
+    for parameter, default in zip(parameters.kwonlyargs, parameters.kw_defaults, strict=True):
+        if default is None and parameter.arg not in KERNEL_KEYWORDS:
+            return sys.maxsize, 0
+    count = len(parameters.posonlyargs) + len(parameters.args)
+    return count - len(parameters.defaults), sys.maxsize if parameters.vararg else count
+
+
+def check_parameters(
+    arity: Sequence[int] | None, operator: ResolvedOperator, problems: Problems
+) -> None:
+    """Report a function that cannot be called with the operator's arguments."""
+    if arity and not arity[0] <= len(operator.arguments) <= arity[1]:
         names = ", ".join(argument.identifier for argument in operator.arguments)
         problems.add(
             operator.entry.where("kernel"),

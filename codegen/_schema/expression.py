@@ -46,7 +46,8 @@ class Expression:
         )
         for node in ast.walk(self.tree):
             if start >= 0 and isinstance(node, ast.Name) and node.id == name:
-                return self.location._replace(column=start + node.col_offset + 1, width=len(name))
+                offset = len(self.text.encode()[: node.col_offset].decode())
+                return self.location._replace(column=start + offset + 1, width=len(name))
         return self.location
 
 
