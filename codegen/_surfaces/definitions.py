@@ -58,16 +58,7 @@ def _options(operator: ResolvedOperator) -> tuple[str, ...]:
         options.append(f"operands={python(operator.operands)}")
     if operator.pointwise and operator.promote == "float":
         options.append("promotes_to_float=True")
-    if _is_inplace(operator):
-        options.append("inplace=True")
     return tuple(options)
-
-
-def _is_inplace(operator: ResolvedOperator) -> bool:
-    written, returns = target_of(operator).written, operator.signature.returns
-    if len(written) != 1 or written != operator.arguments[:1] or written[0].keyword_only:
-        return False
-    return len(returns) == 1 and returns[0].is_mutated
 
 
 def _check_name(operator: ResolvedOperator, problems: Problems) -> None:
@@ -102,6 +93,12 @@ def _check_signature(operator: ResolvedOperator, problems: Problems) -> None:
         for argument in arguments
     ):
         refuse("only a plain Tensor can be written and returned", "Leave it out of the results.")
+
+    if len({result.is_mutated for result in returns}) > 1:
+        what = (
+            "PyTorch cannot trace an operator that returns both a written argument and new results"
+        )
+        refuse(what, "Leave the written argument out of the results.")
 
     viewed = [argument for argument in arguments if argument.alias and not argument.is_mutated]
     if viewed or target_of(operator).is_view:

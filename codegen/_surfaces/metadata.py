@@ -26,8 +26,10 @@ def _default(field: MetadataField, problems: Problems) -> object:
     kind, value = _TYPES[field.type], field.default
     if value is None:
         return kind()
-    if type(value) is kind or (kind is float and type(value) is int):
-        return kind(value)
+    if kind is float and type(value) is int:
+        return float(field.default)
+    if type(value) is kind:
+        return value
     fix = "Put it in quotes." if kind is str else "Change the default or the type."
     problems.add(field.where("default"), f"the default is not of type {field.type}", fix)
     return kind()

@@ -119,7 +119,9 @@ def _module_classes(operators: Sequence[ResolvedOperator], problems: Problems) -
 def _module_class(operator: ResolvedOperator, name: str, problems: Problems) -> ModuleClass:
     target = target_of(operator)
     taken = {argument.identifier for argument in target.signature.arguments}
-    tensors, options, values = {}, {}, {}
+    tensors: dict[str, Value] = {}
+    options: dict[str, Value] = {}
+    values = {}
     for argument in target.signature.arguments:
         parameter = unique("input", taken) if argument.name == "self" else argument.identifier
         (tensors if argument.is_tensor else options)[parameter] = argument

@@ -30,16 +30,11 @@ class Definition:
     pointwise: bool = False
     operands: tuple[str, ...] = ()
     promotes_to_float: bool = False
-    inplace: bool = False
-    """Whether it writes to its first argument alone, and returns just that."""
 
 
 def define(definition: Definition) -> None:
     namespace, name = definition.name.split("::")
-    tags = [torch.Tag.pt2_compliant_tag]
-    if definition.inplace:
-        tags.append(torch.Tag.inplace)  # type: ignore[attr-defined]
-    library(namespace).define(name + definition.signature, tags=tags)
+    library(namespace).define(name + definition.signature, tags=[torch.Tag.pt2_compliant_tag])
     signature = signature_of(definition.name)
 
     traced = definition.traced
@@ -52,7 +47,7 @@ def define(definition: Definition) -> None:
     elif traced is None:
         _register_fake(signature, definition)
     if signature.written:
-        register_mutation(signature, inplace=definition.inplace)
+        register_mutation(signature)
     if any("Tensor" in str(argument.type) for argument in signature.op._schema.arguments):
         register_batching(signature, pointwise=definition.pointwise)
     else:

@@ -115,10 +115,13 @@ ops:
   accumulate:
     signature: (Tensor(a!) total, Tensor x) -> ()
     expr: np.copyto(total, total + x)
-  swap:
-    signature: (Tensor x, Tensor(a!) state) -> (Tensor, Tensor(a!))
-    expr: (state.copy(), np.copyto(state, x))[0]
-    output: {like: state}
+  exchange:
+    signature: (Tensor[] xs, Tensor(a!) state, int[]? unused=None) -> Tensor[]
+    expr: ([x + state for x in xs], np.copyto(state, xs[0]))[0]
+    output: {like: xs}
+  negate_into:
+    signature: (Tensor x, *, Tensor(a!) out) -> Tensor(a!)
+    expr: np.copyto(out, -x)
   tracked_double:
     signature: (Tensor x, Tensor(a!) calls) -> Tensor
     expr: (2 * x, np.copyto(calls, calls + 1))[0]
