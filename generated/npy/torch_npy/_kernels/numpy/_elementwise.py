@@ -9,7 +9,7 @@ import numpy as np
 from ._types import Array
 
 # A few float32 arrays of this length fit a core's cache, and a call's overhead is still small.
-_BLOCK = 32768
+_BLOCK = 65536
 
 
 def blocks(*arrays: Array) -> Iterator[tuple[Array, ...]]:
