@@ -16,7 +16,8 @@ class Output(NamedTuple):
     shape: Sequence[int] | None = None
     dtype: torch.dtype | None = None
     layout: Tensor | torch.memory_format | None = None
-    """A tensor whose order of dimensions the result takes, or a format. Contiguous if None."""
+    """A tensor whose order of dimensions the result takes, or a format. Contiguous if None, and
+    in the order of the kernel's own result if `torch.preserve_format`."""
 
 
 def like(

@@ -1,0 +1,23 @@
+// Device memory: a cache of whole driver allocations.
+#pragma once
+
+#include <c10/core/CachingDeviceAllocator.h>
+
+#include "backend.h"
+
+namespace bridge {
+
+c10::DeviceAllocator& device_allocator();
+
+// What a data pointer means to the driver. Where the host cannot address device memory, data
+// pointers lie in address space that is reserved and unreadable: PyTorch can add to them and
+// compare them, and a stray read crashes instead of giving wrong values.
+struct DeviceAddress {
+  c10::DeviceIndex device;
+  BgMemory memory;
+  size_t offset;
+};
+
+DeviceAddress locate(const void* pointer);
+
+}  // namespace bridge

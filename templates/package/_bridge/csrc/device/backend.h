@@ -1,0 +1,68 @@
+// The one backend of this process: its name, its devices and its driver.
+#pragma once
+
+#include <c10/core/Device.h>
+
+#include <optional>
+#include <string>
+
+#include "driver.h"
+
+namespace bridge {
+
+constexpr auto kDeviceType = c10::DeviceType::PrivateUse1;
+
+struct Backend {
+  std::string name;
+  c10::DeviceIndex device_count = 0;
+  std::optional<size_t> capacity;
+  bool junk_memory = false;
+  BgDriver driver{};
+};
+
+// Like all of the bridge's state it is never destroyed: autograd's threads free tensors while
+// the interpreter exits.
+inline Backend& backend() {
+  static auto* instance = new Backend();
+  return *instance;
+}
+
+inline const BgDriver& driver() {
+  return backend().driver;
+}
+inline bool host_addressable() {
+  return driver().host_address != nullptr;
+}
+
+void load_driver(const std::string& path, int most_devices);
+
+[[noreturn]] void driver_failed(BgStatus status, const char* call);
+
+inline void check_driver(BgStatus status, const char* call) {
+  if (status != BG_OK) driver_failed(status, call);
+}
+
+// The answer of a query, whose BG_NOT_READY is no failure.
+inline bool is_ready(BgStatus status, const char* call) {
+  if (status != BG_NOT_READY) check_driver(status, call);
+  return status == BG_OK;
+}
+
+// Checks an index, and takes -1 for this thread's current device.
+c10::DeviceIndex resolve_device(c10::DeviceIndex index);
+c10::DeviceIndex current_device();
+void set_current_device(c10::DeviceIndex index) noexcept;
+
+class DeviceScope {
+ public:
+  explicit DeviceScope(c10::DeviceIndex index) : previous_(current_device()) {
+    set_current_device(resolve_device(index));
+  }
+  DeviceScope(const DeviceScope&) = delete;
+  ~DeviceScope() { set_current_device(previous_); }
+
+ private:
+  c10::DeviceIndex previous_;
+};
+
+}  // namespace bridge

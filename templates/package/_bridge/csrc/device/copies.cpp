@@ -1,0 +1,92 @@
+#include "copies.h"
+
+#include <ATen/MemoryOverlap.h>
+#include <ATen/ops/_local_scalar_dense.h>
+
+#include "counters.h"
+#include "library.h"
+#include "pinned.h"
+#include "staging.h"
+#include "storage.h"
+#include "streams.h"
+#include "surfaces.h"
+#include "transfer.h"
+
+namespace bridge {
+namespace {
+
+bool same_bytes(const at::Tensor& a, const at::Tensor& b) {
+  return a.scalar_type() == b.scalar_type() && a.sizes() == b.sizes() &&
+         a.is_conj() == b.is_conj() && a.is_neg() == b.is_neg() &&
+         ((a.is_contiguous() && b.is_contiguous()) ||
+          (a.strides() == b.strides() && a.is_non_overlapping_and_dense()));
+}
+
+void copy_bytes(const at::Tensor& destination, const at::Tensor& source, bool non_blocking) {
+  check_backed(destination);
+  check_backed(source);
+  void* to = destination.mutable_data_ptr();
+  const void* from = source.const_data_ptr();
+  if (to == from) return;
+  if (!destination.is_cpu() && !source.is_cpu()) return copy_on_device(to, from, source.nbytes());
+
+  const bool uploading = source.is_cpu();
+  (uploading ? queue_upload : queue_download)(to, from, source.nbytes());
+  const at::Tensor& host = uploading ? source : destination;
+  const c10::Stream stream = current_stream((uploading ? destination : source).device().index());
+  if (non_blocking && is_pinned(host.const_data_ptr())) {
+    keep_until_done(host.storage(), stream);
+  } else {
+    synchronize_stream(stream);
+  }
+}
+
+at::Tensor copy_from(const at::Tensor& source, const at::Tensor& destination, bool non_blocking) {
+  copy_tensor(destination, source, non_blocking);
+  return destination;
+}
+
+at::Tensor resize_and_copy_from(const at::Tensor& source, const at::Tensor& destination) {
+  return copy_from(source, destination.resize_(source.sizes()), false);
+}
+
+at::Scalar read_scalar(const at::Tensor& self) {
+  TORCH_CHECK(self.numel() > 0, "_local_scalar_dense: Empty tensor not supported");
+  return at::_local_scalar_dense(Staging().read(self));
+}
+
+}  // namespace
+
+void copy_tensor(const at::Tensor& destination, const at::Tensor& source, bool non_blocking) {
+  at::assert_no_internal_overlap(destination);
+  at::assert_no_partial_overlap(destination, source);
+  const auto is_reachable = [](const at::Tensor& t) { return t.is_cpu() || t.is_privateuseone(); };
+  if (!is_reachable(source)) return copy_tensor(destination, source.cpu());
+  if (!is_reachable(destination)) return static_cast<void>(destination.copy_(source.cpu()));
+  if (same_bytes(destination, source)) return copy_bytes(destination, source, non_blocking);
+
+  // The driver moves only runs of bytes. Casts, broadcasts and changes of layout are made on the
+  // host, by ATen's copy.
+  const c10::impl::ExcludeDispatchKeyGuard plain_dispatch(kKeysAboveKernels);
+  if (!host_addressable() && !source.is_cpu() && !destination.is_cpu()) {
+    staged_calls.add("aten::copy_");
+  }
+  Staging staging;
+  const at::Tensor from = staging.read(source);
+  const at::Tensor to = staging.overwrite(destination);
+  to.copy_(from);
+  staging.commit(destination, to);
+}
+
+void register_copies() {
+  torch::Library& aten = aten_implementations();
+  aten.impl("_copy_from", TORCH_FN(copy_from));
+  aten.impl("_copy_from_and_resize", TORCH_FN(resize_and_copy_from));
+  aten.impl("_local_scalar_dense", TORCH_FN(read_scalar));
+  // The fallbacks of these keys resolve their bit with a copy, which would lead back here.
+  for (const auto key : {c10::DispatchKey::Conjugate, c10::DispatchKey::Negative}) {
+    implementations("aten", key).impl("_copy_from", torch::CppFunction::makeFallthrough());
+  }
+}
+
+}  // namespace bridge

@@ -1,0 +1,100 @@
+// PyTorch's view of devices, streams and events: torch.Stream, torch.Event and autograd use it.
+#include <c10/core/impl/DeviceGuardImplInterface.h>
+
+#include "allocator.h"
+#include "streams.h"
+#include "surfaces.h"
+
+namespace bridge {
+namespace {
+
+class Guard final : public c10::impl::DeviceGuardImplInterface {
+ public:
+  c10::DeviceType type() const override { return kDeviceType; }
+  c10::DeviceIndex deviceCount() const noexcept override { return backend().device_count; }
+  c10::Device getDevice() const override { return {kDeviceType, current_device()}; }
+  void setDevice(c10::Device device) const override {
+    set_current_device(resolve_device(device.index()));
+  }
+  void uncheckedSetDevice(c10::Device device) const noexcept override {
+    if (device.has_index()) set_current_device(device.index());
+  }
+  c10::Device exchangeDevice(c10::Device device) const override {
+    const c10::Device previous = getDevice();
+    setDevice(device);
+    return previous;
+  }
+  void synchronizeDevice(c10::DeviceIndex device) const override { synchronize_device(device); }
+  c10::DeviceCapability getDeviceCapability(c10::Device) const override {
+    c10::DeviceCapability capability;
+    capability.capability_data.capability_bits = 0;
+    for (int type = 0; type < c10::NumScalarTypes; ++type) {
+      const auto dtype = static_cast<c10::ScalarType>(type);
+      if (c10::isIntegralType(dtype, true) || c10::isComplexType(dtype) ||
+          (c10::isFloatingType(dtype) && c10::elementSize(dtype) > 1)) {
+        capability.capability_data.capability_bits |= 1ULL << type;
+      }
+    }
+    return capability;
+  }
+
+  c10::Stream getStream(c10::Device device) const override {
+    return current_stream(device.index());
+  }
+  c10::Stream getDefaultStream(c10::Device device) const override {
+    return default_stream(device.index());
+  }
+  c10::Stream getNewStream(c10::Device device, int priority) const override {
+    return pooled_stream(device.index(), priority);
+  }
+  c10::Stream getStreamFromGlobalPool(c10::Device device, bool high_priority) const override {
+    return pooled_stream(device.index(), high_priority ? -1 : 0);
+  }
+  c10::Stream exchangeStream(c10::Stream stream) const override {
+    const c10::Stream previous = current_stream(stream.device_index());
+    set_current_stream(stream);
+    return previous;
+  }
+  void* getStreamNativeHandle(c10::Stream stream) const override { return stream_handle(stream); }
+  bool queryStream(const c10::Stream& stream) const override {
+    return is_ready(driver().stream_query(stream.device_index(), stream_handle(stream)),
+                    "stream_query");
+  }
+  void synchronizeStream(const c10::Stream& stream) const override { synchronize_stream(stream); }
+  void recordDataPtrOnStream(const c10::DataPtr& data, const c10::Stream& stream) const override {
+    device_allocator().recordStream(data, stream);
+  }
+
+  // An event that was never recorded is null, and counts as having happened.
+  void record(void** event, const c10::Stream& stream, c10::DeviceIndex device,
+              c10::EventFlag) const override {
+    TORCH_CHECK(device == -1 || device == stream.device_index(), "An event of device ",
+                static_cast<int>(device), " cannot be recorded on ", stream);
+    delete as_event(std::exchange(*event, new Event(stream)));
+  }
+  void destroyEvent(void* event, c10::DeviceIndex) const noexcept override {
+    delete as_event(event);
+  }
+  void block(void* event, const c10::Stream& stream) const override {
+    if (event) as_event(event)->block(stream);
+  }
+  bool queryEvent(void* event) const override { return !event || as_event(event)->happened(); }
+  void synchronizeEvent(void* event) const override {
+    if (event) as_event(event)->synchronize();
+  }
+  double elapsedTime(void* start, void* end, c10::DeviceIndex) const override {
+    TORCH_CHECK(start && end, "Both events must be recorded before calculating elapsed time.");
+    return as_event(end)->milliseconds_since(*as_event(start));
+  }
+
+ private:
+  static Event* as_event(void* event) { return static_cast<Event*>(event); }
+};
+
+}  // namespace
+
+void register_guard() {
+  c10::impl::registerDeviceGuard(kDeviceType, new Guard());
+}
+
+}  // namespace bridge

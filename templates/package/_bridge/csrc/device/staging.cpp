@@ -1,0 +1,93 @@
+#include "staging.h"
+
+#include <ATen/ops/zeros.h>
+#include <c10/core/CPUAllocator.h>
+
+#include "storage.h"
+#include "streams.h"
+#include "transfer.h"
+
+namespace bridge {
+namespace {
+
+void wait_for(const at::Tensor& tensor) {
+  synchronize_stream(current_stream(tensor.device().index()));
+}
+
+c10::DataPtr borrow(const c10::Storage& storage) {
+  return {const_cast<void*>(storage.data()), new c10::Storage(storage),
+          [](void* owner) { delete static_cast<c10::Storage*>(owner); }, c10::kCPU};
+}
+
+}  // namespace
+
+const Staging::Mirror& Staging::mirror_of(const at::Tensor& tensor) {
+  const c10::Storage& storage = tensor.storage();
+  for (const Mirror& mirror : mirrors_) {
+    const bool moved = host_addressable() && mirror.data != storage.data();
+    if (mirror.device == storage.unsafeGetStorageImpl() && !moved &&
+        mirror.host.nbytes() >= storage.nbytes()) {
+      return mirror;
+    }
+  }
+  // Pages that no tensor spans are never touched, so a large storage costs nothing.
+  c10::Allocator* cpu = c10::GetCPUAllocator();
+  c10::DataPtr data = host_addressable() ? borrow(storage) : cpu->allocate(storage.nbytes());
+  const void* start = data.get();
+  c10::Storage host({}, storage.nbytes(), std::move(data), cpu, /*resizable=*/true);
+  return mirrors_.emplace_back(Mirror{storage.unsafeGetStorageImpl(), std::move(host), start});
+}
+
+at::Tensor Staging::alias(const at::Tensor& tensor) {
+  check_backed(tensor);
+  at::Tensor host = at::detail::make_tensor<c10::TensorImpl>(
+      c10::Storage(mirror_of(tensor).host), c10::DispatchKeySet(c10::DispatchKey::CPU),
+      tensor.dtype());
+  host.unsafeGetTensorImpl()->set_sizes_and_strides(tensor.sizes(), tensor.strides(),
+                                                    tensor.storage_offset());
+  host._set_conj(tensor.is_conj());
+  host._set_neg(tensor.is_neg());
+  return host;
+}
+
+at::Tensor Staging::read(const at::Tensor& tensor) {
+  if (!tensor.defined() || !tensor.is_privateuseone()) return tensor;
+  if (tensor._is_zerotensor()) return at::zeros(tensor.sizes(), tensor.scalar_type());
+  at::Tensor host = alias(tensor);
+  if (!host_addressable()) {
+    queue_download(host.mutable_data_ptr(), tensor.const_data_ptr(), span_bytes(tensor));
+  }
+  wait_for(tensor);
+  return host;
+}
+
+at::Tensor Staging::modify(const at::Tensor& tensor) {
+  // Gives a copy-on-write storage its own memory.
+  tensor.storage().mutable_data();
+  return read(tensor);
+}
+
+at::Tensor Staging::overwrite(const at::Tensor& tensor) {
+  // What lies between the elements is written back too, so it must be read first.
+  const bool needs_no_download =
+      tensor.is_privateuseone() && !host_addressable() && tensor.is_non_overlapping_and_dense();
+  return needs_no_download ? alias(tensor) : modify(tensor);
+}
+
+bool Staging::mirrors(const at::Tensor& host) const {
+  return std::ranges::any_of(
+      mirrors_, [&](const Mirror& mirror) { return mirror.host.is_alias_of(host.storage()); });
+}
+
+void Staging::commit(const at::Tensor& tensor, const at::Tensor& host) {
+  if (!tensor.is_privateuseone()) return;
+  const bool reshaped = host.sizes() != tensor.sizes() || host.strides() != tensor.strides();
+  if (reshaped) restride(tensor, host.sizes(), host.strides());
+  tensor._set_conj(host.is_conj());
+  tensor._set_neg(host.is_neg());
+  if (host.const_data_ptr() == tensor.const_data_ptr()) return;
+  queue_upload(tensor.mutable_data_ptr(), host.const_data_ptr(), span_bytes(tensor));
+  wait_for(tensor);
+}
+
+}  // namespace bridge

@@ -1,0 +1,36 @@
+// Device tensors as the host sees them, for the length of one operator.
+#pragma once
+
+#include <ATen/core/Tensor.h>
+#include <c10/util/SmallVector.h>
+
+namespace bridge {
+
+// Where the host can address device memory, a host tensor is an alias and nothing is copied.
+// Either way it has the device tensor's strides, offset and lazy bits, and tensors that share a
+// storage on the device share one on the host. CPU tensors pass through.
+class Staging {
+ public:
+  at::Tensor read(const at::Tensor& tensor);
+  at::Tensor modify(const at::Tensor& tensor);
+  // For a tensor that will be overwritten whole. Make every `read` before writing to any.
+  at::Tensor overwrite(const at::Tensor& tensor);
+  // Brings the device tensor up to date with the host's, which may have been resized.
+  void commit(const at::Tensor& tensor, const at::Tensor& host);
+  // Whether a host tensor lies in one of the staged storages.
+  bool mirrors(const at::Tensor& host) const;
+
+ private:
+  struct Mirror {
+    const c10::StorageImpl* device;
+    c10::Storage host;
+    const void* data;
+  };
+
+  at::Tensor alias(const at::Tensor& tensor);
+  const Mirror& mirror_of(const at::Tensor& tensor);
+
+  c10::SmallVector<Mirror, 4> mirrors_;
+};
+
+}  // namespace bridge

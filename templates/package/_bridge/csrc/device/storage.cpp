@@ -1,0 +1,184 @@
+#include "storage.h"
+
+#include <ATen/EmptyTensor.h>
+#include <ATen/native/Resize.h>
+#include <ATen/ops/is_set_to_native.h>
+#include <ATen/ops/set_native.h>
+#include <c10/util/strides.h>
+
+#include "allocator.h"
+#include "library.h"
+#include "streams.h"
+#include "surfaces.h"
+#include "transfer.h"
+
+namespace bridge {
+namespace {
+
+constexpr c10::DispatchKeySet kDeviceKeys(c10::DispatchKey::PrivateUse1);
+
+c10::intrusive_ptr<c10::StorageImpl> create_storage(c10::StorageImpl::use_byte_size_t tag,
+                                                    c10::SymInt nbytes, c10::DataPtr data,
+                                                    c10::Allocator* allocator, bool resizable) {
+  if (!data && allocator) data = allocator->allocate(nbytes.expect_int());
+  return c10::make_intrusive<DeviceStorage>(tag, std::move(nbytes), std::move(data), allocator,
+                                            resizable);
+}
+
+c10::Storage new_storage(size_t nbytes) {
+  return create_storage({}, static_cast<int64_t>(nbytes), {}, &device_allocator(), true);
+}
+
+at::Tensor tensor_over(c10::Storage storage, at::ScalarType dtype, c10::DispatchKeySet keys) {
+  TORCH_CHECK_NOT_IMPLEMENTED(!c10::isQIntType(dtype), "Quantized tensors are not supported on ",
+                              backend().name, ".");
+  return at::detail::make_tensor<c10::TensorImpl>(std::move(storage), keys,
+                                                  c10::scalarTypeToTypeMeta(dtype));
+}
+
+c10::DeviceIndex requested_device(std::optional<at::Device> device, std::optional<bool> pinned) {
+  TORCH_CHECK(!pinned.value_or(false), "Only dense CPU tensors can be pinned");
+  return device ? device->index() : -1;
+}
+
+at::Tensor empty(at::IntArrayRef sizes, std::optional<at::ScalarType> dtype,
+                 std::optional<at::Layout>, std::optional<at::Device> device,
+                 std::optional<bool> pinned, std::optional<at::MemoryFormat> format) {
+  const DeviceScope scope(requested_device(device, pinned));
+  return new_tensor(sizes, c10::dtype_or_default(dtype),
+                    format.value_or(at::MemoryFormat::Contiguous));
+}
+
+at::Tensor empty_strided(at::IntArrayRef sizes, at::IntArrayRef strides,
+                         std::optional<at::ScalarType> dtype, std::optional<at::Layout>,
+                         std::optional<at::Device> device, std::optional<bool> pinned) {
+  const DeviceScope scope(requested_device(device, pinned));
+  return new_tensor(sizes, strides, c10::dtype_or_default(dtype));
+}
+
+// Forward-mode autograd's zeros, which have no memory.
+at::Tensor zero_tensor(at::IntArrayRef sizes, std::optional<at::ScalarType> dtype,
+                       std::optional<at::Layout>, std::optional<at::Device> device,
+                       std::optional<bool> pinned) {
+  const DeviceScope scope(requested_device(device, pinned));
+  const at::ScalarType type = c10::dtype_or_default(dtype);
+  c10::Storage storage = new_storage(0);
+  storage.set_nbytes(at::detail::computeStorageNbytesContiguous(sizes, c10::elementSize(type)));
+  at::Tensor zeros =
+      tensor_over(std::move(storage), type, kDeviceKeys.add(c10::DispatchKey::ZeroTensor));
+  zeros.unsafeGetTensorImpl()->set_sizes_contiguous(sizes);
+  return zeros;
+}
+
+const at::Tensor& resize(const at::Tensor& self, at::IntArrayRef sizes,
+                         std::optional<at::MemoryFormat> format) {
+  TORCH_CHECK(format != at::MemoryFormat::Preserve, "Unsupported memory format ", *format);
+  at::detail::check_size_nonnegative(sizes);
+  if (self.sizes() != sizes) restride(self, sizes, c10::contiguous_strides(sizes));
+  if (format) self.unsafeGetTensorImpl()->empty_tensor_restride(*format);
+  return self;
+}
+
+at::Tensor& set_storage(at::Tensor& self, at::Storage storage, int64_t offset,
+                        at::IntArrayRef sizes, at::IntArrayRef strides) {
+  at::native::checkSetStorage(self, std::move(storage), offset, sizes, strides);
+  self.unsafeGetTensorImpl()->set_storage_offset(offset);
+  restride(self, sizes, strides.empty() ? c10::contiguous_strides(sizes) : strides);
+  return self;
+}
+
+at::Tensor& set_empty(at::Tensor& self) {
+  const DeviceScope scope(self.device().index());
+  return set_storage(self, new_storage(0), 0, {0}, {});
+}
+
+// Without this, Module.to() makes new parameters: tied weights part, and an optimizer that was
+// made earlier goes on updating the old ones.
+bool can_share_data(const at::Tensor& self, const at::Tensor& from) {
+  const auto is_dense = [](const at::Tensor& tensor) {
+    return tensor.key_set().has(c10::DispatchKey::Dense) &&
+           (tensor.is_cpu() || tensor.is_privateuseone());
+  };
+  return (is_dense(self) && is_dense(from)) ||
+         self.unsafeGetTensorImpl()->has_compatible_shallow_copy_type(from.key_set());
+}
+
+}  // namespace
+
+void resize_storage(const c10::Storage& storage, size_t nbytes) {
+  TORCH_CHECK(storage.resizable(), "Trying to resize storage that is not resizable");
+  const DeviceScope scope(storage.device().index());
+  c10::DataPtr data = device_allocator().allocate(nbytes);
+  if (storage.data()) {
+    copy_on_device(data.get(), storage.data(), std::min(nbytes, storage.nbytes()));
+    device_allocator().recordStream(storage.data_ptr(), current_stream(-1));
+  }
+  storage.set_data_ptr(std::move(data));
+  storage.set_nbytes(nbytes);
+}
+
+at::Tensor new_tensor(at::IntArrayRef sizes, at::IntArrayRef strides, at::ScalarType dtype) {
+  at::detail::check_size_nonnegative(sizes);
+  const size_t nbytes = at::detail::computeStorageNbytes(sizes, strides, c10::elementSize(dtype));
+  at::Tensor tensor = tensor_over(new_storage(nbytes), dtype, kDeviceKeys);
+  tensor.unsafeGetTensorImpl()->set_sizes_and_strides(sizes, strides);
+  return tensor;
+}
+
+at::Tensor new_tensor(at::IntArrayRef sizes, at::ScalarType dtype, at::MemoryFormat format) {
+  at::detail::check_size_nonnegative(sizes);
+  const size_t nbytes = at::detail::computeStorageNbytesContiguous(sizes, c10::elementSize(dtype));
+  at::Tensor tensor = tensor_over(new_storage(nbytes), dtype, kDeviceKeys);
+  tensor.unsafeGetTensorImpl()->set_sizes_contiguous(sizes);
+  if (format != at::MemoryFormat::Contiguous) {
+    tensor.unsafeGetTensorImpl()->empty_tensor_restride(format);
+  }
+  return tensor;
+}
+
+at::Tensor view_of(const at::Tensor& base, at::ScalarType dtype, at::IntArrayRef sizes,
+                   at::IntArrayRef strides, int64_t offset) {
+  at::Tensor view = tensor_over(base.storage(), dtype, base.key_set());
+  at::native::setStrided(view, sizes, strides, offset);
+  return view;
+}
+
+void restride(const at::Tensor& tensor, at::IntArrayRef sizes, at::IntArrayRef strides) {
+  const size_t nbytes =
+      at::detail::computeStorageNbytes(sizes, strides, tensor.itemsize(), tensor.storage_offset());
+  if (nbytes > tensor.storage().nbytes()) resize_storage(tensor.storage(), nbytes);
+  tensor.unsafeGetTensorImpl()->set_sizes_and_strides(sizes, strides);
+}
+
+size_t span_bytes(const at::Tensor& tensor) {
+  if (tensor.is_contiguous()) return tensor.numel() * tensor.itemsize();
+  return at::detail::computeStorageNbytes(tensor.sizes(), tensor.strides(), tensor.itemsize());
+}
+
+void check_backed(const at::Tensor& tensor) {
+  const size_t needed = tensor.storage_offset() * tensor.itemsize() + span_bytes(tensor);
+  const c10::Storage& storage = tensor.storage();
+  TORCH_CHECK(tensor.numel() == 0 || (storage.data() && needed <= storage.nbytes()),
+              "A tensor of size ", tensor.sizes(), " needs ", needed,
+              " bytes of storage, but its storage holds ", storage.data() ? storage.nbytes() : 0);
+}
+
+void register_storage() {
+  c10::SetStorageImplCreate(kDeviceType, &create_storage);
+  torch::Library& aten = aten_implementations();
+  aten.impl("empty.memory_format", TORCH_FN(empty));
+  aten.impl("empty_strided", TORCH_FN(empty_strided));
+  aten.impl("_efficientzerotensor", TORCH_FN(zero_tensor));
+  aten.impl("resize_", TORCH_FN(resize));
+  aten.impl("set_", TORCH_FN(set_empty));
+  aten.impl("set_.source_Storage", TORCH_FN(at::native::set_));
+  aten.impl("set_.source_Storage_storage_offset", TORCH_FN(set_storage));
+  aten.impl("set_.source_Tensor", TORCH_FN(at::native::set_tensor_));
+  aten.impl("is_set_to", TORCH_FN(at::native::is_set_to));
+  aten.impl("_has_compatible_shallow_copy_type", TORCH_FN(can_share_data));
+  aten.impl("record_stream", [](at::Tensor& self, at::Stream stream) {
+    device_allocator().recordStream(self.storage().data_ptr(), stream);
+  });
+}
+
+}  // namespace bridge

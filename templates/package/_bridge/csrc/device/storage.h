@@ -1,0 +1,32 @@
+// Storage, and the operators that make and resize tensors.
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+namespace bridge {
+
+// The place for whatever a backend keeps per storage, such as a tiling or a compression format.
+struct DeviceStorage final : c10::StorageImpl {
+  using StorageImpl::StorageImpl;
+};
+
+void resize_storage(const c10::Storage& storage, size_t nbytes);
+
+// On the current device.
+at::Tensor new_tensor(at::IntArrayRef sizes, at::IntArrayRef strides, at::ScalarType dtype);
+at::Tensor new_tensor(at::IntArrayRef sizes, at::ScalarType dtype,
+                      at::MemoryFormat format = at::MemoryFormat::Contiguous);
+
+at::Tensor view_of(const at::Tensor& base, at::ScalarType dtype, at::IntArrayRef sizes,
+                   at::IntArrayRef strides, int64_t offset);
+
+// Gives a tensor these sizes and strides, and grows its storage to hold them.
+void restride(const at::Tensor& tensor, at::IntArrayRef sizes, at::IntArrayRef strides);
+
+// The bytes from a tensor's first element to the end of its last.
+size_t span_bytes(const at::Tensor& tensor);
+
+// A storage can be shrunk under its tensors. Reading one then must be an error, not a crash.
+void check_backed(const at::Tensor& tensor);
+
+}  // namespace bridge

@@ -1,0 +1,40 @@
+// Streams and events over the driver's. The current stream is per thread and per device.
+#pragma once
+
+#include <c10/core/Storage.h>
+#include <c10/core/Stream.h>
+
+#include "backend.h"
+
+namespace bridge {
+
+c10::Stream default_stream(c10::DeviceIndex device);
+c10::Stream pooled_stream(c10::DeviceIndex device, int priority);
+c10::Stream current_stream(c10::DeviceIndex device);
+void set_current_stream(c10::Stream stream);
+BgStream stream_handle(c10::Stream stream);
+
+void synchronize_stream(c10::Stream stream);
+void synchronize_device(c10::DeviceIndex device);
+
+// Holds host memory that a queued copy uses until the stream has passed it.
+void keep_until_done(c10::Storage storage, c10::Stream stream);
+
+// The point that a stream's queue had reached when the event was made.
+class Event {
+ public:
+  explicit Event(c10::Stream stream);
+  Event(const Event&) = delete;
+  ~Event();
+
+  bool happened() const;
+  void synchronize() const;
+  void block(c10::Stream stream) const;
+  double milliseconds_since(const Event& start) const;
+
+ private:
+  c10::DeviceIndex device_;
+  BgEvent handle_ = nullptr;
+};
+
+}  // namespace bridge

@@ -1,0 +1,50 @@
+// One call of a schema's operator, from the dispatcher's arguments to its results.
+#pragma once
+
+#include "operator.h"
+
+namespace bridge {
+
+// One result: what is known of it so far, and its tensor once there is one.
+struct Output {
+  at::Tensor tensor;
+  bool given = false;  // the caller's: self, or an out= argument
+  bool ready = false;  // allocated, or checked and resized
+
+  std::optional<at::DimVector> sizes;
+  // What the functional form would give. A given tensor may have another.
+  std::optional<at::ScalarType> dtype;
+  at::Tensor layout;  // a tensor whose order of dimensions it takes
+  // Preserve means the order of dimensions of the kernel's result.
+  at::MemoryFormat format = at::MemoryFormat::Contiguous;
+  at::DimVector result_strides;
+
+  std::vector<Output> items;  // of a Tensor[] result
+  c10::IValue value;          // of a result that is not one tensor
+};
+
+struct Call {
+  const Operator& op;
+  FormKind kind;
+  const Signature& signature;
+  Arguments arguments;
+  // The dtype that the operands are cast to.
+  std::optional<at::ScalarType> promoted{};
+  // The results that the kernel computes: all but those that are its mutated arguments.
+  c10::SmallVector<Output, 1> outputs{};
+
+  Arguments inputs() const { return arguments.slice(0, signature.input_count); }
+  // In the in-place form the kernel only reads `self`, and the runtime writes the result to it.
+  bool kernel_writes(size_t index) const {
+    return signature.parameters[index].mutated && !(kind == FormKind::InPlace && index == 0);
+  }
+  const at::Tensor* first_tensor() const;
+};
+
+void serve(const Form& form, const c10::OperatorHandle& overload, torch::jit::Stack* stack);
+
+// The ways to serve a call. Each leaves every output filled in.
+void run_numpy_kernel(Call& call);
+void run_torch_function(Call& call);
+
+}  // namespace bridge

@@ -1,0 +1,77 @@
+// The bridge as Python sees it. _bridge/native.pyi describes these functions.
+#include <ATen/detail/PrivateUse1HooksInterface.h>
+
+#include "../device/counters.h"
+#include "../device/generator.h"
+#include "../device/metadata.h"
+#include "../device/storage.h"
+#include "../device/streams.h"
+#include "../device/surfaces.h"
+#include "autocast.h"
+#include "numpy_kernel.h"
+#include "operator.h"
+
+namespace bridge {
+namespace {
+
+void load(std::string name, const std::string& driver_path, int most_devices,
+          std::optional<size_t> capacity, bool junk_memory) {
+  TORCH_CHECK(!at::isPrivateUse1HooksRegistered(), "Cannot load the backend '", name,
+              "': this process already has the PrivateUse1 backend '",
+              c10::get_privateuse1_backend(), "', and PyTorch allows one.");
+  backend().name = std::move(name);
+  backend().capacity = capacity;
+  backend().junk_memory = junk_memory;
+  load_driver(driver_path, most_devices);
+}
+
+void register_device() {
+  register_guard();
+  register_hooks();
+  register_allocator();
+  register_pinned_allocator();
+  register_storage();
+  register_views();
+  register_copies();
+  register_metadata();
+  register_profiler();
+  register_fallback();
+}
+
+std::string device_name(c10::DeviceIndex device) {
+  device = resolve_device(device);
+  const char* name = driver().device_name ? driver().device_name(device) : nullptr;
+  return name ? name : backend().name;
+}
+
+bool has_device_storage(const at::Storage& storage) {
+  return dynamic_cast<DeviceStorage*>(storage.unsafeGetStorageImpl());
+}
+
+}  // namespace
+}  // namespace bridge
+
+PYBIND11_MODULE(native, module) {
+  using namespace bridge;
+  module.def("load", &load);
+  module.def("register_device", &register_device);
+  module.def("initialize_numpy_kernels", &initialize_numpy_kernels);
+  module.def("register_operator", &register_operator);
+
+  module.def("device_count", [] { return backend().device_count; });
+  module.def("device_name", &device_name);
+  module.def("default_stream", &default_stream);
+  module.def("default_generator", [](c10::DeviceIndex index) { return default_generator(index); });
+  module.def("has_device_storage", &has_device_storage);
+  module.def("get_metadata", &get_metadata);
+  module.def("set_metadata", &set_metadata);
+
+  module.def("set_fallback_mode",
+             [](const std::string& mode) { fallback_mode() = parse_fallback_mode(mode); });
+  module.def("fallback_counts", [] { return fallback_calls.snapshot(); });
+  module.def("decomposition_counts", [] { return decomposed_calls.snapshot(); });
+  module.def("staging_counts", [] { return staged_calls.snapshot(); });
+
+  module.def("set_autocast_policy", &set_autocast_policy);
+  module.def("register_default_autocast", &register_default_autocast);
+}

@@ -1,0 +1,10 @@
+#pragma once
+
+#include <torch/csrc/utils/pybind.h>
+
+namespace bridge {
+
+// Takes the module _runtime/numpy_support.py.
+void initialize_numpy_kernels(const py::object& support);
+
+}  // namespace bridge

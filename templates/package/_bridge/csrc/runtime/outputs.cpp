@@ -1,0 +1,198 @@
+#include "outputs.h"
+
+#include <ATen/ExpandUtils.h>
+#include <ATen/MemoryOverlap.h>
+#include <ATen/TensorIterator.h>
+#include <ATen/native/Resize.h>
+
+#include <ranges>
+
+#include "../device/storage.h"
+#include "promotion.h"
+#include "python_values.h"
+
+namespace bridge {
+namespace {
+
+void plan_structured(Call& call) {
+  const Structured& structured = *call.signature.structured;
+  MetaResults planned = structured.run(call.arguments.data());
+  if (call.kind == FormKind::Functional) {
+    for (size_t index = 0; index < planned.size(); ++index) {
+      const at::Tensor& meta = planned[index];
+      if (!meta.defined()) continue;
+      Output& output = call.outputs[index];
+      output.tensor = new_tensor(meta.sizes(), meta.strides(), meta.scalar_type());
+      output.tensor._set_conj(meta.is_conj());
+    }
+  }
+  for (Output& output : call.outputs) {
+    output.ready = output.tensor.defined();
+    if (output.ready) output.dtype = output.tensor.scalar_type();
+  }
+  if (!call.promoted || call.outputs.size() != 1) return;
+
+  // `add` of integers into a float out= computes in integers, and `sin` does not. Only the
+  // functional form can tell.
+  Output& output = call.outputs[0];
+  if (output.given && call.op.pointwise && output.dtype != call.promoted) {
+    output.dtype =
+        find_structured(structured.functional)->run(call.arguments.data())[0].scalar_type();
+  }
+  if (!is_inexact(*call.promoted) && is_inexact(*output.dtype)) call.promoted = output.dtype;
+}
+
+void read_rule(py::handle rule, Output& output) {
+  if (py::isinstance<py::list>(rule)) {
+    for (const py::handle item : rule) read_rule(item, output.items.emplace_back());
+    return;
+  }
+  const auto [sizes, dtype, layout] = rule.cast<
+      std::tuple<std::optional<std::vector<int64_t>>, std::optional<at::ScalarType>, py::object>>();
+  if (sizes) output.sizes.emplace(*sizes);
+  output.dtype = dtype;
+  if (THPMemoryFormat_Check(layout.ptr())) {
+    output.format = layout.cast<at::MemoryFormat>();
+  } else if (!layout.is_none()) {
+    output.layout = layout.cast<at::Tensor>();
+  }
+}
+
+void plan_from_rules(Call& call) {
+  const py::gil_scoped_acquire gil;
+  const py::tuple rules = call.op.output(*torch_arguments(call, /*unwrap_numbers=*/false));
+  for (size_t index = 0; index < std::min(rules.size(), call.outputs.size()); ++index) {
+    read_rule(rules[index], call.outputs[index]);
+  }
+}
+
+void plan_pointwise(Call& call) {
+  c10::SmallVector<const at::Tensor*, 4> tensors;
+  at::DimVector sizes;
+  bool contiguous = true;
+  for (const c10::IValue& input : call.inputs()) {
+    if (!input.isTensor() || !input.toTensor().defined()) continue;
+    const at::Tensor& tensor = *tensors.emplace_back(&input.toTensor());
+    if (tensor.sizes() != at::IntArrayRef(sizes)) {
+      sizes = at::infer_size_dimvector(sizes, tensor.sizes());
+    }
+    contiguous &= tensor.is_contiguous();
+  }
+  at::Tensor layout;
+  if (!contiguous && call.kind != FormKind::InPlace) {
+    // TensorIterator decides the order of dimensions. The bytes that it allocates go untouched.
+    at::TensorIteratorConfig config;
+    config.check_all_same_dtype(false).check_all_same_device(false);
+    config.declare_static_dtype_and_device(at::kByte, at::kCPU).add_owned_output({});
+    for (const at::Tensor* tensor : tensors) config.add_const_input(*tensor);
+    layout = config.build().output();
+  }
+  for (Output& output : call.outputs) {
+    if (output.sizes) continue;
+    output.sizes = sizes;
+    output.layout = layout;
+  }
+}
+
+at::DimVector planned_strides(const Output& output, at::IntArrayRef sizes) {
+  if (output.layout.defined() && output.layout.sizes() == sizes) {
+    if (output.layout.is_non_overlapping_and_dense()) return at::DimVector(output.layout.strides());
+    return at::DimVector(at::infer_dense_strides(sizes, output.layout.strides()));
+  }
+  if (output.format == at::MemoryFormat::Preserve && output.result_strides.size() == sizes.size()) {
+    return at::DimVector(at::infer_dense_strides(sizes, output.result_strides));
+  }
+  if (output.format == at::MemoryFormat::ChannelsLast && sizes.size() == 4) {
+    return at::DimVector(c10::get_channels_last_strides_2d(sizes));
+  }
+  if (output.format == at::MemoryFormat::ChannelsLast3d && sizes.size() == 5) {
+    return at::DimVector(c10::get_channels_last_strides_3d(sizes));
+  }
+  return c10::contiguous_strides(sizes);
+}
+
+void check_given_dtype(const Call& call, const Output& output) {
+  const at::ScalarType given = output.tensor.scalar_type();
+  OutDType rule = call.op.out_dtype;
+  if (call.kind == FormKind::InPlace) rule = call.op.pointwise ? OutDType::Cast : OutDType::Any;
+  TORCH_CHECK(rule != OutDType::Exact || given == output.dtype,
+              "Expected out tensor to have dtype ", c10::scalarTypeToTypeMeta(*output.dtype),
+              ", but got ", output.tensor.dtype(), " instead");
+  TORCH_CHECK(rule != OutDType::Cast || c10::canCast(*output.dtype, given), "result type ",
+              *output.dtype, " can't be cast to the desired output type ", given);
+}
+
+void check_overlap(const Call& call, const at::Tensor& output) {
+  // PyTorch lets these write to an expanded tensor.
+  static constexpr std::string_view kFills[] = {"aten::fill_", "aten::zero_", "aten::masked_fill_",
+                                                "aten::index_fill_", "aten::_index_put_impl_"};
+  const auto is_this = [&](std::string_view name) { return call.signature.name.starts_with(name); };
+  if (at::has_internal_overlap(output) == at::MemOverlap::Yes &&
+      std::ranges::none_of(kFills, is_this)) {
+    at::assert_no_internal_overlap(output);
+  }
+  for (size_t index = 0; index < call.signature.input_count; ++index) {
+    const Parameter& parameter = call.signature.parameters[index];
+    if (!holds_tensors(parameter) || parameter.name == "value") continue;
+    for_each_tensor(call.arguments[index],
+                    [&](const at::Tensor& input) { at::assert_no_partial_overlap(output, input); });
+  }
+}
+
+}  // namespace
+
+void plan_outputs(Call& call) {
+  if (call.kind == FormKind::InPlace || call.kind == FormKind::Out) {
+    const Arguments given = call.kind == FormKind::InPlace
+                                ? call.arguments.slice(0, 1)
+                                : call.arguments.slice(call.signature.input_count);
+    for (const c10::IValue& argument : given) {
+      Output& output = call.outputs.emplace_back();
+      output.tensor = argument.toTensor();
+      output.given = true;
+    }
+  } else {
+    for (const Result& result : call.signature.results) {
+      if (!result.alias_of || result.is_view) call.outputs.emplace_back();
+    }
+  }
+  if (call.signature.structured && call.kind != FormKind::Mutating) return plan_structured(call);
+  if (call.op.output) plan_from_rules(call);
+  if (call.op.pointwise) plan_pointwise(call);
+  if (call.kind == FormKind::InPlace) {
+    Output& self = call.outputs[0];
+    if (!self.sizes) self.sizes.emplace(self.tensor.sizes());
+  }
+}
+
+void make_ready(const Call& call, Output& output, at::IntArrayRef sizes, at::ScalarType computed) {
+  if (output.ready) return;
+  if (output.sizes) sizes = *output.sizes;
+  if (!output.dtype) output.dtype = dtype_of_result(call, computed);
+  output.ready = true;
+  if (!output.given) {
+    output.tensor = new_tensor(sizes, planned_strides(output, sizes), *output.dtype);
+    return;
+  }
+  check_given_dtype(call, output);
+  check_overlap(call, output.tensor);
+  if (call.kind == FormKind::InPlace) {
+    TORCH_CHECK(output.tensor.sizes() == sizes, "output with shape ", output.tensor.sizes(),
+                " doesn't match the broadcast shape ", sizes);
+  } else if (at::native::resize_output(output.tensor, sizes)) {
+    restride(output.tensor, sizes, planned_strides(output, sizes));
+  }
+}
+
+bool needs_reshape(const Call& call, const at::Tensor& output, at::IntArrayRef sizes) {
+  if (output.sizes() == sizes) return false;
+  const bool may_broadcast = call.op.pointwise || (call.kind == FormKind::InPlace && sizes.empty());
+  if (may_broadcast && at::is_expandable_to(sizes, output.sizes())) return false;
+  const auto not_one = std::views::filter([](int64_t size) { return size != 1; });
+  const at::IntArrayRef expected = output.sizes();
+  TORCH_CHECK(std::ranges::equal(sizes | not_one, expected | not_one), "The kernel of ",
+              call.signature.name, " returned shape ", sizes, " for an output of shape ", expected);
+  return true;
+}
+
+}  // namespace bridge

@@ -1,0 +1,89 @@
+/* The driver interface: everything that PyTorch needs from a device, with no PyTorch in it.
+ *
+ * A driver is a shared library that exports bg_driver(). Only allocate, free and copy are
+ * required; leave any other entry NULL. Every entry may be called from any thread.
+ *
+ * The table only ever grows at its end, and `size` says how much of it a driver knows, so a
+ * driver keeps working with later bridges. */
+#ifndef BACKENDGEN_DRIVER_H
+#define BACKENDGEN_DRIVER_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define BG_DRIVER_VERSION 1
+#define BG_EXPORT __attribute__((visibility("default")))
+
+typedef enum BgStatus {
+  BG_OK = 0,
+  BG_FAILED = 1,        /* last_error says why */
+  BG_OUT_OF_MEMORY = 2, /* the bridge frees its cache and asks again */
+  BG_NOT_READY = 3      /* from a query: work is still running */
+} BgStatus;
+
+/* Handles belong to the driver. The bridge never reads through them or adds to them. */
+typedef void* BgMemory;
+typedef void* BgStream;
+typedef void* BgEvent;
+
+typedef enum BgCopyKind {
+  BG_HOST_TO_DEVICE = 0,
+  BG_DEVICE_TO_HOST = 1,
+  BG_DEVICE_TO_DEVICE = 2 /* within one device, never overlapping */
+} BgCopyKind;
+
+typedef struct BgCopy {
+  BgCopyKind kind;
+  void* destination; /* a BgMemory or a host pointer, as `kind` says */
+  size_t destination_offset;
+  void* source;
+  size_t source_offset;
+  size_t nbytes; /* never 0 */
+} BgCopy;
+
+typedef struct BgDriver {
+  uint32_t size;    /* sizeof(BgDriver) */
+  uint32_t version; /* BG_DRIVER_VERSION */
+
+  BgStatus (*allocate)(int32_t device, size_t nbytes, BgMemory* memory);
+  /* Called only when no queued work uses the memory. */
+  BgStatus (*free)(int32_t device, BgMemory memory);
+  /* May return once the copy is queued: host memory stays valid until the stream reaches it. */
+  BgStatus (*copy)(int32_t device, const BgCopy* copy, BgStream stream);
+
+  /* Why this thread's last call failed. */
+  const char* (*last_error)(void);
+  /* How many devices exist. The schema's `devices` is the most that are used, and the default. */
+  BgStatus (*device_count)(int32_t* count);
+  const char* (*device_name)(int32_t device);
+  BgStatus (*total_memory)(int32_t device, size_t* nbytes);
+  /* Where the host can read and write the memory. Without it, NumPy kernels work on copies. */
+  void* (*host_address)(int32_t device, BgMemory memory);
+
+  /* Streams and events: give all of these or none. With none, every call has finished when it
+   * returns. Streams last as long as the process. */
+  BgStatus (*stream_create)(int32_t device, int32_t priority, BgStream* stream);
+  BgStatus (*stream_query)(int32_t device, BgStream stream);
+  BgStatus (*stream_synchronize)(int32_t device, BgStream stream);
+  /* Later work on the stream waits for the event, which is of the same device. */
+  BgStatus (*stream_wait_event)(int32_t device, BgStream stream, BgEvent event);
+  /* Makes a new event, which happens when the work now on the stream has finished. */
+  BgStatus (*event_record)(int32_t device, BgStream stream, BgEvent* event);
+  BgStatus (*event_query)(int32_t device, BgEvent event);
+  BgStatus (*event_synchronize)(int32_t device, BgEvent event);
+  BgStatus (*event_elapsed)(int32_t device, BgEvent start, BgEvent end, double* milliseconds);
+  /* The event may not have happened yet, and streams may still wait for it. */
+  BgStatus (*event_release)(int32_t device, BgEvent event);
+} BgDriver;
+
+BG_EXPORT const BgDriver* bg_driver(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

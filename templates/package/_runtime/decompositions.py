@@ -1,0 +1,37 @@
+"""PyTorch's decompositions, as functions that take every argument by position."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+
+def decomposition(name: str) -> Callable[..., Any]:
+    """The decomposition of the overload `name`, looked up when it is first called."""
+
+    def decomposed(*arguments: Any) -> Any:
+        function, keywords = _find(name)
+        positional = len(arguments) - len(keywords)
+        named = dict(zip(keywords, arguments[positional:], strict=True))
+        return function(*arguments[:positional], **named)
+
+    return decomposed
+
+
+@functools.cache
+def _find(name: str) -> tuple[Callable[..., Any], list[str]]:
+    from torch._decomp import decomposition_table
+
+    namespace, _, qualified = name.partition("::")
+    base, _, overload_name = qualified.partition(".")
+    overload = getattr(getattr(getattr(torch.ops, namespace), base), overload_name or "default")
+    if overload not in decomposition_table:
+        raise NotImplementedError(
+            f"The schema says `decompose: true` for {name}, but PyTorch {torch.__version__} has "
+            "no decomposition of it. Give its entry an `expr` or a `kernel`."
+        )
+    arguments = overload._schema.arguments
+    return decomposition_table[overload], [
+        a.name for a in arguments if a.kwarg_only and not a.is_out
+    ]

@@ -1,0 +1,64 @@
+"""Handing the schema's operators to the bridge."""
+
+import inspect
+import warnings
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import torch
+
+from .._bridge import native
+from .._config import NAME
+from . import numpy_support
+from .decompositions import decomposition
+from .essentials import ESSENTIAL_OPERATORS
+from .operator import Operator
+
+# In the order in which the bridge passes them.
+_KEYWORDS = ("out", "generator", "result_dtype")
+_ALL_DTYPES = (*numpy_support.DTYPES, torch.complex32)
+
+
+def register_operators(operators: Iterable[Operator]) -> None:
+    native.initialize_numpy_kernels(numpy_support)
+    served = set()
+    outdated = []
+    for operator in operators:
+        if _register(operator):
+            served.add(operator.name)
+        else:
+            outdated.append(operator.name)
+    for operator in ESSENTIAL_OPERATORS:
+        if operator.name not in served:
+            _register(operator)
+    if outdated:
+        warnings.warn(
+            f"PyTorch {torch.__version__} has removed or changed these operators since the backend "
+            f"'{NAME}' was generated, so their kernels are not used: {', '.join(outdated)}. "
+            "Run `backendgen generate` under this release.",
+            stacklevel=2,
+        )
+
+
+def _register(operator: Operator) -> bool:
+    function = operator.function
+    if function is None and operator.decompose:
+        function = decomposition(operator.mutating or operator.name)
+    dtypes = _ALL_DTYPES
+    if operator.dtypes is not None:
+        dtypes = tuple(getattr(torch, name) for name in operator.dtypes)
+    return native.register_operator(operator, function, _keywords(operator.kernel), dtypes)
+
+
+def _keywords(kernel: Callable[..., Any] | None) -> tuple[str, ...]:
+    if kernel is None:
+        return ()
+    kernel = inspect.unwrap(kernel)
+    if inspect.isfunction(kernel):
+        # inspect.signature on every kernel would be a noticeable part of the import.
+        code = kernel.__code__
+        declared = list(code.co_varnames[code.co_argcount :][: code.co_kwonlyargcount])
+    else:
+        parameters = inspect.signature(kernel).parameters.values()
+        declared = [p.name for p in parameters if p.kind is p.KEYWORD_ONLY]
+    return tuple(name for name in _KEYWORDS if name in declared)

@@ -1,0 +1,27 @@
+"""Taking the process's one PrivateUse1 slot."""
+
+import torch
+
+from .._config import CAPACITY, DEVICES, NAME
+from .environment import read_switch
+
+
+def register_device() -> None:
+    """Give PyTorch the device and its module, with no operators of the schema's yet."""
+    current = torch._C._get_privateuse1_backend_name()
+    if current not in ("privateuseone", NAME) or hasattr(torch, current):
+        raise ImportError(
+            f"Cannot load the backend '{NAME}': this process already has the backend '{current}', "
+            "and PyTorch allows one PrivateUse1 backend. Use a process for each."
+        )
+    # Imported after the check, so that a refused backend compiles and loads nothing.
+    from .._bridge import native
+    from .._driver import driver_library
+
+    native.load(NAME, str(driver_library()), DEVICES, CAPACITY, read_switch("JUNK_MEMORY"))
+
+    from .. import _device
+
+    torch.utils.rename_privateuse1_backend(NAME)
+    native.register_device()
+    torch._register_device_module(NAME, _device)
