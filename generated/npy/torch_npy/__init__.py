@@ -9,10 +9,21 @@ _startup.register_device()
 
 def _register_surfaces() -> None:
     # These modules need the device to exist when they are imported.
+    from . import _autocast, _definitions, _derivatives, _dispatch, _methods, _serialization
     from ._operators import OPERATORS
     from ._runtime.registration import register_operators
 
+    _definitions.register()
     register_operators(OPERATORS)
+    _dispatch.register()
+    _derivatives.register()
+    _autocast.register()
+    _methods.register()
+    _serialization.register()
 
 
 _register_surfaces()
+
+from . import nn, ops  # noqa: E402
+
+__all__ = ["nn", "ops"]

@@ -2,6 +2,7 @@
 
 import torch as _torch
 
+from .._serialization import get_metadata, set_metadata
 from ._devices import (
     current_device,
     device,
@@ -65,6 +66,7 @@ __all__ = [
     "get_amp_supported_dtype",
     "get_device_name",
     "get_device_properties",
+    "get_metadata",
     "get_rng_state",
     "get_rng_state_all",
     "init",
@@ -86,6 +88,7 @@ __all__ = [
     "seed",
     "seed_all",
     "set_device",
+    "set_metadata",
     "set_rng_state",
     "set_rng_state_all",
     "set_stream",

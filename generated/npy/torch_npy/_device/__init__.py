@@ -4,6 +4,7 @@
 
 import torch as _torch
 
+from .._serialization import get_metadata, set_metadata
 from ._devices import (
     current_device,
     device,
@@ -67,6 +68,7 @@ __all__ = [
     "get_amp_supported_dtype",
     "get_device_name",
     "get_device_properties",
+    "get_metadata",
     "get_rng_state",
     "get_rng_state_all",
     "init",
@@ -88,6 +90,7 @@ __all__ = [
     "seed",
     "seed_all",
     "set_device",
+    "set_metadata",
     "set_rng_state",
     "set_rng_state_all",
     "set_stream",
