@@ -90,6 +90,8 @@ def conform(
     writers = [(json, to_json), (junit, to_junit), (html, to_html)]
     outputs = [(path, render) for path, render in writers if path is not None]
     console = Console(highlight=False)
+    if not console.is_terminal:
+        console.width = max(console.width, 100)
     for path, _ in outputs:
         _require_writable(path)
     known = known or default_path(package)
