@@ -95,11 +95,14 @@ def _hermite(first: Array, n: Array, weight: int) -> Array:
 
 def _recur(first: Array, n: Array, step: Callable[[int, Array, Array], Array]) -> Array:
     """Return P[n], given P[0] = 1, P[1] = `first` and P[k + 1] = step(k, P[k - 1], P[k])."""
-    previous, current = np.ones_like(first), first
+    previous, current = np.ones(first.shape), first.astype(np.float64)
     result = np.where(n > 0, first, n == 0)
     k = 1
     while (unfinished := (n > k) & ~np.isnan(result)).any():
         previous, current = current, step(k, previous, current)
-        result = np.where(unfinished, current, result)
+        # The terms cancel, so they are kept in float64, but they overflow where the CPU's do.
+        rounded = current.astype(first.dtype)
+        current = np.where(np.isinf(rounded), rounded, current)
+        result = np.where(unfinished, rounded, result)
         k += 1
     return result

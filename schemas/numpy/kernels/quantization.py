@@ -30,9 +30,8 @@ def per_channel(
     if zero_point.dtype.kind != "f":
         _check_levels(zero_point, low, high)
         return _quantize(x, scale, zero_point.astype(x.dtype), low, high)
-    # A fractional zero point shifts the grid, so it is added before rounding.
     _check_levels(low, low, high)
-    return _dequantize(np.rint(x * (1 / scale) + zero_point), scale, zero_point, low, high)
+    return _quantize_shifted(x, scale, zero_point, low, high)
 
 
 def learnable_per_tensor(
@@ -52,7 +51,8 @@ def learnable_per_channel(
 def learnable_per_tensor_backward(
     grad: Array, x: Array, scale: Array, zero_point: Array, low: int, high: int, grad_factor: float
 ) -> tuple[Array, Array, Array]:
-    zero = _nearest_level(zero_point, low, high).flat[0]
+    # Here alone PyTorch rounds by adding a half and truncating, which differs below zero.
+    zero = np.trunc((zero_point + 0.5).clip(low, high)).flat[0]
     by_x, by_scale, by_zero = _gradients(grad, x, scale.flat[0], zero, low, high)
     return by_x, grad_factor * by_scale.sum()[None], grad_factor * by_zero.sum()[None]
 
@@ -73,15 +73,19 @@ def learnable_per_channel_backward(
     return by_x, grad_factor * by_scale.sum(others), grad_factor * by_zero.sum(others)
 
 
-def _level(x: Array, scale: Array | float, zero_point: Array | int) -> Array:
-    # PyTorch multiplies by a float32 reciprocal, which decides the ties.
-    return np.rint(x * (1 / np.asarray(scale, np.float32))) + zero_point
-
-
 def _quantize(
     x: Array, scale: Array | float, zero_point: Array | int, low: int, high: int
 ) -> tuple[Array, Array]:
-    return _dequantize(_level(x, scale, zero_point), scale, zero_point, low, high)
+    # PyTorch multiplies by a float32 reciprocal, which decides the ties.
+    level = np.rint(x * (1 / np.asarray(scale, np.float32))) + zero_point
+    return _dequantize(level, scale, zero_point, low, high)
+
+
+def _quantize_shifted(
+    x: Array, scale: Array, zero_point: Array, low: int, high: int
+) -> tuple[Array, Array]:
+    """Add the zero point before rounding, as PyTorch does where it is a floating-point number."""
+    return _dequantize(np.rint(x * (1 / scale) + zero_point), scale, zero_point, low, high)
 
 
 def _dequantize(
@@ -98,7 +102,7 @@ def _gradients(
     """The straight-through gradients for the input, the scale and the zero point, not summed."""
     if not low <= 0 <= high:
         raise RuntimeError("the quantization range from `quant_min` to `quant_max` must include 0")
-    value, inside = _quantize(x, scale, zero_point, low, high)
+    value, inside = _quantize_shifted(x, scale, zero_point, low, high)
     by_scale = grad * np.where(inside, value - x, value) / scale
     return grad * inside, by_scale, np.where(inside, 0, -grad * scale)
 

@@ -169,7 +169,7 @@ def _halves(x: Array, dim: int) -> list[Array]:
 def hardtanh(x: Array, low: Scalar, high: Scalar, *, out: Array) -> None:
     if x.dtype.kind == "u" and min(int(low), int(high)) < 0:
         raise RuntimeError("cannot do hardtanh on an unsigned type with negative limits")
-    clamp(x, convert(low, x.dtype), convert(high, x.dtype), out=out)
+    clamp(x, low, high, out=out)
 
 
 def hardtanh_backward(grad: Array, x: Array, low: Scalar, high: Scalar, *, out: Array) -> None:

@@ -13,7 +13,9 @@ def clamp(x: Array, low: Scalar | None, high: Scalar | None, *, out: Array) -> N
         raise NotImplementedError("clamping to a scalar is not implemented for bool")
     # With both bounds, NumPy's clip is twice as fast as its maximum, and keeps a negative zero.
     least, greatest = (-np.inf, np.inf) if x.dtype.kind == "f" else limits(x.dtype)
-    x.clip(least if low is None else low, greatest if high is None else high, out=out)
+    low = least if low is None else convert(low, x.dtype)
+    high = greatest if high is None else convert(high, x.dtype)
+    x.clip(low, high, out=out)
 
 
 def clamp_min(x: Array, low: Scalar, *, out: Array) -> None:

@@ -1,0 +1,28 @@
+"""Run one call on the CPU and on the device, with no fallback, and compare."""
+
+import pytest
+import torch
+import torch_npy  # noqa: F401
+from torch.utils._pytree import tree_map_only
+
+
+def on_device(function, *args, **kwargs):
+    args, kwargs = tree_map_only(torch.Tensor, lambda t: t.to("npy"), (args, kwargs))
+    with torch.npy.fallback("error"):
+        result = function(*args, **kwargs)
+    return tree_map_only(torch.Tensor, torch.Tensor.cpu, result)
+
+
+def assert_matches_cpu(function, *args, **kwargs):
+    # The device goes first, since `function` may write to its arguments.
+    actual = on_device(function, *args, **kwargs)
+    expected = function(*args, **kwargs)
+    torch.testing.assert_close(actual, expected, equal_nan=True)
+    return actual, expected
+
+
+def assert_both_refuse(message, function, *args):
+    with pytest.raises(RuntimeError, match=message):
+        on_device(function, *args)
+    with pytest.raises(RuntimeError, match=message):
+        function(*args)

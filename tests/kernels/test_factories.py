@@ -1,0 +1,43 @@
+import pytest
+import torch
+from parity import assert_both_refuse, assert_matches_cpu
+
+ANCHOR = torch.zeros(1)
+
+
+@pytest.mark.parametrize(
+    ("function", "args", "dtype"),
+    [
+        (torch.arange, (2**62, 2**62 + 5, 2), torch.int64),
+        (torch.arange, (0.5, 4.5, 1.5), torch.int64),
+        (torch.arange, (0.5, 4.5, 1.5), torch.int32),
+        (torch.arange, (1, -1, -0.3), torch.bfloat16),
+        (torch.arange, (250, 260), torch.uint8),
+        (torch.arange, (3, 3), torch.float64),
+        (torch.linspace, (-2.5, 4.7, 7), torch.int32),
+        (torch.linspace, (1j, 2, 5), torch.complex128),
+        (torch.linspace, (0.1, 0.7, 1), torch.float64),
+        (torch.logspace, (-0.5, 2.7, 7), torch.int32),
+        (torch.eye, (2, 0), torch.bool),
+        (torch.eye, (3,), torch.complex64),
+        (torch.tril_indices, (3, 2**40, 1), torch.int64),
+        (torch.triu_indices, (4, 3, -1), torch.int32),
+    ],
+)
+def test_values(function, args, dtype):
+    assert_matches_cpu(lambda x: function(*args, dtype=dtype, device=x.device), ANCHOR)
+
+
+@pytest.mark.parametrize(
+    ("function", "args", "message"),
+    [
+        (torch.arange, (0, 1, 0), "step must be nonzero"),
+        (torch.arange, (0, 1, -1), "inconsistent with step sign"),
+        (torch.arange, (0, float("inf")), "unsupported range"),
+        (torch.arange, (0, 1e30, 1e-5), "overflow"),
+        (torch.eye, (2, -1), "m must be greater or equal to 0"),
+        (torch.tril_indices, (-1, 2), "row must be non-negative"),
+    ],
+)
+def test_bad_arguments(function, args, message):
+    assert_both_refuse(message, lambda x: function(*args, device=x.device), ANCHOR)
