@@ -184,13 +184,19 @@ def test_the_example_overlay(work, repository):
     assert sorted(os.listdir("out/docs")) == ["add_Tensor.md", "mm.md", "scaled_tanh.md"]
     assert "Runs on the matrix unit." in work.read("out/docs/mm.md")
 
+    # A new header is new C++ source. With the usual one, the cached build serves.
+    work.write("usual/_partials/header.jinja", '{% include "builtin/_partials/header.jinja" %}')
+    assert (
+        work.run("generate", example / "schema.yaml", "-o", "out", "--templates", "usual").status
+        == 0
+    )
     demo = subprocess.run(
         [sys.executable, example / "demo.py"],
         env=os.environ | {"PYTHONPATH": "out"},
         capture_output=True,
         text=True,
     )
-    assert [line for line in demo.stderr.splitlines() if "::" in line] == [
+    assert [line for line in demo.stderr.splitlines() if line.startswith(("aten::", "acme::"))] == [
         "aten::mm[(2, 2), (2, 2)]",
         "aten::add.Tensor[(2, 2), (2, 2), 1]",
         "acme::scaled_tanh[(2, 2), 2.0]",
