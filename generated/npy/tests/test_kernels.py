@@ -6,6 +6,7 @@ A sample is made up from the signature, where that is enough to go by. For every
 and layout, run `backendgen conform` on the package.
 """
 
+import itertools
 from typing import Any
 
 import pytest
@@ -16,6 +17,7 @@ from torch_npy._runtime.operator import Operator
 
 DEVICE = "npy"
 DTYPES = ("float32", "float64", "int64", "int32", "complex64", "bool")
+SHAPES = ((4, 4), (4,), (4, 4, 4))
 MADE_UP = {"other": 2, "exponent": 2, "value": 2, "dim": 1}
 
 
@@ -38,6 +40,9 @@ def can_be_sampled(operator: Operator) -> bool:
     if not operator.pointwise and (name.startswith(("_", "linalg_")) or "backward" in name):
         return False
     schema = function._schema
+    # What a forward pass leaves in a buffer is each device's own affair.
+    if "buffer" in operator.arguments:
+        return False
     if len(schema.returns) != 1 or not schema.arguments or "empty" in name:
         return False
     return str(schema.arguments[0].type) == "Tensor" and all(
@@ -48,13 +53,15 @@ def can_be_sampled(operator: Operator) -> bool:
     )
 
 
-def sample(operator: Operator, dtype: torch.dtype) -> dict[str, Any]:
+def sample(operator: Operator, dtype: torch.dtype, shape: tuple[int, ...]) -> dict[str, Any]:
     generator = torch.Generator().manual_seed(0)
     arguments: dict[str, Any] = {}
     for argument in overload(operator.name)._schema.arguments:
         if str(argument.type) == "Tensor":
-            values = 0.1 + 0.8 * torch.rand(3, 3, generator=generator)
-            if argument.name in ("condition", "mask") or dtype == torch.bool:
+            values = 0.1 + 0.8 * torch.rand(shape, generator=generator)
+            if argument.name == "index":
+                arguments[argument.name] = torch.tensor([2, 0, 3, 1])
+            elif argument.name in ("condition", "mask") or dtype == torch.bool:
                 arguments[argument.name] = values > 0.5
             elif dtype.is_floating_point or dtype.is_complex:
                 arguments[argument.name] = values.to(dtype)
@@ -86,8 +93,9 @@ def test_every_form_is_registered() -> None:
 @cases([operator for operator in SERVED if can_be_sampled(operator)])
 def test_kernel_agrees_with_the_cpu(operator: Operator) -> None:
     function = overload(operator.name)
-    for dtype in (name for name in DTYPES if name in (operator.dtypes or DTYPES)):
-        arguments = sample(operator, getattr(torch, dtype))
+    dtypes = [name for name in DTYPES if name in (operator.dtypes or DTYPES)]
+    for dtype, shape in itertools.product(dtypes, SHAPES):
+        arguments = sample(operator, getattr(torch, dtype), shape)
         moved = {k: v.to(DEVICE) if torch.is_tensor(v) else v for k, v in arguments.items()}
         try:
             expected = function(**arguments)
