@@ -14,7 +14,7 @@ ops:
     same_dtype: [self, source]
     widen: false
     inplace_safe: true
-  nonzero: {kernel: indexing.nonzero}
+  nonzero: {kernel: indexing.nonzero, output: {memory_format: torch.preserve_format}}
   nonzero_static: {kernel: indexing.nonzero_static}
 
   scatter.src: {kernel: scatter.scatter, widen: false, inplace_safe: true}

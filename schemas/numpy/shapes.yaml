@@ -4,7 +4,7 @@ schema_version: 1
 ops:
   cat: {kernel: shapes.cat, widen: false}
   flip: {kernel: shapes.flip, widen: false, output: {like: self}}
-  roll: {kernel: shapes.roll, widen: false}
+  roll: {kernel: shapes.roll, widen: false, output: {memory_format: [self]}}
   tril: {kernel: shapes.tril, widen: false}
   triu: {kernel: shapes.triu, widen: false}
   repeat_interleave.Tensor: {kernel: shapes.repeat_interleave, dtypes: [int32, int64]}

@@ -72,7 +72,8 @@ def index_reduce(
     np.copyto(out, x)
     out, index, source = np.atleast_1d(out, index, source)
     axis = dim % out.ndim
-    check_bounds(index, axis, out.shape[axis], IndexError)
+    # As on the CPU, which hands all but vectors to its scatter kernel.
+    check_bounds(index, axis, out.shape[axis], RuntimeError if out.ndim > 1 else IndexError)
     if source.size:
         subscript: list[Array] = list(np.indices(source.shape, sparse=True))
         subscript[axis] = index.reshape(subscript[axis].shape)
