@@ -18,7 +18,11 @@ ops:
     kernel: matmul.addbmm
     same_dtype: [self, batch1, batch2]
     dtypes: [floating, complex, integer]
-  addr: {kernel: matmul.addr, promote: common, out_dtype: cast}
+  addr:
+    kernel: matmul.addr
+    promote: common
+    output: {memory_format: torch.preserve_format}
+    out_dtype: cast
   dot: {kernel: matmul.dot, same_dtype: [self, tensor], dtypes: [floating, complex, integer]}
   vdot: {kernel: matmul.vdot, same_dtype: [self, other], dtypes: [floating, complex, integer]}
   linalg_cross:

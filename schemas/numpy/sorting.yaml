@@ -25,9 +25,18 @@ ops:
 
   _unique: {kernel: unique.unique, dtypes: [floating, integer, bool]}
   _unique2: {kernel: unique.unique_with_counts, dtypes: [floating, integer, bool]}
-  unique_dim: {kernel: unique.unique_dim, dtypes: [floating, integer, bool]}
-  unique_consecutive: {kernel: unique.unique_consecutive, dtypes: [floating, integer, bool]}
-  unique_dim_consecutive: {kernel: unique.unique_dim_consecutive, dtypes: [floating, integer, bool]}
+  unique_dim:
+    kernel: unique.unique_dim
+    dtypes: [floating, integer, bool]
+    output: &slices_outermost [{memory_format: torch.preserve_format}, {}, {}]
+  unique_consecutive:
+    kernel: unique.unique_consecutive
+    dtypes: [floating, integer, bool]
+    output: *slices_outermost
+  unique_dim_consecutive:
+    kernel: unique.unique_dim_consecutive
+    dtypes: [floating, integer, bool]
+    output: *slices_outermost
 
   searchsorted.Tensor:
     kernel: searching.searchsorted

@@ -98,6 +98,46 @@ def _fake_quantize_learnable_per_channel_affine(
     )
 
 
+def unique_dim(
+    self: Tensor,
+    dim: int,
+    sorted: bool,
+    return_inverse: bool,
+    return_counts: bool,
+) -> tuple[Any, ...]:
+    return (
+        _rules.Output(layout=torch.preserve_format),
+        _rules.Output(),
+        _rules.Output(),
+    )
+
+
+def unique_consecutive(
+    self: Tensor,
+    return_inverse: bool,
+    return_counts: bool,
+    dim: int | None,
+) -> tuple[Any, ...]:
+    return (
+        _rules.Output(layout=torch.preserve_format),
+        _rules.Output(),
+        _rules.Output(),
+    )
+
+
+def unique_dim_consecutive(
+    self: Tensor,
+    dim: int,
+    return_inverse: bool,
+    return_counts: bool,
+) -> tuple[Any, ...]:
+    return (
+        _rules.Output(layout=torch.preserve_format),
+        _rules.Output(),
+        _rules.Output(),
+    )
+
+
 def bincount(self: Tensor, weights: Tensor | None, minlength: int) -> tuple[Any, ...]:
     return (
         _rules.Output(
@@ -106,9 +146,136 @@ def bincount(self: Tensor, weights: Tensor | None, minlength: int) -> tuple[Any,
     )
 
 
+def nonzero(self: Tensor) -> tuple[Any, ...]:
+    return (
+        _rules.Output(layout=torch.preserve_format),
+    )
+
+
 def flip(self: Tensor, dims: Sequence[int]) -> tuple[Any, ...]:
     return (
         _rules.like(self),
+    )
+
+
+def roll(self: Tensor, shifts: Sequence[int], dims: Sequence[int]) -> tuple[Any, ...]:
+    return (
+        _rules.Output(layout=_rules.suggested_format(self)),
+    )
+
+
+def addr(self: Tensor, vec1: Tensor, vec2: Tensor, beta: Any, alpha: Any) -> tuple[Any, ...]:
+    return (
+        _rules.Output(layout=torch.preserve_format),
+    )
+
+
+def linalg_solve_triangular(
+    self: Tensor,
+    B: Tensor,
+    upper: bool,
+    left: bool,
+    unitriangular: bool,
+) -> tuple[Any, ...]:
+    return (
+        _rules.Output(layout=torch.preserve_format),
+    )
+
+
+def cholesky(self: Tensor, upper: bool) -> tuple[Any, ...]:
+    return (
+        _rules.Output(layout=torch.preserve_format),
+    )
+
+
+def _cholesky_solve_helper(self: Tensor, A: Tensor, upper: bool) -> tuple[Any, ...]:
+    return (
+        _rules.Output(layout=torch.preserve_format),
+    )
+
+
+def cholesky_inverse(self: Tensor, upper: bool) -> tuple[Any, ...]:
+    return (
+        _rules.Output(layout=torch.preserve_format),
+    )
+
+
+def geqrf(self: Tensor) -> tuple[Any, ...]:
+    return (
+        _rules.Output(layout=torch.preserve_format),
+        _rules.Output(),
+    )
+
+
+def linalg_householder_product(input: Tensor, tau: Tensor) -> tuple[Any, ...]:
+    return (
+        _rules.Output(layout=torch.preserve_format),
+    )
+
+
+def ormqr(
+    self: Tensor,
+    input2: Tensor,
+    input3: Tensor,
+    left: bool,
+    transpose: bool,
+) -> tuple[Any, ...]:
+    return (
+        _rules.Output(layout=torch.preserve_format),
+    )
+
+
+def linalg_lstsq(
+    self: Tensor,
+    b: Tensor,
+    rcond: float | None,
+    driver: str | None,
+) -> tuple[Any, ...]:
+    return (
+        _rules.Output(layout=torch.preserve_format),
+        _rules.Output(),
+        _rules.Output(),
+        _rules.Output(),
+    )
+
+
+def linalg_eig(self: Tensor) -> tuple[Any, ...]:
+    return (
+        _rules.Output(),
+        _rules.Output(layout=torch.preserve_format),
+    )
+
+
+def _fft_c2c(
+    self: Tensor,
+    dim: Sequence[int],
+    normalization: int,
+    forward: bool,
+) -> tuple[Any, ...]:
+    return (
+        _rules.Output(layout=torch.preserve_format),
+    )
+
+
+def _fft_r2c(
+    self: Tensor,
+    dim: Sequence[int],
+    normalization: int,
+    onesided: bool,
+) -> tuple[Any, ...]:
+    return (
+        _rules.Output(layout=torch.preserve_format),
+    )
+
+
+def _fft_c2r(
+    self: Tensor,
+    dim: Sequence[int],
+    normalization: int,
+    last_dim_size: int,
+) -> tuple[Any, ...]:
+    return (
+        _rules.Output(layout=torch.preserve_format),
     )
 
 

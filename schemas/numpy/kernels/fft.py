@@ -1,5 +1,13 @@
-"""Discrete Fourier transforms. PyTorch's composites build all of torch.fft on these three."""
+"""Discrete Fourier transforms. PyTorch's composites build all of torch.fft on these three.
 
+Results have the strides that PyTorch's meta functions predict: the transformed dimensions come
+last in memory, and the others keep their order.
+"""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
 import scipy
 
 from ._axes import Axes
@@ -14,15 +22,29 @@ def complex_to_complex(x: Array, dim: Axes, normalization: int, forward: bool) -
     if not dim or not x.size:
         return x
     if forward:
-        return scipy.fft.fftn(x, axes=dim, norm=_FORWARD_NORM[normalization])
-    return scipy.fft.ifftn(x, axes=dim, norm=_INVERSE_NORM[normalization])
+        return _apply(scipy.fft.fftn, x, _outermost_first(x, dim), _FORWARD_NORM[normalization])
+    return _apply(scipy.fft.ifftn, x, _outermost_first(x, dim), _INVERSE_NORM[normalization])
 
 
 def real_to_complex(x: Array, dim: Axes, normalization: int, onesided: bool) -> Array:
     transform = scipy.fft.rfftn if onesided else scipy.fft.fftn
-    return transform(x, axes=dim, norm=_FORWARD_NORM[normalization])
+    axes = [*_outermost_first(x, dim[:-1]), dim[-1]]
+    return _apply(transform, x, axes, _FORWARD_NORM[normalization])
 
 
 def complex_to_real(x: Array, dim: Axes, normalization: int, last_dim_size: int) -> Array:
-    sizes = [*(x.shape[axis] for axis in dim[:-1]), last_dim_size]
-    return scipy.fft.irfftn(x, sizes, dim, _INVERSE_NORM[normalization])
+    x = complex_to_complex(x, dim[:-1], normalization, forward=False)
+    return _apply(scipy.fft.irfftn, x, [dim[-1]], _INVERSE_NORM[normalization], s=[last_dim_size])
+
+
+def _apply(
+    transform: Callable[..., Array], x: Array, axes: list[int], norm: str, **options: Any
+) -> Array:
+    batch = _outermost_first(x, (axis for axis in range(x.ndim) if axis not in axes))
+    order = batch + axes
+    result = transform(x.transpose(order), axes=range(len(batch), x.ndim), norm=norm, **options)
+    return result.transpose(np.argsort(order))
+
+
+def _outermost_first(x: Array, axes: Iterable[int]) -> list[int]:
+    return sorted(axes, key=lambda axis: -x.strides[axis])

@@ -58,7 +58,7 @@ def addr(bias: Array, u: Array, v: Array, beta: Scalar, alpha: Scalar) -> Array:
             raise RuntimeError(
                 f"For integral input tensors, argument {name} must not be a floating point number."
             )
-    product = np.multiply.outer(u, v)
+    product = np.multiply(u[:, None], v, order="F" if np.isfortran(bias) else "C")
     _scale_and_add(product, alpha, _expanded(bias, product.shape), beta)
     return product
 

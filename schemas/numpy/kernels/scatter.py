@@ -117,6 +117,9 @@ def _reduce_at(
     reduce: str, out: Array, subscript: tuple[Array, ...], values: Array, include_self: bool
 ) -> None:
     combine = _COMBINE[reduce]
+    needs_order = combine.identity is None
+    if (needs_order and out.dtype.kind == "c") or (reduce == "mean" and out.dtype.kind == "b"):
+        raise NotImplementedError(f"the reduction '{reduce}' is not implemented for {out.dtype}")
     if not include_self:
         out[subscript] = _identity(combine, out.dtype)
     combine_at(combine, out, subscript, values)

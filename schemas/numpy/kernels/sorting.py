@@ -16,7 +16,8 @@ def sort(x: Array, stable: bool | None, dim: int, descending: bool) -> tuple[Arr
 
 
 def topk(x: Array, k: int, dim: int, largest: bool, sorted_: bool) -> tuple[Array, Array]:
-    x = np.atleast_1d(x)
+    if not x.ndim:
+        return x, np.array(0)
     axis = dim % x.ndim
     size = x.shape[axis]
     if size <= _SHORT_AXIS or k in (0, size):

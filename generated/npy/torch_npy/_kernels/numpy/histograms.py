@@ -134,7 +134,7 @@ def _points(x: Array, dimensions: int) -> Array:
         raise RuntimeError(
             "histogramdd: The size of bins must be equal to the innermost dimension of the input."
         )
-    return x.reshape(-1, dimensions)
+    return x.reshape(math.prod(x.shape[:-1]), dimensions)
 
 
 def _check_edges(x: Array, edges: list[Array]) -> None:

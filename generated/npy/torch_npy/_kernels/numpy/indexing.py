@@ -93,7 +93,7 @@ def index_select(x: Array, dim: int, index: Array) -> Array:
             f"index_select(): Index to scalar can have only 1 value, got {index.size} value(s)"
         )
     size = x.shape[axis] if x.ndim else 1
-    if index.size and not size:
+    if index.size and not size and x.ndim > 1:
         raise RuntimeError("index_select(): self indexing axis dim should be positive")
     if first_outside(index, 0, size) is not None:
         if axis == 1 and x.ndim > 1:

@@ -25,6 +25,8 @@ def nansum(
     x: Array, dim: Axes | None, keepdim: bool, dtype: DType | None, *, result_dtype: DType | None
 ) -> Array:
     if x.dtype.kind in "fc":
+        if dtype is None and result_dtype is not None and result_dtype.kind in "biu":
+            raise NotImplementedError(f"nansum of floats is not implemented for {result_dtype}")
         x = np.where(np.isnan(x), 0, x)
     return total(_accumulated(x, dtype or result_dtype), reduced_axes(x, dim), keepdim)
 
@@ -32,6 +34,8 @@ def nansum(
 def mean(
     x: Array, dim: Axes | None, keepdim: bool, dtype: DType | None, *, result_dtype: DType
 ) -> Array:
+    if result_dtype.kind in "biu":
+        raise RuntimeError(f"mean(): the result can't be cast to the output type {result_dtype}")
     axes = reduced_axes(x, dim)
     return total(converted(x, widened(result_dtype)), axes) / extent(x, axes)
 

@@ -74,7 +74,8 @@ def index_reduce(
     np.copyto(out, x)
     out, index, source = np.atleast_1d(out, index, source)
     axis = dim % out.ndim
-    check_bounds(index, axis, out.shape[axis], IndexError)
+    # As on the CPU, which hands all but vectors to its scatter kernel.
+    check_bounds(index, axis, out.shape[axis], RuntimeError if out.ndim > 1 else IndexError)
     if source.size:
         subscript: list[Array] = list(np.indices(source.shape, sparse=True))
         subscript[axis] = index.reshape(subscript[axis].shape)
@@ -118,6 +119,9 @@ def _reduce_at(
     reduce: str, out: Array, subscript: tuple[Array, ...], values: Array, include_self: bool
 ) -> None:
     combine = _COMBINE[reduce]
+    needs_order = combine.identity is None
+    if (needs_order and out.dtype.kind == "c") or (reduce == "mean" and out.dtype.kind == "b"):
+        raise NotImplementedError(f"the reduction '{reduce}' is not implemented for {out.dtype}")
     if not include_self:
         out[subscript] = _identity(combine, out.dtype)
     combine_at(combine, out, subscript, values)

@@ -67,7 +67,7 @@ def _runs(items: Array) -> _Groups:
     starts = np.ones(len(items), np.bool_)
     starts[1:] = (items[1:] != items[:-1]).any(tuple(range(1, items.ndim)))
     counts = np.diff(np.flatnonzero(starts), append=len(items))
-    return items[starts], starts.cumsum() - 1, counts
+    return np.ascontiguousarray(items[starts]), starts.cumsum() - 1, counts
 
 
 def _runs_in_order(items: Array, order: Array) -> _Groups:
