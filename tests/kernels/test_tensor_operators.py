@@ -38,6 +38,7 @@ def agrees(function, *tensors):
         ((250_001, 2, 2), lambda x: x, (0, 2)),
         ((2,), lambda x: x.expand(1_000_003, 2), 0),
         ((2, 1_000_003), lambda x: x, 1),
+        ((1024, 1024, 2), lambda x: x, (0, 1)),
     ],
 )
 @pytest.mark.parametrize("reduce", [torch.sum, torch.mean, torch.nansum, linalg.vector_norm])
@@ -45,6 +46,20 @@ def test_long_float32_sums_stay_accurate_along_any_axis(reduce, shape, view, dim
     x = torch.full(shape, 0.1)
     actual = on_device(lambda x: reduce(view(x), dim=dim), x)
     assert_close(actual.cpu(), reduce(view(x.double()), dim=dim).float(), rtol=2e-5, atol=0)
+
+
+@pytest.mark.parametrize("shape", [(16, 24, 70), (8, 3, 4100), (5, 64, 16), (4096, 1, 3)])
+def test_large_sums_add_each_element_once(shape):
+    x = torch.randint(-9, 10, shape).float()
+    for dim in (0, 1, 2, (0, 1), (0, 2), (2, 1), (0, 1, 2)):
+        agrees(
+            lambda x, dim=dim: (
+                x.sum(dim),
+                x.nansum(dim, keepdim=True),
+                linalg.vector_norm(x, dim=dim),
+            ),
+            x,
+        )
 
 
 def test_statistics_and_scans_keep_double_precision():
@@ -62,6 +77,8 @@ def test_statistics_and_scans_keep_double_precision():
         lambda x: x.cummin(1),
         lambda x: x.sort(stable=True),
         lambda x: x.sort(stable=True, descending=True),
+        lambda x: torch.cat([x, -x] * 10, 1).sort(stable=True),
+        lambda x: torch.cat([x, -x] * 10, 1).T.sort(stable=True, dim=0, descending=True),
         lambda x: x.repeat(1, 20).topk(45).values,
         lambda x: x.repeat(1, 20).topk(45, largest=False).values,
         lambda x: x.median(1),
@@ -103,8 +120,9 @@ def test_integers_at_their_limits():
     ],
 )
 @pytest.mark.filterwarnings("ignore:index_reduce")
-def test_repeated_indices_accumulate(function):
-    agrees(function, GRID, REPEATS)
+@pytest.mark.parametrize("copies", [1, 50])
+def test_repeated_indices_accumulate(function, copies):
+    agrees(function, GRID.repeat(1, copies), REPEATS)
 
 
 @pytest.mark.parametrize(

@@ -4749,6 +4749,7 @@ OPERATORS: tuple[Operator, ...] = (
         out="aten::tril.out",
         kernel=numpy_shapes.tril,
         widen=False,
+        inplace_safe=True,
     ),
     Operator(
         name="aten::triu",
@@ -4758,6 +4759,7 @@ OPERATORS: tuple[Operator, ...] = (
         out="aten::triu.out",
         kernel=numpy_shapes.triu,
         widen=False,
+        inplace_safe=True,
     ),
     Operator(
         name="aten::repeat_interleave.Tensor",

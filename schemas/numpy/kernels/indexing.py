@@ -6,7 +6,14 @@ from typing import Any
 import numpy as np
 
 from ._axes import along, wrap_dim
-from ._indices import check_bounds, element_subscript, first_outside
+from ._indices import (
+    add_rows,
+    check_bounds,
+    element_subscript,
+    first_outside,
+    flattened,
+    has_long_rows,
+)
 from ._types import Array
 
 
@@ -34,7 +41,7 @@ def index_put(
     np.copyto(out, x)
     try:
         if accumulate:
-            np.add.at(out, subscript, values)
+            _accumulate(out, subscript, values)
         elif len(subscript) == 1 and values.ndim > 1:
             # NumPy has a path of its own for a lone mask, which refuses to broadcast.
             out[*subscript, ...] = values
@@ -47,6 +54,16 @@ def index_put(
             f"shape mismatch: value tensor of shape {list(values.shape)} cannot be broadcast to "
             f"indexing result of shape {list(x[subscript].shape)}"
         ) from None
+
+
+def _accumulate(out: Array, subscript: tuple[Any, ...], values: Array) -> None:
+    index = subscript[0] if len(subscript) == 1 else None
+    if not (isinstance(index, np.ndarray) and index.dtype.kind == "i" and has_long_rows(out)):
+        np.add.at(out, subscript, values)
+        return
+    check_bounds(index, 0, len(out), IndexError, from_end=True)
+    rows = np.broadcast_to(values, index.shape + out.shape[1:]).reshape(-1, *out.shape[1:])
+    add_rows(out, index.reshape(-1), rows)
 
 
 def _fill_value(values: Array, x: Array, subscript: tuple[Any, ...], accumulate: bool) -> Array:
@@ -110,7 +127,8 @@ def gather(x: Array, dim: int, index: Array, sparse_grad: bool) -> Array:
     x, index = np.atleast_1d(x, index)
     axis = dim % x.ndim
     check_bounds(index, axis, x.shape[axis], RuntimeError)
-    return x[element_subscript(index, axis)]
+    x, subscript = flattened(x, element_subscript(index, axis))
+    return x[subscript]
 
 
 def take(x: Array, index: Array) -> Array:

@@ -11,7 +11,10 @@ _SHORT_AXIS = 64
 
 def sort(x: Array, stable: bool | None, dim: int, descending: bool) -> tuple[Array, Array]:
     x = np.atleast_1d(x)
-    order = _argsort(x, dim, descending)
+    if _SHORT_AXIS < x.shape[dim] < 2**32 and x.dtype == np.float32:
+        order = _argsort_float32(x, dim, descending)
+    else:
+        order = _argsort(x, dim, descending)
     return np.take_along_axis(x, order, dim), order
 
 
@@ -86,6 +89,19 @@ def _argsort(x: Array, axis: int, descending: bool = False) -> Array:
         return x.argsort(axis, kind="stable")
     # Reversing twice keeps equal values in order, where negating would overflow or misplace NaN.
     return x.shape[axis] - 1 - np.flip(np.flip(x, axis).argsort(axis, kind="stable"), axis)
+
+
+def _argsort_float32(x: Array, axis: int, descending: bool) -> Array:
+    """A stable order from NumPy's unstable sort, which is vectorised and several times faster.
+
+    Each key has an integer that orders like the value in its upper half, and the place below.
+    """
+    bits = x.view(np.int32)
+    magnitudes = bits & 0x7FFFFFFF
+    ranks = np.where(np.isnan(x), 0x7FFFFFFF, np.where(bits < 0, -magnitudes, magnitudes))
+    keys = (-ranks if descending else ranks).astype(np.int64) << 32 | positions(x, axis)
+    keys.sort(axis)
+    return keys & 0xFFFFFFFF
 
 
 def _rows(name: str, x: Array, dim: int) -> Array:

@@ -2,9 +2,13 @@
 
 """Checks and subscripts that the indexing kernels share."""
 
+import functools
+
 import numpy as np
 
 from ._types import Array
+
+_LONG_ROW = 128
 
 
 def first_outside(index: Array, lowest: int, size: int) -> int | None:
@@ -34,14 +38,38 @@ def element_subscript(index: Array, axis: int) -> tuple[Array, ...]:
     )
 
 
+def flattened(x: Array, subscript: tuple[Array, ...]) -> tuple[Array, tuple[Array, ...]]:
+    """A view and a subscript of one dimension, if there are such, as NumPy is much faster so.
+
+    `subscript` has an index for every axis, known to be in range and not negative.
+    """
+    if not x.flags.c_contiguous or x.ndim == 1:
+        return x, subscript
+    terms = [
+        np.multiply(index, stride // x.itemsize, dtype=np.int64)
+        for index, stride in zip(subscript, x.strides, strict=True)
+    ]
+    return x.reshape(-1), (functools.reduce(np.add, sorted(terms, key=np.size)),)
+
+
 def combine_at(
     combine: np.ufunc, target: Array, subscript: tuple[Array, ...], values: Array
 ) -> None:
-    """`combine.at` for indices that are known to be in range and not negative."""
-    if not target.flags.c_contiguous:
-        combine.at(target, subscript, values)
-        return
-    # ufunc.at is many times faster when all its operands have one dimension.
-    offsets = np.ravel_multi_index(subscript, target.shape)
-    values = np.broadcast_to(values, offsets.shape)
-    combine.at(target.reshape(-1), offsets.reshape(-1), values.reshape(-1))
+    """`combine.at`, for a subscript that `flattened` takes."""
+    target, subscript = flattened(target, subscript)
+    if target.ndim == 1:
+        values = np.broadcast_to(values, subscript[0].shape).reshape(-1)
+        subscript = (subscript[0].reshape(-1),)
+    combine.at(target, subscript, values)
+
+
+def has_long_rows(x: Array) -> bool:
+    """Whether `add_rows` is faster on `x` than ufunc.at, which goes element by element."""
+    return x.size >= _LONG_ROW * len(x) > 0
+
+
+def add_rows(target: Array, index: Array, rows: Array) -> None:
+    """Add each of `rows` to the row of `target` that the vector `index` names."""
+    for place, row in zip(index.tolist(), rows, strict=True):
+        selected = target[place]
+        selected += row

@@ -6,6 +6,9 @@ NumPy adds pairwise only along the run of memory that its inner loop walks. Acro
 it adds one term after another, and a float32 sum of 2**24 ones then stops growing.
 """
 
+import math
+from collections.abc import Callable
+
 import numpy as np
 
 from ._axes import Axes, along, extent
@@ -13,12 +16,17 @@ from ._types import Array
 
 _SINGLE_PRECISION = "fF"
 _MOST_SERIAL_TERMS = 128
-_DOT_BLOCK = 16384
+# BLAS spreads a dot product over many accumulators, each of which adds serially.
+_DOT_BLOCK = 4096
+_SHORTEST_DOT = 64
+_ONES = np.ones(_DOT_BLOCK, np.float32)
 
 
 def total(x: Array, axes: Axes, keepdim: bool = False) -> Array:
     """The sum of `x` over `axes`, in the dtype of `x`."""
     if x.size > _MOST_SERIAL_TERMS and x.dtype.char in _SINGLE_PRECISION:
+        if x.size > _DOT_BLOCK and x.dtype == _ONES.dtype and x.flags.c_contiguous:
+            x = _add_by_blas(x, axes)
         while extent(x, serial := _serial_axes(x, axes)) > _MOST_SERIAL_TERMS:
             x = _add_blocks(x, max(serial, key=x.shape.__getitem__))
     if keepdim:
@@ -31,14 +39,36 @@ def sum_of_squares(x: Array, axes: Axes, keepdim: bool = False) -> Array:
     kept = x.ndim - len(axes)
     if not (x.size and axes and x.flags.c_contiguous and min(axes) == kept):
         return total((x * x.conj()).real, axes, keepdim)
-    rows = x.reshape(*x.shape[:kept], -1)
-    whole = rows.shape[-1] - rows.shape[-1] % _DOT_BLOCK
-    rest = rows[..., whole:]
-    result = np.vecdot(rest, rest)
-    if whole:
-        blocks = rows[..., :whole].reshape(*x.shape[:kept], -1, _DOT_BLOCK)
-        result += np.add.reduce(np.vecdot(blocks, blocks), -1)
-    return result.real.reshape(result.shape + (1,) * len(axes)) if keepdim else result.real
+    result = _add_rows(x.reshape(*x.shape[:kept], -1), lambda part: np.vecdot(part, part)).real
+    return result.reshape(result.shape + (1,) * len(axes)) if keepdim else result
+
+
+def _add_rows(rows: Array, add: Callable[[Array], Array]) -> Array:
+    """Reduce the last axis with `add`, a block at a time."""
+    left_over = rows.shape[-1] % _DOT_BLOCK
+    if left_over == rows.shape[-1]:
+        return add(rows)
+    blocks = rows[..., left_over:].reshape(*rows.shape[:-1], -1, _DOT_BLOCK)
+    return np.add.reduce(add(blocks), -1) + add(rows[..., :left_over])
+
+
+def _add_by_blas(x: Array, axes: Axes) -> Array:
+    """Shorten the last or the first of `axes` by a product with ones, which is the faster sum."""
+    start = x.ndim
+    while start - 1 in axes:
+        start -= 1
+    if math.prod(x.shape[start:]) >= _SHORTEST_DOT:
+        rows = x.reshape(*x.shape[:start], -1)
+        sums = _add_rows(rows, lambda part: np.vecdot(part, _ONES[: part.shape[-1]]))
+        return sums.reshape(sums.shape + (1,) * (x.ndim - start))
+    end = 0
+    while end in axes:
+        end += 1
+    terms = math.gcd(math.prod(x.shape[:end]), _MOST_SERIAL_TERMS)
+    if terms < 8:
+        return x
+    partial = _ONES[:terms] @ x.reshape(terms, -1)
+    return partial.reshape((-1,) + (1,) * (end - 1) + x.shape[end:])
 
 
 def _serial_axes(x: Array, axes: Axes) -> list[int]:

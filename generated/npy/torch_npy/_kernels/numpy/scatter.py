@@ -8,7 +8,14 @@ Each kernel copies `x` to `out`, which costs nothing when the operator runs in p
 import numpy as np
 
 from ._axes import along, wrap_dim
-from ._indices import check_bounds, combine_at, element_subscript
+from ._indices import (
+    add_rows,
+    check_bounds,
+    combine_at,
+    element_subscript,
+    flattened,
+    has_long_rows,
+)
 from ._scalars import convert, limits
 from ._types import Array, DType, Scalar
 
@@ -44,6 +51,7 @@ def scatter(
     subscript = element_subscript(index, axis)
     values = source[tuple(slice(size) for size in index.shape)]
     if reduce is None:
+        out, subscript = flattened(out, subscript)
         out[subscript] = values
     else:
         _reduce_at(reduce, out, subscript, values, include_self)
@@ -76,7 +84,9 @@ def index_reduce(
     axis = dim % out.ndim
     # As on the CPU, which hands all but vectors to its scatter kernel.
     check_bounds(index, axis, out.shape[axis], RuntimeError if out.ndim > 1 else IndexError)
-    if source.size:
+    if reduce == "sum" and axis == 0 and has_long_rows(out):
+        add_rows(out, index, source)
+    elif source.size:
         subscript: list[Array] = list(np.indices(source.shape, sparse=True))
         subscript[axis] = index.reshape(subscript[axis].shape)
         _reduce_at(reduce, out, tuple(subscript), source, include_self)

@@ -36,12 +36,14 @@ def roll(x: Array, shifts: tuple[int, ...], dims: Axes) -> Array:
     return np.roll(x, shifts, [wrap_dim(dim, x.ndim) for dim in dims])
 
 
-def tril(x: Array, diagonal: int) -> Array:
-    return np.where(_on_or_below(x, diagonal), x, np.zeros((), x.dtype))
+def tril(x: Array, diagonal: int, *, out: Array) -> None:
+    np.copyto(out, x)
+    np.copyto(out, np.zeros((), x.dtype), where=~_on_or_below(x, diagonal))
 
 
-def triu(x: Array, diagonal: int) -> Array:
-    return np.where(_on_or_below(x, diagonal - 1), np.zeros((), x.dtype), x)
+def triu(x: Array, diagonal: int, *, out: Array) -> None:
+    np.copyto(out, x)
+    np.copyto(out, np.zeros((), x.dtype), where=_on_or_below(x, diagonal - 1))
 
 
 def _on_or_below(x: Array, diagonal: int) -> Array:
