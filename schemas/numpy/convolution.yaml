@@ -2,20 +2,17 @@
 schema_version: 1
 
 ops:
-  # Every convolution on a PrivateUse1 device arrives at these two.
+  # Every convolution on a PrivateUse1 device arrives at these two. Their results are contiguous
+  # even for channels-last operands, unlike the CPU's: FakeTensor predicts that for such a device,
+  # and compiled graphs take views that depend on it.
   convolution_overrideable:
     kernel: convolution.convolution
     dtypes: [floating, integer]
     same_dtype: [input, weight, bias]
-    output: {memory_format: [input, weight]}
   convolution_backward_overrideable:
     kernel: convolution.convolution_backward
     dtypes: [floating]
     same_dtype: [grad_output, input, weight]
-    output:
-      - {memory_format: [input, weight]}
-      - {memory_format: [input, weight]}
-      - {}
 
   # The CPU's own convolutions, for programs that call them by name.
   _slow_conv2d_forward:

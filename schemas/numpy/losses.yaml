@@ -13,12 +13,18 @@ ops:
     kernel: losses.smooth_l1_backward
     dtypes: [floating]
     output: {dtype: self}
-  huber_loss: {kernel: losses.huber, dtypes: [floating], promote: common, operands: [self, target]}
+  huber_loss:
+    kernel: losses.huber
+    dtypes: [floating]
+    promote: common
+    operands: [self, target]
+    output: {memory_format: torch.preserve_format}
   huber_loss_backward: {kernel: losses.huber_backward, dtypes: [floating], output: {dtype: self}}
   binary_cross_entropy:
     kernel: losses.binary_cross_entropy
     dtypes: [floating]
     same_dtype: [self, target]
+    output: {memory_format: torch.preserve_format}
   binary_cross_entropy_backward:
     kernel: losses.binary_cross_entropy_backward
     dtypes: [floating]

@@ -48,7 +48,8 @@ ops:
     kernel: normalization.group_norm_backward
     dtypes: [floating]
     output:
-      - {dtype: input, memory_format: [input]}
+      # FakeTensor promotes this one too; autograd then casts it to the input's dtype.
+      - {dtype: "(input if weight is None else weight).dtype", memory_format: [input]}
       - {dtype: "(input if weight is None else weight).dtype"}
       - {dtype: "(input if weight is None else weight).dtype"}
   _weight_norm_interface:
