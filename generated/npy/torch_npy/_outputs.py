@@ -279,41 +279,6 @@ def _fft_c2r(
     )
 
 
-def convolution_overrideable(
-    input: Tensor,
-    weight: Tensor,
-    bias: Tensor | None,
-    stride: Sequence[int],
-    padding: Sequence[int],
-    dilation: Sequence[int],
-    transposed: bool,
-    output_padding: Sequence[int],
-    groups: int,
-) -> tuple[Any, ...]:
-    return (
-        _rules.Output(layout=_rules.suggested_format(input, weight)),
-    )
-
-
-def convolution_backward_overrideable(
-    grad_output: Tensor,
-    input: Tensor,
-    weight: Tensor,
-    stride: Sequence[int],
-    padding: Sequence[int],
-    dilation: Sequence[int],
-    transposed: bool,
-    output_padding: Sequence[int],
-    groups: int,
-    output_mask: Sequence[bool],
-) -> tuple[Any, ...]:
-    return (
-        _rules.Output(layout=_rules.suggested_format(input, weight)),
-        _rules.Output(layout=_rules.suggested_format(input, weight)),
-        _rules.Output(),
-    )
-
-
 def _slow_conv2d_forward(
     self: Tensor,
     weight: Tensor,
@@ -530,7 +495,10 @@ def native_group_norm_backward(
     output_mask: Sequence[bool],
 ) -> tuple[Any, ...]:
     return (
-        _rules.Output(dtype=input.dtype, layout=_rules.suggested_format(input)),
+        _rules.Output(
+            dtype=(input if weight is None else weight).dtype,
+            layout=_rules.suggested_format(input),
+        ),
         _rules.Output(dtype=(input if weight is None else weight).dtype),
         _rules.Output(dtype=(input if weight is None else weight).dtype),
     )
@@ -768,6 +736,12 @@ def smooth_l1_loss_backward(
     )
 
 
+def huber_loss(self: Tensor, target: Tensor, reduction: int, delta: float) -> tuple[Any, ...]:
+    return (
+        _rules.Output(layout=torch.preserve_format),
+    )
+
+
 def huber_loss_backward(
     grad_output: Tensor,
     self: Tensor,
@@ -777,6 +751,17 @@ def huber_loss_backward(
 ) -> tuple[Any, ...]:
     return (
         _rules.Output(dtype=self.dtype),
+    )
+
+
+def binary_cross_entropy(
+    self: Tensor,
+    target: Tensor,
+    weight: Tensor | None,
+    reduction: int,
+) -> tuple[Any, ...]:
+    return (
+        _rules.Output(layout=torch.preserve_format),
     )
 
 

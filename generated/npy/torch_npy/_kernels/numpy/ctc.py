@@ -27,12 +27,7 @@ def ctc_loss(
     steps, lengths = _checked_lengths(log_probs, input_lengths, target_lengths, blank)
     states = _states(targets, lengths, blank, log_probs.shape[2])
     log_alpha = _paths(_emissions(log_probs, states, steps, lengths), states)
-    samples = np.arange(len(states))
-    final = log_alpha[samples, steps - 1]
-    on_label = np.where(lengths > 0, final[samples, 2 * lengths - 1], -np.inf)
-    losses = -np.logaddexp(final[samples, 2 * lengths], on_label)
-    losses[(steps == 0) & (lengths == 0)] = 0
-    return losses, log_alpha
+    return _losses(log_alpha, steps, lengths), log_alpha
 
 
 def ctc_loss_backward(
@@ -49,6 +44,10 @@ def ctc_loss_backward(
     steps, lengths = _checked_lengths(log_probs, input_lengths, target_lengths, blank)
     states = _states(targets, lengths, blank, log_probs.shape[2])
     emissions = _emissions(log_probs, states, steps, lengths)
+    # The gradient is the exponential of a small difference of these large numbers, which the saved
+    # float32 copies would give to only four digits.
+    log_alpha = _paths(emissions, states)
+    losses = _losses(log_alpha, steps, lengths)
 
     # The paths to the end are the paths from the start of the reversed problem.
     samples = np.arange(len(states))[:, None, None]
@@ -58,7 +57,7 @@ def ctc_loss_backward(
     reverse = (samples, reversed_times, reversed_states)
     log_beta = _paths(emissions[reverse], states[samples, reversed_states][:, 0])[reverse]
 
-    visits = np.full(log_probs.shape, -np.inf, log_probs.dtype)
+    visits = np.full(log_probs.shape, -np.inf)
     np.logaddexp.at(visits, (times, samples, states[:, None]), log_alpha + log_beta)
     result = (np.exp(log_probs) - np.exp(visits + losses[:, None] - log_probs)) * grad[:, None]
     result[(times >= steps) | (zero_infinity & np.isposinf(losses))] = 0
@@ -109,7 +108,7 @@ def _emissions(log_probs: Array, states: Array, steps: Array, lengths: Array) ->
     emissions = np.take_along_axis(log_probs.swapaxes(0, 1), states[:, None], axis=2)
     in_time = np.arange(len(log_probs))[:, None] < steps[:, None, None]
     in_target = np.arange(states.shape[1]) <= 2 * lengths[:, None, None]
-    return np.where(in_time & in_target, emissions, -np.inf)
+    return np.where(in_time & in_target, emissions.astype(np.float64), -np.inf)
 
 
 def _paths(emissions: Array, states: Array) -> Array:
@@ -124,3 +123,12 @@ def _paths(emissions: Array, states: Array) -> Array:
         np.logaddexp(current[:, 2:], previous[:, :-2], out=current[:, 2:], where=may_skip)
         current += emissions[:, step]
     return totals
+
+
+def _losses(log_alpha: Array, steps: Array, lengths: Array) -> Array:
+    """A complete path ends on the last label or on the blank after it."""
+    samples = np.arange(len(log_alpha))
+    final = log_alpha[samples, steps - 1]
+    on_label = np.where(lengths > 0, final[samples, 2 * lengths - 1], -np.inf)
+    losses = -np.logaddexp(final[samples, 2 * lengths], on_label)
+    return np.where((steps == 0) & (lengths == 0), 0, losses)
