@@ -65,7 +65,15 @@ ops:
     dtypes: [floating]
   hardswish: {expr: 'self * (self + 3).clip(0, 6) / 6', pointwise: true, dtypes: [floating]}
   hardswish_backward: {kernel: activations.hardswish_backward, pointwise: true, dtypes: [floating]}
-  hardshrink: {kernel: activations.hardshrink, dtypes: [floating]}
-  hardshrink_backward: {kernel: activations.shrink_backward, pointwise: true, dtypes: [floating]}
+  hardshrink: {kernel: activations.hardshrink, widen: false, dtypes: [floating]}
+  hardshrink_backward:
+    kernel: activations.shrink_backward
+    pointwise: true
+    widen: false
+    dtypes: [floating]
   softshrink: {kernel: activations.softshrink, dtypes: [floating]}
-  softshrink_backward: {kernel: activations.shrink_backward, pointwise: true, dtypes: [floating]}
+  softshrink_backward:
+    kernel: activations.shrink_backward
+    pointwise: true
+    widen: false
+    dtypes: [floating]

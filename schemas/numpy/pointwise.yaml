@@ -13,9 +13,10 @@ ops:
   div.Tensor: {expr: 'np.divide(self, other, out=out)', inplace_safe: true}
   div.Tensor_mode: {kernel: arithmetic.div}
   floor_divide: {kernel: arithmetic.floor_divide, pointwise: true, dtypes: [floating, integer]}
-  fmod.Tensor: {kernel: arithmetic.fmod, dtypes: [floating, integer]}
-  remainder.Tensor: {kernel: arithmetic.remainder, dtypes: [floating, integer]}
-  remainder.Scalar_Tensor: {kernel: arithmetic.remainder, dtypes: [floating, integer]}
+  # PyTorch rounds the divisor to a half type first, which a remainder magnifies.
+  fmod.Tensor: {kernel: arithmetic.fmod, widen: false, dtypes: [floating, integer]}
+  remainder.Tensor: {kernel: arithmetic.remainder, widen: false, dtypes: [floating, integer]}
+  remainder.Scalar_Tensor: {kernel: arithmetic.remainder, widen: false, dtypes: [floating, integer]}
   neg: {expr: 'np.negative(self, out=out)', inplace_safe: true}
   reciprocal: {expr: 'np.divide(1, self, out=out)', inplace_safe: true}
   addcmul: {kernel: arithmetic.addcmul, inplace_safe: true, dtypes: [floating, complex, integer]}
@@ -28,14 +29,14 @@ ops:
   # Powers and logarithms
   pow.Tensor_Tensor: {kernel: arithmetic.power, dtypes: [floating, complex, integer]}
   pow.Tensor_Scalar: {kernel: arithmetic.power_by_scalar, inplace_safe: true}
-  pow.Scalar: {kernel: arithmetic.power_of_scalar}
+  pow.Scalar: {kernel: arithmetic.power_of_scalar, widen: false}
   sqrt: {expr: 'np.sqrt(self, out=out)', inplace_safe: true}
   rsqrt: {expr: 'np.divide(1, np.sqrt(self, out=out), out=out)', inplace_safe: true}
   hypot: {expr: 'np.hypot(self, other)', dtypes: [floating]}
   exp: {expr: 'np.exp(self, out=out)', inplace_safe: true}
   exp2: {expr: 'np.exp2(self, out=out)', inplace_safe: true}
   expm1: {expr: 'np.expm1(self, out=out)', inplace_safe: true}
-  log: {expr: 'np.log(self, out=out)', inplace_safe: true}
+  log: {kernel: elementary.log, inplace_safe: true}
   log2: {expr: 'np.log2(self, out=out)', inplace_safe: true}
   log10: {expr: 'np.log10(self, out=out)', inplace_safe: true}
   log1p: {kernel: elementary.log1p}
@@ -135,12 +136,12 @@ ops:
   minimum: {expr: 'np.minimum(self, other, out=out)', inplace_safe: true}
   fmax: {expr: 'np.fmax(self, other)'}
   fmin: {expr: 'np.fmin(self, other)'}
-  clamp: {kernel: selection.clamp, inplace_safe: true, operands: [self, min, max]}
+  clamp: {kernel: selection.clamp, inplace_safe: true}
   clamp.Tensor: {kernel: selection.clamp_between, inplace_safe: true}
   clamp_min: {kernel: selection.clamp_min, inplace_safe: true}
-  clamp_min.Tensor: {expr: 'np.maximum(self, min, out=out)', inplace_safe: true}
+  clamp_min.Tensor: {expr: 'np.maximum(self, min)', dtypes: [floating, integer, bool]}
   clamp_max: {kernel: selection.clamp_max, inplace_safe: true}
-  clamp_max.Tensor: {expr: 'np.minimum(self, max, out=out)', inplace_safe: true}
+  clamp_max.Tensor: {expr: 'np.minimum(self, max)', dtypes: [floating, integer, bool]}
   where.self: {kernel: selection.where, widen: false, out_dtype: exact}
   heaviside: {expr: 'np.where(self == 0, values, self > 0)'}
   nan_to_num: {kernel: selection.nan_to_num, widen: false, out_dtype: exact}

@@ -90,9 +90,14 @@ def test_alpha_takes_the_dtype_of_the_result(dtype):
 
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
-@pytest.mark.parametrize("name", ["eq", "le", "gt"])
-def test_half_types_are_compared_with_a_rounded_scalar(name, dtype):
-    assert_matches_cpu(getattr(torch, name), torch.tensor([0.1, 0.3], dtype=dtype), 0.1)
+@pytest.mark.parametrize("name", ["eq", "le", "gt", "fmod", "remainder", "hardshrink"])
+def test_a_scalar_is_rounded_to_the_half_type_where_that_shows(name, dtype):
+    assert_matches_cpu(getattr(torch, name), torch.tensor([0.1, 0.3, -17], dtype=dtype), 0.1)
+
+
+@pytest.mark.parametrize("function", [torch.pow, torch.remainder])
+def test_a_scalar_on_the_left_is_rounded_too(function):
+    assert_matches_cpu(function, 2.3, torch.tensor([0.1, 30], dtype=torch.bfloat16))
 
 
 @pytest.mark.parametrize(

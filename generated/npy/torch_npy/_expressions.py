@@ -57,10 +57,6 @@ def expm1(self: Array, *, out: Array) -> Array:
     return np.expm1(self, out=out)
 
 
-def log(self: Array, *, out: Array) -> Array:
-    return np.log(self, out=out)
-
-
 def log2(self: Array, *, out: Array) -> Array:
     return np.log2(self, out=out)
 
@@ -305,12 +301,12 @@ def fmin(self: Array, other: Array) -> Array:
     return np.fmin(self, other)
 
 
-def clamp_min_Tensor(self: Array, min: Array, *, out: Array) -> Array:
-    return np.maximum(self, min, out=out)
+def clamp_min_Tensor(self: Array, min: Array) -> Array:
+    return np.maximum(self, min)
 
 
-def clamp_max_Tensor(self: Array, max: Array, *, out: Array) -> Array:
-    return np.minimum(self, max, out=out)
+def clamp_max_Tensor(self: Array, max: Array) -> Array:
+    return np.minimum(self, max)
 
 
 def heaviside(self: Array, values: Array) -> Array:

@@ -77,12 +77,12 @@ def fmod(x: Array, y: Array) -> Array:
 
 def remainder(x: Array | Scalar, y: Array) -> Array:
     # Unlike np.remainder, a zero keeps the sign of the dividend.
-    rest = fmod(x, y)
+    rest = fmod(np.asarray(x, y.dtype), y)
     return np.where((rest != 0) & ((rest < 0) != (y < 0)), rest + y, rest)
 
 
-def _check_divisor(x: Array | Scalar, y: Array) -> None:
-    if y.dtype.kind != "f" and np.size(x) and not y.all():
+def _check_divisor(x: Array, y: Array) -> None:
+    if y.dtype.kind in "iu" and x.size and not y.all():
         raise RuntimeError("ZeroDivisionError")
 
 
@@ -92,6 +92,9 @@ def lcm(x: Array, y: Array) -> Array:
 
 
 def power(base: Array, exponent: Array) -> Array:
+    if base.dtype == np.float32:
+        # NumPy's float32 power has twice the CPU's error, which shows in the exponent's gradient.
+        return np.power(base, exponent, dtype=np.float64)
     if base.dtype.kind != "i":
         return np.power(base, exponent)
     # A negative power of an integer truncates to zero, unless the base is 1 or -1.

@@ -28,6 +28,11 @@ def sinc(x: Array) -> Array:
     return np.where(x == 0, 1, np.sin(turns) / turns)
 
 
+def log(x: Array, *, out: Array) -> None:
+    # NumPy's float32 logarithm is off by up to three units in the last place, and the CPU's by one.
+    np.log(x, out, dtype=np.float64 if x.dtype == np.float32 else None)
+
+
 def log1p(x: Array) -> Array:
     # NumPy's loses the real part of a small complex number.
     return scipy.special.log1p(x) if x.dtype.kind == "c" else np.log1p(x)

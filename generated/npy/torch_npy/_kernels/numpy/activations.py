@@ -185,7 +185,7 @@ def hardswish_backward(grad: Array, x: Array) -> Array:
 
 
 def hardshrink(x: Array, radius: Scalar, *, out: Array) -> None:
-    zero_where(np.abs(x) <= radius, x, out)
+    shrink_backward(x, x, radius, out=out)
 
 
 def softshrink(x: Array, radius: Scalar) -> Array:
@@ -193,4 +193,4 @@ def softshrink(x: Array, radius: Scalar) -> Array:
 
 
 def shrink_backward(grad: Array, x: Array, radius: Scalar, *, out: Array) -> None:
-    zero_where(np.abs(x) <= radius, grad, out)
+    zero_where(np.abs(x) <= x.dtype.type(radius), grad, out)
