@@ -212,3 +212,9 @@ def test_segments_may_be_empty_or_hold_zeros_and_ties(reduce):
         return result, *torch.autograd.grad(result, data, torch.ones_like(result))
 
     agrees(reduced_and_gradient, tensor([0.0, 2, 2, 0, 0, 3, 4]), tensor([3, 0, 3, 1]))
+
+
+def test_ties_in_a_segment_share_a_negative_gradient():
+    data = tensor([2.0, 1.0, 2.0], device="npy", requires_grad=True)
+    (-torch.segment_reduce(data, "max", lengths=tensor([3], device="npy"))).sum().backward()
+    assert data.grad.tolist() == [-0.5, 0, -0.5]

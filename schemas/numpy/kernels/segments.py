@@ -78,6 +78,7 @@ def segment_reduce_backward(
             others[per_segment(np.add, found, 0) > found] *= factor
         shares *= others
     elif combine is not np.add:
+        # Ties share the gradient equally. The CPU does so only for a positive one.
         extreme = (values == output[segments]) | np.isnan(values)
         shares = np.where(extreme, shares / per_segment(np.add, extreme, 0), 0)
     result = np.zeros(data.shape, data.dtype)
