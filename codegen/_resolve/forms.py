@@ -13,6 +13,9 @@ _BRIDGE = (
 )
 _SERVED_BY_BRIDGE = frozenset(f"aten::{name}" for name in _BRIDGE.split())
 
+# The composite out= form of each accepts only the devices that PyTorch itself ships.
+_COMPOSITES_REFUSE_OTHER_DEVICES = frozenset({"aten::mode"})
+
 
 @dataclass(frozen=True)
 class Forms:
@@ -38,7 +41,7 @@ def aten_forms(group: tuple[Overload, ...]) -> tuple[Forms, Signature]:
     for each in written:
         if each.form != "out" and _is_mutating(each):
             return Forms(mutating=each.name), each.signature
-    if any(each.structured for each in group):
+    if any(each.structured for each in group) or group[0].name in _COMPOSITES_REFUSE_OTHER_DEVICES:
         chosen = list(group)
     else:
         # PyTorch's composites serve the other forms, by calling these.
