@@ -4257,6 +4257,7 @@ OPERATORS: tuple[Operator, ...] = (
         name="aten::mode",
         arguments=("self", "dim", "keepdim"),
         functional="aten::mode",
+        out="aten::mode.values",
         kernel=numpy_sorting.mode,
         dtypes=(
             "bool",

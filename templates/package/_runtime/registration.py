@@ -2,7 +2,7 @@
 
 import inspect
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -19,25 +19,23 @@ _KEYWORDS = ("out", "generator", "result_dtype")
 _ALL_DTYPES = (*numpy_support.DTYPES, torch.complex32)
 
 
-def register_operators(operators: Iterable[Operator]) -> None:
+def register_operators(operators: Sequence[Operator]) -> None:
     native.initialize_numpy_kernels(numpy_support)
-    served = set()
-    outdated = []
-    for operator in operators:
-        if _register(operator):
-            served.add(operator.name)
-        else:
-            outdated.append(operator.name)
-    for operator in ESSENTIAL_OPERATORS:
-        if operator.name not in served:
-            _register(operator)
+    served = _register_all(operators)
+    _register_all([each for each in ESSENTIAL_OPERATORS if each.name not in served])
+
+
+def _register_all(operators: Sequence[Operator]) -> set[str]:
+    served = {operator.name for operator in operators if _register(operator)}
+    outdated = [operator.name for operator in operators if operator.name not in served]
     if outdated:
         warnings.warn(
             f"PyTorch {torch.__version__} has removed or changed these operators since the backend "
             f"'{NAME}' was generated, so their kernels are not used: {', '.join(outdated)}. "
             "Run `backendgen generate` under this release.",
-            stacklevel=2,
+            stacklevel=3,
         )
+    return served
 
 
 def _register(operator: Operator) -> bool:

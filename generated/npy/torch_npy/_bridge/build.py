@@ -87,7 +87,15 @@ def _compile(unit: str, target: Path, tables: Path) -> None:
     source.write_text("".join(f'#include "{unit}/{path.name}"\n' for path in _files(unit, "*.cpp")))
     system_includes = [_TORCH / "include", sysconfig.get_path("include"), np.get_include()]
     run_compiler(
-        *("-std=c++20", _UNITS[unit][0], "-DNDEBUG", "-fvisibility=hidden", "-Wall", "-Wextra"),
+        *(
+            "-std=c++20",
+            _UNITS[unit][0],
+            "-DNDEBUG",
+            "-fno-plt",
+            "-fvisibility=hidden",
+            "-Wall",
+            "-Wextra",
+        ),
         f"-D_GLIBCXX_USE_CXX11_ABI={int(torch.compiled_with_cxx11_abi())}",
         *(f"-isystem{folder}" for folder in system_includes),
         *(f"-I{folder}" for folder in (_SOURCES, _DRIVER_HEADERS, tables)),

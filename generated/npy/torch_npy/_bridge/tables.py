@@ -15,6 +15,9 @@ _AUTOCAST_LISTS = {
     "PROMOTE": "Promote",
 }
 
+# Its meta function gives a shape that its kernel then changes, so it is served as unstructured.
+_RESIZED_BY_KERNEL = "isin.Scalar_Tensor"
+
 
 @dataclass(frozen=True)
 class _Overload:
@@ -69,7 +72,7 @@ def _structured_overloads() -> list[_Overload]:
         name = signature.partition("(")[0]
         fields = dict(re.findall(r"^  (structured\w*): *([\w.]+)", entry, re.MULTILINE))
         out = name if fields.get("structured") == "True" else fields.get("structured_delegate")
-        if out:
+        if out and not name.startswith(_RESIZED_BY_KERNEL):
             iterator = fields.get("structured_inherits") == "TensorIteratorBase"
             overloads.append(_Overload(name, out, "SymInt" in signature, iterator))
     return overloads

@@ -24,9 +24,10 @@ struct Backend {
 
 // Like all of the bridge's state it is never destroyed: autograd's threads free tensors while
 // the interpreter exits.
+inline Backend& the_backend = *new Backend();
+
 inline Backend& backend() {
-  static auto* instance = new Backend();
-  return *instance;
+  return the_backend;
 }
 
 inline const BgDriver& driver() {

@@ -4,6 +4,8 @@
 
 #include <torch/library.h>
 
+#include <map>
+
 namespace bridge {
 
 // Keys that have had their say by the time a kernel runs, and must not act on its inner calls.
@@ -12,12 +14,21 @@ constexpr c10::DispatchKeySet kKeysAboveKernels =
 
 // Registrations last as long as their library, so libraries are never destroyed.
 inline torch::Library& implementations(const std::string& name_space, c10::DispatchKey key) {
-  return *new torch::Library(torch::Library::IMPL, name_space, key, __FILE__, __LINE__);
+  static auto* libraries = new std::map<std::pair<std::string, c10::DispatchKey>, torch::Library>();
+  return libraries
+      ->try_emplace({name_space, key}, torch::Library::IMPL, name_space, key, __FILE__, __LINE__)
+      .first->second;
 }
 
 inline torch::Library& aten_implementations() {
-  static torch::Library& library = implementations("aten", c10::DispatchKey::PrivateUse1);
-  return library;
+  return implementations("aten", c10::DispatchKey::PrivateUse1);
+}
+
+template <class Kernel>
+void register_boxed(const std::string& overload, c10::DispatchKey key,
+                    std::unique_ptr<Kernel> kernel) {
+  implementations(overload.substr(0, overload.find("::")), key)
+      .impl(overload.c_str(), torch::CppFunction::makeFromBoxedFunctor(std::move(kernel)));
 }
 
 }  // namespace bridge

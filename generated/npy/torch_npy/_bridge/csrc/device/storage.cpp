@@ -159,7 +159,7 @@ size_t span_bytes(const at::Tensor& tensor) {
 
 void check_backed(const at::Tensor& tensor) {
   const size_t needed = tensor.storage_offset() * tensor.itemsize() + span_bytes(tensor);
-  const c10::Storage& storage = tensor.storage();
+  const c10::Storage& storage = tensor.unsafeGetTensorImpl()->unsafe_storage();
   TORCH_CHECK(tensor.numel() == 0 || (storage.data() && needed <= storage.nbytes()),
               "A tensor of size ", tensor.sizes(), " needs ", needed,
               " bytes of storage, but its storage holds ", storage.data() ? storage.nbytes() : 0);

@@ -30,6 +30,12 @@ npy_intp* as_dimensions(at::IntArrayRef sizes) {
   return reinterpret_cast<npy_intp*>(const_cast<int64_t*>(sizes.data()));
 }
 
+at::DimVector scaled(at::IntArrayRef strides, int64_t times, int64_t over) {
+  at::DimVector result;
+  for (const int64_t stride : strides) result.push_back(stride * times / over);
+  return result;
+}
+
 PyArray_Descr* new_descriptor(at::ScalarType dtype) {
   PyArray_Descr* descriptor = descriptors[static_cast<size_t>(dtype)];
   TORCH_CHECK_NOT_IMPLEMENTED(descriptor, "NumPy has no dtype for ", dtype);
@@ -55,24 +61,13 @@ py::object empty_array(at::IntArrayRef sizes, at::ScalarType dtype) {
                                new_descriptor(dtype), 0));
 }
 
-// The tensor's memory must be the host's to read. The array holds its storage.
-py::object array_over(const at::Tensor& tensor, bool writable) {
-  at::DimVector strides(tensor.strides());
-  for (int64_t& stride : strides) stride *= static_cast<int64_t>(tensor.itemsize());
-  // NumPy allocates when it is given no data, so an empty tensor gets an address.
-  alignas(16) static char nothing;
-  void* data = writable ? tensor.mutable_data_ptr() : const_cast<void*>(tensor.const_data_ptr());
-  py::object array = checked(PyArray_NewFromDescr(
-      &PyArray_Type, new_descriptor(tensor.scalar_type()), static_cast<int>(tensor.dim()),
-      as_dimensions(tensor.sizes()), as_dimensions(strides), data ? data : &nothing,
-      writable ? NPY_ARRAY_WRITEABLE : 0, nullptr));
-  py::object owner = checked(PyCapsule_New(
-      c10::Storage(tensor.storage()).unsafeReleaseStorageImpl(), nullptr, [](PyObject* capsule) {
-        c10::intrusive_ptr<c10::StorageImpl>::reclaim(
-            static_cast<c10::StorageImpl*>(PyCapsule_GetPointer(capsule, nullptr)));
-      }));
-  PyArray_SetBaseObject(as_array(array), owner.release().ptr());
-  return array;
+void hold_storage(py::handle array, c10::Storage storage) {
+  const auto release = [](PyObject* capsule) {
+    c10::intrusive_ptr<c10::StorageImpl>::reclaim(
+        static_cast<c10::StorageImpl*>(PyCapsule_GetPointer(capsule, nullptr)));
+  };
+  PyArray_SetBaseObject(as_array(array),
+                        PyCapsule_New(storage.unsafeReleaseStorageImpl(), nullptr, release));
 }
 
 // Whether an array over the tensor's memory shows its values in this dtype.
@@ -94,13 +89,11 @@ py::object float32_scalar(const at::Tensor& number) {
 // ATen's casts are used for half types, where NumPy's are slow, and for what NumPy cannot hold.
 void cast_into(const at::Tensor& host, const ResultArray& result) {
   const auto is_backward = [](int64_t stride) { return stride < 0; };
-  const ResultArray forward(std::ranges::any_of(result.byte_strides(), is_backward)
+  const ResultArray forward(std::ranges::any_of(result.strides(), is_backward)
                                 ? checked(PyArray_NewCopy(as_array(result.object()), NPY_CORDER))
                                 : result.object());
-  at::DimVector strides(forward.byte_strides());
-  for (int64_t& stride : strides) stride /= static_cast<int64_t>(c10::elementSize(result.dtype()));
-  at::Tensor from = at::from_blob(const_cast<char*>(forward.data()), forward.sizes(), strides,
-                                  at::TensorOptions(result.dtype()));
+  at::Tensor from = at::from_blob(const_cast<char*>(forward.data()), forward.sizes(),
+                                  forward.strides(), at::TensorOptions(result.dtype()));
   TORCH_CHECK(!from.is_complex() || host.is_complex() || host.scalar_type() == at::kBool,
               "A kernel returned complex values for an output of dtype ", host.scalar_type());
   // A result that NumPy does not own may be a view of the output itself.
@@ -140,8 +133,9 @@ at::IntArrayRef ResultArray::sizes() const {
           static_cast<size_t>(PyArray_NDIM(as_array(array_)))};
 }
 
-at::IntArrayRef ResultArray::byte_strides() const {
-  return {reinterpret_cast<const int64_t*>(PyArray_STRIDES(as_array(array_))), sizes().size()};
+at::DimVector ResultArray::strides() const {
+  const auto* bytes = reinterpret_cast<const int64_t*>(PyArray_STRIDES(as_array(array_)));
+  return scaled({bytes, sizes().size()}, 1, static_cast<int64_t>(c10::elementSize(dtype_)));
 }
 
 const char* ResultArray::data() const {
@@ -151,6 +145,30 @@ const char* ResultArray::data() const {
 void ResultArray::reshape(at::IntArrayRef sizes) {
   PyArray_Dims dimensions{as_dimensions(sizes), static_cast<int>(sizes.size())};
   array_ = checked(PyArray_Newshape(as_array(array_), &dimensions, NPY_CORDER));
+}
+
+Arrays::~Arrays() {
+  // An array that outlives the call, in a traceback or a kernel's cache, must keep its memory.
+  // Few do, so only they are given an owner.
+  written_.clear();
+  for (auto& [array, storage] : lent_) {
+    if (Py_REFCNT(array.ptr()) > 1) hold_storage(array, std::move(storage));
+  }
+}
+
+py::object Arrays::array_over(const at::Tensor& tensor, bool writable) {
+  const at::IntArrayRef sizes = tensor.sizes();
+  const at::DimVector strides =
+      scaled(tensor.strides(), static_cast<int64_t>(tensor.itemsize()), 1);
+  // NumPy allocates when it is given no data, so an empty tensor gets an address.
+  alignas(16) static char nothing;
+  void* data = writable ? tensor.mutable_data_ptr() : const_cast<void*>(tensor.const_data_ptr());
+  py::object array = checked(PyArray_NewFromDescr(
+      &PyArray_Type, new_descriptor(tensor.scalar_type()), static_cast<int>(sizes.size()),
+      as_dimensions(sizes), as_dimensions(strides), data ? data : &nothing,
+      writable ? NPY_ARRAY_WRITEABLE : 0, nullptr));
+  lent_.emplace_back(array, tensor.storage());
+  return array;
 }
 
 void Arrays::wait_for_device() {

@@ -20,7 +20,7 @@ class ResultArray {
   explicit ResultArray(py::handle value);
 
   at::IntArrayRef sizes() const;
-  at::IntArrayRef byte_strides() const;
+  at::DimVector strides() const;  // in elements
   at::ScalarType dtype() const { return dtype_; }
   const char* data() const;
   void reshape(at::IntArrayRef sizes);
@@ -34,6 +34,8 @@ class ResultArray {
 // The arrays of one call.
 class Arrays {
  public:
+  ~Arrays();
+
   py::object read(const at::Tensor& tensor, at::ScalarType dtype);
   // Arrays whose contents reach the tensor in `finish`.
   py::object modify(const at::Tensor& tensor, at::ScalarType dtype);
@@ -49,11 +51,14 @@ class Arrays {
     py::object temporary;  // an array of its own
   };
 
+  // The tensor's memory must be the host's to read.
+  py::object array_over(const at::Tensor& tensor, bool writable);
   py::object in_place(const at::Tensor& tensor, bool keep_contents);
   void wait_for_device();
 
   Staging staging_;
   std::vector<Written> written_;
+  c10::SmallVector<std::pair<py::object, c10::Storage>, 6> lent_;
   bool waited_ = false;
 };
 

@@ -74,9 +74,7 @@ class AutocastKernel final : public c10::OperatorKernel {
 };
 
 void set_policy(const std::string& overload, Policy policy) {
-  implementations(overload.substr(0, overload.find("::")), kAutocastKey)
-      .impl(overload.c_str(),
-            torch::CppFunction::makeFromBoxedFunctor(std::make_unique<AutocastKernel>(policy)));
+  register_boxed(overload, kAutocastKey, std::make_unique<AutocastKernel>(policy));
 }
 
 }  // namespace

@@ -10,6 +10,7 @@
 #include "../device/streams.h"
 #include "../device/surfaces.h"
 #include "autocast.h"
+#include "autograd.h"
 #include "numpy_kernel.h"
 #include "operator.h"
 
@@ -74,6 +75,7 @@ PYBIND11_MODULE(native, module) {
   module.def("decomposition_counts", [] { return decomposed_calls.snapshot(); });
   module.def("staging_counts", [] { return staged_calls.snapshot(); });
 
+  module.def("forward_autograd", &forward_autograd);
   module.def("set_autocast_policy", &set_autocast_policy);
   module.def("register_default_autocast", &register_default_autocast);
 }

@@ -189,7 +189,7 @@ class KernelCall {
       return;
     }
     if (output.format == at::MemoryFormat::Preserve) {
-      for (const int64_t stride : result.byte_strides())
+      for (const int64_t stride : result.strides())
         output.result_strides.push_back(std::abs(stride));
     }
     make_ready(call_, output, result.sizes(), result.dtype());
@@ -204,8 +204,7 @@ class KernelCall {
   at::Tensor as_view(const ResultArray& result, size_t index) const {
     const at::Tensor& base = call_.arguments[index].toTensor();
     const auto item_size = static_cast<int64_t>(c10::elementSize(result.dtype()));
-    at::DimVector strides(result.byte_strides());
-    for (int64_t& stride : strides) stride /= item_size;
+    const at::DimVector strides = result.strides();
     int64_t offset = result.data() - ResultArray(arguments_[index]).data();
     if (c10::multiply_integers(result.sizes()) == 0) {
       offset = 0;

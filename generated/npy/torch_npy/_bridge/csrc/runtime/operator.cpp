@@ -12,7 +12,7 @@ using Names = std::vector<std::string>;
 
 class FormKernel final : public c10::OperatorKernel {
  public:
-  explicit FormKernel(Form form) : form_(std::move(form)) {}
+  explicit FormKernel(const Form& form) : form_(form) {}
   void operator()(const c10::OperatorHandle& overload, c10::DispatchKeySet,
                   torch::jit::Stack* stack) const {
     serve(form_, overload, stack);
@@ -57,20 +57,6 @@ void read_spec(Operator& op, py::handle spec, const Names& arguments) {
   op.out_dtype = choice<OutDType>(spec, "out_dtype", {"exact", "cast", "any"});
 }
 
-std::optional<c10::OperatorHandle> find_overload(const std::string& name) {
-  const size_t dot = name.find('.');
-  return c10::Dispatcher::singleton().findSchema(
-      {name.substr(0, dot), dot == std::string::npos ? "" : name.substr(dot + 1)});
-}
-
-torch::Library& library_for(const std::string& name) {
-  static auto* libraries = new std::map<std::string, torch::Library*>();
-  const std::string name_space = name.substr(0, name.find("::"));
-  torch::Library*& library = (*libraries)[name_space];
-  if (!library) library = &implementations(name_space, c10::DispatchKey::PrivateUse1);
-  return *library;
-}
-
 }  // namespace
 
 bool register_operator(py::handle spec, py::object function, const py::tuple& keywords,
@@ -102,9 +88,8 @@ bool register_operator(py::handle spec, py::object function, const py::tuple& ke
   // The forms refer to it for as long as the process lives.
   op.release();
   for (const Form& form : forms) {
-    const std::string& name = form.signature.name;
-    library_for(name).impl(
-        name.c_str(), torch::CppFunction::makeFromBoxedFunctor(std::make_unique<FormKernel>(form)));
+    register_boxed(form.signature.name, c10::DispatchKey::PrivateUse1,
+                   std::make_unique<FormKernel>(form));
   }
   return true;
 }

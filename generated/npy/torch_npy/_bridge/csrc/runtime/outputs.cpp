@@ -2,6 +2,7 @@
 
 #include "outputs.h"
 
+#include <ATen/EmptyTensor.h>
 #include <ATen/ExpandUtils.h>
 #include <ATen/MemoryOverlap.h>
 #include <ATen/TensorIterator.h>
@@ -10,24 +11,59 @@
 #include <ranges>
 
 #include "../device/storage.h"
+#include "plain_calls.h"
 #include "promotion.h"
 #include "python_values.h"
 
 namespace bridge {
 namespace {
 
+// Given a meta tensor for their result, these two go on to compare its device with the inputs'.
+MetaResults run_on_stand_ins(const Call& call) {
+  std::vector<c10::IValue> stand_ins;
+  for (const c10::IValue& argument : call.arguments) {
+    stand_ins.push_back(map_tensors(argument, [](const at::Tensor& tensor) -> at::Tensor {
+      return at::detail::empty_strided_meta(tensor.sizes(), tensor.strides(), tensor.scalar_type());
+    }));
+  }
+  return call.signature.structured->run(stand_ins.data());
+}
+
+void run_meta_function(Call& call) {
+  const std::string& name = call.signature.name;
+  const MetaResults planned = name == "aten::index_add" || name == "aten::index_reduce"
+                                  ? run_on_stand_ins(call)
+                                  : call.signature.structured->run(call.arguments.data());
+  if (call.kind != FormKind::Functional) return;
+  for (size_t index = 0; index < planned.size(); ++index) {
+    const at::Tensor& meta = planned[index];
+    if (!meta.defined()) continue;
+    call.outputs[index].tensor = new_tensor(meta.sizes(), meta.strides(), meta.scalar_type());
+    if (meta.is_conj()) call.outputs[index].tensor._set_conj(true);
+  }
+}
+
+void run_or_recall_meta_function(Call& call) {
+  const Structured& structured = *call.signature.structured;
+  // An iterator that is not pointwise, as in a loss, can give another shape.
+  const bool may_be_plain = structured.takes_host_scalars && call.op.pointwise &&
+                            call.kind != FormKind::Out && call.outputs.size() == 1;
+  const PlainCall plain(may_be_plain ? call.arguments : Arguments(),
+                        call.kind == FormKind::InPlace);
+  if (!plain) return run_meta_function(call);
+  at::Tensor& output = call.outputs[0].tensor;
+  if (const auto dtype = plain.recall(structured.last_plain_call)) {
+    if (!output.defined()) output = new_tensor(plain.sizes(), *dtype);
+    return;
+  }
+  run_meta_function(call);
+  if (output.sizes() == plain.sizes())
+    plain.remember(structured.last_plain_call, output.scalar_type());
+}
+
 void plan_structured(Call& call) {
   const Structured& structured = *call.signature.structured;
-  MetaResults planned = structured.run(call.arguments.data());
-  if (call.kind == FormKind::Functional) {
-    for (size_t index = 0; index < planned.size(); ++index) {
-      const at::Tensor& meta = planned[index];
-      if (!meta.defined()) continue;
-      Output& output = call.outputs[index];
-      output.tensor = new_tensor(meta.sizes(), meta.strides(), meta.scalar_type());
-      output.tensor._set_conj(meta.is_conj());
-    }
-  }
+  run_or_recall_meta_function(call);
   for (Output& output : call.outputs) {
     output.ready = output.tensor.defined();
     if (output.ready) output.dtype = output.tensor.scalar_type();
@@ -124,7 +160,7 @@ void check_given_dtype(const Call& call, const Output& output) {
               *output.dtype, " can't be cast to the desired output type ", given);
 }
 
-void check_overlap(const Call& call, const at::Tensor& output) {
+void check_overlap(const Call& call, const at::Tensor& output, at::IntArrayRef sizes) {
   // PyTorch lets these write to an expanded tensor.
   static constexpr std::string_view kFills[] = {"aten::fill_", "aten::zero_", "aten::masked_fill_",
                                                 "aten::index_fill_", "aten::_index_put_impl_"};
@@ -136,8 +172,15 @@ void check_overlap(const Call& call, const at::Tensor& output) {
   for (size_t index = 0; index < call.signature.input_count; ++index) {
     const Parameter& parameter = call.signature.parameters[index];
     if (!holds_tensors(parameter) || parameter.name == "value") continue;
-    for_each_tensor(call.arguments[index],
-                    [&](const at::Tensor& input) { at::assert_no_partial_overlap(output, input); });
+    for_each_tensor(call.arguments[index], [&](const at::Tensor& input) {
+      at::assert_no_partial_overlap(output, input);
+      if (output.sizes() == sizes) return;
+      // An input is never resized. Composites write `a.op_(b)` as `op(a, b, out=a)`.
+      TORCH_CHECK(!output.is_same(input) || !(call.op.pointwise || call.kind == FormKind::InPlace),
+                  "output with shape ", output.sizes(), " doesn't match the broadcast shape ",
+                  sizes);
+      at::assert_no_overlap(output, input);
+    });
   }
 }
 
@@ -177,11 +220,8 @@ void make_ready(const Call& call, Output& output, at::IntArrayRef sizes, at::Sca
     return;
   }
   check_given_dtype(call, output);
-  check_overlap(call, output.tensor);
-  if (call.kind == FormKind::InPlace) {
-    TORCH_CHECK(output.tensor.sizes() == sizes, "output with shape ", output.tensor.sizes(),
-                " doesn't match the broadcast shape ", sizes);
-  } else if (at::native::resize_output(output.tensor, sizes)) {
+  check_overlap(call, output.tensor, sizes);
+  if (at::native::resize_output(output.tensor, sizes)) {
     restride(output.tensor, sizes, planned_strides(output, sizes));
   }
 }

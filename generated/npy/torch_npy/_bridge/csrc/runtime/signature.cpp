@@ -67,6 +67,12 @@ std::optional<size_t> aliased_argument(const c10::FunctionSchema& schema,
 
 }  // namespace
 
+std::optional<c10::OperatorHandle> find_overload(const std::string& name) {
+  const size_t dot = name.find('.');
+  return c10::Dispatcher::singleton().findSchema(
+      {name.substr(0, dot), dot == std::string::npos ? "" : name.substr(dot + 1)});
+}
+
 Signature::Signature(const c10::OperatorHandle& overload, bool pointwise,
                      const std::vector<std::string>& also_mutated)
     : name(c10::toString(overload.operator_name())), structured(find_structured(name)) {

@@ -53,6 +53,9 @@ struct Signature {
   std::string label() const { return structured ? std::string(structured->functional) : name; }
 };
 
+// By qualified name, such as aten::add.Tensor.
+std::optional<c10::OperatorHandle> find_overload(const std::string& name);
+
 using Arguments = c10::ArrayRef<c10::IValue>;
 
 template <class Visit>

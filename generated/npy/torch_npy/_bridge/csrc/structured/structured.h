@@ -5,6 +5,7 @@
 
 #include <ATen/core/ivalue.h>
 
+#include <atomic>
 #include <string_view>
 
 namespace bridge {
@@ -16,6 +17,7 @@ struct Structured {
   bool takes_host_scalars;      // it is built on TensorIterator
   void (*function)();
   void (*invoke)(void (*function)(), const c10::IValue* arguments, MetaResults& results);
+  mutable std::atomic<uint64_t> last_plain_call = 0;  // see runtime/plain_calls.h
 
   // A functional form gives meta tensors. The others check and resize the real outputs.
   MetaResults run(const c10::IValue* arguments) const;
