@@ -184,6 +184,31 @@ def test_resizing_bytes_rounds_as_the_cpu_does(mode, antialias):
     )
 
 
+@pytest.mark.parametrize(
+    ("rank", "options"),
+    [
+        (1, {"mode": "nearest"}),
+        (2, {"mode": "nearest"}),
+        (2, {"mode": "bilinear"}),
+        (2, {"mode": "bicubic", "antialias": True}),
+    ],
+)
+@pytest.mark.parametrize("scale", [1.05, 2.1])
+def test_resizing_by_a_scale_that_the_size_rounds_away(rank, options, scale):
+    def resize(x):
+        return F.interpolate(x, scale_factor=scale, **options)
+
+    x = rand(1, 1, *[5] * rank)
+    assert_matches_cpu(resize, x, backward=False)
+    # For some of these the CPU's gradient is not that of its own forward pass.
+    assert torch.autograd.gradcheck(resize, x.to("npy").requires_grad_())
+
+
+def test_smooth_l1_without_a_quadratic_part():
+    x, target = torch.tensor([[1.0, 2.0, 3.0], [2.0, 2.0, 2.0]])
+    assert_matches_cpu(lambda x, target: aten.smooth_l1_loss(x, target, 1, 0.0), x, target)
+
+
 class Recorder(TorchDispatchMode):
     """Notes the calls of normalisation operators, with their results."""
 
@@ -394,6 +419,14 @@ def test_embedding_bags_that_are_empty_or_all_padding(mode):
         torch.tensor([2, 2, 1, 4, 1, 2, 0]),
         torch.tensor([0, 0, 2, 6, 7]),
     )
+
+
+def test_embedding_bag_scales_each_gradient_by_its_own_frequency():
+    # Each row's gradient is its number of uses, over that number. The CPU mixes the counts up.
+    weight = torch.ones(3, 2, device="npy", requires_grad=True)
+    indices = torch.tensor([[0, 0, 1], [2, 2, 2]], device="npy")
+    F.embedding_bag(indices, weight, mode="sum", scale_grad_by_freq=True).sum().backward()
+    assert_close(weight.grad.cpu(), torch.ones(3, 2))
 
 
 @pytest.mark.parametrize(

@@ -65,7 +65,7 @@ def _sliding_boxes(
 
 
 def _adaptive_boxes(x: Array, output_size: Sizes) -> tuple[_Intervals, Array]:
-    check_planes(x, len(output_size), empty_channels=True)
+    check_planes(x, len(output_size), empty_channels=len(output_size) == 2)
     if min(output_size) < 0:
         raise RuntimeError(
             f"elements of output_size must be greater than or equal to 0, but got {output_size}"

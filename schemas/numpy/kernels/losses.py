@@ -25,7 +25,8 @@ def smooth_l1(x: Array, target: Array, reduction: int, beta: float) -> Array:
 
 
 def smooth_l1_backward(grad: Array, x: Array, target: Array, reduction: int, beta: float) -> Array:
-    return np.clip((x - target) / beta, -1, 1) * _share(grad, reduction, x.size)
+    slope = np.clip((x - target) / beta, -1, 1) if beta else np.where(x > target, 1, -1)
+    return slope * _share(grad, reduction, x.size)
 
 
 def huber(x: Array, target: Array, reduction: int, delta: float) -> Array:
@@ -110,7 +111,7 @@ def multi_margin(
 ) -> Array:
     excess, _, scale = _margins(x, target, p, margin, weight)
     losses = (excess**p * scale).sum(axis=1)
-    return _reduce(losses.reshape(target.shape if x.ndim == 2 else ()), reduction)
+    return _reduce(losses.reshape(target.shape), reduction)
 
 
 def multi_margin_backward(

@@ -27,6 +27,8 @@ def safe_softmax(x: Array, dim: int, dtype: DType | None, *, out: Array) -> None
     x, out = np.atleast_1d(x, out)
     if not -x.ndim <= dim < x.ndim:
         raise IndexError(f"Dimension out of range: got {dim} for {x.ndim} dimensions")
+    if out.dtype.kind != "f":
+        raise NotImplementedError(f"softmax is not implemented for {out.dtype}")
     if dtype is not None:
         x = x.astype(dtype, copy=False).astype(out.dtype, copy=False)
     peak = _peak(x, dim)

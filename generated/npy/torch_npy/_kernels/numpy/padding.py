@@ -106,6 +106,8 @@ def _pad(x: Array, padding: Sizes, rule: _Rule) -> Array:
     result = x
     for axis, sources in _sources(x, padding, rule):
         result = result.take(sources, axis=axis)
+    if not any(result.shape[-(len(padding) // 2) :]):
+        raise RuntimeError(f"input of size {list(x.shape)} is too small for padding {padding}")
     return result
 
 
