@@ -10,6 +10,7 @@ from ._render.context import base_context
 from ._resolve.aten import installed_aten
 from ._resolve.kernels import Kernels, find_kernels
 from ._resolve.operators import ResolvedOperator, resolve_operators
+from ._resolve.releases import BuiltInFit
 from ._schema.load import beside, load_schema
 from ._schema.model import Backend, Schema
 from ._schema.names import why_refused
@@ -25,13 +26,15 @@ class Resolved:
     kernels: Kernels
     overlays: tuple[Path, ...]
     context: dict[str, Any]
+    notices: tuple[str, ...]
 
 
 def resolve(path: Path) -> Resolved:
     """Raises `InputError` with every problem in the schema."""
     problems = Problems()
     aten = installed_aten()
-    schema = load_schema(path, aten.group_key, problems)
+    fit = BuiltInFit(aten)
+    schema = fit.without_changed(load_schema(path, fit.group_key, problems), path)
     operators = resolve_operators(schema, aten, problems)
     kernels = find_kernels(operators, path, problems)
     context = base_context(schema, operators, kernels)
@@ -41,7 +44,7 @@ def resolve(path: Path) -> Resolved:
         for surface in SURFACES:
             context.update(surface(schema, operators, problems))
     problems.raise_if_any()
-    return Resolved(schema, operators, kernels, overlays, context)
+    return Resolved(schema, operators, kernels, overlays, context, fit.notices())
 
 
 def _check_name(backend: Backend, problems: Problems) -> None:

@@ -30,7 +30,9 @@ def render(resolved: Resolved, overlays: Sequence[Path]) -> Project:
     templates = collect_templates(
         resolved.kernels.libraries, (*resolved.overlays, *overlays), problems
     )
-    return render_project(templates, resolved.context, problems)
+    project = render_project(templates, resolved.context, problems)
+    project.notices += resolved.notices
+    return project
 
 
 def compare(resolved: Resolved, project: Project, folder: Path) -> Plan:

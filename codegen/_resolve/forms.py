@@ -38,6 +38,11 @@ def aten_forms(group: tuple[Overload, ...]) -> tuple[Forms, Signature]:
     There are no forms if the operator is CompositeImplicitAutograd.
     """
     written = [each for each in group if not each.is_generated and not _only_implicit(each)]
+    by_form = {each.form: each.name for each in written}
+    if "mutable" in by_form and "inplace" in by_form:
+        # rrelu_with_noise writes to `noise` in each of its forms, which differ as usual.
+        forms = Forms(by_form["mutable"], by_form["inplace"], by_form.get("out"))
+        return forms, next(each.signature for each in written if each.form == "mutable")
     for each in written:
         if each.form != "out" and _is_mutating(each):
             return Forms(mutating=each.name), each.signature

@@ -2,6 +2,8 @@ import inspect
 
 import numpy as np
 import pytest
+from backendgen._resolve import releases
+from backendgen._schema.load import BUILT_IN
 
 FORMS = ("functional", "inplace", "out", "mutating")
 
@@ -14,6 +16,11 @@ def test_forms(work):
         "uniform": {"inplace": "uniform_"},
         "_fused_adam": {"mutating": "_fused_adam_"},
         "_native_batch_norm_legit_functional": {"mutating": "_native_batch_norm_legit"},
+        "rrelu_with_noise_functional": {
+            "functional": "rrelu_with_noise",
+            "inplace": "rrelu_with_noise_",
+            "out": "rrelu_with_noise.out",
+        },
         "convolution_overrideable": {"functional": "convolution_overrideable"},
     }
     work.generate("ops:\n" + "".join(f"  {name}: {{expr: '0'}}\n" for name in expected))
@@ -139,6 +146,22 @@ def test_an_override_that_an_inherited_kernel_would_hide(work, way):
     assert "'kernel: null'" in work.refused(f"extends: base.yaml\nops: {{silu: {{{way}}}}}")
     work.generate(f"extends: base.yaml\nops: {{silu: {{{way}, kernel: null}}}}")
     assert "kernel" not in work.rows()["aten::silu"]
+
+
+def test_another_release_costs_only_the_built_in_entries_that_no_longer_fit(work, monkeypatch):
+    work.write("set/kernels/lib.py", "def one(x): ...\n")
+    entries = (
+        "{gone: {expr: self}, sin: {kernel: lib.one}, mm: {kernel: lib.one}, cos: {expr: old}}"
+    )
+    monkeypatch.setitem(
+        BUILT_IN, "numpy", work.write("set/all.yaml", f"schema_version: 1\nops: {entries}")
+    )
+    monkeypatch.setattr(releases, "torch_version", lambda: "2.13.0")
+    assert "3 errors" in work.refused("extends: numpy")
+    monkeypatch.setattr(releases, "torch_version", lambda: "2.16.0")
+    assert work.generate().err.endswith("left out: gone, mm, cos\n")
+    assert list(work.rows()) == ["aten::sin"]
+    assert "unknown operator 'gone'" in work.refused("extends: numpy\nops: {gone: {expr: self}}")
 
 
 def test_a_custom_operator_and_atens_may_share_a_name(work):

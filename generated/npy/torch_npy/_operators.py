@@ -1933,7 +1933,9 @@ OPERATORS: tuple[Operator, ...] = (
     Operator(
         name="aten::rrelu_with_noise_functional",
         arguments=("self", "noise", "lower", "upper", "training", "generator"),
-        mutating="aten::rrelu_with_noise",
+        functional="aten::rrelu_with_noise",
+        inplace="aten::rrelu_with_noise_",
+        out="aten::rrelu_with_noise.out",
         kernel=numpy_activations.rrelu_with_noise,
         dtypes=("float16", "bfloat16", "float32", "float64"),
     ),
