@@ -24,7 +24,10 @@ ops:
   scatter_add: {kernel: scatter.scatter_add, inplace_safe: true}
   scatter_reduce.two: {kernel: scatter.scatter, inplace_safe: true}
   index_add: {kernel: scatter.index_add, inplace_safe: true}
-  index_reduce: {kernel: scatter.index_reduce, dtypes: [floating, integer], inplace_safe: true}
+  index_reduce:
+    kernel: scatter.index_reduce
+    dtypes: [floating, integer, bool]
+    inplace_safe: true
   index_copy: {kernel: scatter.index_copy, widen: false, inplace_safe: true}
   index_fill.int_Scalar: {kernel: scatter.index_fill, widen: false, inplace_safe: true}
   index_fill.int_Tensor: {kernel: scatter.index_fill_tensor, widen: false, inplace_safe: true}

@@ -59,7 +59,8 @@ ops:
         torch.int64 if weights is None or self.numel() == 0
         else torch.float32 if weights.dtype == torch.float32
         else torch.float64
-  histc: {kernel: histograms.histc, dtypes: [floating]}
+  # Integers too, as on CUDA: mixture-of-experts models count their tokens so on any accelerator.
+  histc: {kernel: histograms.histc, dtypes: [floating, integer]}
   histogram.bins_tensor:
     kernel: histograms.histogram
     same_dtype: [self, bins, weight]

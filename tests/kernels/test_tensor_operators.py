@@ -218,3 +218,10 @@ def test_ties_in_a_segment_share_a_negative_gradient():
     data = tensor([2.0, 1.0, 2.0], device="npy", requires_grad=True)
     (-torch.segment_reduce(data, "max", lengths=tensor([3], device="npy"))).sum().backward()
     assert data.grad.tolist() == [-0.5, 0, -0.5]
+
+
+@pytest.mark.parametrize("dtype", [torch.int8, torch.int32, torch.int64])
+def test_histc_counts_integers_although_the_cpu_cannot(dtype):
+    experts = tensor([0, 127, 3, 3, 126, -1], dtype=dtype)
+    counts = on_device(lambda x: x.histc(128, 0, 127), experts)
+    assert_close(counts.cpu(), experts[:-1].bincount().to(dtype))

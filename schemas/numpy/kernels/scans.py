@@ -35,7 +35,7 @@ def cummin(x: Array, values: Array, indices: Array, dim: int) -> None:
 
 
 def _scan(combine: np.ufunc, x: Array, dim: int) -> Array:
-    if x.dtype.kind == "b":
+    if x.dtype.kind == "b" and x.ndim and x.size:
         raise NotImplementedError("cumsum and cumprod are not implemented for a bool result")
     # A scan cannot add pairwise, so it keeps its running value in double precision.
     running = np.promote_types(x.dtype, np.float64) if x.dtype.kind in "fc" else x.dtype

@@ -34,7 +34,8 @@ def histc(x: Array, bins: int, low: Scalar, high: Scalar) -> Array:
         raise RuntimeError(f"torch.histc: range of [{low:g}, {high:g}] is not finite")
     if low > high:
         raise RuntimeError("torch.histc: max must be larger than min")
-    low, high = x.dtype.type(low), x.dtype.type(high)
+    precision = x.dtype.type if x.dtype.kind == "f" else np.float64
+    low, high = precision(low), precision(high)
     inside = x[(x >= low) & (x <= high)]
     places = ((inside - low) * bins / (high - low)).astype(np.int64)
     return np.bincount(places.clip(0, bins - 1), minlength=bins).astype(x.dtype)
