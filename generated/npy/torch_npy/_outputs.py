@@ -5,7 +5,8 @@
 # The expressions are the schema's, spelled as they are there.
 # fmt: off
 # ruff: noqa: E501, E731, E741, RUF100
-# mypy: disable-error-code="arg-type, call-overload, index, operator, return-value, union-attr"
+# mypy: disable-error-code="arg-type, call-overload, func-returns-value, index, operator"
+# mypy: disable-error-code="return-value, union-attr"
 
 from collections.abc import Sequence
 from typing import Any
