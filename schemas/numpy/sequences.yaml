@@ -52,6 +52,7 @@ ops:
   # nn.TransformerEncoder asks this before it packs a padded batch into a nested tensor. The device
   # has no nested tensors, and "no" sends the encoder down its ordinary masked path.
   _nested_tensor_from_mask_left_aligned: {expr: "False"}
+  _nested_tensor_from_mask: {kernel: attention.refuse_nesting}
 
   _thnn_fused_lstm_cell:
     kernel: recurrent.lstm_cell

@@ -378,6 +378,10 @@ def test_an_encoder_takes_a_padded_batch_without_nested_tensors():
         actual = encoder.to("npy")(x.to("npy"), src_key_padding_mask=PADDED.to("npy"))
     assert_close(actual.cpu(), expected)
 
+    encoder.mask_check = False
+    with torch.no_grad(), pytest.raises(NotImplementedError, match="enable_nested_tensor=False"):
+        encoder(x.to("npy"), src_key_padding_mask=PADDED.to("npy"))
+
 
 @pytest.mark.parametrize("bias", [False, True])
 @pytest.mark.parametrize("kind", [nn.LSTM, nn.GRU])

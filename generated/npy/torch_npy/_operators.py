@@ -6661,6 +6661,12 @@ OPERATORS: tuple[Operator, ...] = (
         kernel=_expressions._nested_tensor_from_mask_left_aligned,
     ),
     Operator(
+        name="aten::_nested_tensor_from_mask",
+        arguments=("t", "mask", "mask_check"),
+        functional="aten::_nested_tensor_from_mask",
+        kernel=numpy_attention.refuse_nesting,
+    ),
+    Operator(
         name="aten::_thnn_fused_lstm_cell",
         arguments=("input_gates", "hidden_gates", "cx", "input_bias", "hidden_bias"),
         functional="aten::_thnn_fused_lstm_cell",

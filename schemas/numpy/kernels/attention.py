@@ -112,6 +112,13 @@ def encoder_layer(
     return x
 
 
+def refuse_nesting(x: Array, mask: Array, mask_check: bool) -> Array:
+    raise NotImplementedError(
+        "nested tensors are not supported: build nn.TransformerEncoder with "
+        "enable_nested_tensor=False, or leave its mask_check on"
+    )
+
+
 def flash_attention(
     query: Array,
     key: Array,

@@ -43,8 +43,6 @@ def grid_sample_backward(
 ) -> tuple[Array | None, Array]:
     taps = _all_taps(x, grid, mode, padding, align_corners)
     check_shape("grad_output", grad, _output_shape(x, grid))
-    # The grid's gradient is a sum of large terms that mostly cancel.
-    x = x.astype(np.float64, copy=False)
     grad, pixels = _to_rows(grad), _to_rows(x)
     grad_input = _from_rows(_matrix(x, taps).T @ grad, x.shape) if output_mask[0] else None
     by_axis = [np.vecdot(_matrix(x, taps, axis) @ pixels, grad) for axis in range(len(taps))]

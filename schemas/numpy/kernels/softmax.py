@@ -62,7 +62,8 @@ def softmax_backward(
     grad: Array, output: Array, dim: int, input_dtype: DType, *, out: Array
 ) -> None:
     grad, output, out = np.atleast_1d(grad, output, out)
-    np.subtract(grad, np.expand_dims(np.linalg.vecdot(grad, output, axis=dim), dim), out=out)
+    grad, output, out = (array.swapaxes(dim, -1) for array in (grad, output, out))
+    np.subtract(grad, np.vecdot(grad, output)[..., None], out=out)
     out *= output
 
 
