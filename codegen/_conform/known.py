@@ -11,10 +11,10 @@ from pathlib import Path
 
 import yaml
 
-from .model import Case, Check, ConformError, Status, Tolerance
+from .model import Case, Check, ConformError, Result, Status, Tolerance
 from .selection import DTYPES, suggestion
 
-_KEYS = ("op", "dtype", "check", "status", "rtol", "atol", "reason")
+_KEYS = ("op", "dtype", "check", "status", "message", "rtol", "atol", "reason")
 _STATUSES = [status.value for status in Status if status.is_failure or status is Status.FALLBACK]
 
 
@@ -26,6 +26,8 @@ class Known:
     checks: tuple[str, ...]
     # Empty in an entry that gives a tolerance instead.
     statuses: tuple[Status, ...]
+    # If any are given, the message of each failure must contain one of them.
+    messages: tuple[str, ...]
     tolerance: Tolerance | None
     reason: str
 
@@ -34,6 +36,12 @@ class Known:
             (not self.dtypes or case.dtype in self.dtypes)
             and (not self.checks or case.check in self.checks)
             and any(fnmatchcase(case.operator, pattern) for pattern in self.operators)
+        )
+
+    def expects(self, result: Result) -> bool:
+        return result.status in self.statuses and all(
+            not self.messages or any(text in failure.message for text in self.messages)
+            for failure in result.failures
         )
 
 
@@ -83,8 +91,9 @@ def _entry(path: Path, node: yaml.Node) -> Known:
         return tuple(_word(path, item, key, choices) for item in items)
 
     bounds = {key: _bound(path, fields[key], key) for key in ("rtol", "atol") if key in fields}
-    if bounds and "status" in fields:
-        raise _error(path, fields["status"], "give either a status or a tolerance, not both")
+    for name in ("status", "message"):
+        if bounds and name in fields:
+            raise _error(path, fields[name], f"give either a {name} or a tolerance, not both")
     statuses = tuple(map(Status, words("status", _STATUSES))) or (Status.WRONG, Status.ERROR)
     return Known(
         place=_place(path, node.start_mark),
@@ -92,6 +101,7 @@ def _entry(path: Path, node: yaml.Node) -> Known:
         dtypes=words("dtype", DTYPES),
         checks=words("check", [check.value for check in Check]),
         statuses=() if bounds else statuses,
+        messages=words("message"),
         tolerance=Tolerance(**bounds) if bounds else None,
         reason=" ".join(_word(path, fields["reason"], "reason").split()),
     )

@@ -97,6 +97,8 @@ class Result:
     decompositions: tuple[str, ...] = ()
     # The reason why calls could not be judged, and how many there were.
     left_out: dict[str, int] = field(default_factory=dict)
+    # Calls that missed the CPU's result, but were right by the one in double precision.
+    precise_calls: int = 0
     # Calls that were right only within the tolerance of a known-failures entry.
     loosened_calls: int = 0
 

@@ -63,7 +63,7 @@ def judge(result: Result, entries: Sequence[Known], require_native: bool) -> Ver
     if status is Status.SKIPPED:
         return Verdict(result, None, None)
     for entry in expecting:
-        if status in entry.statuses:
+        if entry.expects(result):
             return Verdict(result, entry, None)
     if status.is_failure:
         return Verdict(result, None, status.value)

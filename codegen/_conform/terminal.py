@@ -29,11 +29,11 @@ def print_verdict(console: Console, verdict: Verdict, *, verbose: bool) -> None:
     if verdict.finding and not result.status.is_failure:
         line.append(f": {verdict.finding}")
     details = [f"known: {verdict.known.reason}"] if verdict.known else []
-    for position, failure in enumerate(result.failures if verbose else result.failures[:1]):
+    for failure in result.failures:
         if failure.sample is not None:
             details.append(f"sample {failure.sample}: {failure.arguments}")
         details.append(f"  {failure.message}")
-        if verbose and position == 0:
+        if verbose:
             details += [f"    {text}" for text in failure.traceback.splitlines()]
     if result.fallbacks:
         details.append(f"ran on the CPU: {', '.join(result.fallbacks)}")
@@ -79,6 +79,8 @@ def _notes(report: Report) -> list[str]:
     notes = [f"{statuses.total()} cases in {report.seconds:.0f} s: {tally}."]
     if report.carried_over:
         notes.append(f"{report.carried_over} of them come from the earlier report.")
+    if precise := sum(1 for r in report.results if r.precise_calls and r.status.is_right):
+        notes.append(f"{precise} are right only by the CPU's result in double precision.")
     if known := sum(1 for verdict in report.verdicts if verdict.known):
         loosened = sum(1 for r in report.results if r.loosened_calls and r.status.is_right)
         notes.append(

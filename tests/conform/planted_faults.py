@@ -39,6 +39,12 @@ def wrong_dtype(x):
     return on_host(torch.sqrt, x).double()
 
 
+@plant("aminmax")
+def wrong_value_behind_a_wrong_dtype(x, *, dim=None, keepdim=False):
+    least, greatest = torch.aminmax(x.cpu(), dim=dim, keepdim=keepdim)
+    return least.double().to(x.device), (greatest + 1).to(x.device)
+
+
 @plant("rsqrt")
 def wrong_shape(x):
     return on_host(torch.rsqrt, x).unsqueeze(0)
@@ -96,7 +102,7 @@ def forgets_to_write(x):
 @plant("trunc.out")
 def writes_into_gaps(x, *, out):
     result = on_host(torch.trunc, x, out=torch.empty(0, dtype=out.dtype))
-    if out.dim() == 1 and out.numel() > 1 and not out.is_contiguous():
+    if out.numel() > 1 and not out.is_contiguous():
         out.as_strided((1,), (1,), out.storage_offset() + 1).zero_()
     return out.resize_(x.shape).copy_(result)
 
@@ -122,6 +128,12 @@ unseeded = torch.Generator().manual_seed(1)
 @plant("cauchy_")
 def ignores_the_seed(x, median=0.0, sigma=1.0, *, generator=None):
     return x.copy_(torch.empty(x.shape).cauchy_(median, sigma, generator=unseeded))
+
+
+@plant("native_dropout")
+def mask_is_not_the_one_applied(x, p, train):
+    result, mask = (torch.native_dropout(x.cpu(), p, train)[index] for index in (0, 1))
+    return result.to(x.device), mask.to(x.device)
 
 
 @plant("uniform_")

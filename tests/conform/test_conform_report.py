@@ -8,6 +8,7 @@ from backendgen._conform.model import (
     Check,
     ConformError,
     CoreOperator,
+    Failure,
     Result,
     Status,
 )
@@ -90,6 +91,16 @@ def test_core_operator_is_not_native_if_it_lacks_a_kernel_or_falls_back():
 def test_entry_excuses_only_what_it_describes(tmp_path, entry, status, is_finding):
     entries = known(tmp_path, f"- {{{entry}, reason: Because.}}")
     assert bool(judge(result(status), entries, require_native=True).finding) == is_finding
+
+
+def test_entry_with_a_message_excuses_no_other_failure(tmp_path):
+    entries = known(tmp_path, "- {op: add, message: has strides, reason: Because.}")
+    strides, values = (
+        Failure(0, "()", "result has strides (1,)"),
+        Failure(1, "()", "result differs"),
+    )
+    assert not judge(result("wrong", failures=(strides,)), entries, False).finding
+    assert judge(result("wrong", failures=(strides, values)), entries, False).finding
 
 
 @pytest.mark.parametrize(

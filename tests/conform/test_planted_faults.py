@@ -17,6 +17,7 @@ FAULTS = [
     ("tanh", "forward", "wrong", "result differs in"),
     ("neg", "strided", "wrong", "result differs in"),
     ("sqrt", "forward", "wrong", "has dtype float64, not float32"),
+    ("aminmax", "forward", "wrong", "result 1 differs in"),
     ("rsqrt", "forward", "wrong", "has shape [1, "),
     ("log", "forward", "wrong", "is on cpu, not on npy"),
     ("tril", "forward", "wrong", "has strides"),
@@ -32,6 +33,7 @@ FAULTS = [
     ("dot", "forward", "wrong", "result differs in"),
     ("exponential", "forward", "wrong", "has another distribution"),
     ("cauchy", "forward", "wrong", "not the same after the same torch.manual_seed"),
+    ("nn.functional.dropout", "gradient", "wrong", "agreement of the gradient"),
     ("linalg.qr", "forward", "wrong", "Q R differs"),
 ]
 
@@ -109,6 +111,16 @@ def test_fallback_is_right_but_not_native(sweep):
     run = conform("--op", "erf", "--check", "forward", "--require-native")
     assert run.exit_code == 1
     assert "ran on the CPU: aten::erf" in run.output
+
+
+def test_backend_that_counts_nothing_is_never_called_native(tmp_path, monkeypatch):
+    source = "import torch, torch_npy\ndel torch.npy.fallback_counts\n"
+    (tmp_path / "torch_silent.py").write_text(source)
+    monkeypatch.syspath_prepend(tmp_path)
+    run = conform("--op", "sin", "--check", "forward", package="torch_silent")
+    assert run.exit_code == 0
+    assert "1 right" in run.output
+    assert "may have been computed on the CPU" in run.output
 
 
 def test_junit_lists_the_findings(sweep):

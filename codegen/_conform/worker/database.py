@@ -89,17 +89,19 @@ def samples(name: str, dtype: torch.dtype, requires_grad: bool) -> list[Any]:
     return list(entry.sample_inputs_func(entry, "cpu", dtype, requires_grad))
 
 
-def unseeded(function: Callable[..., Any]) -> Callable[..., Any]:
+def fixes_its_seed(function: Callable[..., Any]) -> bool:
+    code = getattr(function, "__code__", None)
+    return code is not None and "wrapper_set_seed" in code.co_names
+
+
+def unseeded(function: Any) -> Callable[..., Any]:
     """A copy of an entry's function without its fixed seed, so that it can be drawn from."""
-    if (
-        isinstance(function, types.FunctionType)
-        and "wrapper_set_seed" in function.__code__.co_names
-    ):
-        scope = {**function.__globals__, "wrapper_set_seed": lambda op, *a, **k: op(*a, **k)}
-        return types.FunctionType(
-            function.__code__, scope, None, function.__defaults__, function.__closure__
-        )
-    return function
+    if not fixes_its_seed(function):
+        return function
+    scope = {**function.__globals__, "wrapper_set_seed": lambda op, *a, **k: op(*a, **k)}
+    return types.FunctionType(
+        function.__code__, scope, None, function.__defaults__, function.__closure__
+    )
 
 
 def tolerance_override(case: Case, device: str) -> Tolerance:

@@ -21,6 +21,8 @@ from .trial import LeftOut, Trial, first_line, tensors_in
 
 Values = dict[str, Any]
 
+_AGREEMENT = "the agreement of the gradient with the forward pass"
+
 
 class Judge:
     def __init__(self, device: Device, case: Case, allowance: Tolerance | None) -> None:
@@ -33,6 +35,7 @@ class Judge:
         self._loose_comparer = allowance and replace(
             self._comparer, override=override.widened(allowance)
         )
+        self.precise_calls = 0
         self.loosened_calls = 0
 
     def judge(self, trial: Trial) -> None:
@@ -45,12 +48,18 @@ class Judge:
         is_random = not torch.equal(state, torch.get_rng_state())
         actual = run(replace(trial, draw_many=False), self._device)
 
-        self._judge_kinds(actual, expected)
+        misfits = self._misfits(actual, expected)
+        if misfits and (self._invariant or is_random):
+            raise next(iter(misfits.values()))
+        # The other results are still compared, or a known misfit would hide a wrong value.
+        actual, expected = actual.without(misfits), expected.without(misfits)
         written = _judge_memory(trial, actual, expected)
         if is_random:
             self._judge_random(trial, written)
         elif not self._values_undefined:
             self._judge_values(trial, actual, expected, written)
+        if misfits:
+            raise next(iter(misfits.values()))
         _judge_layouts(actual, expected)
 
     def _judge_error(self, trial: Trial, declared: type[BaseException]) -> None:
@@ -76,19 +85,24 @@ class Judge:
         else:
             raise Mismatch(f"raised nothing; the CPU raises {first_line(expected)}")
 
-    def _judge_kinds(self, actual: Outcome, expected: Outcome) -> None:
+    def _misfits(self, actual: Outcome, expected: Outcome) -> dict[str, Mismatch]:
+        """The results whose type, device, dtype or shape is wrong."""
         if len(actual.results) != len(expected.results):
             raise Mismatch(f"gave {len(actual.results)} results, not {len(expected.results)}")
         ours = actual.results | actual.derived
+        misfits = {}
         for name, value in (expected.results | expected.derived).items():
-            require_same_kind(name, ours[name], value, self._device)
+            try:
+                require_same_kind(name, ours[name], value, self._device)
+            except Mismatch as mismatch:
+                misfits[name] = mismatch
+        return misfits
 
     def _judge_values(
         self, trial: Trial, actual: Outcome, expected: Outcome, written: list[int]
     ) -> None:
         ours, theirs = _values(actual, written), _values(expected, written)
-        difference = _difference(self._comparer, ours, theirs, {})
-        if difference is None:
+        if _difference(self._comparer, ours, theirs, {}) is None:
             return
 
         # Each further opinion costs another call, so only a doubtful result gets them.
@@ -96,27 +110,27 @@ class Judge:
         if trial.plain is not None:
             with contextlib.suppress(LeftOut):
                 opinions.append(theirs | _values(_run_on_cpu(trial.plain), []))
+        ours, *opinions = (self._properties(trial, values) for values in (ours, *opinions))
+
+        def agrees(comparer: Comparer, precise: Values) -> bool:
+            return any(_difference(comparer, ours, other, precise) is None for other in opinions)
+
+        if agrees(self._comparer, {}):
+            return
         precise: Values = {}
         with contextlib.suppress(LeftOut), _default_dtype(torch.float64):
-            precise = _values(_run_on_cpu(trial, precise=True), written)
-        if self._invariant and trial.differentiate is None:
-            ours, precise = (
-                self._properties(trial, ours),
-                precise and self._properties(trial, precise),
-            )
-            opinions = [self._properties(trial, opinion) for opinion in opinions]
-
-        differences = [_difference(self._comparer, ours, opinion, precise) for opinion in opinions]
-        if None in differences:
-            return
-        loose = self._loose_comparer
-        if loose and any(_difference(loose, ours, op, precise) is None for op in opinions):
+            precise = self._properties(trial, _values(_run_on_cpu(trial, precise=True), written))
+        if agrees(self._comparer, precise):
+            self.precise_calls += 1
+        elif self._loose_comparer and agrees(self._loose_comparer, precise):
             self.loosened_calls += 1
-            return
-        raise Mismatch(differences[0])
+        else:
+            raise Mismatch(_difference(self._comparer, ours, opinions[0], precise))
 
     def _properties(self, trial: Trial, values: Values) -> Values:
-        assert self._invariant is not None
+        """What every right answer has in common: the values themselves, if they are unique."""
+        if self._invariant is None or trial.differentiate is not None:
+            return values
         results = [value for name, value in values.items() if name.startswith("result")]
         try:
             with torch.no_grad():
@@ -149,15 +163,10 @@ class Judge:
         draws = []
         for _ in range(count):
             outcome = run(trial, device)
-            values = _values(outcome, written)
-            if self._invariant and trial.differentiate is None:
-                values = self._properties(trial, values)
+            values = self._properties(trial, _values(outcome, written))
             values[_AGREEMENT] = outcome.agreement
             draws.append({name: v for name, v in values.items() if isinstance(v, Tensor)})
         return draws
-
-
-_AGREEMENT = "the agreement of the gradient with the forward pass"
 
 
 def _wide(tensor: Tensor) -> Tensor:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Container, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
@@ -23,6 +23,13 @@ class Outcome:
     derived: dict[str, Tensor]
     # One number that depends on the forward and the backward pass having drawn the same.
     agreement: Tensor | None = None
+
+    def without(self, names: Container[str]) -> Outcome:
+        return replace(
+            self,
+            results={name: value for name, value in self.results.items() if name not in names},
+            derived={name: value for name, value in self.derived.items() if name not in names},
+        )
 
 
 def run(trial: Trial, device: str, *, precise: bool = False) -> Outcome:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import faulthandler
 import os
+import re
 import resource
 import signal
 import time
@@ -25,7 +26,8 @@ from .judge import Judge
 from .trial import LeftOut, Trial, first_line
 from .trials import trials_of
 
-_FAILURES_KEPT = 3
+_EXAMPLES_KEPT = 5
+_NUMBERS = re.compile(r"[-+\d., ]+(e[-+]\d+)?j?")
 
 
 def serve(connection: Connection, activity: Any, log: str, package: str, device_name: str) -> None:
@@ -85,8 +87,7 @@ def run_case(
         except Mismatch as mismatch:
             failures.append((Status.WRONG, Failure(trial.sample, trial.describe(), str(mismatch))))
         except Exception as error:
-            trace = _traceback(error) if len(failures) < _FAILURES_KEPT else ""
-            failure = Failure(trial.sample, trial.describe(), first_line(error), trace)
+            failure = Failure(trial.sample, trial.describe(), first_line(error), _traceback(error))
             failures.append((Status.ERROR, failure))
         calls += 1
 
@@ -109,12 +110,21 @@ def run_case(
         seconds=round(time.perf_counter() - started, 3),
         calls=calls,
         failed_calls=len(failures),
-        failures=tuple(failure for _, failure in failures[:_FAILURES_KEPT]),
+        failures=_examples([failure for _, failure in failures]),
         fallbacks=fallbacks,
         decompositions=decompositions,
         left_out=dict(left_out),
+        precise_calls=judge.precise_calls,
         loosened_calls=judge.loosened_calls,
     )
+
+
+def _examples(failures: list[Failure]) -> tuple[Failure, ...]:
+    """The first failure of each kind, where messages that differ only in numbers are one kind."""
+    kinds: dict[str, Failure] = {}
+    for failure in failures:
+        kinds.setdefault(_NUMBERS.sub("", failure.message), failure)
+    return tuple(kinds.values())[:_EXAMPLES_KEPT]
 
 
 def _traceback(error: BaseException) -> str:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import itertools
 import random
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -13,6 +15,7 @@ from torch import Tensor
 from ..model import Case, Check
 from . import database, layouts
 from .invariants import low_rank_product
+from .outcome import run
 from .placement import Placement
 from .trial import LeftOut, OnHost, Trial, first_line, map_tensors, tensors_in
 
@@ -20,7 +23,7 @@ Trials = Iterator[Trial | LeftOut]
 
 # A comparison of distributions takes hundreds of calls, so only so many samples get one.
 _DRAWN_FORWARD_SAMPLES = 16
-_DRAWN_OTHER_SAMPLES = 3
+_DRAWN_OTHER_SAMPLES = 4
 # So many samples also get the variants that test what surrounds a kernel more than the kernel.
 _THOROUGH_SAMPLES = 8
 
@@ -52,12 +55,20 @@ def _trial(name: str, index: int, sample: Any) -> Trial:
 def _samples(case: Case) -> list[tuple[Trial, Any]]:
     dtype = getattr(torch, case.dtype)
     samples = database.samples(case.operator, dtype, case.check is Check.GRADIENT)
-    wanted = _DRAWN_FORWARD_SAMPLES if case.check is Check.FORWARD else _DRAWN_OTHER_SAMPLES
-    drawn = _some(len(samples), wanted)
-    return [
-        (replace(_trial(case.operator, index, sample), draw_many=index in drawn), sample)
-        for index, sample in enumerate(samples)
-    ]
+    trials = [_trial(case.operator, index, sample) for index, sample in enumerate(samples)]
+    if database.fixes_its_seed(database.ENTRIES[case.operator].op):
+        wanted = _DRAWN_FORWARD_SAMPLES if case.check is Check.FORWARD else _DRAWN_OTHER_SAMPLES
+        shuffled = random.Random(0).sample(trials, len(trials))
+        for trial in itertools.islice(filter(_is_random, shuffled), wanted):
+            trials[trial.sample] = replace(trial, draw_many=True)
+    return list(zip(trials, samples, strict=True))
+
+
+def _is_random(trial: Trial) -> bool:
+    state = torch.get_rng_state()
+    with contextlib.suppress(Exception):
+        run(trial, "cpu")
+    return not torch.equal(state, torch.get_rng_state())
 
 
 def _forward(case: Case) -> Trials:
@@ -184,11 +195,8 @@ def _module(case: Case) -> Trials:
                 with torch.no_grad():
                     module(*forward.args, **forward.kwargs)
             calls.append(((module, *forward.args), forward.kwargs))
-    drawn = _some(len(calls), _DRAWN_OTHER_SAMPLES)
     for index, (args, kwargs) in enumerate(calls):
-        yield Trial(
-            index, _call_module, args, kwargs, differentiate=lambda x: x, draw_many=index in drawn
-        )
+        yield Trial(index, _call_module, args, kwargs, differentiate=lambda x: x, draw_many=True)
 
 
 _CHECKS: dict[Check, Callable[[Case], Trials]] = {
