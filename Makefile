@@ -1,0 +1,76 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PIP_INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+BACKENDS := $(notdir $(wildcard generated/*))
+CPP_SOURCES = $(shell git ls-files templates schemas tests examples | grep -E '\.(c|cpp|h)$$')
+# The tests run in two processes, which would only slow each other down with threads of their own.
+ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
+WITH_NPY := PYTHONPATH=$(CURDIR)/generated/npy
+CONFORM := $(WITH_NPY) $(BIN)/backendgen conform torch_npy --require-native \
+	--known tests/conform/npy_known_failures.yaml --json build/conform.json --html build/conform.html
+
+.PHONY: setup bridge demo test test-slow lint generate check conform conform-all bench asan test-release
+
+setup: $(VENV)/.installed
+
+$(VENV)/.installed: pyproject.toml constraints.txt
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	$(PIP_INSTALL) --editable '.[dev]'
+	touch $@
+
+$(VENV)/.pretrained: $(VENV)/.installed
+	$(PIP_INSTALL) --editable '.[dev,pretrained]'
+	touch $@
+
+bridge: setup
+	$(WITH_NPY) $(BIN)/python -c 'import torch_npy'
+
+demo: setup
+	$(BIN)/backendgen generate examples/demo/acme.yaml -o build/acme
+	PYTHONPATH=build/acme $(BIN)/python examples/demo/train.py
+
+test: bridge
+	$(ONE_THREAD) $(BIN)/python -m pytest -q -n 2 --dist loadfile
+
+# What `test` leaves out: pretrained models, wheels and long runs.
+test-slow: bridge $(VENV)/.pretrained
+	$(ONE_THREAD) $(BIN)/python -m pytest -q -n 2 --dist loadfile -m 'slow or packaging or pretrained'
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check --exclude generated .
+	$(BIN)/clang-format --dry-run --Werror $(CPP_SOURCES)
+	$(BIN)/mypy codegen $(foreach name,$(BACKENDS),generated/$(name)/torch_$(name))
+
+generate: setup
+	$(foreach name,$(BACKENDS),$(BIN)/backendgen generate schemas/$(name).yaml -o generated/$(name) &&) true
+
+check: setup
+	$(foreach name,$(BACKENDS),$(BIN)/backendgen check schemas/$(name).yaml -o generated/$(name) &&) true
+
+conform: bridge
+	mkdir -p build
+	$(CONFORM)
+
+conform-all: bridge
+	mkdir -p build
+	$(CONFORM) --dtype all
+
+bench: bridge $(VENV)/.pretrained
+	$(ONE_THREAD) $(WITH_NPY) $(BIN)/python benchmarks/run.py
+
+# libstdc++ is preloaded too, or the sanitizer cannot intercept the exceptions that Python loads later.
+asan: setup
+	BACKENDGEN_CXXFLAGS='-fsanitize=address -g1 -O1' ASAN_OPTIONS=detect_leaks=0 \
+	LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
+	$(ONE_THREAD) $(BIN)/python -m pytest -q tests/backend -m 'not slow and not measures_memory'
+
+# make test-release TORCH=2.16.0 PYTHON=python3.13
+RELEASE_VENV = .venv-torch$(TORCH)-py$(shell $(PYTHON) -c 'import sysconfig; print(sysconfig.get_python_version())')
+test-release:
+	@test -n "$(TORCH)" || { echo "Name a release: make test-release TORCH=2.16.0"; exit 2; }
+	test -x $(RELEASE_VENV)/bin/python || $(PYTHON) -m venv $(RELEASE_VENV)
+	$(RELEASE_VENV)/bin/python -m pip install --quiet torch==$(TORCH) --editable '.[dev]'
+	$(WITH_NPY) $(RELEASE_VENV)/bin/python -c 'import torch_npy'
+	$(ONE_THREAD) $(RELEASE_VENV)/bin/python -m pytest -q -n 2 --dist loadfile

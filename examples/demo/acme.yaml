@@ -1,0 +1,3 @@
+schema_version: 1
+backend: {name: acme}
+extends: numpy

@@ -1,0 +1,83 @@
+"""The first import. The cache is tested with a quick stand-in for the compiler's work."""
+
+import subprocess
+import sys
+
+import pytest
+import torch
+import torch_npy
+from torch_npy._bridge import cache
+
+BUILD = """
+import importlib.util, sys
+spec = importlib.util.spec_from_file_location("cache", sys.argv[1])
+cache = importlib.util.module_from_spec(spec)
+spec.loader.exec_module(cache)
+
+def make(path):
+    path.write_text("half")
+    print("building", flush=True)
+    path.write_text(input())
+
+print("started", flush=True)
+print(cache.cached("library", make).read_text())
+"""
+
+
+@pytest.fixture
+def start_build(tmp_path, monkeypatch):
+    monkeypatch.setenv("BACKENDGEN_CACHE", str(tmp_path))
+
+    def start():
+        process = subprocess.Popen(
+            [sys.executable, "-c", BUILD, cache.__file__],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+        assert process.stdout.readline() == "started\n"
+        return process
+
+    return start
+
+
+def test_two_processes_build_once(start_build):
+    first = start_build()
+    assert first.stdout.readline() == "building\n"
+    second = start_build()
+    assert first.communicate("first\n")[0] == "first\n"
+    assert second.communicate("second\n")[0] == "first\n"
+
+
+def test_a_killed_build_leaves_a_working_cache(start_build, tmp_path):
+    killed = start_build()
+    assert killed.stdout.readline() == "building\n"
+    killed.kill()
+    killed.communicate()
+    assert start_build().communicate("whole\n")[0] == "building\nwhole\n"
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["library", "library.lock"]
+
+
+def test_an_unwritable_cache_names_the_way_out(tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("BACKENDGEN_CACHE", str(tmp_path / "file" / "cache"))
+    with pytest.raises(ImportError, match="Set BACKENDGEN_CACHE"):
+        cache.cached("library", print)
+
+
+def test_no_compiler_says_what_to_install(python, tmp_path):
+    finished = python(
+        "import torch_npy", check=False, BACKENDGEN_CACHE=str(tmp_path), PATH=str(tmp_path), CXX=""
+    )
+    assert "found no C++ compiler" in finished.stderr
+    assert "apt install g++" in finished.stderr
+
+
+def test_an_operator_that_pytorch_lost_or_changed_costs_only_itself():
+    operator = torch_npy._runtime.operator.Operator
+    gone = operator("aten::gone", ("self",), functional="aten::gone", kernel=abs)
+    changed = operator("aten::sin", ("self", "extra"), functional="aten::sin", kernel=abs)
+    with pytest.warns(UserWarning, match="not used: aten::gone, aten::sin") as caught:
+        torch_npy._runtime.registration._register_all([gone, changed])
+    assert len(caught) == 1
+    assert torch.tensor(-1.0, device="npy").sin().item() == pytest.approx(-0.841471)
