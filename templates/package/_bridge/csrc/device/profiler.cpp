@@ -1,9 +1,10 @@
-// Device time for torch.profiler: an event before and after each operator.
+// Device time for torch.autograd.profiler: an event before and after each operator.
 #include <c10/util/ApproximateClock.h>
 #include <torch/csrc/profiler/stubs/base.h>
 
 #include "streams.h"
 #include "surfaces.h"
+#include "timeline.h"
 
 namespace bridge {
 namespace {
@@ -44,6 +45,7 @@ class Profiler final : public torch::profiler::impl::ProfilerStubs {
 
 void register_profiler() {
   torch::profiler::impl::registerPrivateUse1Methods(new Profiler());
+  register_timeline();
 }
 
 }  // namespace bridge
