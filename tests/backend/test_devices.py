@@ -55,7 +55,7 @@ def test_generic_streams_nest():
 @pytest.mark.parametrize("make", [torch.npy.Event, lambda **kw: torch.Event("npy", **kw)])
 def test_events_order_and_time_work(make):
     start, end = make(enable_timing=True), make(enable_timing=True)
-    assert end.query()
+    assert end.query() and isinstance(end, torch.npy.Event)
     side = torch.npy.Stream()
     start.record()
     side.wait_event(start)

@@ -27,6 +27,11 @@ def values(*shape, dtype=torch.float32):
     return make_tensor(shape, dtype=dtype, device="cpu", low=1, high=6)
 
 
+def needs_complex_half(left, right):
+    """The CPU cannot divide in that dtype, so there is nothing to compare with."""
+    return left == torch.float16 and right.is_complex
+
+
 def same_as_cpu(function, *tensors, strides=True):
     expected = function(*(tensor.clone() for tensor in tensors))
     actual = function(*(tensor.to("npy") for tensor in tensors))
@@ -38,6 +43,8 @@ def same_as_cpu(function, *tensors, strides=True):
 @pytest.mark.parametrize("function", [torch.add, torch.mul, torch.div, torch.eq])
 def test_promotion_of_tensors(function):
     for left, right in itertools.product(DTYPES, DTYPES):
+        if function is torch.div and needs_complex_half(left, right):
+            continue
         # Twice, since the second call of a kind may recall what the first worked out.
         for shape in [(5,), (5,), (), (3, 1)]:
             same_as_cpu(function, values(5, dtype=left), values(*shape, dtype=right))
@@ -47,6 +54,8 @@ def test_promotion_of_tensors(function):
 @pytest.mark.parametrize("function", [torch.add, torch.mul, torch.div, torch.ne])
 def test_promotion_of_numbers(function, number):
     for dtype, shape in itertools.product(DTYPES, [(4,), (4,), ()]):
+        if function is torch.div and needs_complex_half(dtype, torch.tensor(number).dtype):
+            continue
         same_as_cpu(lambda x: function(x, number), values(*shape, dtype=dtype))
 
 

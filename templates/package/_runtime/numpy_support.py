@@ -1,6 +1,7 @@
 """What the bridge needs from Python in order to call NumPy kernels."""
 
 import contextvars
+import threading
 from typing import Any
 
 import ml_dtypes
@@ -21,6 +22,8 @@ DTYPES: dict[torch.dtype, np.dtype[Any]] = {
     for name in names.split()
 }
 
+_this_thread = threading.local()
+
 
 def kernel_context() -> contextvars.Context:
     """The context that kernels run in: like PyTorch's, they overflow without a warning."""
@@ -29,8 +32,15 @@ def kernel_context() -> contextvars.Context:
     return context
 
 
-def make_generator(*seed: int) -> "np.random.Generator":
-    return np.random.Generator(np.random.PCG64(seed))
+def make_generator(high: int, low: int) -> "np.random.Generator":
+    """This thread's generator, moved to a state that 128 random bits choose."""
+    # Making a new one would cost ten times a small kernel.
+    if not hasattr(_this_thread, "generator"):
+        _this_thread.generator = np.random.Generator(np.random.PCG64(0))
+        _this_thread.state = _this_thread.generator.bit_generator.state
+    _this_thread.state["state"]["state"] = high << 64 | low
+    _this_thread.generator.bit_generator.state = _this_thread.state
+    return _this_thread.generator
 
 
 def translate_error(error: BaseException, operator: str) -> BaseException:

@@ -86,6 +86,7 @@ def _compile(unit: str, target: Path, tables: Path) -> None:
     source = target.with_suffix(".cpp")
     source.write_text("".join(f'#include "{unit}/{path.name}"\n' for path in _files(unit, "*.cpp")))
     system_includes = [_TORCH / "include", sysconfig.get_path("include"), np.get_include()]
+    system_includes.append(_TORCH / "include" / "kineto")
     run_compiler(
         *(
             "-std=c++20",

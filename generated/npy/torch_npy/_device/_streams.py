@@ -24,18 +24,20 @@ class Stream(torch.Stream):
         """All is done in `__new__`, since torch.Stream is immutable."""
 
 
-class Event(torch.Event):
+class _EventType(type):
+    def __instancecheck__(cls, instance: object) -> bool:
+        return isinstance(instance, torch.Event) and instance.device.type == NAME
+
+
+class Event(torch.Event, metaclass=_EventType):
     """A point in a stream's work, to wait for or to time."""
 
     def __new__(
         cls, enable_timing: bool = False, blocking: bool = False, interprocess: bool = False
-    ) -> Self:
-        return super().__new__(
-            cls,
-            torch.device(NAME),
-            enable_timing=enable_timing,
-            blocking=blocking,
-            interprocess=interprocess,
+    ) -> Any:
+        # A plain torch.Event, because `elapsed_time` refuses a subclass as its argument.
+        return torch.Event(
+            NAME, enable_timing=enable_timing, blocking=blocking, interprocess=interprocess
         )
 
 

@@ -36,6 +36,10 @@ class CachingAllocator final : public c10::DeviceAllocator {
     copy_on_device(destination, source, nbytes);
   }
 
+  bool is_simple_data_ptr(const c10::DataPtr& data) const override {
+    return !data || data.get_deleter() == &release;
+  }
+
   bool initialized() override { return true; }
 
   void emptyCache(c10::MempoolId_t) override {

@@ -116,7 +116,10 @@ const Signature& signature_of(const c10::OperatorHandle& overload) {
   // Batch norm updates these, though its schemas do not say so.
   static const std::vector<std::string> statistics{"running_mean", "running_var"};
   // By whole schema, since an operator can be removed and defined again.
-  static auto* known = new std::unordered_map<c10::FunctionSchema, Signature>();
+  using ByName = decltype([](const c10::FunctionSchema& schema) {
+    return std::hash<c10::OperatorName>()(schema.operator_name());
+  });
+  static auto* known = new std::unordered_map<c10::FunctionSchema, Signature, ByName>();
   const std::lock_guard lock(signature_mutex);
   const bool is_batch_norm = overload.schema().name().find("batch_norm") != std::string::npos;
   return known

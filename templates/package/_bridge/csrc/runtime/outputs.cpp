@@ -147,6 +147,18 @@ at::DimVector planned_strides(const Output& output, at::IntArrayRef sizes) {
   return c10::contiguous_strides(sizes);
 }
 
+// A few CPU kernels change the strides that their meta function chose, and a rule can say so.
+void apply_planned_layouts(Call& call) {
+  plan_from_rules(call);
+  for (Output& output : call.outputs) {
+    if (!output.ready) continue;
+    output.dtype = output.tensor.scalar_type();
+    if (!output.layout.defined() && output.format == at::MemoryFormat::Contiguous) continue;
+    const at::DimVector sizes(output.tensor.sizes());
+    restride(output.tensor, sizes, planned_strides(output, sizes));
+  }
+}
+
 void check_given_dtype(const Call& call, const Output& output) {
   const at::ScalarType given = output.tensor.scalar_type();
   OutDType rule = call.op.out_dtype;
@@ -199,7 +211,11 @@ void plan_outputs(Call& call) {
       if (!result.alias_of || result.is_view) call.outputs.emplace_back();
     }
   }
-  if (call.signature.structured && call.kind != FormKind::Mutating) return plan_structured(call);
+  if (call.signature.structured && call.kind != FormKind::Mutating) {
+    plan_structured(call);
+    if (call.op.output && call.kind == FormKind::Functional) apply_planned_layouts(call);
+    return;
+  }
   if (call.op.output) plan_from_rules(call);
   if (call.op.pointwise) plan_pointwise(call);
   if (call.kind == FormKind::InPlace) {

@@ -12,6 +12,7 @@
 #include "storage.h"
 #include "streams.h"
 #include "surfaces.h"
+#include "timeline.h"
 #include "transfer.h"
 
 namespace bridge {
@@ -65,6 +66,11 @@ void copy_tensor(const at::Tensor& destination, const at::Tensor& source, bool n
   const auto is_reachable = [](const at::Tensor& t) { return t.is_cpu() || t.is_privateuseone(); };
   if (!is_reachable(source)) return copy_tensor(destination, source.cpu());
   if (!is_reachable(destination)) return static_cast<void>(destination.copy_(source.cpu()));
+  const char* direction = source.is_cpu()        ? "Memcpy HtoD"
+                          : destination.is_cpu() ? "Memcpy DtoH"
+                                                 : "Memcpy DtoD";
+  const TimelineScope timed(TimelineScope::Kind::Copy, direction,
+                            (destination.is_cpu() ? source : destination).device().index());
   if (same_bytes(destination, source)) return copy_bytes(destination, source, non_blocking);
 
   // The driver moves only runs of bytes. Casts, broadcasts and changes of layout are made on the

@@ -4,6 +4,7 @@
 
 #include "../device/backend.h"
 #include "../device/library.h"
+#include "../device/timeline.h"
 #include "outputs.h"
 #include "promotion.h"
 
@@ -75,6 +76,7 @@ void serve(const Form& form, const c10::OperatorHandle& overload, torch::jit::St
 
   const std::optional<at::ScalarType> dtype = deciding_dtype(call);
   if (op.kernel && (!dtype || op.dtypes[static_cast<size_t>(*dtype)])) {
+    const TimelineScope timed(TimelineScope::Kind::Kernel, call.signature.name, -1);
     run_numpy_kernel(call);
   } else if (op.function) {
     run_torch_function(call);
