@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import cache
 from typing import NamedTuple
 
 from ._errors import BackendgenError, Location, Problems, Source, did_you_mean, quoted
@@ -14,9 +15,9 @@ from ._surfaces.derivatives import fallback_mode, lacks_formula
 from ._surfaces.dispatch import EXPLICIT, IMPLICIT, traced_key
 from ._surfaces.operators import target_of
 
-FALLBACK = "fallback"
 _NON_FUNCTIONAL = "CompositeExplicitAutogradNonFunctional"
 _AUTOCAST = "AutocastPrivateUse1"
+_COMPOSITES_OF_THE_BRIDGE = ("aten::clone", "aten::_has_compatible_shallow_copy_type")
 _CUDA_POLICIES = {
     "LOWER_PRECISION_FP": "lower_precision",
     "FP32": "fp32",
@@ -94,17 +95,12 @@ def _aten_table(
     group: tuple[Overload, ...],
     form: Overload,
 ) -> list[Row]:
-    kernels = {key: "PyTorch's kernel" for key in form.dispatch_keys if key == "CPU"}
-    kernels |= {key: "PyTorch's composite" for key in form.dispatch_keys if "Composite" in key}
-    structured = next((each for each in group if each.structured), None)
-    if structured and form != structured and not kernels:
-        kernels[_NON_FUNCTIONAL] = "PyTorch's shape function, then the out= form"
-        if "CPU" in structured.dispatch_keys:
-            kernels["CPU"] = "PyTorch's kernel"
-    if not form.is_implicit or "CPU" in kernels:
-        kernels["Autograd"] = "PyTorch's autograd kernel"
-    if is_served_by_bridge(group) and not form.is_generated and not form.is_composite:
+    kernels = _pytorch_kernels(group, form)
+    is_own = is_served_by_bridge(group) and not form.is_generated and not form.is_composite
+    if is_own or form.name in _COMPOSITES_OF_THE_BRIDGE:
         kernels["PrivateUse1"] = "the bridge"
+    if form.form != "out" and (item := _replaced_item(resolved, group[0])):
+        kernels["AutogradPrivateUse1"] = f"{item}, for each item"
     if policy := _cuda_policies().get(form.name):
         kernels[_AUTOCAST] = f"CUDA's policy: {policy}"
     if operator:
@@ -118,6 +114,30 @@ def _aten_table(
         elif form.form == "inplace" and "AutogradPrivateUse1" in own:
             kernels["AutogradPrivateUse1"] = "the functional form, then copy_"
     return _table(resolved, kernels, ("PrivateUse1", "CPU"))
+
+
+def _pytorch_kernels(group: tuple[Overload, ...], form: Overload) -> Kernels:
+    kernels = {key: "PyTorch's composite" for key in form.dispatch_keys if "Composite" in key}
+    structured = next((each for each in group if each.structured), form)
+    if form != structured and not form.is_composite:
+        kernels[_NON_FUNCTIONAL] = "PyTorch's shape function, then the out= form"
+    if "CPU" in form.dispatch_keys | structured.dispatch_keys:
+        kernels["CPU"] = "PyTorch's kernel"
+    source = group[0] if form.is_generated else form
+    if not source.is_implicit or "CPU" in kernels:
+        kernels["Autograd"] = "PyTorch's autograd kernel"
+    return kernels
+
+
+def _replaced_item(resolved: Resolved, loop: Overload) -> str | None:
+    """The operator with the schema's autograd kernel that a foreach operator loops over."""
+    for operator in resolved.operators:
+        entry, target = operator.entry, target_of(operator)
+        if operator.is_custom or not (entry.derivatives or "AutogradPrivateUse1" in entry.dispatch):
+            continue
+        if loop.name.partition(".")[0] == f"aten::_foreach_{target.packet}":
+            return target.name
+    return None
 
 
 def _table(resolved: Resolved, kernels: Kernels, backends: tuple[str, ...]) -> list[Row]:
@@ -134,7 +154,7 @@ def _table(resolved: Resolved, kernels: Kernels, backends: tuple[str, ...]) -> l
             rows.append(Row(key, source, kernels[source]))
         elif key in fallbacks or key.startswith("Autograd"):
             usual = "no formula: PyTorch's fallback, which warns in backward"
-            rows.append(Row(key, FALLBACK, fallbacks.get(key, usual)))
+            rows.append(Row(key, "fallback", fallbacks.get(key, usual)))
         else:
             rows.append(Row(key, "none", "nothing: the call raises NotImplementedError"))
     return rows
@@ -183,6 +203,7 @@ def _formulas(operator: ResolvedOperator) -> str:
     return f"derivatives: {'; '.join(operator.entry.derivatives)}"
 
 
+@cache
 def _cuda_policies() -> dict[str, str]:
     """Read the lists that the bridge registers, which are macros in one of PyTorch's headers."""
     header = package_folder("torch") / "include" / "ATen" / "autocast_mode.h"

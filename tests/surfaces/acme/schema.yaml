@@ -57,6 +57,11 @@ ops:
     output: {shape: "terms[0].shape", dtype: terms}
     derivatives:
       terms: "[2 * grad * term for term in terms]"
+  present_sum:
+    signature: (Tensor x, Tensor?[] terms) -> Tensor
+    expr: x + sum(term for term in terms if term is not None)
+    output: {like: x}
+    derivatives: {x: grad, terms: "[grad] * len(terms)"}
   each_exp:
     signature: (Tensor[] xs) -> Tensor[]
     expr: "[np.exp(x) for x in xs]"
