@@ -14,6 +14,10 @@ from .operators import default_source, target_of
 # What torch.ops.<namespace> and torch.ops.<namespace>.<name> already have as attributes.
 _NAMESPACE_ATTRIBUTES = frozenset({"name", "_dir"})
 _PACKET_ATTRIBUTES = frozenset({"default", "op", "overloads", "_dir", "_op", "_schemas"})
+_PARSER_WORDS = (
+    "Ellipsis False None NoneType True and as assert break class continue def del elif else for "
+    "global if import in is not or pass raise return while with"
+)
 
 
 @dataclass(frozen=True)
@@ -67,6 +71,13 @@ def _check_name(operator: ResolvedOperator, problems: Problems) -> None:
         if word in taken or word.startswith("__"):
             what = f"torch.ops uses the name '{word}' itself"
             problems.add(operator.entry.where_key(), what, "Choose another.")
+    values = (*operator.arguments, *operator.signature.returns)
+    for word in (name, overload, *(value.name for value in values)):
+        if word in _PARSER_WORDS.split():
+            what = f"PyTorch's schema language reserves the word '{word}'"
+            problems.add(
+                operator.entry.where("signature"), what, f"Write '{word}_', or another name."
+            )
 
 
 def _check_signature(operator: ResolvedOperator, problems: Problems) -> None:
@@ -76,7 +87,7 @@ def _check_signature(operator: ResolvedOperator, problems: Problems) -> None:
     arguments, returns = operator.arguments, operator.signature.returns
     for argument in arguments:
         if argument.default is not None and default_source(argument) is None:
-            fix = "Write a value of that type. For None, make it optional with '?'."
+            fix = "Write a plain value of that type. For None, make it optional with '?'."
             refuse(f"{argument.default} is no default for {argument.type} {argument.name}", fix)
     for value in (*arguments, *returns):
         if value.alias and not value.is_tensor:

@@ -69,8 +69,13 @@ def lacks_formula(operator: ResolvedOperator) -> bool:
 def fallback_mode(schema: Schema, operator: ResolvedOperator) -> str | None:
     """What serves an operator that lacks a formula. None is PyTorch's own fallback."""
     target = target_of(operator)
-    # PyTorch's fallback passes a stale gradient through a write, at times without a word.
-    default = "warn" if target.written or target.is_view else None
+    # PyTorch's fallback can pass a stale gradient through a write without a word, and it does not
+    # look into lists of optional tensors.
+    values = (*operator.arguments, *operator.signature.returns)
+    is_overlooked = any(
+        each.is_tensor and each.is_list and each.type != "Tensor[]" for each in values
+    )
+    default = "warn" if target.written or target.is_view or is_overlooked else None
     return operator.entry.autograd_fallback or schema.autograd_fallback or default
 
 
@@ -102,6 +107,8 @@ class _Reader:
         if self.target.is_view and not forward and backward:
             # A view's tangent is the same view of its base's tangent.
             forward = [self._linear(differentiable[0])] if differentiable else []
+        arguments = self.signature.arguments
+        escaped = {each.identifier: each.name for each in arguments if each.identifier != each.name}
         fields = {
             "non_differentiable": (tuple(self.non_differentiable), ()),
             "results": (tuple(self.results.values), ("result",)),
@@ -109,11 +116,11 @@ class _Reader:
                 tuple(name for name in self.results.values if name not in differentiable),
                 (),
             ),
-            "synonyms": (self.results.synonyms, {}),
+            "synonyms": (self.results.synonyms | escaped, {}),
             "missing": (fallback or "error", "error"),
         }
         options = [f"{key}={python(new)}" for key, (new, usual) in fields.items() if new != usual]
-        tensors = [each.name for each in self.signature.arguments if each.is_tensor]
+        tensors = [each.name for each in arguments if each.is_tensor]
         return Derivatives(
             operator=self.operator,
             name=self.target.name,

@@ -24,7 +24,8 @@ class Examples:
     target: Target
     calls: Mapping[str, Mapping[str, str]]
     """An expression for each argument, by the name of the function that makes them."""
-    is_traceable: bool
+    checks: tuple[str, ...]
+    """The parts of opcheck that apply."""
     dtype: str
     """The widest floating dtype that its kernel takes."""
 
@@ -45,12 +46,25 @@ def examples(
         }
         is_narrow = operator.is_custom and "float64" not in (operator.dtypes or ["float64"])
         dtype = "torch.float32" if is_narrow else "torch.float64"
-        found.append(Examples(operator, target, named, _is_traceable(operator), dtype))
+        found.append(Examples(operator, target, named, _checks(operator), dtype))
     every_call = (call for each in found for call in each.calls.values())
     return {
         "_examples": found,
         "_example_uses": names_in(source for call in every_call for source in call.values()),
     }
+
+
+def _checks(operator: ResolvedOperator) -> tuple[str, ...]:
+    # PyTorch cannot bind an argument that is named like a Python keyword, nor pass it by name.
+    escaped = [each for each in operator.arguments if each.name != each.identifier]
+    is_traceable = _is_traceable(operator)
+    applies = {
+        "test_schema": not escaped,
+        "test_faketensor": is_traceable,
+        "test_aot_dispatch_dynamic": is_traceable
+        and not any(each.keyword_only for each in escaped),
+    }
+    return tuple(check for check in applies if applies[check])
 
 
 def _is_traceable(operator: ResolvedOperator) -> bool:

@@ -2,6 +2,7 @@
 
 import ast
 import keyword
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
@@ -136,6 +137,10 @@ def default_source(argument: Value) -> str | None:
         return text if argument.is_optional else None
     if not argument.is_list and (argument.base_type, text) in _NAMED_DEFAULTS:
         return _NAMED_DEFAULTS[argument.base_type, text]
+    # PyTorch's parser refuses or misreads these, though Python takes them.
+    is_text = argument.base_type == "str"
+    if argument.is_list if is_text else re.search(r"(?<![eE])\+|_|0[xXoObB]", text):
+        return None
     try:
         value = ast.literal_eval(text)
     except (SyntaxError, ValueError):

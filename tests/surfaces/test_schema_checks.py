@@ -12,6 +12,8 @@ REFUSED = [
     ("f.default", UNARY, "torch.ops uses the name 'default'"),
     ("f", "signature: (Tensor x) -> Tensor", "nothing computes acme::f"),
     ("f", "signature: (Tensor x, int n=1.5) -> Tensor; expr: x", "1.5 is no default for int n"),
+    ("f", "signature: (Tensor x, int n=0x10) -> Tensor; expr: x", "0x10 is no default"),
+    ("f", "signature: (Tensor in) -> Tensor; expr: in_", "reserves the word 'in'"),
     ("f", "signature: (Tensor x=None) -> Tensor; expr: x", "make it optional"),
     ("f", "signature: (Tensor x) -> Tensor(a); expr: x", "no argument has the result's"),
     ("f", "signature: (Tensor(a!) x, Tensor(a!) y) -> (); expr: x", "the same annotation"),

@@ -4,14 +4,14 @@
 
 # The examples are the schema's, spelled as they are there.
 # fmt: off
-# ruff: noqa: E501, I001, RUF100
+# ruff: noqa: E501, F401, I001, RUF100
 
 import pytest
 import torch
 from torch.autograd import gradcheck, gradgradcheck
 from torch.utils._pytree import tree_leaves, tree_map_only
 
-import torch_npy  # noqa: F401
+import torch_npy
 
 DEVICE = "npy"
 
@@ -57,12 +57,11 @@ OPERATORS = {
     "npy::swiglu": (torch.ops.npy.swiglu.default, [example_1_of_swiglu], torch.float64),
 }
 
-# Operators with no complete `output` rule cannot be traced.
-TRACEABLE = ["test_schema", "test_faketensor", "test_aot_dispatch_dynamic"]
+# The parts of opcheck for each. One with no complete `output` rule cannot be traced.
 CUSTOM = {
-    "npy::fused_rms_norm": TRACEABLE,
-    "npy::inverse_rms": TRACEABLE,
-    "npy::swiglu": TRACEABLE,
+    "npy::fused_rms_norm": ("test_schema", "test_faketensor", "test_aot_dispatch_dynamic"),
+    "npy::inverse_rms": ("test_schema", "test_faketensor", "test_aot_dispatch_dynamic"),
+    "npy::swiglu": ("test_schema", "test_faketensor", "test_aot_dispatch_dynamic"),
 }
 
 # Each operator with formulas, and the arguments that they are for.
@@ -125,7 +124,7 @@ def differentiable_calls(name, varied):
         if not inputs:
             continue
         if is_step_function(function, inputs):
-            pytest.skip(f"{name} is flat around its example, so its formula is a surrogate")
+            pytest.skip(f"{name} is flat around its example. If it has a slope elsewhere, give it `examples`.")
         checked += 1
         yield only_differentiable(function, [each.requires_grad_() for each in inputs]), inputs, tolerances
     assert checked, f"No example of {name} has a floating tensor for {varied}. Add one to `examples`."
@@ -171,16 +170,3 @@ def test_backward_formula_passes_gradcheck(name, argument):
 def test_backward_formulas_pass_gradgradcheck(name):
     for function, inputs, tolerances in differentiable_calls(name, BACKWARD[name]):
         gradgradcheck(function, inputs, **tolerances)
-
-
-@pytest.mark.parametrize("name", FORWARD)
-def test_forward_formula_passes_gradcheck(name):
-    for function, inputs, tolerances in differentiable_calls(name, FORWARD[name]):
-        gradcheck(
-            function,
-            inputs,
-            check_forward_ad=True,
-            check_backward_ad=False,
-            check_undefined_grad=False,
-            **tolerances,
-        )

@@ -43,6 +43,9 @@ class _Kernel:
         ]
         self.explained = {name for formula in derivatives.backward for name in formula.targets}
         self.overwritten = [name for name in signature.written if name in signature.aliased]
+        reads = {name for formula in derivatives.backward for name in formula.reads}
+        reads = {derivatives.synonyms.get(name, name) for name in reads}
+        self._read_and_overwritten = [name for name in self.overwritten if name in reads]
         self.tensor_names = [
             argument.name
             for argument in signature.op._schema.arguments
@@ -60,9 +63,7 @@ class _Kernel:
         # An in-place operator runs on a copy, and copy_ then does what autograd needs for leaves,
         # views and tangents. A formula still sees the old value, which takes a copy of its own.
         scope = dict(arguments)
-        for name in self.overwritten:
-            if any(name in formula.reads for formula in self.derivatives.backward):
-                scope[name] = map_tensors(Tensor.clone, scope[name])
+        scope.update({name: scope[name].clone() for name in self._read_and_overwritten})
 
         call = _Call(self, scope, _Layout(scope, self.inputs))
         outputs = self._node.record(*tensors_in(scope[name] for name in self.inputs), call)
@@ -81,10 +82,13 @@ class _Kernel:
             arguments.update({name: arguments[name].clone() for name in self.overwritten})
             results = self.signature.unpack(self.signature.call(arguments))
         scope.update(zip(self.derivatives.results, results, strict=True))
-        scope.update({name: scope[result] for name, result in self.derivatives.synonyms.items()})
         for name in self.tensor_names:
             if isinstance(scope[name], bool | int | float | complex):  # As in `x * 2`.
                 scope[name] = _number_as_tensor(scope[name])
+        self.add_synonyms(scope)
+
+    def add_synonyms(self, scope: Scope) -> None:
+        scope.update({synonym: scope[name] for synonym, name in self.derivatives.synonyms.items()})
 
     def gradients(self, scope: Scope, grads: Scope, wanted: set[str]) -> Scope:
         """Evaluate the formulas of the `wanted` arguments."""
@@ -209,6 +213,7 @@ class _Formulas(Node):
             scope.update(
                 {name: map_tensors(_primal, scope[name]) for name in kernel.signature.names}
             )
+            kernel.add_synonyms(scope)
             given = ctx.inputs.fill(tangents[:-1])
             found = _tangents(kernel, scope, given, ctx.inputs.names(ctx.is_dual))
             flat = ctx.outputs.flatten(found, kernel.signature.name)

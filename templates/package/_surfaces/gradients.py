@@ -1,7 +1,6 @@
 """What the schema says about an operator's derivatives, and what autograd asks of a call."""
 
 import inspect
-import keyword
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -45,9 +44,9 @@ class Formula:
         self.function = function
         self.targets = targets
         """The arguments whose gradients it returns, or the result whose tangent it returns."""
-        self.uses = tuple(_schema_name(parameter.name) for parameter in parameters)
+        self.uses = tuple(parameter.name for parameter in parameters)
         self.reads = frozenset(
-            _schema_name(parameter.name)
+            parameter.name
             for parameter in parameters
             if parameter.annotation not in (TensorInfo, TensorInfo | None)
         )
@@ -78,7 +77,7 @@ class Derivatives:
     """What formulas call the results."""
     non_differentiable_results: tuple[str, ...] = ()
     synonyms: Mapping[str, str] = field(default_factory=dict)
-    """Other names that formulas use for a result, such as ``result1`` for ``rstd``."""
+    """Other names that formulas use, such as ``result1`` for ``rstd``, ``from_`` for ``from``."""
     missing: FallbackMode = "error"
     """What happens when backward needs a gradient that has no formula."""
 
@@ -105,10 +104,4 @@ def can_differentiate(tensor: Tensor) -> bool:
 def _below_autograd() -> bool:
     return torch._C._dispatch_tls_is_dispatch_key_excluded(
         torch._C.DispatchKey.AutogradFunctionality
-    )
-
-
-def _schema_name(parameter: str) -> str:
-    return (
-        parameter[:-1] if keyword.iskeyword(parameter[:-1]) and parameter[-1] == "_" else parameter
     )

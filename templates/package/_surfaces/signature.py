@@ -85,7 +85,9 @@ class Signature:
         """Like `register`, but calls that autograd has no part in skip `kernel`."""
 
         def bound(*args: Any, **kwargs: Any) -> Any:
-            needs_graph = torch.is_grad_enabled() and torch._C._any_requires_grad(*args, **kwargs)
+            # Not torch._C._any_requires_grad, which gives up on a list that starts with None.
+            tensors = tensors_in((*args, *kwargs.values()))
+            needs_graph = torch.is_grad_enabled() and any(each.requires_grad for each in tensors)
             if needs_graph or forward_ad._current_level >= 0:
                 return kernel(self.bind(args, kwargs))
             with torch._C._AutoDispatchBelowAutograd():

@@ -267,9 +267,10 @@ def accumulated(target, x):
         lambda x: ops.exchange([x], torch.zeros(2, device="acme"))[0],
         ops.odd_rows,
         lambda x: ops.ends(x)[1],
+        lambda x: ops.last(x.detach(), [None, x]),
     ],
 )
-def test_writes_and_views_without_a_formula_are_not_silent(function):
+def test_what_pytorch_s_fallback_would_overlook_is_not_silent(function):
     result = function(leaf(2))
     with pytest.warns(UserWarning, match="has no derivative formula"):
         result.sum().backward()

@@ -161,6 +161,7 @@ def test_a_module_takes_options_in_its_constructor_and_tensors_in_forward():
     assert_close(torch_acme.nn.ScaledTanh(scale=3.0)(x), 3 * x.tanh())
     assert_close(torch_acme.nn.ScaledTanh()(x), x.tanh())
     assert_close(torch_acme.nn.Affine(gain=2)(x, y, bias=x), 2 * x * y + x)
+    assert_close(torch_acme.nn.Keywords(3.0, lambda_=5.0)(from_=x), 15 * x * x)
     assert repr(torch_acme.nn.Affine(gain=2)) == "Affine(gain=2)"
 
 
@@ -175,4 +176,5 @@ def test_the_stubs_describe_every_operator():
         packet = getattr(torch_acme.ops, stub.name)
         schemas = [getattr(packet, overload)._schema for overload in packet.overloads()]
         parameters = [each.arg for each in (*stub.args.args, *stub.args.kwonlyargs)]
+        parameters = [name[:-1] if name in ("from_", "lambda_") else name for name in parameters]
         assert parameters in [[each.name for each in schema.arguments] for schema in schemas]

@@ -88,6 +88,12 @@ ops:
     pointwise: true
     derivatives:
       a, b: (grad * b if grad_input_mask[0] else None, grad * a if grad_input_mask[1] else None)
+  keywords:
+    signature: (Tensor from, float in_, float lambda=2.0) -> Tensor
+    expr: in_ * lambda_ * from_ * from_
+    output: {like: from}
+    derivatives: {from: 2 * grad * in_ * lambda_ * from_, result: auto_element_wise}
+    module: Keywords
   half_known:
     signature: (Tensor x, Tensor y) -> Tensor
     expr: x + y
@@ -150,6 +156,10 @@ ops:
     expr: x + 1
     output: {like: x}
     autocast: banned
+  last:
+    signature: (Tensor x, Tensor?[] items) -> Tensor
+    expr: x + items[-1]
+    output: {like: x}
   warns:
     signature: (Tensor x) -> Tensor
     expr: x + 1

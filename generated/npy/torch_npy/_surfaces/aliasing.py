@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .signature import Arguments, Signature, library, map_tensors, signature_of, tensors_in
+from .signature import Arguments, Signature, library, map_tensors, tensors_in
 from .views import view_like_kernel
 
 
@@ -47,12 +47,8 @@ def _register_functional_twin(signature: Signature) -> None:
     returns = [str(op._schema.returns[index].real_type) for index in new]
     returns += [types[name] for name in signature.written]
     parameters = ", ".join(f"{_spelled(kind)} {name}" for name, kind in types.items())
-    name = f"_{op._opname}_{op._overloadname}_functional"
-    library(op.namespace).define(
-        f"{name}({parameters}) -> ({', '.join(map(_spelled, returns))})",
-        tags=[torch.Tag.pt2_compliant_tag],
-    )
-    twin = signature_of(f"{op.namespace}::{name}")
+    spelled = f"({parameters}) -> ({', '.join(map(_spelled, returns))})"
+    twin = signature.define_sibling("functional", spelled)
 
     def on_copies(arguments: Arguments) -> Any:
         copies = {name: map_tensors(Tensor.clone, arguments[name]) for name in signature.written}

@@ -70,6 +70,7 @@ class _Batch:
 
     def as_view(self, signature: Signature) -> list[Any]:
         data, dim = functorch._unwrap_batched(self.tensors[0], self.level)
+        assert dim is not None
         first = signature.call({**self.arguments, signature.names[0]: data.select(dim, 0)})
 
         def repeat(view: Tensor) -> Tensor:

@@ -74,7 +74,7 @@ def _register_backend_select(signature: Signature) -> None:
     @functools.cache
     def keys_for(device_type: str) -> torch.DispatchKeySet:
         key = torch._C._dispatch_key_for_device(device_type)
-        return torch.DispatchKeySet(torch._C._parse_dispatch_key(key))
+        return torch.DispatchKeySet(torch._C._dispatch_key_parse(key))
 
     def select(*args: Any, **kwargs: Any) -> Any:
         device = signature.bind(args, kwargs).get("device")

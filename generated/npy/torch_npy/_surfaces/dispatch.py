@@ -12,7 +12,7 @@ import torch
 from .signature import Arguments, Signature, signature_of
 from .variants import register_variants
 
-_AUTOCAST = torch.DispatchKeySet(torch.DispatchKey.AutocastPrivateUse1)
+_AUTOCAST = torch.DispatchKeySet(torch._C._dispatch_key_parse("AutocastPrivateUse1"))
 
 
 def register_expression(name: str, key: str, function: Callable[..., Any]) -> None:

@@ -53,7 +53,7 @@ def pointwise_rule(arguments: Arguments, operands: Sequence[str], to_float: bool
     values = [arguments[name] for name in operands]
     numbers = [value for value in values if isinstance(value, int | float | complex)]
     promoted = [*tensors_in(values), *numbers] or tensors[:1]
-    dtype = functools.reduce(torch.add, promoted).dtype  # type: ignore[arg-type, union-attr]
+    dtype = functools.reduce(torch.add, promoted).dtype  # type: ignore[union-attr]
     if to_float and not (dtype.is_floating_point or dtype.is_complex):
         dtype = torch.get_default_dtype()
     return Output(total.shape, dtype, total)

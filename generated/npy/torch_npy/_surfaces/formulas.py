@@ -2,7 +2,8 @@
 
 """The Autograd kernel of an operator that has `derivatives`."""
 
-from collections.abc import Iterable, Sequence
+import functools
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -24,10 +25,10 @@ def register_derivatives(derivatives: Derivatives) -> None:
     signature = signature_of(derivatives.name)
     kernel = _Kernel(signature, derivatives)
     if signature.op.namespace == "aten":
-        signature.register("AutogradPrivateUse1", kernel)
+        signature.register_autograd("AutogradPrivateUse1", kernel)
         register_variants(signature)
     else:
-        signature.register("Autograd", kernel)
+        signature.register_autograd("Autograd", kernel)
 
 
 class _Kernel:
@@ -44,11 +45,15 @@ class _Kernel:
         ]
         self.explained = {name for formula in derivatives.backward for name in formula.targets}
         self.overwritten = [name for name in signature.written if name in signature.aliased]
+        reads = {name for formula in derivatives.backward for name in formula.reads}
+        reads = {derivatives.synonyms.get(name, name) for name in reads}
+        self._read_and_overwritten = [name for name in self.overwritten if name in reads]
         self.tensor_names = [
             argument.name
             for argument in signature.op._schema.arguments
             if isinstance(argument.type, torch.TensorType)
         ]
+        self.needed_for = functools.cache(self._needed_for)
         self._node = _Formulas.named_after(signature)
 
     def __call__(self, arguments: Arguments) -> Any:
@@ -60,18 +65,16 @@ class _Kernel:
         # An in-place operator runs on a copy, and copy_ then does what autograd needs for leaves,
         # views and tangents. A formula still sees the old value, which takes a copy of its own.
         scope = dict(arguments)
-        for name in self.overwritten:
-            if any(name in formula.reads for formula in self.derivatives.backward):
-                scope[name] = map_tensors(Tensor.clone, scope[name])
+        scope.update({name: scope[name].clone() for name in self._read_and_overwritten})
 
         call = _Call(self, scope, _Layout(scope, self.inputs))
         outputs = self._node.record(*tensors_in(scope[name] for name in self.inputs), call)
         scope.update(_Layout(scope, self.outputs).fill(outputs))
 
         results = [scope[name] for name in self.derivatives.results]
-        for index, name in enumerate(signature.aliased):
-            if name in self.overwritten:
-                results[index] = arguments[name].copy_(results[index])
+        for index, target in enumerate(signature.aliased):
+            if target in self.overwritten:
+                results[index] = arguments[target].copy_(results[index])
         return signature.pack(results)
 
     def run(self, scope: Scope) -> None:
@@ -81,10 +84,13 @@ class _Kernel:
             arguments.update({name: arguments[name].clone() for name in self.overwritten})
             results = self.signature.unpack(self.signature.call(arguments))
         scope.update(zip(self.derivatives.results, results, strict=True))
-        scope.update({name: scope[result] for name, result in self.derivatives.synonyms.items()})
         for name in self.tensor_names:
             if isinstance(scope[name], bool | int | float | complex):  # As in `x * 2`.
                 scope[name] = _number_as_tensor(scope[name])
+        self.add_synonyms(scope)
+
+    def add_synonyms(self, scope: Scope) -> None:
+        scope.update({synonym: scope[name] for synonym, name in self.derivatives.synonyms.items()})
 
     def gradients(self, scope: Scope, grads: Scope, wanted: set[str]) -> Scope:
         """Evaluate the formulas of the `wanted` arguments."""
@@ -97,13 +103,21 @@ class _Kernel:
             **scope,
         }
         found: Scope = {}
-        for formula in self.formulas_for(wanted):
+        for formula in self._formulas_for(wanted):
             scope["grad_input_mask"] = [name in wanted for name in formula.targets]
             found.update(formula(scope))
         return {name: found[name] for name in found if name in wanted}
 
-    def formulas_for(self, names: set[str]) -> list[Formula]:
-        return [formula for formula in self.derivatives.backward if names & set(formula.targets)]
+    def _needed_for(self, wanted: frozenset[str]) -> tuple[list[str], list[str]]:
+        """The values that these gradients only ask about, and those that they read."""
+        derivatives, formulas = self.derivatives, self._formulas_for(wanted)
+        names = (*self.signature.names, *derivatives.results, *derivatives.synonyms)
+        used = [name for name in names if any(name in formula.uses for formula in formulas)]
+        read = [name for name in used if any(name in formula.reads for formula in formulas)]
+        return [name for name in used if name not in read], read
+
+    def _formulas_for(self, names: Set[str]) -> list[Formula]:
+        return [each for each in self.derivatives.backward if not names.isdisjoint(each.targets)]
 
 
 class _Layout:
@@ -170,10 +184,9 @@ class _Formulas(Node):
         ctx.kernel, ctx.modes = kernel, call.modes
         ctx.inputs, ctx.outputs = call.inputs, _Layout(scope, kernel.outputs)
 
-        formulas = kernel.formulas_for(call.inputs.names(ctx.needs_input_grad))
-        used = [name for name in scope if any(name in formula.uses for formula in formulas)]
-        read = [name for name in used if any(name in formula.reads for formula in formulas)]
-        ctx.described, ctx.saved = _Layout(scope, used).infos, _Layout(scope, read)
+        described, read = kernel.needed_for(frozenset(call.inputs.names(ctx.needs_input_grad)))
+        ctx.described = {name: map_tensors(TensorInfo, scope[name]) for name in described}
+        ctx.saved = _Layout(scope, read)
         ctx.save_for_backward(*tensors_in(scope[name] for name in read))
 
         if forward_ad._current_level >= 0:
@@ -198,7 +211,11 @@ class _Formulas(Node):
         kernel: _Kernel = ctx.kernel
         # Outer forward-mode transforms must see these formulas: Note [One level at a time].
         with ctx.modes.restored():
-            scope = ctx.everything.fill(map(_primal, ctx.saved_tensors))
+            scope = ctx.everything.fill(ctx.saved_tensors)
+            scope.update(
+                {name: map_tensors(_primal, scope[name]) for name in kernel.signature.names}
+            )
+            kernel.add_synonyms(scope)
             given = ctx.inputs.fill(tangents[:-1])
             found = _tangents(kernel, scope, given, ctx.inputs.names(ctx.is_dual))
             flat = ctx.outputs.flatten(found, kernel.signature.name)
@@ -290,7 +307,7 @@ def _engine_needs(ctx: Any) -> list[bool]:
 
 def _will_run(node: Any) -> bool:
     try:
-        return torch._C._will_engine_execute_node(node)  # type: ignore[attr-defined]
+        return torch._C._will_engine_execute_node(node)
     except RuntimeError:  # Its answer for a leaf that torch.autograd.grad was asked about.
         return True
 

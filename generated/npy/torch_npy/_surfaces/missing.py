@@ -20,7 +20,7 @@ from .signature import Arguments, Signature, library, map_tensors, signature_of,
 def register_missing(name: str, mode: FallbackMode) -> None:
     """Make backward through one operator warn or fail."""
     signature = signature_of(name)
-    signature.register("Autograd", _Kernel(signature, mode))
+    signature.register_autograd("Autograd", _Kernel(signature, mode))
 
 
 def register_backend_fallback(mode: FallbackMode) -> None:

@@ -15,7 +15,6 @@ from typing import Any
 
 import torch
 from torch._functorch.utils import enable_single_level_autograd_function
-from torch.autograd import forward_ad
 from torch.autograd.function import _SingleLevelFunction
 
 from .signature import Signature
@@ -45,5 +44,13 @@ class GradModes:
 
     @contextlib.contextmanager
     def restored(self) -> Iterator[None]:
-        with torch.set_grad_enabled(self.backward), forward_ad._set_fwd_grad_enabled(self.forward):
+        present = GradModes()
+        self._apply()
+        try:
             yield
+        finally:
+            present._apply()
+
+    def _apply(self) -> None:
+        torch._C._set_grad_enabled(self.backward)
+        torch._C._set_fwd_grad_enabled(self.forward)

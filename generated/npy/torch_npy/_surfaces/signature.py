@@ -9,6 +9,9 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch._ops import OpOverload
+from torch.autograd import forward_ad
+
+from .._bridge import native
 
 Arguments = dict[str, Any]
 """Every argument of one call, in the signature's order."""
@@ -78,7 +81,40 @@ class Signature:
         def bound(*args: Any, **kwargs: Any) -> Any:
             return kernel(self.bind(args, kwargs))
 
-        library(self.op.namespace).impl(self.op, bound, key)
+        self._install(key, bound)
+
+    def register_autograd(self, key: str, kernel: Callable[[Arguments], Any]) -> None:
+        """Like `register`, but calls that autograd has no part in skip `kernel`."""
+
+        def bound(*args: Any, **kwargs: Any) -> Any:
+            # Not torch._C._any_requires_grad, which gives up on a list that starts with None.
+            tensors = tensors_in((*args, *kwargs.values()))
+            needs_graph = torch.is_grad_enabled() and any(each.requires_grad for each in tensors)
+            if needs_graph or forward_ad._current_level >= 0:
+                return kernel(self.bind(args, kwargs))
+            with torch._C._AutoDispatchBelowAutograd():
+                return self.op(*args, **kwargs)
+
+        self._install(key, bound)
+
+    def _install(self, key: str, kernel: Callable[..., Any]) -> None:
+        op = self.op
+        takes_numbers = torch._C._should_allow_numbers_as_tensors(op._opname)
+        if key == "AutogradPrivateUse1" and op.namespace == "aten" and takes_numbers:
+            # torch.func wraps the 2 of `x * 2` in a way that PyTorch cannot hand to Python. The
+            # bridge unwraps it, and calls an operator of the same signature that holds the kernel.
+            stand_in = self.define_sibling("autograd", str(op._schema).removeprefix(self.name))
+            stand_in._install(key, kernel)
+            native.forward_autograd(self.name, stand_in.name)
+        else:
+            library(op.namespace).impl(op, kernel, key)
+
+    def define_sibling(self, purpose: str, signature: str) -> "Signature":
+        """Define a private operator of the backend's that is named after this one."""
+        namespace = torch._C._get_privateuse1_backend_name()
+        name = f"_{self.op._opname}_{self.op._overloadname}_{purpose}"
+        library(namespace).define(name + signature, tags=[torch.Tag.pt2_compliant_tag])
+        return signature_of(f"{namespace}::{name}")
 
 
 @functools.cache

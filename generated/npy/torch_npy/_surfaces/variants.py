@@ -21,10 +21,10 @@ def register_variants(functional: Signature) -> None:
     key = "AutogradPrivateUse1"
     for form in _overloads(f"{name}_"):
         if _types(form) == _types(functional):
-            form.register(key, functools.partial(_in_place, form, functional))
+            form.register_autograd(key, functools.partial(_in_place, form, functional))
     for form in (*_overloads(f"_foreach_{name}"), *_overloads(f"_foreach_{name}_")):
         if _loops_over(form, functional):
-            form.register(key, functools.partial(_foreach, form, functional))
+            form.register_autograd(key, functools.partial(_foreach, form, functional))
 
 
 def _in_place(form: Signature, functional: Signature, arguments: Arguments) -> Tensor:

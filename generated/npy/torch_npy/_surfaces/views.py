@@ -80,7 +80,7 @@ def _rebuild(base: Tensor, view: _Geometry) -> Tensor:
 
 
 def _slices(source: _Geometry, view: _Geometry) -> tuple[slice, ...] | None:
-    """The index that picks the view's elements, if each of its dimensions is one of the source's."""
+    """The index that picks the view's elements, if each of its dimensions is the source's."""
     index = [slice(0, 1)] * len(source.shape)
     unplaced, rest = view.long_dims, view.start
     for dim in source.long_dims:
