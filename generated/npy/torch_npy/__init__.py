@@ -20,6 +20,7 @@ def _register_surfaces() -> None:
     _autocast.register()
     _methods.register()
     _serialization.register()
+    _startup.verify_if_asked()
 
 
 _register_surfaces()

@@ -11,6 +11,7 @@ import torch
 
 from .cache import cache_folder, cached, digest
 from .compiler import extra_flags, find_compiler, run_compiler
+from .prebuilt import prebuilt
 
 _HERE = Path(__file__).parent
 _SOURCES = _HERE / "csrc"
@@ -27,14 +28,18 @@ _UNITS = {
 
 
 def import_bridge(module_name: str) -> ModuleType:
-    keys = {unit: _unit_key(unit) for unit in _UNITS}
-    library = cached(f"bridge-{digest(keys.values(), [])}.so", lambda path: _build(path, keys))
+    library = prebuilt("bridge") or _compiled_bridge()
     spec = importlib.util.spec_from_file_location(module_name, library)
     if spec is None or spec.loader is None:
         raise ImportError(f"Python cannot load {library} as an extension module.")
     module = sys.modules[module_name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     return module
+
+
+def _compiled_bridge() -> Path:
+    keys = {unit: _unit_key(unit) for unit in _UNITS}
+    return cached(f"bridge-{digest(keys.values(), [])}.so", lambda path: _build(path, keys))
 
 
 def _unit_key(unit: str) -> str:

@@ -3,6 +3,7 @@
 import torch as _torch
 
 from .._serialization import get_metadata, set_metadata
+from .._verify.session import VerificationError, verify
 from ._devices import (
     current_device,
     device,
@@ -52,6 +53,7 @@ __all__ = [
     "Event",
     "Stream",
     "StreamContext",
+    "VerificationError",
     "current_device",
     "current_stream",
     "decomposition_counts",
@@ -94,6 +96,7 @@ __all__ = [
     "set_stream",
     "stream",
     "synchronize",
+    "verify",
 ]
 
 # torch.utils.checkpoint replays the RNG only for device modules that set this.

@@ -27,3 +27,8 @@ def register_device() -> None:
     torch.utils.rename_privateuse1_backend(NAME)
     native.register_device()
     torch._register_device_module(NAME, _device)
+
+
+def verify_if_asked() -> None:
+    if read_switch("VERIFY"):
+        getattr(torch, NAME).verify()

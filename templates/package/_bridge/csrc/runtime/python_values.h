@@ -11,6 +11,8 @@ py::object from_scalar(const at::Scalar& value);
 py::object from_plain_value(const c10::IValue& value);
 c10::IValue to_plain_value(py::handle value);
 
+py::object from_torch_value(const c10::IValue& value, ValueType type, bool unwrap_numbers);
+
 // A call's inputs as a function of tensors takes them. PyTorch passes a Python number to such a
 // function as a number, even where the dispatcher has wrapped it in a tensor.
 py::tuple torch_arguments(const Call& call, bool unwrap_numbers);

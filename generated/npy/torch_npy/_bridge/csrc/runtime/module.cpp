@@ -12,6 +12,7 @@
 #include "autocast.h"
 #include "autograd.h"
 #include "numpy_kernel.h"
+#include "observer.h"
 #include "operator.h"
 
 namespace bridge {
@@ -74,6 +75,11 @@ PYBIND11_MODULE(native, module) {
   module.def("fallback_counts", [] { return fallback_calls.snapshot(); });
   module.def("decomposition_counts", [] { return decomposed_calls.snapshot(); });
   module.def("staging_counts", [] { return staged_calls.snapshot(); });
+
+  module.def("set_observer", &set_observer);
+  module.def("is_wrapped_number", [](const at::Tensor& tensor) {
+    return tensor.unsafeGetTensorImpl()->is_wrapped_number();
+  });
 
   module.def("forward_autograd", &forward_autograd);
   module.def("set_autocast_policy", &set_autocast_policy);

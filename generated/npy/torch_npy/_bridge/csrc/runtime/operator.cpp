@@ -4,6 +4,7 @@
 
 #include "../device/library.h"
 #include "call.h"
+#include "observer.h"
 
 namespace bridge {
 namespace {
@@ -15,6 +16,7 @@ class FormKernel final : public c10::OperatorKernel {
   explicit FormKernel(const Form& form) : form_(form) {}
   void operator()(const c10::OperatorHandle& overload, c10::DispatchKeySet,
                   torch::jit::Stack* stack) const {
+    if (is_observed.load(std::memory_order_relaxed)) return serve_observed(form_, overload, stack);
     serve(form_, overload, stack);
   }
 

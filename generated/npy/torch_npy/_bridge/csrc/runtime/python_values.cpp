@@ -3,7 +3,6 @@
 #include "python_values.h"
 
 namespace bridge {
-namespace {
 
 py::object from_torch_value(const c10::IValue& value, ValueType type, bool unwrap_numbers) {
   if (value.isNone()) return py::none();
@@ -35,8 +34,6 @@ py::object from_torch_value(const c10::IValue& value, ValueType type, bool unwra
       return from_plain_value(value);
   }
 }
-
-}  // namespace
 
 py::object from_scalar(const at::Scalar& value) {
   if (value.isBoolean()) return py::bool_(value.toBool());

@@ -1,0 +1,55 @@
+#include "observer.h"
+
+#include "../device/library.h"
+#include "python_values.h"
+
+namespace bridge {
+namespace {
+
+// Guarded by the GIL. Never destroyed, since the interpreter is gone by then.
+py::object& current_observer = *new py::object();
+
+template <class Declaration>
+py::list last_values(const torch::jit::Stack& stack, const std::vector<Declaration>& declared) {
+  const Arguments values = torch::jit::last(stack, declared.size());
+  py::list converted;
+  for (size_t index = 0; index < values.size(); ++index) {
+    converted.append(
+        from_torch_value(values[index], declared[index].type, /*unwrap_numbers=*/false));
+  }
+  return converted;
+}
+
+py::object announce(const Form& form, const torch::jit::Stack& stack) {
+  // A reference of its own, in case another thread ends the observation meanwhile.
+  const py::object observer = current_observer;
+  if (observer.is_none()) return observer;
+  const std::vector<Parameter>& parameters = form.signature.parameters;
+  py::list written;
+  for (size_t index = 0; index < parameters.size(); ++index) {
+    if (parameters[index].mutated) written.append(index);
+  }
+  return observer(form.signature.name, last_values(stack, parameters), written,
+                  form.op.takes_generator);
+}
+
+}  // namespace
+
+void set_observer(py::object observer) {
+  current_observer = std::move(observer);
+  is_observed = !current_observer.is_none();
+}
+
+void serve_observed(const Form& form, const c10::OperatorHandle& overload,
+                    torch::jit::Stack* stack) {
+  const py::gil_scoped_acquire gil;
+  const c10::impl::ExcludeDispatchKeyGuard plain_dispatch(kKeysAboveKernels);
+  const py::object finish = announce(form, *stack);
+  {
+    const py::gil_scoped_release while_serving;
+    serve(form, overload, stack);
+  }
+  if (!finish.is_none()) finish(last_values(*stack, form.signature.results));
+}
+
+}  // namespace bridge

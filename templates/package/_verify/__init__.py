@@ -1,0 +1,1 @@
+"""Checking each kernel against the CPU while a program runs."""
