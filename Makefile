@@ -19,8 +19,8 @@ $(VENV)/.installed: pyproject.toml constraints.txt
 	$(PIP_INSTALL) --editable '.[dev]'
 	touch $@
 
-$(VENV)/.pretrained: $(VENV)/.installed
-	$(PIP_INSTALL) --editable '.[dev,pretrained]'
+$(VENV)/.extra-%: $(VENV)/.installed
+	$(PIP_INSTALL) --editable '.[$*]'
 	touch $@
 
 bridge: setup
@@ -34,7 +34,7 @@ test: bridge
 	$(ONE_THREAD) $(BIN)/python -m pytest -q -n 2 --dist loadfile
 
 # What `test` leaves out: pretrained models, wheels and long runs.
-test-slow: bridge $(VENV)/.pretrained
+test-slow: bridge $(VENV)/.extra-pretrained
 	$(ONE_THREAD) $(BIN)/python -m pytest -q -n 2 --dist loadfile -m 'slow or packaging or pretrained'
 
 lint: setup
@@ -57,8 +57,8 @@ conform-all: bridge
 	mkdir -p build
 	$(CONFORM) --dtype all
 
-bench: bridge $(VENV)/.pretrained
-	$(ONE_THREAD) $(WITH_NPY) $(BIN)/python benchmarks/run.py
+bench: bridge $(VENV)/.extra-bench
+	$(ONE_THREAD) $(WITH_NPY) $(BIN)/python benchmarks/run.py --chart docs/performance.svg
 
 # libstdc++ is preloaded too, or the sanitizer cannot intercept the exceptions that Python loads later.
 asan: setup

@@ -3,6 +3,7 @@
 Both get the same operators and a folder that is already up to date, and run in turn.
 """
 
+import functools
 import os
 import resource
 import statistics
@@ -27,12 +28,13 @@ def processor_seconds(command: list[str], **environment: str) -> float:
 def stubs_input() -> str:
     operators = [each for each in resolve(SCHEMA).operators if not each.is_custom]
     names = [name.removeprefix("aten::") for each in operators for name in each.forms.names]
-    print(f"{len(operators)} entries, {len(names)} overloads")
     listing = "".join(f"  - {name}\n" for name in names)
     return f"backend: PrivateUse1\ncpp_namespace: npy\nsupported:\n{listing}"
 
 
-def main() -> None:
+@functools.cache
+def measure() -> tuple[float, float, float]:
+    """Seconds for gen_backend_stubs, for regenerating, and for a run with an empty cache."""
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "stubs.yaml").write_text(stubs_input())
         theirs = [sys.executable, "-m", "torchgen.gen_backend_stubs"]
@@ -47,10 +49,4 @@ def main() -> None:
             for _ in range(ROUNDS)
         ]
     again, reference = map(statistics.median, zip(*rounds, strict=True))
-    print(f"gen_backend_stubs        {reference:.2f} s")
-    print(f"backendgen, regenerating {again:.2f} s  {again / reference:.2f}x")
-    print(f"backendgen, empty cache  {first:.2f} s  {first / reference:.2f}x")
-
-
-if __name__ == "__main__":
-    main()
+    return reference, again, first

@@ -20,6 +20,7 @@ ops:
     kernel: padding.reflection_pad
     dtypes: [floating, integer, complex]
     widen: false
+    output: {memory_format: [self]}
   reflection_pad3d_backward: {kernel: padding.reflection_pad_backward, dtypes: [floating, complex]}
   replication_pad1d:
     kernel: padding.replication_pad
@@ -32,6 +33,7 @@ ops:
     kernel: padding.replication_pad
     dtypes: [floating, integer, complex]
     widen: false
+    output: {memory_format: [self]}
   replication_pad2d_backward:
     kernel: padding.replication_pad_backward
     dtypes: [floating, complex]
@@ -40,6 +42,7 @@ ops:
     kernel: padding.replication_pad
     dtypes: [floating, integer, complex]
     widen: false
+    output: {memory_format: [self]}
   replication_pad3d_backward:
     kernel: padding.replication_pad_backward
     dtypes: [floating, complex]

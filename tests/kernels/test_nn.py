@@ -77,10 +77,7 @@ def test_channels_last_input_gives_the_cpus_values(name):
 
 
 @pytest.mark.parametrize("name", IMAGE_OPERATORS)
-def test_channels_last_input_gives_the_cpus_strides(name, request):
-    if name == "replicate":
-        reason = "PyTorch's meta function says contiguous, and the CPU's kernel then overrules it"
-        request.applymarker(pytest.mark.xfail(reason=reason, strict=True))
+def test_channels_last_input_gives_the_cpus_strides(name):
     x = channels_last(rand(2, 8, 8, 6))
     # Autograd makes group norm's operands contiguous for every device but the CPU.
     assert_matches_cpu(IMAGE_OPERATORS[name], x, backward=name != "group_norm", check_stride=True)

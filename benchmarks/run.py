@@ -1,0 +1,153 @@
+"""Measure the reference device against PyTorch's CPU device, as ratios within one run."""
+
+import argparse
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import regenerate
+import torch
+import torch_npy  # noqa: F401
+import workloads
+from workloads import Work
+
+SECONDS_PER_ROW = 6
+FEWEST_ROUNDS = 7
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    target: float | None
+    measure: Callable[[], float]
+
+
+def seconds(work: Work) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def time_ratio(ours: Work, reference: Work) -> float:
+    """The median ratio of runs made in turn, so that a change of load falls on both."""
+    for _ in range(2):
+        ours(), reference()
+    ratios: list[float] = []
+    deadline = time.monotonic() + SECONDS_PER_ROW
+    while len(ratios) < FEWEST_ROUNDS or time.monotonic() < deadline:
+        ratios.append(seconds(ours) / seconds(reference))
+    return statistics.median(ratios)
+
+
+def against_cpu(prepare: Callable[[str], Work]) -> float:
+    def seeded(device: str) -> Work:
+        torch.manual_seed(0)
+        return prepare(device)
+
+    return time_ratio(seeded("npy"), seeded("cpu"))
+
+
+def python(*arguments: str, **environment: str) -> str:
+    command = [sys.executable, *arguments]
+    return subprocess.run(
+        command, check=True, capture_output=True, text=True, env=os.environ | environment
+    ).stdout
+
+
+def memory_ratio(workload: str) -> float:
+    script = str(Path(__file__).with_name("peak_memory.py"))
+    return int(python(script, workload, "npy")) / int(python(script, workload, "cpu"))
+
+
+def import_ratio() -> float:
+    return time_ratio(
+        partial(python, "-c", "import torch_npy"), partial(python, "-c", "import torch")
+    )
+
+
+def regeneration_ratio(with_cache: bool) -> float:
+    reference, again, first = regenerate.measure()
+    return (again if with_cache else first) / reference
+
+
+def cold_start_seconds() -> float:
+    first_tensor = "import torch, torch_npy; torch.ones(1, device='npy')"
+    with tempfile.TemporaryDirectory() as cache:
+        return seconds(partial(python, "-c", first_tensor, BACKENDGEN_CACHE=cache))
+
+
+def rows() -> Iterator[Row]:
+    for name, target, prepare in [
+        ("a + b on 8 floats", 2, workloads.small_add),
+        ("a view", 1.1, workloads.view),
+        ("512x512 matmul", 1.1, workloads.matmul),
+        ("MLP, Adam step", 1.5, workloads.mlp_step),
+        ("encoder layer, training step", 1.5, workloads.encoder_step),
+        ("distilgpt2, 32 tokens", 1.5, workloads.generation),
+        ("ResNet-50 forward", 2.5, workloads.resnet),
+        ("100 pointwise operators, compiled", 1, workloads.pointwise_chain),
+    ]:
+        yield Row(name, target, partial(against_cpu, prepare))
+    for name, workload in [
+        ("MLP", "mlp_step"),
+        ("encoder layer", "encoder_step"),
+        ("distilgpt2", "generation"),
+        ("ResNet-50", "resnet"),
+    ]:
+        yield Row(f"peak memory, {name}", 1.5, partial(memory_ratio, workload))
+    yield Row("import", 1.2, import_ratio)
+    yield Row("regeneration", 0.5, partial(regeneration_ratio, True))
+    yield Row("generation, empty cache", None, partial(regeneration_ratio, False))
+
+
+def draw(results: list[tuple[Row, float]], path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(8, 0.32 * len(results) + 1), layout="constrained")
+    axes = figure.subplots()
+    names = [row.name for row, _ in results]
+    colours = [
+        "#d95f02" if row.target and ratio > row.target else "#1b78b4" for row, ratio in results
+    ]
+    bars = axes.barh(names, [ratio for _, ratio in results], color=colours, height=0.6)
+    axes.bar_label(bars, fmt="%.2fx", label_type="center", color="white")
+    targets = [(row.target, row.name) for row, _ in results if row.target]
+    axes.scatter(*zip(*targets, strict=True), marker="|", s=220, color="black", label="target")
+    axes.axvline(1, color="grey", linewidth=0.6, zorder=0)
+    axes.invert_yaxis()
+    axes.set_xlabel("ratio to the reference (lower is better)")
+    axes.legend(frameon=False, loc="lower right")
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.savefig(path, metadata={"Date": None})
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("only", nargs="*", help="measure only the rows whose names contain these")
+    parser.add_argument("--chart", type=Path, help="draw the results in this file")
+    options = parser.parse_args()
+    torch.set_num_threads(1)
+    torch.npy.fallback("error")
+
+    results = []
+    print("| work | ratio | target |\n|---|---|---|")
+    for row in rows():
+        if not options.only or any(part in row.name for part in options.only):
+            results.append((row, row.measure()))
+            target = f"{row.target}x" if row.target else ""
+            print(f"| {row.name} | {results[-1][1]:.2f}x | {target} |", flush=True)
+    if not options.only:
+        print(f"\nFrom a cold cache to the first tensor: {cold_start_seconds():.0f} s")
+    if options.chart:
+        draw(results, options.chart)
+
+
+if __name__ == "__main__":
+    main()
