@@ -6785,6 +6785,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::reflection_pad3d",
         out="aten::reflection_pad3d.out",
         kernel=numpy_padding.reflection_pad,
+        output=_outputs.reflection_pad3d,
         dtypes=(
             "uint8",
             "int8",
@@ -6867,6 +6868,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::replication_pad2d",
         out="aten::replication_pad2d.out",
         kernel=numpy_padding.replication_pad,
+        output=_outputs.replication_pad2d,
         dtypes=(
             "uint8",
             "int8",
@@ -6909,6 +6911,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::replication_pad3d",
         out="aten::replication_pad3d.out",
         kernel=numpy_padding.replication_pad,
+        output=_outputs.replication_pad3d,
         dtypes=(
             "uint8",
             "int8",

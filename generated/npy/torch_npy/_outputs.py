@@ -835,11 +835,29 @@ def reflection_pad2d_backward(
     )
 
 
+def reflection_pad3d(self: Tensor, padding: Sequence[int]) -> tuple[Any, ...]:
+    return (
+        _rules.Output(layout=_rules.suggested_format(self)),
+    )
+
+
+def replication_pad2d(self: Tensor, padding: Sequence[int]) -> tuple[Any, ...]:
+    return (
+        _rules.Output(layout=_rules.suggested_format(self)),
+    )
+
+
 def replication_pad2d_backward(
     grad_output: Tensor,
     self: Tensor,
     padding: Sequence[int],
 ) -> tuple[Any, ...]:
+    return (
+        _rules.Output(layout=_rules.suggested_format(self)),
+    )
+
+
+def replication_pad3d(self: Tensor, padding: Sequence[int]) -> tuple[Any, ...]:
     return (
         _rules.Output(layout=_rules.suggested_format(self)),
     )
