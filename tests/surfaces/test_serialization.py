@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import safetensors.torch
 import torch
 import torch_npy  # noqa: F401
 from hypothesis import example, given, settings
@@ -99,10 +100,9 @@ def test_a_module_is_duplicated_with_its_parameters_metadata(duplicate):
 
 
 def test_safetensors(tmp_path):
-    safetensors = pytest.importorskip("safetensors.torch")
     model, twin = torch.nn.Linear(2, 3).npy(1), torch.nn.Linear(2, 3).npy(1)
-    safetensors.save_file(model.state_dict(), tmp_path / "model.safetensors")
-    safetensors.load_model(twin, tmp_path / "model.safetensors")
+    safetensors.torch.save_file(model.state_dict(), tmp_path / "model.safetensors")
+    safetensors.torch.load_model(twin, tmp_path / "model.safetensors")
     assert_close(twin.state_dict(), model.state_dict())
 
 
