@@ -81,3 +81,15 @@ def test_an_operator_that_pytorch_lost_or_changed_costs_only_itself():
         torch_npy._runtime.registration._register_all([gone, changed])
     assert len(caught) == 1
     assert torch.tensor(-1.0, device="npy").sin().item() == pytest.approx(-0.841471)
+
+
+def test_the_import_leaves_slow_modules_for_first_use(python):
+    python(
+        """
+        import sys, torch, torch_npy
+        slow = {"ml_dtypes", "scipy.special", "scipy.linalg", "sympy", "torch._dynamo", "yaml"}
+        assert not slow & set(sys.modules), slow & set(sys.modules)
+        x = torch.ones(2, dtype=torch.bfloat16, device="npy")
+        assert torch.cat([x, x]).uniform_(2, 2).tolist() == [2] * 4
+        """
+    )

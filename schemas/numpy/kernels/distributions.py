@@ -3,10 +3,10 @@
 import math
 from collections.abc import Callable
 
-import ml_dtypes
 import numpy as np
 import scipy
 
+from ._scalars import float_info
 from ._types import Array, DType, Generator
 from .elementary import from_parts
 
@@ -56,7 +56,7 @@ def cauchy(x: Array, median: float, sigma: float, generator: Generator) -> Array
 def exponential(x: Array, rate: float, generator: Generator) -> Array:
     _check_positive("exponential_", "lambda", rate)
     # Callers such as gumbel_softmax take the logarithm, so a sample must not round to zero.
-    least = float(ml_dtypes.finfo(x.dtype).smallest_subnormal) if rate < math.inf else 0
+    least = float(float_info(x.dtype).smallest_subnormal) if rate < math.inf else 0
     return np.maximum(generator.standard_exponential(x.shape) / rate, least)
 
 

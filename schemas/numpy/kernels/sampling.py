@@ -1,9 +1,8 @@
 """Uniform numbers, and random choices: permutations, categories, coin flips and dropout."""
 
-import ml_dtypes
 import numpy as np
 
-from ._scalars import limits
+from ._scalars import float_info, limits
 from ._types import Array, DType, Generator
 from .elementary import from_parts
 
@@ -60,7 +59,7 @@ def _check_bounds(dtype: DType, bounds: dict[str, float]) -> None:
 
 
 def _largest_exact_integer(dtype: DType) -> int:
-    return limits(dtype)[1] if dtype.kind in "biu" else 2 ** (ml_dtypes.finfo(dtype).nmant + 1)
+    return limits(dtype)[1] if dtype.kind in "biu" else 2 ** (float_info(dtype).nmant + 1)
 
 
 def _round_up(value: int, dtype: DType) -> int:

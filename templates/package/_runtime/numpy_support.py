@@ -4,25 +4,31 @@ import contextvars
 import threading
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 import torch
 
 from .._config import NAME
 
-_NUMPY_NAMES = (
-    "bool uint8 uint16 uint32 uint64 int8 int16 int32 int64 "
-    "float16 float32 float64 complex64 complex128"
+_COMMON_NAMES = (
+    *("bool", "uint8", "uint16", "uint32", "uint64", "int8", "int16", "int32", "int64"),
+    *("float16", "float32", "float64", "complex64", "complex128"),
 )
-_ML_NAMES = "bfloat16 float8_e4m3fn float8_e4m3fnuz float8_e5m2 float8_e5m2fnuz float8_e8m0fnu"
+_RARE_NAMES = (
+    *("bfloat16", "float8_e4m3fn", "float8_e4m3fnuz"),
+    *("float8_e5m2", "float8_e5m2fnuz", "float8_e8m0fnu"),
+)
 
-DTYPES: dict[torch.dtype, np.dtype[Any]] = {
-    getattr(torch, name): np.dtype(getattr(module, name))
-    for module, names in ((np, _NUMPY_NAMES), (ml_dtypes, _ML_NAMES))
-    for name in names.split()
-}
+COMMON_DTYPES = {getattr(torch, name): np.dtype(name) for name in _COMMON_NAMES}
+ALL_DTYPES = (*COMMON_DTYPES, *(getattr(torch, name) for name in _RARE_NAMES), torch.complex32)
 
 _this_thread = threading.local()
+
+
+def rare_dtypes() -> dict[torch.dtype, np.dtype[Any]]:
+    # Imported on first use, since it takes half as long as torch itself.
+    import ml_dtypes
+
+    return {getattr(torch, name): np.dtype(getattr(ml_dtypes, name)) for name in _RARE_NAMES}
 
 
 def kernel_context() -> contextvars.Context:

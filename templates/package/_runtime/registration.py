@@ -16,7 +16,6 @@ from .operator import Operator
 
 # In the order in which the bridge passes them.
 _KEYWORDS = ("out", "generator", "result_dtype")
-_ALL_DTYPES = (*numpy_support.DTYPES, torch.complex32)
 
 
 def register_operators(operators: Sequence[Operator]) -> None:
@@ -42,7 +41,7 @@ def _register(operator: Operator) -> bool:
     function = operator.function
     if function is None and operator.decompose:
         function = decomposition(operator.mutating or operator.name)
-    dtypes = _ALL_DTYPES
+    dtypes = numpy_support.ALL_DTYPES
     if operator.dtypes is not None:
         dtypes = tuple(getattr(torch, name) for name in operator.dtypes)
     return native.register_operator(operator, function, _keywords(operator.kernel), dtypes)

@@ -4,8 +4,8 @@
 
 import functools
 import math
+from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from ._types import DType, Scalar
@@ -18,7 +18,7 @@ def limits(dtype: DType) -> tuple[Scalar, Scalar]:
         return 0, 1
     if dtype.kind in "iu":
         return np.iinfo(dtype).min, np.iinfo(dtype).max
-    largest = float(ml_dtypes.finfo(dtype).max)
+    largest = float(float_info(dtype).max)
     return -largest, largest
 
 
@@ -39,3 +39,12 @@ def convert(value: Scalar, dtype: DType) -> Scalar:
         elif dtype.kind == "u" and isinstance(value, int) and -greatest <= value < 0:
             return value + greatest + 1
     raise RuntimeError(f"value cannot be converted to type {dtype} without overflow: {value}")
+
+
+def float_info(dtype: DType) -> "np.finfo[Any]":
+    if np.issubdtype(dtype, np.inexact):
+        return np.finfo(dtype)
+    # Slow to import, and already loaded by whoever made this dtype.
+    import ml_dtypes
+
+    return ml_dtypes.finfo(dtype)

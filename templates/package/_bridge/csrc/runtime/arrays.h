@@ -7,8 +7,8 @@
 
 namespace bridge {
 
-// Takes a dict from torch.dtype to np.dtype.
-void initialize_arrays(const py::dict& dtypes);
+// Takes a dict from torch.dtype to np.dtype, and a function that gives more when one is missing.
+void initialize_arrays(const py::dict& dtypes, py::object rare_dtypes);
 
 py::object numpy_dtype(at::ScalarType dtype);
 

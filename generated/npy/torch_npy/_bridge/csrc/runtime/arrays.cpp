@@ -17,6 +17,15 @@ static_assert(sizeof(npy_intp) == sizeof(int64_t));
 
 std::array<PyArray_Descr*, c10::NumScalarTypes> descriptors{};
 
+py::handle load_rare_dtypes;
+
+void add_descriptors(const py::dict& dtypes) {
+  for (const auto& [dtype, descriptor] : dtypes) {
+    descriptors[static_cast<size_t>(dtype.cast<at::ScalarType>())] =
+        reinterpret_cast<PyArray_Descr*>(descriptor.inc_ref().ptr());
+  }
+}
+
 py::object checked(PyObject* object) {
   if (!object) throw py::error_already_set();
   return py::reinterpret_steal<py::object>(object);
@@ -37,7 +46,8 @@ at::DimVector scaled(at::IntArrayRef strides, int64_t times, int64_t over) {
 }
 
 PyArray_Descr* new_descriptor(at::ScalarType dtype) {
-  PyArray_Descr* descriptor = descriptors[static_cast<size_t>(dtype)];
+  PyArray_Descr* const& descriptor = descriptors[static_cast<size_t>(dtype)];
+  if (!descriptor) add_descriptors(load_rare_dtypes());
   TORCH_CHECK_NOT_IMPLEMENTED(descriptor, "NumPy has no dtype for ", dtype);
   Py_INCREF(descriptor);
   return descriptor;
@@ -46,6 +56,7 @@ PyArray_Descr* new_descriptor(at::ScalarType dtype) {
 at::ScalarType torch_dtype(PyArray_Descr* descriptor) {
   auto found = std::ranges::find(descriptors, descriptor);
   if (found == descriptors.end()) {
+    if (!PyDataType_ISNUMBER(descriptor)) add_descriptors(load_rare_dtypes());
     found = std::ranges::find_if(descriptors, [&](PyArray_Descr* known) {
       return known && PyArray_EquivTypes(known, descriptor);
     });
@@ -109,12 +120,10 @@ void cast_into(const at::Tensor& host, const ResultArray& result) {
 
 }  // namespace
 
-void initialize_arrays(const py::dict& dtypes) {
+void initialize_arrays(const py::dict& dtypes, py::object rare_dtypes) {
   if (PyArray_ImportNumPyAPI() < 0) throw py::error_already_set();
-  for (const auto& [dtype, descriptor] : dtypes) {
-    descriptors[static_cast<size_t>(dtype.cast<at::ScalarType>())] =
-        reinterpret_cast<PyArray_Descr*>(descriptor.inc_ref().ptr());
-  }
+  add_descriptors(dtypes);
+  load_rare_dtypes = rare_dtypes.release();
 }
 
 py::object numpy_dtype(at::ScalarType dtype) {

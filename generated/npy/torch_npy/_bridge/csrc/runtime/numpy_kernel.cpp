@@ -228,7 +228,7 @@ class KernelCall {
 }  // namespace
 
 void initialize_numpy_kernels(const py::object& support) {
-  initialize_arrays(support.attr("DTYPES"));
+  initialize_arrays(support.attr("COMMON_DTYPES"), support.attr("rare_dtypes"));
   numpy_support = new NumpySupport{support.attr("kernel_context")(), support.attr("make_generator"),
                                    support.attr("translate_error")};
 }
