@@ -1,0 +1,70 @@
+"""Plain torch.compile: Inductor plans the graph, and the device's own operators compute it."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch._inductor.codegen.common import register_backend_for_device, register_device_op_overrides
+from torch._inductor.codegen.cpu_device_op_overrides import CpuDeviceOpOverrides
+from torch._inductor.codegen.wrapper import PythonWrapperCodegen, SubgraphPythonWrapperCodegen
+from torch._inductor.custom_graph_pass import CustomGraphModulePass, get_hash_for_files
+from torch._ops import OpOverload
+from torch.fx import GraphModule, Node
+from torch.utils._pytree import tree_leaves
+
+from .._config import NAME
+from .loops import LoopScheduling
+from .stand_ins import STAND_INS
+
+
+def register_device() -> None:
+    register_backend_for_device(NAME, LoopScheduling, _Wrapper, device_custom_pass=_CallOperators())
+    register_device_op_overrides(NAME, _DeviceCode())
+
+
+class _CallOperators(CustomGraphModulePass):
+    """Have Inductor call each of the device's operators, instead of generating code for it."""
+
+    def __call__(self, module: GraphModule) -> None:
+        for node in module.graph.nodes:
+            if isinstance(node.target, OpOverload) and _computes_on_device(node):
+                node.target = STAND_INS.get(node.target, node.target)
+                node.meta["should_fallback"] = True
+
+    def uuid(self) -> Any:
+        """Part of the key of Inductor's cache, which holds the code that this folder generates."""
+        files = sorted(map(str, Path(__file__).parent.glob("*.py")))
+        return get_hash_for_files(tuple(files), extra=NAME)
+
+
+def _computes_on_device(node: Node) -> bool:
+    results = _tensors(node)
+    arguments = [tensor for argument in node.all_input_nodes for tensor in _tensors(argument)]
+    # A node with no tensor result is a size or a number, which Inductor has to track itself.
+    return bool(results) and any(tensor.device.type == NAME for tensor in results + arguments)
+
+
+def _tensors(node: Node) -> list[torch.Tensor]:
+    return [leaf for leaf in tree_leaves(node.meta.get("val")) if isinstance(leaf, torch.Tensor)]
+
+
+class _Wrapper(PythonWrapperCodegen):
+    @staticmethod
+    def create(is_subgraph: bool, *args: Any, **kwargs: Any) -> PythonWrapperCodegen:  # type: ignore[override]
+        return _SubgraphWrapper(*args, **kwargs) if is_subgraph else _Wrapper()
+
+    def make_allocation(self, name: str, device: torch.device, *args: Any, **kwargs: Any) -> str:
+        # Inductor leaves the index to a device guard, which it writes only for GPUs that it knows.
+        line = super().make_allocation(name, device, *args, **kwargs)
+        return line.replace(f"device='{NAME}'", f"device='{device}'")
+
+
+class _SubgraphWrapper(_Wrapper, SubgraphPythonWrapperCodegen):
+    pass
+
+
+class _DeviceCode(CpuDeviceOpOverrides):
+    """Each operator picks its own device and stream, so the generated code needs no guards."""
+
+    def synchronize(self) -> str:
+        return "torch.accelerator.synchronize()"

@@ -1,0 +1,66 @@
+"""Operators that take the place of those which Inductor must not see on this device."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch._inductor import inductor_prims
+from torch._ops import OpOverload
+from torch.utils._pytree import tree_map_only
+
+from .library import LIBRARY, NAMESPACE
+
+aten = torch.ops.aten
+
+
+def _stand_in(
+    original: OpOverload,
+    run: Callable[..., Any] | None = None,
+    fake: Callable[..., Any] | None = None,
+) -> tuple[OpOverload, OpOverload]:
+    name = original.__name__.partition(".")[0]
+    signature = str(original._schema)
+    LIBRARY.define(name + signature[signature.index("(") :], tags=[torch.Tag.flexible_layout])
+    LIBRARY.impl(name, run or original, "CompositeExplicitAutograd")
+    torch.library.register_fake(f"{NAMESPACE}::{name}", fake or original, lib=LIBRARY)
+    return original, getattr(getattr(torch.ops, NAMESPACE), name).default
+
+
+def _with_contiguous_results(original: OpOverload) -> tuple[OpOverload, OpOverload]:
+    def run(*args: Any, **kwargs: Any) -> Any:
+        return tree_map_only(Tensor, Tensor.contiguous, original(*args, **kwargs))
+
+    return _stand_in(original, run, run)
+
+
+def _seeded(seed: Tensor) -> dict[str, Any]:
+    generator = torch.Generator(seed.device).manual_seed(int(seed))
+    return {"generator": generator, "device": seed.device}
+
+
+def _random(size: list[int], seed: Tensor, mode: str, **_: Any) -> Tensor:
+    return getattr(torch, mode)(size, dtype=torch.float32, **_seeded(seed))
+
+
+def _randint(low: int, high: int, size: list[int], seed: Tensor) -> Tensor:
+    return torch.randint(low, high, size, **_seeded(seed))
+
+
+STAND_INS = dict(
+    [
+        # A later pass would rewrite these into loops.
+        _stand_in(aten.slice_scatter.default),
+        _stand_in(aten.select_scatter.default),
+        _stand_in(aten.diagonal_scatter.default),
+        _stand_in(aten.as_strided_scatter.default),
+        _stand_in(aten.index_put.default),
+        _stand_in(aten._unsafe_index_put.default),
+        # Inductor relies on traced strides, and tracing cannot know a convolution kernel's.
+        _with_contiguous_results(aten.convolution.default),
+        _with_contiguous_results(aten.convolution_backward.default),
+        # Backward draws a dropout mask again from its seed, which PyTorch's eager versions ignore.
+        _stand_in(inductor_prims.random, _random),
+        _stand_in(inductor_prims.randint, _randint),
+    ]
+)
