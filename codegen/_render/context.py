@@ -25,6 +25,7 @@ def base_context(
         "fallback": schema.fallback,
         "operators": tuple(operators),
         "vars": schema.vars,
+        "_autoload": schema.autoload,
         "_json_schema": _json_schema,
         "_table": table_of(operators, kernels),
         "_expressions": module_of(

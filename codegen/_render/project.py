@@ -79,7 +79,7 @@ def _outputs(
 ) -> Iterator[tuple[str, bytes]]:
     if template.output.startswith(PARTIALS):
         return
-    name = re.sub("^package(?=/)", context["backend"].package, template.output)
+    name = re.sub("^package(?=/|_autoload/)", context["backend"].package, template.output)
     targets: dict[str, dict[str, Any]] = {name: {}}
     if PER_OPERATOR in name:
         targets = {

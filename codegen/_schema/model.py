@@ -136,5 +136,6 @@ class Schema(Record):
     tensor_metadata: Mapping[str, MetadataField] = key(
         MapOf(RecordOf(MetadataField)), "Fields that each tensor carries.", EMPTY
     )
+    autoload: bool = key(Boolean(), "Once installed, `import torch` loads the backend.", False)
     templates: tuple[str, ...] = key(ListOf(Text()), "Folders of your own templates.", ())
     vars: Mapping[str, Any] = key(MapOf(Data()), "Your own values, for your templates.", EMPTY)
