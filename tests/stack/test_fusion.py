@@ -135,6 +135,13 @@ def test_a_kernel_cannot_write_to_its_argument(monkeypatch):
         optimized(x, x + 1)
 
 
+def test_verify_sees_each_operator():
+    x, y = torch.randn(2, 3, device="npy")
+    with torch.npy.verify(save_to=None) as session:
+        fuse(chain, x, y)[0](x, y)
+    assert session.checked["aten::tanh"] == 1
+
+
 def test_activations_with_settings():
     def function(x):
         x = F.gelu(F.leaky_relu(x, 0.3), approximate="tanh").add(x, alpha=3).clamp(max=2) ** 3

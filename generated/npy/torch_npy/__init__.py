@@ -10,6 +10,8 @@ _startup.register_device()
 def _register_surfaces() -> None:
     # These modules need the device to exist when they are imported.
     from . import _autocast, _definitions, _derivatives, _dispatch, _methods, _serialization
+    from ._compile import register as register_compile
+    from ._distributed import register as register_distributed
     from ._operators import OPERATORS
     from ._runtime.registration import register_operators
 
@@ -20,6 +22,8 @@ def _register_surfaces() -> None:
     _autocast.register()
     _methods.register()
     _serialization.register()
+    register_compile()
+    register_distributed()
     _startup.verify_if_asked()
 
 

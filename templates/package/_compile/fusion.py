@@ -3,6 +3,7 @@
 import operator
 from collections.abc import Iterator
 
+import torch
 from torch.fx import Graph, Node
 from torch.fx.experimental.symbolic_shapes import statically_known_true, sym_eq
 
@@ -14,6 +15,9 @@ _SHORTEST_RUN = 4
 
 
 def fuse_pointwise_runs(graph: Graph) -> None:
+    # `verify` turns this mode on, and has to see each operator.
+    if torch.is_anomaly_enabled():
+        return
     for run in _runs(graph):
         if len(run) >= _SHORTEST_RUN:
             _replace(graph, run)

@@ -46,10 +46,10 @@ def _register(operator: Operator) -> bool:
     dtypes = numpy_support.ALL_DTYPES
     if operator.dtypes is not None:
         dtypes = tuple(getattr(torch, name) for name in operator.dtypes)
-    return native.register_operator(operator, function, _keywords(operator.kernel), dtypes)
+    return native.register_operator(operator, function, kernel_keywords(operator.kernel), dtypes)
 
 
-def _keywords(kernel: Callable[..., Any] | None) -> tuple[str, ...]:
+def kernel_keywords(kernel: Callable[..., Any] | None) -> tuple[str, ...]:
     if kernel is None:
         return ()
     kernel = inspect.unwrap(kernel)
