@@ -46,19 +46,19 @@
   message: *strides_only
   reason: *lapack_buffer
 
-- op: [nn.functional.pad.reflect, nn.functional.pad.replicate, nn.functional.pad.replicate_negative]
-  dtype: float32
-  check: layout
-  message: *strides_only
-  reason:
-    PyTorch's meta function makes the result contiguous. Only the CPU's kernel then changes it to
-    channels-last.
-
-- op: [cholesky, "fft.fft[2n]", "fft.ifft[2n]", "fft.ihfft[2n]", "fft.[hr]fft*", "fft.irfft*", fft.fft]
+- op: [cholesky, fft.fft, "fft.fft[2n]", "fft.ifft[2n]", "fft.[hr]fft*", "fft.irfft*"]
   dtype: float32
   check: out
   message: *strides_only
   reason: An empty out= gets the strides of the functional form. On the CPU it becomes contiguous.
+
+- op: [fft.ihfft2, fft.ihfftn]
+  dtype: float32
+  check: out
+  message: [*strides_only, Found dtype ComplexFloat but expected Long]
+  reason:
+    An empty out= gets the strides of the functional form. Over one dimension an int64 out= is
+    accepted, because conj_physical casts to its out= where the CPU's demands the same dtype.
 
 # Exception types.
 
@@ -78,11 +78,6 @@
   check: out
   status: fallback
   reason: The operator's schema entry does not register its out= form.
-
-- op: nn.functional.rrelu
-  check: inplace
-  status: fallback
-  reason: The schema entry of rrelu_with_noise does not register its in-place form.
 
 # Rounding.
 

@@ -51,9 +51,9 @@ class Judge:
         misfits = self._misfits(actual, expected)
         if misfits and (self._invariant or is_random):
             raise next(iter(misfits.values()))
+        written = _judge_memory(trial, actual, expected)
         # The other results are still compared, or a known misfit would hide a wrong value.
         actual, expected = actual.without(misfits), expected.without(misfits)
-        written = _judge_memory(trial, actual, expected)
         if is_random:
             self._judge_random(trial, written)
         elif not self._values_undefined:
@@ -193,7 +193,7 @@ def _default_dtype(dtype: torch.dtype) -> Iterator[None]:
 
 
 def _judge_memory(trial: Trial, actual: Outcome, expected: Outcome) -> list[int]:
-    """Allow no write but to the arguments that are meant for it, and return their positions."""
+    """Allow no stray write. Return the positions of the written arguments that are not results."""
     meant = {id(tensor) for tensor in trial.written}
     positions = {id(tensor): index for index, tensor in enumerate(actual.placement.tensors)}
     written = []
@@ -208,7 +208,8 @@ def _judge_memory(trial: Trial, actual: Outcome, expected: Outcome) -> list[int]
                     raise Mismatch(f"wrote outside the elements of tensor {indices[0]}")
         elif changes is not None:
             raise Mismatch(f"changed its input, tensor {indices[0]}")
-    return written
+    returned = {positions.get(id(tensor)) for tensor in tensors_in(actual.results)}
+    return [index for index in written if index not in returned]
 
 
 def _judge_layouts(actual: Outcome, expected: Outcome) -> None:
@@ -230,11 +231,8 @@ def _shares_memory(result: Tensor, outcome: Outcome) -> bool:
 def _values(outcome: Outcome, written: list[int]) -> Values:
     """Everything that the call produced or changed, on the CPU."""
     values = outcome.results | outcome.derived
-    returned = {id(tensor) for tensor in tensors_in(outcome.results)}
-    tensors = outcome.placement.tensors
     for index in written:
-        if id(tensors[index]) not in returned:
-            values[f"tensor {index} after the call"] = tensors[index]
+        values[f"tensor {index} after the call"] = outcome.placement.tensors[index]
     return {
         name: value.detach().cpu() if isinstance(value, Tensor) else value
         for name, value in values.items()
