@@ -181,7 +181,9 @@ def _schema_kernels(operator: ResolvedOperator) -> Kernels:
 def _device_kernel(operator: ResolvedOperator) -> str:
     entry = operator.entry
     dtypes = f" (for {', '.join(entry.dtypes)})" if entry.dtypes is not None else ""
+    on_device = entry.device_kernel
     ways = [
+        on_device and f"device_kernel: {on_device.function} (for {', '.join(on_device.dtypes)})",
         entry.expr and f"expr: {entry.expr}{dtypes}",
         entry.kernel and f"kernel: {entry.kernel}{dtypes}",
         operator.function and operator.function.text,

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ._driver.resolve import ResolvedDriver, resolve_driver
 from ._errors import Problems, quoted
 from ._render.context import base_context
 from ._resolve.aten import installed_aten
@@ -24,6 +25,7 @@ class Resolved:
     schema: Schema
     operators: list[ResolvedOperator]
     kernels: Kernels
+    driver: ResolvedDriver | None
     overlays: tuple[Path, ...]
     context: dict[str, Any]
     notices: tuple[str, ...]
@@ -37,14 +39,15 @@ def resolve(path: Path) -> Resolved:
     schema = fit.without_changed(load_schema(path, fit.group_key, problems), path)
     operators = resolve_operators(schema, aten, problems)
     kernels = find_kernels(operators, path, problems)
-    context = base_context(schema, operators, kernels)
+    driver = resolve_driver(schema, operators, problems)
+    context = base_context(schema, operators, kernels) | {"_driver": driver}
     overlays = _overlays(schema, problems)
     if schema.backend is not None and schema.backend.name is not None:
         _check_name(schema.backend, problems)
         for surface in SURFACES:
             context.update(surface(schema, operators, problems))
     problems.raise_if_any()
-    return Resolved(schema, operators, kernels, overlays, context, fit.notices())
+    return Resolved(schema, operators, kernels, driver, overlays, context, fit.notices())
 
 
 def _check_name(backend: Backend, problems: Problems) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from ._driver.stubs import plan_driver_files
 from ._errors import Problems
 from ._installation import VERSION, torch_version
 from ._pipeline import Resolved
@@ -28,7 +29,10 @@ class Plan:
 def render(resolved: Resolved, overlays: Sequence[Path]) -> Project:
     problems = Problems()
     templates = collect_templates(
-        resolved.kernels.libraries, (*resolved.overlays, *overlays), problems
+        resolved.kernels.libraries,
+        (*resolved.overlays, *overlays),
+        problems,
+        driver=resolved.driver.copy_from if resolved.driver else None,
     )
     project = render_project(templates, resolved.context, problems)
     project.notices += resolved.notices
@@ -56,6 +60,8 @@ def _plan(resolved: Resolved, project: Project, folder: Path) -> Plan:
     package = resolved.schema.backend.package
     changes = plan_changes(folder, project.files, known)
     changes += plan_user_files(folder, package, resolved.operators, resolved.kernels, project)
+    if resolved.driver:
+        changes += plan_driver_files(folder, package, resolved.driver, project)
     hashes = {name: content_hash(data) for name, data in project.files.items()}
     manifest = Manifest(VERSION, torch_version(), hashes, project.overridden)
 
@@ -67,9 +73,10 @@ def _plan(resolved: Resolved, project: Project, folder: Path) -> Plan:
                 "Compare them with 'backendgen templates diff'."
             )
     for former in sorted({name.partition("/")[0] for name in previous.files} - {package}):
-        if former.startswith("torch_") and (folder / former / "kernels").is_dir():
-            notices.append(
-                f"the backend was renamed, and {folder / former / 'kernels'} stays as it is. "
-                f"Move your kernels to {folder / package / 'kernels'}."
-            )
+        for own in ("kernels", "driver"):
+            if former.startswith("torch_") and (folder / former / own).is_dir():
+                notices.append(
+                    f"the backend was renamed, and {folder / former / own} stays as it is. "
+                    f"Move your {own} to {folder / package / own}."
+                )
     return Plan(changes, notices, previous, manifest, known)

@@ -31,7 +31,7 @@ backend:
 
 # The built-in NumPy kernels. Leave this out to start with none.
 extends: numpy
-
+{driver}
 # What an operator with no kernel does: run on the CPU (allow), also say so (warn), or error.
 fallback: warn
 
@@ -54,10 +54,21 @@ ops:
       x: grad * scale * (1 - torch.tanh(x) ** 2)
 """
 
+_DRIVER = """
+# Your driver and device kernels, in torch_{name}/driver/. You get a skeleton that works.
+driver:
+  sources: [driver.c, kernels.c]
+  # compile_flags: [-I$SDK/include]
+  # link_flags: [-L$SDK/lib, -l{name}]
+"""
+
 
 def init(
     name: Annotated[str, typer.Argument(help="The device's name, such as acme.")],
     output: Annotated[Path | None, _OUTPUT] = None,
+    driver: Annotated[
+        bool, typer.Option("--driver", help="Also write the skeleton of a driver of your own.")
+    ] = False,
 ) -> None:
     """Write the starter schema NAME.yaml, and generate it into the folder NAME."""
     if reason := why_refused(name):
@@ -68,7 +79,10 @@ def init(
         raise BackendgenError(f"{schema} already exists. To generate it, run: {again}")
     if (folder / MANIFEST).exists():
         raise BackendgenError(f"{folder} already holds a backend. Choose another folder with -o.")
-    write_atomically(schema, _STARTER.format(name=name, folder=quote(folder.as_posix())).encode())
+    starter = _STARTER.format(
+        name=name, folder=quote(folder.as_posix()), driver=_DRIVER.format(name=name) * driver
+    )
+    write_atomically(schema, starter.encode())
     try:
         generate(schema, folder)
     except (BackendgenError, OSError):

@@ -46,6 +46,19 @@ def wrap(items: Iterable[str], opening: str, closing: str, indent: int = 0) -> s
     return "".join([opening, "\n", *(f"{margin}    {part},\n" for part in parts), margin, closing])
 
 
+def c_parameters(items: Iterable[str], opening: str, closing: str) -> str:
+    """Items between brackets, with as many on a line as fit, and aligned with the first."""
+    parts = list(items)
+    words = [f"{part}," for part in parts[:-1]] + ["".join(parts[-1:]) + closing]
+    lines = [opening + words[0]]
+    for word in words[1:]:
+        if len(lines[-1]) + 1 + len(word) <= LINE_LENGTH:
+            lines[-1] += f" {word}"
+        else:
+            lines.append(" " * len(opening) + word)
+    return "\n".join(lines)
+
+
 def toml(text: str) -> str:
     """A TOML string."""
     return json.dumps(str(text), ensure_ascii=False).replace("\x7f", "\\u007f")
@@ -70,4 +83,7 @@ def _escape(text: str) -> str:
     return "".join(c if c.isprintable() and c != "\\" else repr(c)[1:-1] for c in text)
 
 
-FILTERS = {each.__name__: each for each in (python, docstring, wrap, toml, cpp, markdown)}
+FILTERS: dict[str, Any] = {
+    each.__name__: each for each in (python, docstring, wrap, toml, cpp, markdown)
+}
+FILTERS["_c_parameters"] = c_parameters

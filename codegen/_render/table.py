@@ -33,6 +33,7 @@ def table_of(operators: Iterable[ResolvedOperator], kernels: Kernels) -> Table:
     served = [operator for operator in operators if operator.is_served]
     needed = {
         "_device_functions": any(operator.function for operator in served),
+        "_device_kernels": any(operator.entry.device_kernel for operator in served),
         "_expressions": any(operator.entry.expr for operator in served),
         "_outputs": any(operator.output for operator in served),
     }
@@ -55,6 +56,8 @@ def _row(operator: ResolvedOperator, kernel: Kernel | None) -> Row:
         mutating=(forms.mutating, None),
     )
     options = [f"function=_device_functions.{operator.identifier}"] if operator.function else []
+    if entry.device_kernel:
+        options.append(f"device_kernel=_device_kernels.{operator.identifier}")
     options += _fields(decompose=(entry.decompose, False), fallback=(entry.fallback, None))
     options += [f"output=_outputs.{operator.identifier}"] if operator.output else []
     options += _fields(

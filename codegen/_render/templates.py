@@ -55,9 +55,14 @@ class TemplateSet:
 
 
 def collect_templates(
-    libraries: Mapping[str, Path], overlays: Iterable[Path], problems: Problems
+    libraries: Mapping[str, Path],
+    overlays: Iterable[Path],
+    problems: Problems,
+    driver: Path | None = None,
 ) -> TemplateSet:
     roots = {"": TEMPLATES} | {f"package/_kernels/{name}/": at for name, at in libraries.items()}
+    if driver:
+        roots["package/_driver/sources/"] = driver
     listed = (
         Template(prefix + name, path)
         for prefix, root in roots.items()

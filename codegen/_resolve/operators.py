@@ -20,7 +20,7 @@ from .signature import Signature, Value, parse_signature
 KERNEL_KEYWORDS = ("out", "generator", "result_dtype")
 """What a kernel may ask for by declaring a keyword-only parameter."""
 
-_SERVING_KEYS = ("expr", "kernel", "decompose", "fallback")
+_SERVING_KEYS = ("device_kernel", "expr", "kernel", "decompose", "fallback")
 _SCALAR_OPERANDS = frozenset({"self", "other", "exponent", "x", "n", "min", "max"})
 _SELECTORS = frozenset({"condition", "mask"})
 _MODULE_NAMES = frozenset({*NUMPY_MODULES, *TORCH_MODULES, "_rules"})
@@ -90,10 +90,7 @@ class ResolvedOperator:
     @property
     def is_served(self) -> bool:
         """Whether the runtime takes its calls, rather than PyTorch or the general fallback."""
-        entry = self.entry
-        return bool(
-            entry.expr or entry.kernel or self.function or entry.decompose or entry.fallback
-        )
+        return bool(self.function) or any(getattr(self.entry, key) for key in _SERVING_KEYS)
 
 
 def resolve_operators(schema: Schema, aten: Aten, problems: Problems) -> list[ResolvedOperator]:
@@ -150,7 +147,9 @@ def _check_aten_entry(
     if is_served_by_bridge(overloads):
         fix = "Remove the entry. Memory and copies are the driver's to change."
         problems.add(entry.where_key(), f"{name} {reason}", fix)
-    elif reason and (entry.expr or entry.kernel or (serves and not forms.names)):
+    elif reason and (
+        entry.device_kernel or entry.expr or entry.kernel or (serves and not forms.names)
+    ):
         fix = "Remove the entry. PyTorch serves it with other operators: give kernels to those."
         problems.add(entry.where_key(), f"{name} {reason}", fix)
 

@@ -46,6 +46,28 @@ class Backend(Record):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Driver(Record):
+    sources: tuple[str, ...] = key(ListOf(Text()), "The C or C++ files to compile.", ())
+    copy_from: str | None = key(Text(), "The folder of the sources, if it is outside the project.")
+    compile_flags: tuple[str, ...] = key(ListOf(Text()), "Such as -I$ACME_SDK/include.", ())
+    link_flags: tuple[str, ...] = key(ListOf(Text()), "Such as -lOpenCL.", ())
+    library: str | None = key(Text(), "A shared library that is already built.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class DeviceKernel(Record):
+    function: str = key(Name(), "The name of the C function.", "", required=True)
+    dtypes: tuple[str, ...] = key(
+        _DTYPES, "The dtypes that its tensors may have.", (), required=True
+    )
+    dtypes_of: Mapping[str, tuple[str, ...]] = key(
+        MapOf(_DTYPES), "Other dtypes for single tensors, by their names in the prototype.", EMPTY
+    )
+    contiguous: bool = key(Boolean(), "False if it follows any strides.", True)
+    inplace_safe: bool = key(Boolean(), "A result may be the first tensor's own memory.", False)
+
+
+@dataclass(frozen=True, kw_only=True)
 class OutputRule(Record):
     like: str | None = key(Name(), "The argument whose shape, dtype and stride order it has.")
     broadcast: tuple[str, ...] | None = key(_NAMES, "The arguments that broadcast to it.")
@@ -62,6 +84,9 @@ class OutputRule(Record):
 class Entry(Record):
     expr: Expression | None = key(Code(), "The kernel, as a NumPy expression of the arguments.")
     kernel: str | None = key(FunctionPath(), "The kernel, as module.function under kernels/.")
+    device_kernel: DeviceKernel | None = key(
+        RecordOf(DeviceKernel), "A C function of the driver's, which is tried before the kernel."
+    )
     signature: str | None = key(Text(), "Defines a new operator, such as (Tensor x) -> Tensor.")
     description: str | None = key(Text(), "What the operator does; becomes its docstring.")
     decompose: bool = key(Boolean(), "Serve it with PyTorch's decomposition.", False)
@@ -127,6 +152,7 @@ class Schema(Record):
     schema_version: int = key(Integer(1, SCHEMA_VERSION), "The version of this format: 1.", 1)
     backend: Backend = key(RecordOf(Backend), "Write 'backend: {name: acme}'.", required=True)
     extends: tuple[str, ...] = key(ListOf(Text()), "numpy, or paths of other schemas.", ())
+    driver: Driver | None = key(RecordOf(Driver), "Your own driver, in place of host memory.")
     fallback: str = key(_FALLBACK, "What happens when an operator has no kernel.", "warn")
     autograd_fallback: str | None = key(
         _AUTOGRAD_FALLBACK, "What backward does at an operator that has no formula."

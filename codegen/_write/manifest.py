@@ -19,7 +19,7 @@ STATE = ".backendgen"
 JOURNAL = f"{STATE}/journal.json"
 """What an unfinished run was about to write. Such a file is ours, though no manifest says so."""
 
-_USERS = re.compile(r"torch_[a-z_]+/kernels(/|$)")
+_USERS = re.compile(r"torch_[a-z_]+/(kernels|driver)(/|$)")
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,78 @@
+#include "descriptors.h"
+
+#include <ATen/ExpandUtils.h>
+
+#include "allocator.h"
+#include "storage.h"
+#include "streams.h"
+#include "transfer.h"
+
+namespace bridge {
+namespace {
+
+constexpr BgDType driver_dtype(at::ScalarType dtype) {
+  return static_cast<BgDType>(dtype);
+}
+
+// The numbers are PyTorch's, which it keeps for the sake of saved models.
+static_assert(driver_dtype(at::kByte) == BG_UINT8 && driver_dtype(at::kBool) == BG_BOOL &&
+              driver_dtype(at::kBFloat16) == BG_BFLOAT16 &&
+              driver_dtype(at::kFloat8_e5m2) == BG_FLOAT8_E5M2 &&
+              driver_dtype(at::kUInt64) == BG_UINT64);
+
+at::Tensor snapshot_of(const at::Tensor& tensor) {
+  at::Tensor copy = new_tensor(tensor.sizes(), tensor.strides(), tensor.scalar_type());
+  copy_on_device(copy.mutable_data_ptr(), tensor.const_data_ptr(), span_bytes(tensor));
+  return copy;
+}
+
+}  // namespace
+
+BgTensor describe(const at::Tensor& tensor, bool writable) {
+  DeviceAddress address{};
+  if (tensor.numel() > 0) {
+    check_backed(tensor);
+    address = locate(writable ? tensor.mutable_data_ptr() : tensor.const_data_ptr());
+  }
+  return {address.memory,
+          address.offset,
+          driver_dtype(tensor.scalar_type()),
+          static_cast<int32_t>(tensor.itemsize()),
+          tensor.numel(),
+          tensor.dim(),
+          tensor.sizes().data(),
+          tensor.strides().data()};
+}
+
+bool spans_overlap(const at::Tensor& a, const at::Tensor& b) {
+  if (!a.is_alias_of(b) || a.numel() == 0 || b.numel() == 0) return false;
+  const size_t a_start = a.storage_offset() * a.itemsize();
+  const size_t b_start = b.storage_offset() * b.itemsize();
+  return a_start < b_start + span_bytes(b) && b_start < a_start + span_bytes(a);
+}
+
+bool copy_with_driver(const at::Tensor& destination, const at::Tensor& source) {
+  if (!driver().copy_tensor || destination.device() != source.device() ||
+      !is_materialized(destination) || !is_materialized(source) ||
+      !at::is_expandable_to(source.sizes(), destination.sizes())) {
+    return false;
+  }
+  const c10::DeviceIndex device = destination.device().index();
+  const DeviceScope scope(device);
+  check_backed(source);
+  const at::Tensor separate = spans_overlap(destination, source) ? snapshot_of(source) : source;
+  const auto expanded =
+      at::inferExpandGeometry_dimvector(separate.sizes(), separate.strides(), destination.sizes());
+  const BgTensor to = describe(destination, true);
+  BgTensor from = describe(separate, false);
+  from.numel = to.numel;
+  from.ndim = to.ndim;
+  from.sizes = to.sizes;
+  from.strides = expanded.strides.data();
+  const BgStatus status =
+      driver().copy_tensor(device, stream_handle(current_stream(device)), &to, &from);
+  if (status != BG_DECLINED) check_driver(status, "copy_tensor");
+  return status == BG_OK;
+}
+
+}  // namespace bridge

@@ -1,0 +1,24 @@
+// Tensors as a driver sees them.
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include "backend.h"
+
+namespace bridge {
+
+// The description points into the tensor, which must outlive it.
+BgTensor describe(const at::Tensor& tensor, bool writable);
+
+// Whether the memory holds the tensor's values as they are, with no lazy bit to resolve.
+inline bool is_materialized(const at::Tensor& tensor) {
+  return !tensor.is_conj() && !tensor.is_neg() && !tensor._is_zerotensor();
+}
+
+// Whether the bytes from first to last element meet. Tensors that only interleave count too.
+bool spans_overlap(const at::Tensor& a, const at::Tensor& b);
+
+// Queues a copy with the driver's copy_tensor. Returns false if the driver cannot make this one.
+bool copy_with_driver(const at::Tensor& destination, const at::Tensor& source);
+
+}  // namespace bridge

@@ -1,0 +1,95 @@
+#include "upload.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "descriptors.h"
+#include "fork_safe_mutex.h"
+#include "storage.h"
+#include "streams.h"
+#include "transfer.h"
+
+namespace bridge {
+namespace {
+
+// Beyond this many, a driver call for each run costs more than moving the whole span twice.
+constexpr size_t kMostRuns = 256;
+
+// Keeps two merges into one span from undoing each other.
+ForkSafeMutex& upload_mutex = *new ForkSafeMutex();
+
+// A tensor's memory, as runs of adjacent bytes.
+class Runs {
+ public:
+  explicit Runs(const at::Tensor& tensor) : length_(tensor.itemsize()) {
+    for (int64_t dim = 0; dim < tensor.dim(); ++dim) {
+      if (tensor.size(dim) > 1 && tensor.stride(dim) > 0) {
+        steps_.emplace_back(tensor.stride(dim) * tensor.itemsize(), tensor.size(dim));
+      }
+    }
+    std::ranges::sort(steps_, std::greater());
+    for (; !steps_.empty() && steps_.back().first <= length_; steps_.pop_back()) {
+      length_ += steps_.back().first * (steps_.back().second - 1);
+    }
+  }
+
+  size_t length() const { return length_; }
+  size_t count() const {
+    size_t count = 1;
+    for (const auto& [stride, size] : steps_) count *= size;
+    return count;
+  }
+
+  template <class Visit>
+  void for_each_offset(const Visit& visit, size_t level = 0, size_t offset = 0) const {
+    if (level == steps_.size()) return visit(offset);
+    const auto [stride, size] = steps_[level];
+    for (size_t index = 0; index < size; ++index) {
+      for_each_offset(visit, level + 1, offset + index * stride);
+    }
+  }
+
+ private:
+  size_t length_;
+  std::vector<std::pair<size_t, size_t>> steps_;  // stride in bytes, and size
+};
+
+bool scatter_on_device(const at::Tensor& tensor, const void* host) {
+  if (!driver().copy_tensor || std::ranges::count(tensor.strides(), 0)) return false;
+  const at::Tensor twin = new_tensor(tensor.sizes(), tensor.strides(), tensor.scalar_type());
+  queue_upload(twin.mutable_data_ptr(), host, span_bytes(tensor));
+  return copy_with_driver(tensor, twin);
+}
+
+void merge_on_host(const at::Tensor& tensor, const char* host, const Runs& runs) {
+  const c10::Stream stream = current_stream(-1);
+  const size_t span = span_bytes(tensor);
+  void* device = tensor.mutable_data_ptr();
+  const auto merged = std::make_unique_for_overwrite<char[]>(span);
+  synchronize_device(stream.device_index());
+  const std::lock_guard lock(upload_mutex);
+  queue_download(merged.get(), device, span);
+  synchronize_stream(stream);
+  runs.for_each_offset(
+      [&](size_t offset) { std::memcpy(merged.get() + offset, host + offset, runs.length()); });
+  queue_upload(device, merged.get(), span);
+  synchronize_stream(stream);
+}
+
+}  // namespace
+
+void upload_elements(const at::Tensor& tensor, const void* host) {
+  if (tensor.numel() == 0) return;
+  const DeviceScope scope(tensor.device().index());
+  const auto* from = static_cast<const char*>(host);
+  auto* to = static_cast<char*>(tensor.mutable_data_ptr());
+  const Runs runs(tensor);
+  if (runs.count() == 1 || !scatter_on_device(tensor, host)) {
+    if (runs.count() > kMostRuns) return merge_on_host(tensor, from, runs);
+    runs.for_each_offset(
+        [&](size_t offset) { queue_upload(to + offset, from + offset, runs.length()); });
+  }
+  synchronize_stream(current_stream(-1));
+}
+
+}  // namespace bridge

@@ -1,0 +1,12 @@
+// Writing a strided tensor to a device that the host reaches only by copies.
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+namespace bridge {
+
+// `host` is laid out as the tensor is. What lies between the elements is left as it is on the
+// device, where another stream or thread may be writing it. The upload is done on return.
+void upload_elements(const at::Tensor& tensor, const void* host);
+
+}  // namespace bridge
