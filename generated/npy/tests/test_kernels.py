@@ -80,7 +80,7 @@ SERVED = [
     operator
     for operator in OPERATORS
     if operator.name.startswith("aten::")
-    and (operator.kernel or operator.function or operator.decompose)
+    and (operator.device_kernel or operator.kernel or operator.function or operator.decompose)
 ]
 
 

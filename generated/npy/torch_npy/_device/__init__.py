@@ -40,7 +40,13 @@ from ._random import (
     set_rng_state,
     set_rng_state_all,
 )
-from ._serving import decomposition_counts, fallback, fallback_counts
+from ._serving import (
+    decomposition_counts,
+    device_kernel_counts,
+    fallback,
+    fallback_counts,
+    staging_counts,
+)
 from ._streams import (
     Event,
     Stream,
@@ -63,6 +69,7 @@ __all__ = [
     "default_stream",
     "device",
     "device_count",
+    "device_kernel_counts",
     "device_of",
     "empty_cache",
     "fallback",
@@ -96,6 +103,7 @@ __all__ = [
     "set_rng_state",
     "set_rng_state_all",
     "set_stream",
+    "staging_counts",
     "stream",
     "synchronize",
     "verify",

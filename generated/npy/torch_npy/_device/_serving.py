@@ -41,6 +41,19 @@ def decomposition_counts() -> dict[str, int]:
     return native.decomposition_counts()
 
 
+def staging_counts() -> dict[str, int]:
+    """How often each operator has run on a host copy of memory that the host cannot address.
+
+    These are NumPy kernels, and strided or casting copies. The CPU fallback is counted apart.
+    """
+    return native.staging_counts()
+
+
+def device_kernel_counts() -> dict[str, int]:
+    """How often each operator has been served by its `device_kernel`."""
+    return native.device_kernel_counts()
+
+
 def _exchange_mode(mode: str) -> str:
     global _mode
     previous, _mode = _mode, mode

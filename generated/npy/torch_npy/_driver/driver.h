@@ -10,6 +10,7 @@
 #ifndef BACKENDGEN_DRIVER_H
 #define BACKENDGEN_DRIVER_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -23,8 +24,9 @@ extern "C" {
 typedef enum BgStatus {
   BG_OK = 0,
   BG_FAILED = 1,        /* last_error says why */
-  BG_OUT_OF_MEMORY = 2, /* the bridge frees its cache and asks again */
-  BG_NOT_READY = 3      /* from a query: work is still running */
+  BG_OUT_OF_MEMORY = 2, /* after allocate, the bridge frees its cache and asks again */
+  BG_NOT_READY = 3,     /* from a query: work is still running */
+  BG_DECLINED = 4       /* from a kernel or copy_tensor that wrote nothing: use the next way */
 } BgStatus;
 
 /* Handles belong to the driver. The bridge never reads through them or adds to them. */
@@ -46,6 +48,66 @@ typedef struct BgCopy {
   size_t source_offset;
   size_t nbytes; /* never 0 */
 } BgCopy;
+
+typedef enum BgDType {
+  BG_UINT8 = 0,
+  BG_INT8 = 1,
+  BG_INT16 = 2,
+  BG_INT32 = 3,
+  BG_INT64 = 4,
+  BG_FLOAT16 = 5,
+  BG_FLOAT32 = 6,
+  BG_FLOAT64 = 7,
+  BG_COMPLEX32 = 8,
+  BG_COMPLEX64 = 9,
+  BG_COMPLEX128 = 10,
+  BG_BOOL = 11,
+  BG_BFLOAT16 = 15,
+  BG_FLOAT8_E5M2 = 23,
+  BG_FLOAT8_E4M3FN = 24,
+  BG_FLOAT8_E5M2FNUZ = 25,
+  BG_FLOAT8_E4M3FNUZ = 26,
+  BG_UINT16 = 27,
+  BG_UINT32 = 28,
+  BG_UINT64 = 29,
+  BG_DTYPE_LIMIT = 255 /* PyTorch has more dtypes, and any of them can reach copy_tensor */
+} BgDType;
+
+/* A tensor in device memory. Like every argument, the description lasts until the call returns.
+ * The memory lasts until the stream has finished the work that the call queued. */
+typedef struct BgTensor {
+  BgMemory memory; /* NULL if numel is 0 */
+  size_t offset;   /* of the first element, in bytes */
+  BgDType dtype;
+  int32_t itemsize;
+  int64_t numel;
+  int64_t ndim;
+  const int64_t* sizes;
+  const int64_t* strides; /* in elements; never negative, and 0 where it is broadcast */
+} BgTensor;
+
+/* The other arguments of device kernels. */
+typedef struct BgScalar {
+  BgDType dtype;   /* BG_BOOL, BG_INT64, BG_UINT64, BG_FLOAT64 or BG_COMPLEX128 */
+  double real;     /* set for every dtype */
+  double imag;     /* set for every dtype */
+  int64_t integer; /* the exact value, for the first three */
+} BgScalar;
+
+typedef struct BgInts {
+  const int64_t* items;
+  int64_t count;
+} BgInts;
+
+typedef struct BgFloats {
+  const double* items;
+  int64_t count;
+} BgFloats;
+
+typedef struct BgTensors {
+  const BgTensor* const* items;
+  int64_t count;
+} BgTensors;
 
 typedef struct BgDriver {
   uint32_t size;    /* sizeof(BgDriver) */
@@ -80,6 +142,11 @@ typedef struct BgDriver {
   BgStatus (*event_elapsed)(int32_t device, BgEvent start, BgEvent end, double* milliseconds);
   /* The event may not have happened yet, and streams may still wait for it. */
   BgStatus (*event_release)(int32_t device, BgEvent event);
+
+  /* Queues a copy between two tensors of one device and one shape, whose strides or dtypes differ.
+   * They are not empty and do not overlap. Without it, or if it declines, the host makes it. */
+  BgStatus (*copy_tensor)(int32_t device, BgStream stream, const BgTensor* destination,
+                          const BgTensor* source);
 } BgDriver;
 
 BG_EXPORT const BgDriver* bg_driver(void);

@@ -7,7 +7,6 @@
 #include <cstring>
 
 #include "driver.h"
-#include "synchronous_streams.h"
 
 namespace {
 
@@ -43,7 +42,6 @@ BgDriver make_driver() {
   driver.device_name = [](int32_t) { return "Reference device in host memory"; };
   driver.total_memory = total_memory;
   driver.host_address = [](int32_t, BgMemory memory) { return memory; };
-  add_synchronous_streams(driver);
   return driver;
 }
 

@@ -2,9 +2,21 @@
 
 """What the schema says about one operator, in the form that the bridge reads."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
+
+
+@dataclass(frozen=True)
+class DeviceKernel:
+    """A C function in the driver's library, and the calls that it accepts."""
+
+    function: str
+    arguments: Mapping[str, tuple[str, ...]]
+    """The dtypes that each tensor argument may have, once promoted."""
+    results: Mapping[str, tuple[str, ...]]
+    contiguous: bool
+    inplace_safe: bool
 
 
 @dataclass(frozen=True)
@@ -24,6 +36,7 @@ class Operator:
     mutating: str | None = None
 
     # The ways to serve a call, in the order in which they are tried.
+    device_kernel: DeviceKernel | None = None
     kernel: Callable[..., Any] | None = None
     """A function of NumPy arrays."""
     function: Callable[..., Any] | None = None

@@ -11,6 +11,7 @@ import torch
 
 from .._bridge import native
 from .._config import NAME
+from .._driver.linking import LinkedKernel, link_kernel
 from . import numpy_support
 from .decompositions import decomposition
 from .essentials import ESSENTIAL_OPERATORS
@@ -46,7 +47,23 @@ def _register(operator: Operator) -> bool:
     dtypes = numpy_support.ALL_DTYPES
     if operator.dtypes is not None:
         dtypes = tuple(getattr(torch, name) for name in operator.dtypes)
-    return native.register_operator(operator, function, kernel_keywords(operator.kernel), dtypes)
+    keywords = kernel_keywords(operator.kernel)
+    return native.register_operator(operator, function, keywords, dtypes, _linked(operator))
+
+
+def _linked(operator: Operator) -> LinkedKernel | None:
+    kernel = operator.device_kernel
+    if kernel is None:
+        return None
+    return link_kernel(
+        kernel.function,
+        [
+            *(kernel.arguments.get(name, ()) for name in operator.arguments),
+            *kernel.results.values(),
+        ],
+        contiguous=kernel.contiguous,
+        inplace_safe=kernel.inplace_safe,
+    )
 
 
 def kernel_keywords(kernel: Callable[..., Any] | None) -> tuple[str, ...]:

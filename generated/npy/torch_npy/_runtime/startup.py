@@ -2,6 +2,9 @@
 
 """Taking the process's one PrivateUse1 slot."""
 
+import atexit
+import os
+
 import torch
 
 from .._config import CAPACITY, DEVICES, NAME
@@ -20,15 +23,24 @@ def register_device() -> None:
     from .._bridge import native
     from .._driver import driver_library
 
-    native.load(NAME, str(driver_library()), DEVICES, CAPACITY, read_switch("JUNK_MEMORY"))
+    native.load(NAME, driver_library(), DEVICES, CAPACITY, read_switch("JUNK_MEMORY"))
 
     from .. import _device
 
     torch.utils.rename_privateuse1_backend(NAME)
     native.register_device()
     torch._register_device_module(NAME, _device)
+    atexit.register(_finish_queued_work, os.getpid())
 
 
 def verify_if_asked() -> None:
     if read_switch("VERIFY"):
         getattr(torch, NAME).verify()
+
+
+def _finish_queued_work(process: int) -> None:
+    # A driver's threads may crash if its libraries are torn down under them. A forked child has
+    # none of those threads, and would wait for ever.
+    if os.getpid() == process:
+        for index in range(torch.get_device_module(NAME).device_count()):
+            torch.accelerator.synchronize(index)

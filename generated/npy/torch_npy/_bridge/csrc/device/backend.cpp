@@ -22,6 +22,7 @@ void complete_streams(BgDriver& table, const std::string& path) {
   const auto count = std::ranges::count(given, true);
   TORCH_CHECK(count == 0 || count == std::ssize(given), "The driver ", path, " sets ", count,
               " of the ", std::size(given), " stream_* and event_* entries. Set all or none.");
+  backend().asynchronous = count > 0;
   if (count == 0) add_synchronous_streams(table);
 }
 
@@ -34,6 +35,8 @@ void load_driver(const std::string& path, int most_devices) {
   TORCH_CHECK(entry, "The driver ", path, " does not export bg_driver(), as driver.h declares it.");
   const BgDriver* offered = entry();
   TORCH_CHECK(offered, "bg_driver() in ", path, " returned NULL.");
+  TORCH_CHECK(offered->size >= offsetof(BgDriver, last_error), "The driver ", path,
+              " must set size to sizeof(BgDriver).");
   TORCH_CHECK(offered->version == BG_DRIVER_VERSION, "The driver ", path, " is for version ",
               offered->version, " of the interface, and this backend has version ",
               BG_DRIVER_VERSION, ". Build it against this backend's driver.h.");
@@ -41,18 +44,21 @@ void load_driver(const std::string& path, int most_devices) {
   BgDriver& table = backend().driver;
   std::memcpy(&table, offered, std::min<size_t>(offered->size, sizeof(table)));
   TORCH_CHECK(table.allocate && table.free && table.copy, "The driver ", path,
-              " must set size, allocate, free and copy.");
+              " must set allocate, free and copy.");
   complete_streams(table, path);
 
   int32_t present = most_devices;
   if (table.device_count) check_driver(table.device_count(&present), "device_count");
-  backend().device_count = static_cast<c10::DeviceIndex>(std::min(present, most_devices));
+  backend().device_count = static_cast<c10::DeviceIndex>(std::clamp(present, 0, most_devices));
 }
 
 void driver_failed(BgStatus status, const char* call) {
   const char* reason = driver().last_error ? driver().last_error() : nullptr;
-  TORCH_CHECK(false, "The ", backend().name, " driver failed in ", call, ": ",
-              reason && *reason ? reason : c10::str("status ", static_cast<int>(status)));
+  const std::string message =
+      c10::str("The ", backend().name, " driver failed in ", call, ": ",
+               reason && *reason ? reason : c10::str("status ", static_cast<int>(status)));
+  TORCH_CHECK_WITH(OutOfMemoryError, status != BG_OUT_OF_MEMORY, message, " (out of memory)");
+  TORCH_CHECK(false, message);
 }
 
 c10::DeviceIndex resolve_device(c10::DeviceIndex index) {

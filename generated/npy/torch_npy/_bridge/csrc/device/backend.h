@@ -19,6 +19,7 @@ struct Backend {
   c10::DeviceIndex device_count = 0;
   std::optional<size_t> capacity;
   bool junk_memory = false;
+  bool asynchronous = false;  // the driver has streams of its own
   BgDriver driver{};
 };
 

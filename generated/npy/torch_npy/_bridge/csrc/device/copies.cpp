@@ -6,6 +6,7 @@
 #include <ATen/ops/_local_scalar_dense.h>
 
 #include "counters.h"
+#include "descriptors.h"
 #include "library.h"
 #include "pinned.h"
 #include "staging.h"
@@ -72,9 +73,9 @@ void copy_tensor(const at::Tensor& destination, const at::Tensor& source, bool n
   const TimelineScope timed(TimelineScope::Kind::Copy, direction,
                             (destination.is_cpu() ? source : destination).device().index());
   if (same_bytes(destination, source)) return copy_bytes(destination, source, non_blocking);
+  if (destination.numel() == 0 || copy_with_driver(destination, source)) return;
 
-  // The driver moves only runs of bytes. Casts, broadcasts and changes of layout are made on the
-  // host, by ATen's copy.
+  // Casts, broadcasts and changes of layout that the driver leaves are made by ATen's copy.
   const c10::impl::ExcludeDispatchKeyGuard plain_dispatch(kKeysAboveKernels);
   if (!host_addressable() && !source.is_cpu() && !destination.is_cpu()) {
     staged_calls.add("aten::copy_");

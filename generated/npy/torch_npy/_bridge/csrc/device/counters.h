@@ -30,5 +30,6 @@ class Counter {
 inline Counter& fallback_calls = *new Counter();
 inline Counter& decomposed_calls = *new Counter();
 inline Counter& staged_calls = *new Counter();
+inline Counter& device_kernel_calls = *new Counter();
 
 }  // namespace bridge

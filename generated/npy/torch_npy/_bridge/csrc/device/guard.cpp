@@ -62,7 +62,10 @@ class Guard final : public c10::impl::DeviceGuardImplInterface {
     return is_ready(driver().stream_query(stream.device_index(), stream_handle(stream)),
                     "stream_query");
   }
-  void synchronizeStream(const c10::Stream& stream) const override { synchronize_stream(stream); }
+  void synchronizeStream(const c10::Stream& stream) const override {
+    synchronize_stream(stream);
+    drop_finished_storages();
+  }
   void recordDataPtrOnStream(const c10::DataPtr& data, const c10::Stream& stream) const override {
     device_allocator().recordStream(data, stream);
   }

@@ -8,6 +8,7 @@
 #include "storage.h"
 #include "streams.h"
 #include "transfer.h"
+#include "upload.h"
 
 namespace bridge {
 namespace {
@@ -27,8 +28,7 @@ const Staging::Mirror& Staging::mirror_of(const at::Tensor& tensor) {
   const c10::Storage& storage = tensor.storage();
   for (const Mirror& mirror : mirrors_) {
     const bool moved = host_addressable() && mirror.data != storage.data();
-    if (mirror.device == storage.unsafeGetStorageImpl() && !moved &&
-        mirror.host.nbytes() >= storage.nbytes()) {
+    if (mirror.device.is_alias_of(storage) && !moved && mirror.host.nbytes() >= storage.nbytes()) {
       return mirror;
     }
   }
@@ -37,7 +37,7 @@ const Staging::Mirror& Staging::mirror_of(const at::Tensor& tensor) {
   c10::DataPtr data = host_addressable() ? borrow(storage) : cpu->allocate(storage.nbytes());
   const void* start = data.get();
   c10::Storage host({}, storage.nbytes(), std::move(data), cpu, /*resizable=*/true);
-  return mirrors_.emplace_back(Mirror{storage.unsafeGetStorageImpl(), std::move(host), start});
+  return mirrors_.emplace_back(Mirror{storage, std::move(host), start});
 }
 
 at::Tensor Staging::alias(const at::Tensor& tensor) {
@@ -70,10 +70,7 @@ at::Tensor Staging::modify(const at::Tensor& tensor) {
 }
 
 at::Tensor Staging::overwrite(const at::Tensor& tensor) {
-  // What lies between the elements is written back too, so it must be read first.
-  const bool needs_no_download =
-      tensor.is_privateuseone() && !host_addressable() && tensor.is_non_overlapping_and_dense();
-  return needs_no_download ? alias(tensor) : modify(tensor);
+  return tensor.is_privateuseone() && !host_addressable() ? alias(tensor) : modify(tensor);
 }
 
 bool Staging::mirrors(const at::Tensor& host) const {
@@ -88,8 +85,7 @@ void Staging::commit(const at::Tensor& tensor, const at::Tensor& host) {
   tensor._set_conj(host.is_conj());
   tensor._set_neg(host.is_neg());
   if (host.const_data_ptr() == tensor.const_data_ptr()) return;
-  queue_upload(tensor.mutable_data_ptr(), host.const_data_ptr(), span_bytes(tensor));
-  wait_for(tensor);
+  upload_elements(tensor, host.const_data_ptr());
 }
 
 }  // namespace bridge

@@ -24,7 +24,7 @@ class Staging {
 
  private:
   struct Mirror {
-    const c10::StorageImpl* device;
+    c10::Storage device;  // held, or a later storage at the same address would pass for it
     c10::Storage host;
     const void* data;
   };

@@ -5,6 +5,7 @@
 #include <array>
 #include <atomic>
 #include <list>
+#include <unordered_map>
 
 #include "fork_safe_mutex.h"
 
@@ -52,18 +53,21 @@ struct KeptStorage {
 };
 
 ForkSafeMutex& stream_mutex = *new ForkSafeMutex();
-std::list<KeptStorage>& kept_storages = *new std::list<KeptStorage>();
+// By stream, so that one that is held up does not keep the storages of the others.
+auto& kept_storages = *new std::unordered_map<c10::Stream, std::list<KeptStorage>>();
+
+}  // namespace
 
 void drop_finished_storages() {
   // Declared first, so that it dies unlocked: freeing a storage can take the GIL.
   std::list<KeptStorage> finished;
   const std::lock_guard lock(stream_mutex);
-  while (!kept_storages.empty() && kept_storages.front().done.happened()) {
-    finished.splice(finished.end(), kept_storages, kept_storages.begin());
+  for (auto& [stream, kept] : kept_storages) {
+    while (!kept.empty() && kept.front().done.happened()) {
+      finished.splice(finished.end(), kept, kept.begin());
+    }
   }
 }
-
-}  // namespace
 
 c10::Stream default_stream(c10::DeviceIndex device) {
   return make_stream(device, 0);
@@ -116,7 +120,8 @@ void keep_until_done(c10::Storage storage, c10::Stream stream) {
   kept.emplace_back(std::move(storage), stream);
   {
     const std::lock_guard lock(stream_mutex);
-    kept_storages.splice(kept_storages.end(), kept);
+    std::list<KeptStorage>& queue = kept_storages[stream];
+    queue.splice(queue.end(), kept);
   }
   drop_finished_storages();
 }

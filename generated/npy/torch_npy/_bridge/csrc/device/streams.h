@@ -21,6 +21,7 @@ void synchronize_device(c10::DeviceIndex device);
 
 // Holds host memory that a queued copy uses until the stream has passed it.
 void keep_until_done(c10::Storage storage, c10::Stream stream);
+void drop_finished_storages();
 
 // The point that a stream's queue had reached when the event was made.
 class Event {

@@ -180,8 +180,9 @@ py::object Arrays::array_over(const at::Tensor& tensor, bool writable) {
   return array;
 }
 
+// Before every array, not once: allocating or growing an output can queue work on its memory.
 void Arrays::wait_for_device() {
-  if (!std::exchange(waited_, true)) synchronize_stream(current_stream(-1));
+  if (backend().asynchronous) synchronize_stream(current_stream(-1));
 }
 
 py::object Arrays::read(const at::Tensor& tensor, at::ScalarType dtype) {

@@ -54,12 +54,11 @@ class Arrays {
   // The tensor's memory must be the host's to read.
   py::object array_over(const at::Tensor& tensor, bool writable);
   py::object in_place(const at::Tensor& tensor, bool keep_contents);
-  void wait_for_device();
+  static void wait_for_device();
 
   Staging staging_;
   std::vector<Written> written_;
   c10::SmallVector<std::pair<py::object, c10::Storage>, 6> lent_;
-  bool waited_ = false;
 };
 
 }  // namespace bridge

@@ -3,6 +3,7 @@
 #include "call.h"
 
 #include "../device/backend.h"
+#include "../device/descriptors.h"
 #include "../device/library.h"
 #include "../device/timeline.h"
 #include "outputs.h"
@@ -62,9 +63,25 @@ const at::Tensor* Call::first_tensor() const {
   return first;
 }
 
+bool Call::overlaps_input(const at::Tensor& output, bool inplace_safe) const {
+  const at::Tensor* exempt = inplace_safe ? first_tensor() : nullptr;
+  bool overlaps = false;
+  for (const c10::IValue& argument : inputs()) {
+    for_each_tensor(argument, [&](const at::Tensor& input) {
+      if (!spans_overlap(input, output)) return;
+      overlaps |= &input != exempt || input.itemsize() != output.itemsize() ||
+                  input.storage_offset() != output.storage_offset() ||
+                  input.sizes() != output.sizes() || input.strides() != output.strides();
+    });
+  }
+  return overlaps;
+}
+
 void serve(const Form& form, const c10::OperatorHandle& overload, torch::jit::Stack* stack) {
   const Operator& op = form.op;
-  if (!op.kernel && !op.function) return run_on_cpu(overload, form.signature, stack, op.fallback);
+  if (!op.kernel && !op.function && !op.device_kernel) {
+    return run_on_cpu(overload, form.signature, stack, op.fallback);
+  }
 
   Call call{op, form.kind, form.signature,
             torch::jit::last(*stack, form.signature.parameters.size())};
@@ -73,6 +90,7 @@ void serve(const Form& form, const c10::OperatorHandle& overload, torch::jit::St
   check_same_dtype(call);
   call.promoted = promoted_dtype(call);
   plan_outputs(call);
+  if (op.device_kernel && run_device_kernel(call)) return return_results(call, stack);
 
   const std::optional<at::ScalarType> dtype = deciding_dtype(call);
   if (op.kernel && (!dtype || op.dtypes[static_cast<size_t>(*dtype)])) {

@@ -41,6 +41,8 @@ struct Call {
     return signature.parameters[index].mutated && !(kind == FormKind::InPlace && index == 0);
   }
   const at::Tensor* first_tensor() const;
+  // Whether a kernel that wrote to `output` could change an input that it has yet to read.
+  bool overlaps_input(const at::Tensor& output, bool inplace_safe) const;
 };
 
 void serve(const Form& form, const c10::OperatorHandle& overload, torch::jit::Stack* stack);

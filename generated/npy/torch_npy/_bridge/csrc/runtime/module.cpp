@@ -74,6 +74,7 @@ PYBIND11_MODULE(native, module) {
              [](const std::string& mode) { fallback_mode() = parse_fallback_mode(mode); });
   module.def("fallback_counts", [] { return fallback_calls.snapshot(); });
   module.def("decomposition_counts", [] { return decomposed_calls.snapshot(); });
+  module.def("device_kernel_counts", [] { return device_kernel_calls.snapshot(); });
   module.def("staging_counts", [] { return staged_calls.snapshot(); });
 
   module.def("set_observer", &set_observer);

@@ -23,13 +23,6 @@ struct NumpySupport {
 
 const NumpySupport* numpy_support = nullptr;
 
-bool shares_memory(const at::Tensor& a, const at::Tensor& b) {
-  if (!a.is_alias_of(b) || a.numel() == 0 || b.numel() == 0) return false;
-  const auto* a_start = static_cast<const char*>(a.const_data_ptr());
-  const auto* b_start = static_cast<const char*>(b.const_data_ptr());
-  return a_start < b_start + span_bytes(b) && b_start < a_start + span_bytes(a);
-}
-
 class KernelCall {
  public:
   explicit KernelCall(Call& call) : call_(call), op_(call.op) {}
@@ -134,23 +127,11 @@ class KernelCall {
     }
   }
 
-  bool overlaps_input(const at::Tensor& output) const {
-    const at::Tensor* exempt = op_.inplace_safe ? call_.first_tensor() : nullptr;
-    bool overlaps = false;
-    for (const c10::IValue& argument : call_.inputs()) {
-      for_each_tensor(argument, [&](const at::Tensor& input) {
-        if (!shares_memory(input, output)) return;
-        overlaps |= &input != exempt || input.const_data_ptr() != output.const_data_ptr() ||
-                    input.sizes() != output.sizes() || input.strides() != output.strides();
-      });
-    }
-    return overlaps;
-  }
-
   py::object out_argument() {
     const auto array = [&](const Output& output) {
-      return arrays_.overwrite(output.tensor, working_dtype(call_, *output.dtype),
-                               output.given && overlaps_input(output.tensor));
+      return arrays_.overwrite(
+          output.tensor, working_dtype(call_, *output.dtype),
+          output.given && call_.overlaps_input(output.tensor, op_.inplace_safe));
     };
     if (call_.outputs.size() == 1) return array(call_.outputs[0]);
     py::tuple all(call_.outputs.size());

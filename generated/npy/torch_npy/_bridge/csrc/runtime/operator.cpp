@@ -62,10 +62,11 @@ void read_spec(Operator& op, py::handle spec, const Names& arguments) {
 }  // namespace
 
 bool register_operator(py::handle spec, py::object function, const py::tuple& keywords,
-                       const std::vector<at::ScalarType>& dtypes) {
+                       const std::vector<at::ScalarType>& dtypes, py::handle linked_kernel) {
   const auto arguments = spec.attr("arguments").cast<Names>();
   auto op = std::make_unique<Operator>();
   read_spec(*op, spec, arguments);
+  if (!linked_kernel.is_none()) op->device_kernel = std::make_unique<DeviceKernel>(linked_kernel);
   op->function = null_if_none(std::move(function));
   if (!keywords.empty()) op->keywords = keywords;
   op->takes_out = keywords.contains("out");

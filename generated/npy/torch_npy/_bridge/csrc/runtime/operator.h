@@ -7,6 +7,7 @@
 
 #include <bitset>
 
+#include "device_kernel.h"
 #include "fallback.h"
 #include "signature.h"
 
@@ -18,6 +19,7 @@ enum class FormKind { Functional, InPlace, Out, Mutating };
 
 // Null objects stand for None, so that they can be tested without the GIL.
 struct Operator {
+  std::unique_ptr<const DeviceKernel> device_kernel;
   py::object kernel;
   py::object function;
   py::object output;
@@ -50,6 +52,6 @@ struct Form {
 // Registers the forms of an `Operator`. If this PyTorch lacks one of them or has changed its
 // arguments, it registers none and returns false.
 bool register_operator(py::handle spec, py::object function, const py::tuple& keywords,
-                       const std::vector<at::ScalarType>& dtypes);
+                       const std::vector<at::ScalarType>& dtypes, py::handle linked_kernel);
 
 }  // namespace bridge
