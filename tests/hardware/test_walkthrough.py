@@ -8,8 +8,8 @@ PAGE = (ROOT / "docs" / "hardware.md").read_text()
 
 
 def test_each_quotation_is_in_its_file():
-    quotations = re.findall(r"<!-- (\S+) -->\n```\w+\n(.*?)```", PAGE, re.DOTALL)
-    assert len(quotations) == PAGE.count("<!--") > 0
+    quotations = re.findall(r"<!-- quotes: (\S+) -->\n```\w+\n(.*?)```", PAGE, re.DOTALL)
+    assert len(quotations) == PAGE.count("<!-- quotes") > 0
     for name, text in quotations:
         assert text in (ROOT / name).read_text(), name
 

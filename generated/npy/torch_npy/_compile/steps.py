@@ -82,6 +82,7 @@ def _is_plain_pointwise(operator: Operator, overload: OpOverload) -> bool:
         and operator.promote != "none"
         and not (operator.output or operator.mutates or schema.is_mutable or overload.is_view)
         and operator.arguments == tuple(each.name for each in schema.arguments)
+        and operator.device_kernel is None
         and set(kernel_keywords(operator.kernel)) <= {"out"}
         and not any(map(_is_overridden, (operator.name, operator.out)))
     )
