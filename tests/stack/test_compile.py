@@ -170,6 +170,40 @@ def test_sums_of_products(compiled):
     check(function, compiled(function), randn(3, 3), randn(3, 3))
 
 
+def test_copies_to_the_cpu_and_back(compiled):
+    def function(x):
+        return (x.t().cpu().to("npy") * x).cpu().expand(2, 3, 3).to("npy")
+
+    check(function, compiled(function), randn(3, 3))
+
+
+def test_foreach_operators(compiled):
+    def function(tensors):
+        torch._foreach_add_(tensors, torch._foreach_mul(tensors, 2))
+
+    tensors = [torch.ones(2, device="npy"), torch.arange(3.0, device="npy")]
+    compiled(function)(tensors)
+    assert [each.tolist() for each in tensors] == [[3, 3], [0, 3, 6]]
+
+
+def test_kernels_are_not_traced_where_a_compiled_function_runs_eagerly():
+    graphs = []
+
+    def record(graph, inputs):
+        graphs.append([node.target for node in graph.graph.nodes if node.op.startswith("call")])
+        return graph
+
+    @torch.compiler.disable(recursive=False)
+    def eager_part(x):
+        return torch.ops.npy.fused_rms_norm(torch.lgamma(x.sin())) + torch.rand_like(x) * 0
+
+    def function(x):
+        return eager_part(x).cos()
+
+    check(function, torch.compile(function, backend=record), randn(5))
+    assert graphs == [["cos"]]
+
+
 class Gated(nn.Module):
     def __init__(self):
         super().__init__()

@@ -18,7 +18,7 @@ from torch.fx.node import map_arg
 
 from .._config import NAME
 from .._operators import OPERATORS
-from .._runtime.numpy_support import DTYPES
+from .._runtime.numpy_support import COMMON_DTYPES
 from .._runtime.operator import Operator
 from .._runtime.registration import kernel_keywords
 
@@ -146,7 +146,7 @@ def _as_kernel_takes(
     kind = str(parameter.real_type)
     if "Tensor" in kind:
         with np.errstate(over="ignore"):
-            array = np.array(value).astype(DTYPES[dtype]) if is_operand else np.array(value)
+            array = np.array(value).astype(COMMON_DTYPES[dtype]) if is_operand else np.array(value)
         array.flags.writeable = False
         return array
     return float(value) if is_operand or "float" in kind else value

@@ -29,7 +29,7 @@ class _CallOperators(CustomGraphModulePass):
 
     def __call__(self, module: GraphModule) -> None:
         for node in module.graph.nodes:
-            if isinstance(node.target, OpOverload) and _computes_on_device(node):
+            if _computes_on_device(node):
                 node.target = STAND_INS.get(node.target, node.target)
                 node.meta["should_fallback"] = True
 
@@ -40,6 +40,9 @@ class _CallOperators(CustomGraphModulePass):
 
 
 def _computes_on_device(node: Node) -> bool:
+    # Inductor calls collectives anyway, and only its own lowering orders them with their waits.
+    if not isinstance(node.target, OpOverload) or node.target.namespace == "_c10d_functional":
+        return False
     results = _tensors(node)
     arguments = [tensor for argument in node.all_input_nodes for tensor in _tensors(argument)]
     # A node with no tensor result is a size or a number, which Inductor has to track itself.

@@ -12,7 +12,7 @@ import torch
 from torch.fx import Node
 
 from .._bridge import native
-from .._runtime.numpy_support import DTYPES
+from .._runtime.numpy_support import COMMON_DTYPES
 from .._runtime.operator import Operator
 from ..kernel_types import Array
 from .library import LIBRARY, NAMESPACE
@@ -28,7 +28,7 @@ class Program:
     def __init__(self, steps: list[Step], inputs: list[Node], outputs: list[Node]) -> None:
         buffers, dtypes = _assign_buffers(steps, outputs)
         self._output_dtypes = dtypes[: len(outputs)]
-        self._scratch_dtypes = [DTYPES[dtype] for dtype in dtypes[len(outputs) :]]
+        self._scratch_dtypes = [COMMON_DTYPES[dtype] for dtype in dtypes[len(outputs) :]]
         self._run = _straight_line(steps, inputs, buffers)
         _programs[id(self)] = self
 
@@ -104,7 +104,7 @@ def _define() -> Callable[..., None]:
     LIBRARY.impl("fused_pointwise", torch.library.fallthrough_kernel, "Autograd")
     name = f"{NAMESPACE}::fused_pointwise"
     operator = Operator(name, ("inputs", "outputs", "program"), mutating=name, kernel=_kernel)
-    native.register_operator(operator, None, (), list(DTYPES))
+    native.register_operator(operator, None, (), list(COMMON_DTYPES))
     return getattr(torch.ops, NAMESPACE).fused_pointwise.default
 
 

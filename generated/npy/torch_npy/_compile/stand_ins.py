@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch._inductor import inductor_prims
+from torch._inductor.lowering import inplaceable_foreach_ops
 from torch._ops import OpOverload
 from torch.utils._pytree import tree_map_only
 
@@ -21,7 +22,7 @@ def _stand_in(
     run: Callable[..., Any] | None = None,
     fake: Callable[..., Any] | None = None,
 ) -> tuple[OpOverload, OpOverload]:
-    name = original.__name__.partition(".")[0]
+    name = original.__name__.removesuffix(".default").replace(".", "_")
     signature = str(original._schema)
     LIBRARY.define(name + signature[signature.index("(") :], tags=[torch.Tag.flexible_layout])
     LIBRARY.impl(name, run or original, "CompositeExplicitAutograd")
@@ -51,14 +52,16 @@ def _randint(low: int, high: int, size: list[int], seed: Tensor) -> Tensor:
 
 STAND_INS = dict(
     [
-        # A later pass would rewrite these into loops.
+        # A later pass would rewrite these into loops or in-place forms.
+        *map(_stand_in, inplaceable_foreach_ops),
         _stand_in(aten.slice_scatter.default),
         _stand_in(aten.select_scatter.default),
         _stand_in(aten.diagonal_scatter.default),
         _stand_in(aten.as_strided_scatter.default),
         _stand_in(aten.index_put.default),
         _stand_in(aten._unsafe_index_put.default),
-        # Inductor relies on traced strides, and tracing cannot know a convolution kernel's.
+        # Inductor relies on traced strides, and tracing does not know those of these results.
+        _with_contiguous_results(torch.ops.prims.device_put.default),
         _with_contiguous_results(aten.convolution.default),
         _with_contiguous_results(aten.convolution_backward.default),
         # Backward draws a dropout mask again from its seed, which PyTorch's eager versions ignore.

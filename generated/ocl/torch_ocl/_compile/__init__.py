@@ -16,13 +16,16 @@ _PYTORCH_BACKENDS = ("cudagraphs", "eager", "inductor", "onnxrt", "openxla", "ts
 
 def register() -> None:
     # Dynamo and Inductor each take seconds to import, so the device waits for their first user.
-    after_import("torch._dynamo", _register_backend)
+    after_import("torch._dynamo", _register_with_dynamo)
     after_import("torch._inductor.compile_fx", _register_with_inductor)
 
 
-def _register_backend() -> None:
+def _register_with_dynamo() -> None:
     from torch._dynamo import register_backend
 
+    from .frames import hide_kernels_from_dynamo
+
+    hide_kernels_from_dynamo()
     register_backend(_backend, name=f"{NAME}_graph" if NAME in _PYTORCH_BACKENDS else NAME)
 
 
