@@ -104,7 +104,7 @@ def _define() -> Callable[..., None]:
     LIBRARY.impl("fused_pointwise", torch.library.fallthrough_kernel, "Autograd")
     name = f"{NAMESPACE}::fused_pointwise"
     operator = Operator(name, ("inputs", "outputs", "program"), mutating=name, kernel=_kernel)
-    native.register_operator(operator, None, (), list(COMMON_DTYPES))
+    native.register_operator(operator, None, (), list(COMMON_DTYPES), None)
     return getattr(torch.ops, NAMESPACE).fused_pointwise.default
 
 
