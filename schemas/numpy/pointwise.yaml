@@ -17,7 +17,7 @@ ops:
   fmod.Tensor: {kernel: arithmetic.fmod, widen: false, dtypes: [floating, integer]}
   remainder.Tensor: {kernel: arithmetic.remainder, widen: false, dtypes: [floating, integer]}
   remainder.Scalar_Tensor: {kernel: arithmetic.remainder, widen: false, dtypes: [floating, integer]}
-  neg: {expr: 'np.negative(self, out=out)', inplace_safe: true}
+  neg: {kernel: arithmetic.neg, inplace_safe: true}
   reciprocal: {expr: 'np.divide(1, self, out=out)', inplace_safe: true}
   addcmul: {kernel: arithmetic.addcmul, inplace_safe: true, dtypes: [floating, complex, integer]}
   addcdiv: {kernel: arithmetic.addcdiv, inplace_safe: true, dtypes: [floating, complex]}

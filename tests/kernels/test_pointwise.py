@@ -174,3 +174,10 @@ def test_assert_async():
     assert_both_refuse("got zero", torch._assert_async, torch.tensor(0))
     assert_both_refuse("ambiguous", torch._assert_async, torch.ones(2))
     assert_both_refuse("my words", torch._assert_async, torch.tensor(0), "my words")
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.int32])
+def test_negating_a_column_in_place(dtype):
+    x = torch.arange(12, dtype=dtype, device="npy").view(3, 4)
+    x[:, 0].neg_()
+    assert x[:, 0].tolist() == [0, -4, -8]
