@@ -22,10 +22,6 @@ def div_Tensor(self: Array, other: Array, *, out: Array) -> Array:
     return np.divide(self, other, out=out)
 
 
-def neg(self: Array, *, out: Array) -> Array:
-    return np.negative(self, out=out)
-
-
 def reciprocal(self: Array, *, out: Array) -> Array:
     return np.divide(1, self, out=out)
 

@@ -26,7 +26,7 @@ def register_operators(operators: Sequence[Operator]) -> None:
 
 
 def _register_all(operators: Sequence[Operator]) -> set[str]:
-    served = {operator.name for operator in operators if _register(operator)}
+    served = {operator.name for operator in operators if register_operator(operator)}
     outdated = [operator.name for operator in operators if operator.name not in served]
     if outdated:
         warnings.warn(
@@ -38,7 +38,7 @@ def _register_all(operators: Sequence[Operator]) -> set[str]:
     return served
 
 
-def _register(operator: Operator) -> bool:
+def register_operator(operator: Operator) -> bool:
     function = operator.function
     if function is None and operator.decompose:
         function = decomposition(operator.mutating or operator.name)

@@ -83,6 +83,9 @@ def all_gather(rank):
     whole = on_device([-1] * 6)
     dist.all_gather_single(whole, on_device([rank, 10 + rank]))
     expect(whole, [0, 10, 1, 11, 2, 12])
+    stacked = whole.view(3, 2)
+    dist.all_gather_single(stacked, on_device([rank, 20]))
+    expect(stacked, [[0, 20], [1, 20], [2, 20]])
 
 
 @check

@@ -11,9 +11,9 @@ import numpy as np
 import torch
 from torch.fx import Node
 
-from .._bridge import native
 from .._runtime.numpy_support import COMMON_DTYPES
 from .._runtime.operator import Operator
+from .._runtime.registration import register_operator
 from ..kernel_types import Array
 from .library import LIBRARY, NAMESPACE
 from .steps import Step
@@ -104,7 +104,7 @@ def _define() -> Callable[..., None]:
     LIBRARY.impl("fused_pointwise", torch.library.fallthrough_kernel, "Autograd")
     name = f"{NAMESPACE}::fused_pointwise"
     operator = Operator(name, ("inputs", "outputs", "program"), mutating=name, kernel=_kernel)
-    native.register_operator(operator, None, (), list(COMMON_DTYPES), None)
+    register_operator(operator)
     return getattr(torch.ops, NAMESPACE).fused_pointwise.default
 
 

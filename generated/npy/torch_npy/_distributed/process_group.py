@@ -17,11 +17,14 @@ BACKEND_NAME = f"{NAME}_gloo" if NAME in dist.Backend.backend_list else NAME
 # Each writes to its first argument only. Releases differ in which of the spellings they have.
 _COLLECTIVES = (
     *("allreduce", "allreduce_coalesced", "reduce", "broadcast", "gather", "scatter"),
-    *("allgather", "allgather_coalesced", "all_gather_single", "_allgather_base"),
-    *("all_gather_single_coalesced", "allgather_into_tensor_coalesced"),
-    *("reduce_scatter", "reduce_scatter_single", "_reduce_scatter_base"),
-    *("reduce_scatter_single_coalesced", "reduce_scatter_tensor_coalesced"),
+    *("allgather", "allgather_coalesced", "reduce_scatter"),
     *("alltoall", "all_to_all_single", "alltoall_base"),
+)
+# For these, accelerators take the ranks' parts stacked or concatenated, and Gloo only concatenated.
+_FLAT_COLLECTIVES = (
+    *("all_gather_single", "_allgather_base", "reduce_scatter_single", "_reduce_scatter_base"),
+    *("all_gather_single_coalesced", "allgather_into_tensor_coalesced"),
+    *("reduce_scatter_single_coalesced", "reduce_scatter_tensor_coalesced"),
 )
 
 
@@ -63,9 +66,11 @@ class StagedProcessGroup(dist.ProcessGroup):
 
 
 def _collective(name: str) -> Callable[..., dist.Work]:
+    flat = name in _FLAT_COLLECTIVES
+
     def run(self: StagedProcessGroup, written: Any, *args: Any, **kwargs: Any) -> dist.Work:
-        results = HostCopies(written)
-        args, kwargs = HostCopies((args, kwargs)).on_host
+        results = HostCopies(written, flat=flat)
+        args, kwargs = HostCopies((args, kwargs), flat=flat).on_host
         work = getattr(self._host_group, name)(results.on_host, *args, **kwargs)
         return follow(work, results)
 
@@ -73,6 +78,6 @@ def _collective(name: str) -> Callable[..., dist.Work]:
     return run
 
 
-for _name in _COLLECTIVES:
+for _name in _COLLECTIVES + _FLAT_COLLECTIVES:
     if hasattr(dist.ProcessGroup, _name):
         setattr(StagedProcessGroup, _name, _collective(_name))

@@ -17,8 +17,9 @@ _GROUP_TIMEOUT = timedelta(0)
 class HostCopies:
     """Any nest of values, with each of the device's tensors replaced by a contiguous copy."""
 
-    def __init__(self, values: Any) -> None:
+    def __init__(self, values: Any, *, flat: bool = False) -> None:
         self._values = values
+        self._flat = flat
         self._staged: list[tuple[torch.Tensor, torch.Tensor, torch.Stream]] = []
         self.on_host = tree_map_only(torch.Tensor, self._stage, values)
 
@@ -28,7 +29,7 @@ class HostCopies:
         # Outputs are copied too, because a call may leave part of one as it is.
         host = torch.empty(tensor.shape, dtype=tensor.dtype, device="cpu").copy_(tensor.detach())
         self._staged.append((tensor, host, torch.accelerator.current_stream(tensor.device)))
-        return host
+        return host.view(-1) if self._flat else host
 
     def write_back(self) -> list[torch.Tensor]:
         """Copy the host's values to the device, once, and return the caller's own tensors."""

@@ -28,6 +28,14 @@ def _add_scaled(x: Array, y: Array, alpha: Scalar, out: Array) -> None:
         np.add(a, alpha * b, result)
 
 
+def neg(x: Array, *, out: Array) -> None:
+    # Given a strided `out`, np.negative of NumPy 2.4 misreads an input whose stride is 16 bytes.
+    if x.flags.c_contiguous and out.flags.c_contiguous:
+        np.negative(x, out)
+    else:
+        out[...] = np.negative(x)
+
+
 def addcmul(x: Array, left: Array, right: Array, value: Scalar, *, out: Array) -> None:
     value = convert(value, out.dtype)
     for a, b, c, result in blocks(x, left, right, out):
