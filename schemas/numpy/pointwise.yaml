@@ -107,7 +107,8 @@ ops:
   gt.Scalar: {expr: 'np.greater(self, other, out=out)', dtypes: [floating, integer, bool]}
   ge.Tensor: {expr: 'np.greater_equal(self, other, out=out)', dtypes: [floating, integer, bool]}
   ge.Scalar: {expr: 'np.greater_equal(self, other, out=out)', dtypes: [floating, integer, bool]}
-  isnan: {expr: np.isnan(self)}
+  # Unstructured, so only a rule can give a boolean `out` to a kernel that replaces this one.
+  isnan: {expr: np.isnan(self), output: {dtype: bool}}
   isposinf: {expr: self == np.inf}
   isneginf: {expr: self == -np.inf}
   equal: {expr: 'np.array_equal(self, other)', pointwise: false, promote: common}
@@ -116,10 +117,10 @@ ops:
   _functional_assert_async.msg: {kernel: selection.assert_with_token}
 
   # Logic and bits
-  logical_not: {expr: np.logical_not(self)}
-  logical_and: {expr: 'np.logical_and(self, other)'}
-  logical_or: {expr: 'np.logical_or(self, other)'}
-  logical_xor: {expr: 'np.logical_xor(self, other)'}
+  logical_not: {expr: np.logical_not(self), output: {dtype: bool}}
+  logical_and: {expr: 'np.logical_and(self, other)', output: {dtype: bool}}
+  logical_or: {expr: 'np.logical_or(self, other)', output: {dtype: bool}}
+  logical_xor: {expr: 'np.logical_xor(self, other)', output: {dtype: bool}}
   bitwise_not: {expr: 'np.invert(self, out=out)', inplace_safe: true, dtypes: [integer, bool]}
   bitwise_and.Tensor: {expr: self & other, dtypes: [integer, bool]}
   bitwise_or.Tensor: {expr: self | other, dtypes: [integer, bool]}

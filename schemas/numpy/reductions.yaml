@@ -5,9 +5,16 @@ ops:
   sum.dim_IntList: {kernel: reductions.sum_}
   nansum: {kernel: reductions.nansum, out_dtype: any}
   mean.dim: {kernel: reductions.mean}
-  prod: {kernel: reductions.prod}
+  # NumPy accumulates unsigned integers in uint64, and PyTorch in int64.
+  prod:
+    kernel: reductions.prod
+    output:
+      dtype: dtype or (self.dtype if self.is_floating_point() or self.is_complex() else torch.int64)
   prod.dim_int: {kernel: reductions.prod_dim}
-  trace: {kernel: reductions.trace, dtypes: [floating, complex, integer]}
+  trace:
+    kernel: reductions.trace
+    dtypes: [floating, complex, integer]
+    output: {dtype: self.dtype if self.is_floating_point() or self.is_complex() else torch.int64}
   count_nonzero.dim_IntList: {kernel: reductions.count_nonzero}
   hash_tensor: {kernel: reductions.hash_tensor, dtypes: [floating, integer, bool]}
 

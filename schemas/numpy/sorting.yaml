@@ -22,6 +22,7 @@ ops:
     expr: (test_elements == element).any() != invert
     promote: common
     operands: [element, test_elements]
+    output: {dtype: bool}
 
   _unique: {kernel: unique.unique, dtypes: [floating, integer, bool]}
   _unique2: {kernel: unique.unique_with_counts, dtypes: [floating, integer, bool]}
@@ -38,18 +39,29 @@ ops:
     dtypes: [floating, integer, bool]
     output: *slices_outermost
 
+  # A value is rounded to the half type of the sequence before it is compared.
   searchsorted.Tensor:
     kernel: searching.searchsorted
     promote: common
     operands: [sorted_sequence, self]
+    widen: false
     dtypes: [floating, integer]
   searchsorted.Scalar:
     kernel: searching.searchsorted
     promote: common
     operands: [sorted_sequence, self]
+    widen: false
     dtypes: [floating, integer]
-  bucketize.Tensor: {kernel: searching.bucketize, promote: common, dtypes: [floating, integer]}
-  bucketize.Scalar: {kernel: searching.bucketize, promote: common, dtypes: [floating, integer]}
+  bucketize.Tensor:
+    kernel: searching.bucketize
+    promote: common
+    widen: false
+    dtypes: [floating, integer]
+  bucketize.Scalar:
+    kernel: searching.bucketize
+    promote: common
+    widen: false
+    dtypes: [floating, integer]
 
   bincount:
     kernel: histograms.bincount

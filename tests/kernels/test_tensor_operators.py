@@ -225,3 +225,14 @@ def test_histc_counts_integers_although_the_cpu_cannot(dtype):
     experts = tensor([0, 127, 3, 3, 126, -1], dtype=dtype)
     counts = on_device(lambda x: x.histc(128, 0, 127), experts)
     assert_close(counts.cpu(), experts[:-1].bincount().to(dtype))
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+@pytest.mark.parametrize("right", [False, True])
+def test_a_number_is_rounded_before_it_is_sought_among_half_values(dtype, right):
+    tenths = tensor([0.1, 0.2, 0.3], dtype=dtype)
+    agrees(lambda x: torch.searchsorted(x, 0.1, right=right), tenths)
+    agrees(lambda x: torch.bucketize(0.1, x, right=right), tenths)
+    agrees(lambda x, value: torch.searchsorted(x, value, right=right), tenths, tensor(0.1))
+    agrees(lambda x, value: torch.bucketize(value, x, right=right), tenths, tensor(0.1))
+    agrees(lambda x: torch.isin(0.1, x, invert=right), tenths)

@@ -24,6 +24,36 @@ def frexp_Tensor(self: Tensor) -> tuple[Any, ...]:
     )
 
 
+def isnan(self: Tensor) -> tuple[Any, ...]:
+    return (
+        _rules.Output(dtype=torch.bool),
+    )
+
+
+def logical_not(self: Tensor) -> tuple[Any, ...]:
+    return (
+        _rules.Output(dtype=torch.bool),
+    )
+
+
+def logical_and(self: Tensor, other: Tensor) -> tuple[Any, ...]:
+    return (
+        _rules.Output(dtype=torch.bool),
+    )
+
+
+def logical_or(self: Tensor, other: Tensor) -> tuple[Any, ...]:
+    return (
+        _rules.Output(dtype=torch.bool),
+    )
+
+
+def logical_xor(self: Tensor, other: Tensor) -> tuple[Any, ...]:
+    return (
+        _rules.Output(dtype=torch.bool),
+    )
+
+
 def native_dropout(input: Tensor, p: float, train: bool | None) -> tuple[Any, ...]:
     return (
         _rules.like(input),
@@ -96,6 +126,33 @@ def _fake_quantize_learnable_per_channel_affine(
 ) -> tuple[Any, ...]:
     return (
         _rules.like(self),
+    )
+
+
+def prod(self: Tensor, dtype: torch.dtype | None) -> tuple[Any, ...]:
+    return (
+        _rules.Output(
+            dtype=dtype or (self.dtype if self.is_floating_point() or self.is_complex() else torch.int64),
+        ),
+    )
+
+
+def trace(self: Tensor) -> tuple[Any, ...]:
+    return (
+        _rules.Output(
+            dtype=self.dtype if self.is_floating_point() or self.is_complex() else torch.int64,
+        ),
+    )
+
+
+def isin_Scalar_Tensor(
+    element: Any,
+    test_elements: Tensor,
+    assume_unique: bool,
+    invert: bool,
+) -> tuple[Any, ...]:
+    return (
+        _rules.Output(dtype=torch.bool),
     )
 
 
