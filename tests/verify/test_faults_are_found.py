@@ -1,0 +1,43 @@
+"""`verify` on backends with planted faults. Each needs a process of its own."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from backendgen._commands.generate import generate
+
+HERE = Path(__file__).parent
+EXAMPLE = HERE.parents[1] / "examples" / "verify"
+
+
+def python(folder, *arguments, **variables):
+    environment = os.environ | {"PYTHONPATH": str(folder / "acme"), **variables}
+    command = [sys.executable, *arguments]
+    return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+
+
+def test_each_kind_of_fault(tmp_path):
+    generate(HERE / "faulty" / "schema.yaml", tmp_path / "acme")
+    shutil.copy(HERE / "faulty" / "kernels.c", tmp_path / "acme/torch_acme/driver")
+    options = ("-q", "--noconftest", "-p", "no:cacheprovider", "-c", os.devnull)
+    finished = python(tmp_path, "-m", "pytest", *options, HERE / "faulty" / "check_faults.py")
+    assert finished.returncode == 0, finished.stdout + finished.stderr
+
+
+def test_a_fault_in_the_middle_of_a_transformers_backward(tmp_path):
+    generate(EXAMPLE / "acme.yaml", tmp_path / "acme")
+    stopped = python(tmp_path, EXAMPLE / "train.py", TORCH_ACME_VERIFY="1")
+    assert (stopped.returncode, stopped.stdout) == (1, "")
+    report = stopped.stderr.rpartition("VerificationError: ")[2]
+    assert report.startswith("aten::gelu_backward on acme disagrees with the CPU")
+    assert 1e-7 < float(re.search(r"an error of (\S+),", report)[1]) < 1e-5
+    assert re.search(r"GeluBackward0, the backward of .*train.py:12\n +logits = model", report)
+
+    schema = tmp_path / "mended.yaml"
+    schema.write_text((EXAMPLE / "acme.yaml").read_text().partition("ops:")[0])
+    generate(schema, tmp_path / "acme")
+    (script,) = tmp_path.glob("acme-verify/*/reproduce.py")
+    assert python(tmp_path, script).stdout == "It agrees with the CPU.\n"
