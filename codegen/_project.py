@@ -11,6 +11,7 @@ from ._pipeline import Resolved
 from ._render.project import Project, render_project
 from ._render.stubs import plan_user_files
 from ._render.templates import collect_templates
+from ._resolve.changes import signatures_of
 from ._write.commit import commit, is_unfinished, locked
 from ._write.manifest import Manifest, content_hash, read_known_hashes, read_manifest
 from ._write.plan import Change, plan_changes, refuse_edits
@@ -63,7 +64,8 @@ def _plan(resolved: Resolved, project: Project, folder: Path) -> Plan:
     if resolved.driver:
         changes += plan_driver_files(folder, package, resolved.driver, project)
     hashes = {name: content_hash(data) for name, data in project.files.items()}
-    manifest = Manifest(VERSION, torch_version(), hashes, project.overridden)
+    signatures = signatures_of(resolved.operators)
+    manifest = Manifest(VERSION, torch_version(), hashes, project.overridden, signatures)
 
     notices = list(project.notices)
     for name, digest in manifest.overridden.items():

@@ -11,10 +11,13 @@ import typer
 
 from .. import _project
 from .._errors import BackendgenError, quoted
+from .._installation import torch_version
 from .._pipeline import resolve
+from .._resolve.aten import installed_aten
+from .._resolve.changes import changes_since
 from .._schema.names import why_refused
 from .._write.files import write_atomically
-from .._write.manifest import MANIFEST
+from .._write.manifest import MANIFEST, read_manifest
 from .._write.plan import refuse_edits
 from .options import Overlays, SchemaPath
 
@@ -131,6 +134,9 @@ def check(
     schema: SchemaPath, output: Annotated[Path | None, _OUTPUT] = None, templates: Overlays = None
 ) -> None:
     """Validate a schema. With -o, also fail if the project is not what it generates."""
+    if output is not None:
+        # First, since a change may be why the schema is no longer valid.
+        _list_release_changes(output)
     resolved = resolve(schema)
     project = _project.render(resolved, templates or ())
     if output is None:
@@ -149,6 +155,14 @@ def check(
             f"{output} is not what {schema} generates. Run 'backendgen generate'."
         )
     typer.echo(f"{output}: up to date")
+
+
+def _list_release_changes(folder: Path) -> None:
+    manifest = read_manifest(folder)
+    if manifest.signatures and manifest.torch != torch_version():
+        changes = changes_since(manifest.signatures, installed_aten())
+        heading = f"From PyTorch {manifest.torch} to {torch_version()}, in the schema's operators:"
+        typer.echo("\n  ".join([heading, *(changes or ["no change"])]))
 
 
 def _warn(notices: list[str]) -> None:

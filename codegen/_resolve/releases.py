@@ -18,6 +18,8 @@ from .operators import resolve_operators
 
 # Under this release a misfit is a fault in the set itself, and stays an error.
 WRITTEN_FOR = "2.13."
+# Gone from a later supported release. In anyone's schema, these are known not to be misspellings.
+_REMOVED = frozenset({"cholesky", "cholesky.out", "qr", "qr.Q"})
 
 
 class BuiltInFit:
@@ -25,13 +27,23 @@ class BuiltInFit:
         self._aten = aten
         self._is_lenient = not torch_version().startswith(WRITTEN_FOR)
         self._left_out: list[str] = []
+        self._built_in_groups: set[tuple[Path, str]] = set()
 
     def group_key(self, name: str, location: Location, problems: Problems) -> str | None:
-        """`Aten.group_key`, but for passing over a built-in entry whose operator has gone."""
-        if name not in self._aten and self._may_leave_out(location):
-            self._left_out.append(name)
+        """`Aten.group_key`, but for passing over an entry whose operator has gone."""
+        is_built_in = self._may_leave_out(location)
+        short = name.strip().removeprefix("aten::").removesuffix(".default")
+        if short not in self._aten and (is_built_in or short in _REMOVED):
+            self._left_out.append(short)
             return None
-        return self._aten.group_key(name, location, problems)
+        key = self._aten.group_key(name, location, problems)
+        if key and is_built_in:
+            # Two operators have become forms of one, whose entry is the first.
+            if (location.source.path, key) in self._built_in_groups:
+                self._left_out.append(short)
+                return None
+            self._built_in_groups.add((location.source.path, key))
+        return key
 
     def without_changed(self, schema: Schema, path: Path) -> Schema:
         """The schema, less the built-in entries that no longer fit their operators."""
@@ -45,8 +57,8 @@ class BuiltInFit:
         if not self._left_out:
             return ()
         return (
-            f"PyTorch {torch_version()} has removed or changed these operators, so their built-in "
-            f"kernels are left out: {', '.join(self._left_out)}",
+            f"PyTorch {torch_version()} has removed or changed these operators, so their entries "
+            f"are left out: {', '.join(dict.fromkeys(self._left_out))}",
         )
 
     def _may_leave_out(self, location: Location) -> bool:

@@ -29,6 +29,8 @@ class Manifest:
     files: Mapping[str, str] = field(default_factory=dict)
     overridden: Mapping[str, str] = field(default_factory=dict)
     """The hash of each built-in template that an overlay replaced."""
+    signatures: Mapping[str, str] = field(default_factory=dict)
+    """Those of the ATen overloads in use, to tell what another PyTorch release has changed."""
 
     def encode(self) -> bytes:
         fields = {"manifest_version": MANIFEST_VERSION, **asdict(self)}
@@ -62,9 +64,11 @@ def read_manifest(folder: Path) -> Manifest:
     files, overridden = fields.get("files"), fields.get("overridden", {})
     if version != MANIFEST_VERSION or not (_is_hashes(files) and _is_hashes(overridden)):
         raise _damaged(path, "it is not a manifest")
-    return Manifest(
-        str(fields.get("backendgen")), str(fields.get("torch")), fields["files"], overridden
-    )
+    signatures = fields.get("signatures", {})
+    if not isinstance(signatures, dict):
+        raise _damaged(path, "its signatures are not a JSON object")
+    releases = str(fields.get("backendgen")), str(fields.get("torch"))
+    return Manifest(*releases, fields["files"], overridden, signatures)
 
 
 def read_known_hashes(folder: Path, manifest: Manifest) -> dict[str, set[str]]:
