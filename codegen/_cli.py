@@ -14,6 +14,8 @@ from ._commands.importer import import_stubs
 from ._conform.command import conform
 from ._errors import BackendgenError
 from ._installation import VERSION
+from ._scan.command import scan
+from ._wheel.command import wheel
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 app.command()(init)
@@ -23,6 +25,8 @@ app.command()(explain)
 app.add_typer(templates.app, name="templates")
 app.command("import")(import_stubs)
 app.command()(conform)
+app.command()(scan)
+app.command()(wheel)
 
 
 def _print_version(wanted: bool) -> None:

@@ -20,7 +20,7 @@ def origin() -> str:
             "called from", [(f.filename, f.lineno or 0) for f in traceback.extract_stack()]
         )
     # Anomaly mode leaves the stack of the forward call on each node.
-    forward = "".join(node.metadata.get("traceback_", ()))
+    forward = "".join(node.metadata.get("traceback_", ()))  # type: ignore[attr-defined]
     frames = re.findall(r'^  File "(.*)", line (\d+), in ', forward, re.MULTILINE)
     return _line(f"in {node.name()}, the backward of", [(file, int(n)) for file, n in frames])
 

@@ -1,0 +1,1 @@
+"""`backendgen scan`. Only `recorder` and `worker`, in a process of their own, import torch."""

@@ -1,0 +1,114 @@
+"""One call as a dispatch mode sees it."""
+
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch._ops import OpOverload
+from torch._prims_common import ELEMENTWISE_TYPE_PROMOTION_KIND as PROMOTION
+from torch._prims_common import elementwise_dtypes
+from torch.utils._pytree import tree_leaves, tree_map_only
+
+from .routes import Route
+
+
+class Call:
+    def __init__(self, op: OpOverload, args: Sequence[Any], kwargs: dict[str, Any]) -> None:
+        self.op = op
+        self.declared = op._schema.arguments
+        self.given = dict(zip((each.name for each in self.declared), args, strict=False)) | kwargs
+        self.tensors = {
+            each.name: found[0]
+            for each in self.declared
+            if not each.is_out and (found := _tensors_in(self.given.get(each.name)))
+        }
+        """The first tensor of each input that has any."""
+
+    @property
+    def device(self) -> torch.device:
+        devices = [tensor.device for tensor in _tensors_in(list(self.given.values()))]
+        devices += [value for value in self.given.values() if isinstance(value, torch.device)]
+        return next((device for device in devices if device.type != "cpu"), torch.device("cpu"))
+
+    def dtype(self, route: Route) -> str:
+        """The dtype by which an entry's `dtypes` judges the call."""
+        operands = tree_leaves([self.given.get(name) for name in route.operands])
+        if any(isinstance(each, Tensor) for each in operands):
+            kind = PROMOTION.INT_TO_FLOAT if route.promotes_to_float else PROMOTION.DEFAULT
+            with contextlib.suppress(RuntimeError, ValueError):
+                return dtype_name(elementwise_dtypes(*operands, type_promotion_kind=kind)[1])
+        inputs = [tensor for name, tensor in self.tensors.items() if name != "condition"]
+        if tensors := [*inputs, *_tensors_in(list(self.given.values()))]:
+            return dtype_name(tensors[0].dtype)
+        return dtype_name(self.given.get("dtype") or torch.get_default_dtype())
+
+    def tensor_dtypes(self, route: Route, returned: Any) -> set[tuple[str, str]]:
+        """The name and dtype of each result, and of each input that is not promoted."""
+        named = {name: each for name, each in self.tensors.items() if name not in route.operands}
+        declared = self.op._schema.returns
+        results = [returned] if len(declared) == 1 else returned or ()
+        for index, (result, value) in enumerate(zip(declared, results, strict=True)):
+            if isinstance(value, Tensor):
+                named[result.name or f"out{index if len(declared) > 1 else ''}"] = value
+        return {(name, dtype_name(tensor.dtype)) for name, tensor in named.items()}
+
+    def variant(self) -> tuple[Any, ...]:
+        """What a decomposition may branch on."""
+        return tuple(
+            (each.dtype, each.dim()) if isinstance(each, Tensor) else _coarse(each)
+            for each in tree_leaves(self.given)
+        )
+
+    def run(self, function: Callable[..., Any], *, with_out: bool = True) -> Any:
+        """Call a function that has the operator's signature."""
+        declared = [each for each in self.declared if with_out or not each.is_out]
+        return function(
+            *(self._value(each) for each in declared if not each.kwarg_only),
+            **{
+                each.name: self._value(each)
+                for each in declared
+                if each.kwarg_only and each.name in self.given
+            },
+        )
+
+    def inputs(self) -> list[Any]:
+        return [self._value(each) for each in self.declared if not each.is_out]
+
+    def _value(self, argument: torch.Argument) -> Any:
+        value: Any = self.given.get(argument.name, argument.default_value)
+        is_number = isinstance(value, int | float | complex) and str(argument.type) == "Tensor"
+        base = self.op._schema.name.removeprefix("aten::")
+        # The dispatcher hands over a wrapped number as a number, but takes it back from few.
+        if is_number and not torch._C._should_allow_numbers_as_tensors(base):
+            other: Any = next(iter(self.tensors.values()), value)
+            return torch.tensor(value, dtype=torch.result_type(other, value), device="cpu")
+        return value
+
+    @contextlib.contextmanager
+    def rehearsal(self) -> Iterator["Call"]:
+        """A copy of the call that can run without any effect on the program."""
+        copied = tree_map_only(torch.Generator, torch.Generator.clone_state, self.given)
+        for each in self.declared:
+            # Batch norm writes to its statistics, though its signature does not say so.
+            if each.name in copied and (each.is_write or each.name.startswith("running_")):
+                copied[each.name] = tree_map_only(Tensor, Tensor.clone, copied[each.name])
+        device = self.device
+        draws = torch.Tag.nondeterministic_seeded in self.op.tags
+        indices = [] if device.type == "cpu" else [device.index or 0]
+        with torch.random.fork_rng(indices, enabled=draws, device_type=device.type):
+            yield Call(self.op, (), copied)
+
+
+def dtype_name(dtype: torch.dtype) -> str:
+    return str(dtype).removeprefix("torch.")
+
+
+def _tensors_in(value: Any) -> list[Tensor]:
+    return [each for each in tree_leaves(value) if isinstance(each, Tensor)]
+
+
+def _coarse(value: Any) -> Any:
+    is_amount = isinstance(value, int | float | complex) and value not in (0, 1, 2)
+    return type(value) if is_amount else value

@@ -1,0 +1,75 @@
+"""What the command and its worker tell each other."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple
+
+PHASES = ("forward", "backward", "optimizer")
+
+
+class Way(StrEnum):
+    """What serves a call."""
+
+    DEVICE_KERNEL = "device kernel"
+    KERNEL = "kernel"
+    EXPRESSION = "expression"
+    DECOMPOSITION = "decomposition"
+    COMPOSITE = "composite"
+    BRIDGE = "bridge"
+    FALLBACK = "fallback"
+
+    @property
+    def uses_others(self) -> bool:
+        return self in (Way.EXPRESSION, Way.DECOMPOSITION, Way.COMPOSITE)
+
+
+class Need(NamedTuple):
+    operator: str
+    """The qualified key of its group, such as ``aten::add.Tensor``."""
+    dtype: str
+    way: Way
+
+
+@dataclass
+class Usage:
+    """The calls of one operator that are served in one way."""
+
+    operator: str
+    way: Way
+    calls: Counter[str] = field(default_factory=Counter)
+    """By phase."""
+    dtypes: set[str] = field(default_factory=set)
+    other_dtypes: set[tuple[str, str]] = field(default_factory=set)
+    """The name and dtype of each tensor that differs from its call's dtype, as indices do."""
+    seconds: float = 0.0
+    """None of it is in other operators, so it stays 0 for a way that uses others."""
+    uses: set[str] = field(default_factory=set)
+
+
+@dataclass
+class Recording:
+    usages: dict[tuple[str, Way], Usage] = field(default_factory=dict)
+    decompositions: dict[str, set[Need] | None] = field(default_factory=dict)
+    """What PyTorch's decomposition of an operator with no kernel would need. None if it failed."""
+    untraced: dict[str, str] = field(default_factory=dict)
+    """Operators whose inner calls could not all be followed, with the reason."""
+
+
+@dataclass(frozen=True)
+class Program:
+    target: str
+    """A script, or MODULE:FUNCTION."""
+    arguments: tuple[str, ...]
+    inputs: tuple[tuple[tuple[int, ...], str], ...]
+    """The shape and dtype of each input of a model."""
+    steps: int | None
+    is_model: bool
+
+
+@dataclass(frozen=True)
+class Outcome:
+    recording: Recording
+    device: str
+    """Where the recorded calls ran."""
+    finished: bool

@@ -1,0 +1,1 @@
+"""`backendgen wheel`. Only `libraries`, in a process of its own, imports torch."""

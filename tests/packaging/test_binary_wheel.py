@@ -1,0 +1,93 @@
+"""A binary wheel runs where there is no compiler, and refuses another PyTorch release."""
+
+import json
+import os
+import subprocess
+import sys
+import zipfile
+
+import pytest
+from backendgen._commands.generate import generate
+from backendgen._errors import BackendgenError
+from backendgen._installation import torch_version
+from backendgen._wheel.command import wheel
+
+pytestmark = pytest.mark.packaging
+
+SCHEMA = """
+schema_version: 1
+backend: {name: acme}
+extends: numpy
+driver: {sources: [driver.c, kernels.c], compile_flags: [-DANSWER=$ACME_ANSWER]}
+ops:
+  answer:
+    signature: (Tensor x) -> Tensor
+    device_kernel: {function: acme_answer, dtypes: [float32]}
+    output: {like: x}
+"""
+KERNELS = """
+#include "device_kernels.h"
+BgStatus acme_answer(int32_t device, BgStream stream, const BgTensor* x, const BgTensor* out) {
+  *(float*)((char*)out->memory + out->offset) = ANSWER;
+  return BG_OK;
+}
+"""
+USE = "import torch, torch_acme; print((torch.ops.acme.answer(torch.ones(1).acme()) + 1).item())"
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("binary")
+    project = folder / "my project"
+    (folder / "acme.yaml").write_text(SCHEMA)
+    generate(folder / "acme.yaml", project)
+    (project / "torch_acme/driver/kernels.c").write_text(KERNELS)
+    before = set(project.rglob("*"))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ACME_ANSWER", "41")
+        wheel(project, folder / "dist")
+    assert set(project.rglob("*")) == before
+    (path,) = (folder / "dist").iterdir()
+    return path
+
+
+@pytest.fixture
+def site(built, tmp_path):
+    install = ("-m", "pip", "install", "--no-deps", "--no-compile", "--target", tmp_path / "site")
+    subprocess.run([sys.executable, *install, built], check=True, capture_output=True)
+    return tmp_path / "site"
+
+
+def use(site):
+    bare = {"PATH": "", "CXX": "absent", "BACKENDGEN_CACHE": str(site.with_name("cache"))}
+    environment = os.environ | bare | {"PYTHONPATH": str(site)}
+    command = [sys.executable, "-c", USE]
+    return subprocess.run(command, env=environment, cwd=site, capture_output=True, text=True)
+
+
+def test_it_tells_pip_what_it_was_built_for(built):
+    python = f"cp3{sys.version_info.minor}"
+    assert built.name.startswith(f"torch_acme-0.1.0+torch{torch_version()}-{python}-{python}-")
+    with zipfile.ZipFile(built) as archive:
+        (metadata,) = (name for name in archive.namelist() if name.endswith("/METADATA"))
+        assert f"Requires-Dist: torch=={torch_version()}\n" in archive.read(metadata).decode()
+
+
+def test_it_needs_no_compiler_and_no_cache(site):
+    finished = use(site)
+    assert finished.stdout == "42.0\n", finished.stderr
+    assert not site.with_name("cache").exists()
+
+
+def test_another_release_is_refused_before_anything_is_loaded(site):
+    record = site / "torch_acme/_prebuilt/built_for.json"
+    record.write_text(json.dumps(json.loads(record.read_text()) | {"PyTorch": "2.12.0"}))
+    record.with_name("bridge.so").write_text("not a library")
+    finished = use(site)
+    assert finished.returncode == 1
+    assert f"built for PyTorch 2.12.0, and cannot run with {torch_version()}" in finished.stderr
+
+
+def test_a_folder_that_is_no_project(tmp_path):
+    with pytest.raises(BackendgenError, match="is not a generated project"):
+        wheel(tmp_path, tmp_path / "dist")

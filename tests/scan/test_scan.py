@@ -1,0 +1,161 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from backendgen._commands.generate import generate
+from backendgen._resolve.aten import installed_aten
+from backendgen._scan.model import Need, Recording, Usage, Way
+from backendgen._scan.remaining import find_gaps
+
+PROGRAM = Path(__file__).with_name("program.py")
+BARE = "schema_version: 1\nbackend: {name: acme}\nfallback: allow\n"
+COMMAND = ("-c", "from backendgen._cli import main; main()", "scan", "acme.yaml")
+
+
+@pytest.fixture
+def python(tmp_path):
+    (tmp_path / "acme.yaml").write_text(BARE)
+
+    def run(*arguments, status=0):
+        finished = subprocess.run(
+            [sys.executable, *arguments],
+            cwd=tmp_path,
+            env=os.environ | {"PYTHONPATH": str(tmp_path / "acme"), "COLUMNS": "200"},
+            capture_output=True,
+            text=True,
+        )
+        assert finished.returncode == status, finished.stderr
+        return finished
+
+    return run
+
+
+@pytest.fixture
+def scan(python, tmp_path):
+    def run(target, *arguments):
+        finished = python(*COMMAND, target, "--json", "scan.json", *arguments)
+        report = json.loads((tmp_path / "scan.json").read_text())
+        assert not report["untraced"]
+        return report, finished.stdout
+
+    return run
+
+
+def names(rows):
+    return {row["operator"] for row in rows}
+
+
+def really_lacking(python):
+    ran = json.loads(python(PROGRAM, "acme").stdout)
+    return {installed_aten().group(name)[0].name for name in ran["fell_back"]}, ran["results"]
+
+
+def test_a_scan_on_the_cpu_foretells_what_a_device_lacks(python, scan, tmp_path):
+    report, printed = scan(PROGRAM, "--fragment", "needed.yaml", "--", "cpu")
+    assert sum(row["share"] for row in report["operators"]) == pytest.approx(1)
+    shares = [row["share"] for row in report["to_write"]]
+    assert shares == sorted(shares, reverse=True)
+    assert "aten::addcmul" in names(report["to_decompose"])
+    assert f"Kernels left to write, costliest first ({len(shares)})" in printed
+
+    # With the decompositions that it offers, the device lacks just the kernels that it names.
+    fragment = (tmp_path / "needed.yaml").read_text().splitlines()
+    decomposed = "".join(f"{line}\n" for line in fragment if "decompose" in line)
+    (tmp_path / "acme.yaml").write_text(f"{BARE}ops:\n{decomposed}")
+    generate(tmp_path / "acme.yaml", tmp_path / "acme")
+    assert really_lacking(python)[0] == names(report["to_write"])
+
+    (tmp_path / "acme.yaml").write_text(f"{BARE}extends: needed.yaml")
+    generate(tmp_path / "acme.yaml", tmp_path / "acme")
+    stubs = (tmp_path / "acme/torch_acme/kernels/scanned.py").read_text()
+    assert stubs.count("\ndef ") == len(shares)
+
+
+@pytest.mark.slow
+def test_a_scan_on_the_device_changes_no_result(python, scan, tmp_path):
+    generate(tmp_path / "acme.yaml", tmp_path / "acme")
+    report, printed = scan(PROGRAM, "--", "acme")
+    lacking, results = really_lacking(python)
+    assert report["device"] == "acme"
+    assert names(report["to_write"] + report["to_decompose"]) == lacking
+    assert json.loads(printed.splitlines()[0])["results"] == pytest.approx(results, rel=1e-5)
+
+
+def test_what_serves_each_operator_of_a_model(scan, tmp_path):
+    (tmp_path / "acme.yaml").write_text(f"""{BARE}extends: numpy
+ops:
+  gelu: {{kernel: null, dispatch: {{PrivateUse1: self * torch.sigmoid(1.702 * self)}}}}
+  addcmul: {{kernel: null, decompose: true}}
+  bmm: {{dtypes: [float64]}}
+  sigmoid: null
+""")
+    options = ("--input", "4,3,10", "--steps", "2", "--fragment", "needed.yaml")
+    report, _ = scan(f"{PROGRAM}:model", *options)
+    rows = {row["operator"].removeprefix("aten::"): row for row in report["operators"]}
+    served = {name: rows[name]["served_by"] for name in ("mm", "gelu", "addcmul", "ones_like", "t")}
+    assert list(served.values()) == ["kernel", "expression", "decomposition", "composite", "bridge"]
+    assert rows["gelu"]["uses"] == ["aten::mul.Tensor", "aten::sigmoid"]
+    assert rows["bmm"]["calls"] == {"forward": 4, "backward": 8, "optimizer": 0}
+    assert rows["addcmul"]["calls"] == {"forward": 0, "backward": 0, "optimizer": 32}
+    assert "uniform" not in rows
+    assert "  bmm: {dtypes: [float32, float64]}" in (tmp_path / "needed.yaml").read_text()
+    assert names(report["to_write"] + report["to_decompose"]) == {"aten::bmm", "aten::sigmoid"}
+
+
+def test_the_device_kernels_that_are_left(python, scan, tmp_path):
+    schema = f"""{BARE}extends: [numpy]
+driver: {{sources: [driver.c]}}
+ops:
+  mm: {{device_kernel: {{function: acme_mm, dtypes: [float32]}}}}
+"""
+    (tmp_path / "acme.yaml").write_text(schema)
+    (tmp_path / "small.py").write_text(
+        "import torch\nx = torch.eye(3)\n(x @ x).max(0), x.gather(0, x.long())"
+    )
+    report, _ = scan("small.py", "--device-kernels", "--fragment", "needed.yaml")
+    assert {row["operator"]: row["served_by"] for row in report["operators"]}.items() >= {
+        ("aten::mm", "device kernel"),
+        ("aten::gather", "kernel"),
+    }
+    assert names(report["to_write"]) == {"aten::eye.m", "aten::max.dim", "aten::gather"}
+    fragment = (tmp_path / "needed.yaml").read_text()
+    assert "dtypes_of: {index: [int64]}" in fragment
+    assert "# Unfinished: the shape of a result of aten::eye.m is not known" in fragment
+    (tmp_path / "acme.yaml").write_text(schema.replace("[numpy]", "[numpy, needed.yaml]"))
+    generate(tmp_path / "acme.yaml", tmp_path / "acme")
+    assert "acme_max_dim(" in (tmp_path / "acme/torch_acme/driver/driver.c").read_text()
+
+
+def test_two_operators_are_never_left_to_serve_each_other():
+    costs = {"dear": 3.0, "cheap": 1.0, "needy": 2.0}
+    needs = {"dear": "cheap", "cheap": "dear", "needy": "unused"}
+    recording = Recording(
+        {(name, Way.FALLBACK): Usage(name, Way.FALLBACK, seconds=costs[name]) for name in costs},
+        {name: {Need(needs[name], "int64", Way.FALLBACK)} for name in needs},
+    )
+    gaps = [(g.operator, g.dtypes, g.decomposes_into) for g in find_gaps(recording, [Way.FALLBACK])]
+    assert gaps == [("dear", {"int64"}, None), ("needy", set(), None), ("cheap", set(), {"dear"})]
+
+
+@pytest.mark.slow
+def test_a_program_that_fails_leaves_no_file(python, tmp_path):
+    (tmp_path / "fails.py").write_text("import torch\ntorch.ones(2).sin()\nraise KeyError('oh')")
+    finished = python(*COMMAND, "fails.py", "--fragment", "needed.yaml", status=1)
+    assert "sin" in finished.stdout
+    assert "KeyError: 'oh'" in finished.stderr and "scan is incomplete" in finished.stderr
+    assert not (tmp_path / "needed.yaml").exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        (["absent.py"], 1, "no script 'absent.py'"),
+        ([PROGRAM, "--fragment", "acme.yaml"], 1, "acme.yaml already exists"),
+        ([f"{PROGRAM}:model", "--input", "3x3"], 2, "'3x3' is not like"),
+    ],
+)
+def test_bad_arguments(python, arguments, status, message):
+    assert message in python(*COMMAND, *arguments, status=status).stderr
