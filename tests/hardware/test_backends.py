@@ -27,9 +27,16 @@ def test_opencl(ocl_project, run_checks):
     run_checks(ocl_project, "ocl", ["driver", "device"], checks, **TWO_DEVICES)
 
 
-def test_a_process_can_exit_with_opencl_work_queued(ocl_project, python):
-    script = "import torch, torch_ocl; x = torch.ones(400, 400, device='ocl'); y = x @ x @ x"
-    assert "Error" not in python(ocl_project, "-c", script, POCL_KERNEL_CACHE="0")
+def test_queued_work_is_finished_at_exit(cli, python, tmp_path):
+    cli("generate", HERE / "tardy" / "schema.yaml", "-o", tmp_path)
+    # Handlers run in reverse, so this one comes after the package's.
+    script = (
+        "import atexit; atexit.register(lambda: print(stream.query()))\n"
+        "import torch, torch_tardy\n"
+        "x, stream = torch.ones(4).tardy(), torch.tardy.current_stream()\n"
+        "x + x; print(stream.query())"
+    )
+    assert python(tmp_path, "-c", script).split()[-2:] == ["False", "True"]
 
 
 @pytest.mark.slow

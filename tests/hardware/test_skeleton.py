@@ -47,6 +47,13 @@ def test_the_skeleton_passes_the_generated_tests(project, run_checks):
     assert "warning:" not in run_checks(project, "acme", ["driver", "device", "kernels"], [])
 
 
+def test_the_generated_tests_catch_a_copy_that_drops_an_offset(project, python):
+    driver = project / "torch_acme" / "driver" / "driver.c"
+    driver.write_text(driver.read_text().replace(" + request->source_offset", ""))
+    output = python(project, "-m", "pytest", "-q", project / "tests" / "test_driver.py", status=1)
+    assert "::test_a_copy_at_offsets_changes_only_its_bytes" in output and "9 failed" in output
+
+
 def test_built_libraries_are_loaded_or_refused_with_a_reason(project, cli, python):
     folder = project / "torch_acme" / "driver"
     driver, stub = (folder / "driver.c").read_text(), (folder / "kernels.c").read_text()
