@@ -105,7 +105,19 @@ class Report:
     def core_not_native(self) -> list[str]:
         """The core operators that have no kernel, or fell back on a valid input."""
         fell_back = {_qualified(name) for name in self.fallbacks}
-        return [op.name for op in self.core if op.missing or fell_back.intersection(op.forms)]
+        # A composite falls back under the names of its parts, which only its own entry reveals.
+        entries = {
+            _qualified(result.case.operator.removeprefix("nn.functional.")).partition(".")[0]
+            for result in self.results
+            if result.fallbacks and result.case.check is Check.FORWARD
+        }
+        return [
+            op.name
+            for op in self.core
+            if op.missing
+            or fell_back.intersection(op.forms)
+            or op.name.partition(".")[0] in entries
+        ]
 
     @functools.cached_property
     def fallbacks(self) -> Counter[str]:
@@ -163,7 +175,8 @@ class Report:
         return (
             "from backendgen._conform.worker.replay import replay\n\n"
             f"# {' '.join(failure.arguments.split()) or 'The case ended before its first call.'}\n"
-            f"replay({', '.join(map(repr, names))}, sample={failure.sample})\n"
+            f"replay({', '.join(map(repr, names))}, "
+            f"sample={failure.sample}, device={self.backend.device!r})\n"
         )
 
 

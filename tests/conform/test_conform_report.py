@@ -61,13 +61,15 @@ def test_core_operator_is_not_native_if_it_lacks_a_kernel_or_falls_back():
         CoreOperator("aten::abs", ("aten::abs", "aten::abs.out"), ()),
         CoreOperator("aten::mm", ("aten::mm",), ("aten::mm",)),
         CoreOperator("aten::neg", ("aten::neg",), ()),
+        CoreOperator("aten::sub.Scalar", ("aten::sub.Scalar",), ()),
     )
     run = report(
         result("fallback", "abs", fallbacks=("aten::abs.out",)),
         result("fallback", "neg", check="errors", fallbacks=("aten::neg",)),
+        result("fallback", "sub", fallbacks=("aten::sub.Tensor",)),
         core=core,
     )
-    assert run.core_not_native == ["aten::abs", "aten::mm"]
+    assert run.core_not_native == ["aten::abs", "aten::mm", "aten::sub.Scalar"]
 
 
 @pytest.mark.parametrize(

@@ -9,10 +9,11 @@ from .trial import LeftOut, Trial
 from .trials import trials_of
 
 
-def replay(package: str, operator: str, dtype: str, check: str, sample: int | None) -> None:
-    device = Device.load(package, package.removeprefix("torch_"))
+def replay(
+    package: str, operator: str, dtype: str, check: str, sample: int | None, device: str
+) -> None:
     case = Case(operator, dtype, Check(check))
-    judge = Judge(device, case, None)
+    judge = Judge(Device.load(package, device), case, None)
     for trial in trials_of(case):
         if isinstance(trial, Trial) and sample in (None, trial.sample):
             print(f"{operator}{trial.describe()}", flush=True)
