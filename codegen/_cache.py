@@ -23,6 +23,9 @@ def cached(name: str, sources: Iterable[Path], compute: Callable[[], Any]) -> An
 
 
 def cache_path(name: str) -> Path:
+    """In the folder where generated backends keep their builds."""
+    if chosen := os.environ.get("BACKENDGEN_CACHE"):
+        return Path(os.path.expanduser(chosen), name)
     home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     return Path(home, "backendgen", name)
 

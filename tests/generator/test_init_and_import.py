@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 import pytest
+from backendgen._cache import cached
 
 STUBS = """\
 backend: XLA
@@ -62,8 +63,14 @@ def test_wrong_usage(work, arguments):
 def test_the_generator_does_not_import_torch(work):
     work.schema("extends: numpy\n")
     script = "import sys; sys.modules['torch._C'] = None; from backendgen._cli import main; main()"
-    cold = os.environ | {"XDG_CACHE_HOME": str(work.write("not a folder", ""))}
+    cold = os.environ | {"BACKENDGEN_CACHE": str(work.write("not a folder", ""))}
     subprocess.run([sys.executable, "-c", script, "check", "acme.yaml"], env=cold, check=True)
+
+
+def test_the_generator_uses_the_chosen_cache_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("BACKENDGEN_CACHE", str(tmp_path))
+    assert cached("answer", [], lambda: 42) == 42
+    assert [path.read_text() for path in tmp_path.glob("answer-*")] == ["42"]
 
 
 def test_import_gives_a_schema_that_generates(work):
