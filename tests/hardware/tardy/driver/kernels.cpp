@@ -33,7 +33,7 @@ extern "C" BG_EXPORT const char* description() {
 }
 
 BgStatus tardy_add(int32_t device, BgStream stream, const BgTensor* self, const BgTensor* other,
-                  BgScalar alpha, const BgTensor* out) {
+                   BgScalar alpha, const BgTensor* out) {
   if (alpha.real == 13) return BG_DECLINED;
   const float factor = static_cast<float>(alpha.real);
   return elementwise(stream, out, self, other, [=](float a, float b) { return a + factor * b; });
@@ -41,14 +41,14 @@ BgStatus tardy_add(int32_t device, BgStream stream, const BgTensor* self, const 
 
 // Its entry also lists float16, for which it only declines.
 BgStatus tardy_mul(int32_t device, BgStream stream, const BgTensor* self, const BgTensor* other,
-                  const BgTensor* out) {
+                   const BgTensor* out) {
   if (out->dtype != BG_FLOAT32) return BG_DECLINED;
   return elementwise(stream, out, self, other, std::multiplies<float>());
 }
 
 // Wrong if the result is the input's own memory.
 BgStatus tardy_cumsum(int32_t device, BgStream stream, const BgTensor* self, int64_t dim,
-                     const BgDType* dtype, const BgTensor* out) {
+                      const BgDType* dtype, const BgTensor* out) {
   if (self->ndim != 1) return BG_DECLINED;
   return defer(stream, [count = out->numel, to = elements<float>(out), x = elements<float>(self)] {
     std::fill_n(to, count, 0);
@@ -73,9 +73,9 @@ BgStatus tardy_square(int32_t device, BgStream stream, const BgTensor* x, const 
 }
 
 BgStatus tardy_describe(int32_t device, BgStream stream, const BgTensor* x, const BgTensor* absent,
-                       int64_t register_, const double* ratio, bool flag, BgScalar number,
-                       BgInts sizes, const BgFloats* scales, BgInts mask, const char* mode,
-                       const BgDType* dtype, uint64_t generator) {
+                        int64_t register_, const double* ratio, bool flag, BgScalar number,
+                        BgInts sizes, const BgFloats* scales, BgInts mask, const char* mode,
+                        const BgDType* dtype, uint64_t generator) {
   std::ostringstream text;
   text << "device=" << device << " x=" << listed(BgInts{x->sizes, x->ndim})
        << listed(BgInts{x->strides, x->ndim}) << "+" << x->offset << ":" << x->dtype
