@@ -68,6 +68,7 @@ def test_sums_that_cancel_and_masks():
     x = (x - x.mean(0)).to("npy")
     with torch.npy.verify(save_to=None) as session:
         x.sum(0), x.mean(), x.cumsum(0), x.T @ torch.ones_like(x)
+        torch.complex(x[:, 0], x[:, 1]).sum()
         nn.functional.gelu(x - 5)
         x.masked_fill(x > 0, -torch.inf).softmax(1)
     assert not session.unchecked

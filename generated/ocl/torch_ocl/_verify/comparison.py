@@ -124,9 +124,9 @@ class Comparison:
     def _noise(self, name: str, expected: Tensor, precise: Tensor, dtype: torch.dtype) -> Tensor:
         """How far rounding alone can move each element of this result."""
         eps = torch.finfo(dtype).eps
-        inputs = [t for t in tensors_in(self._call.before.values()) if t.is_floating_point()]
+        inputs = [t for t in tensors_in(self._call.before.values()) if t.dtype.to_real() in _RTOL]
         # Half types are expected to accumulate in float32.
-        is_double = eps < 1e-10 and all(t.dtype is torch.float64 for t in inputs)
+        is_double = eps < 1e-10 and all(t.dtype.to_real() is torch.float64 for t in inputs)
         step = _ROUNDINGS * torch.finfo(torch.float64 if is_double else torch.float32).eps
         generator = torch.Generator().manual_seed(0)
         spread = torch.zeros(precise.shape, dtype=torch.float64)
