@@ -67,7 +67,7 @@ def _row(operator: ResolvedOperator, kernel: Kernel | None) -> Row:
         same_dtype=(operator.same_dtype, ()),
         dtypes=(operator.dtypes, None),
         mutates=(operator.mutates, ()),
-        widen=(entry.widen, True),
+        widen=(operator.widen, True),
         inplace_safe=(entry.inplace_safe, False),
         out_dtype=(operator.out_dtype if forms.out else "exact", "exact"),
     )

@@ -23,6 +23,8 @@ KERNEL_KEYWORDS = ("out", "generator", "result_dtype")
 _SERVING_KEYS = ("device_kernel", "expr", "kernel", "decompose", "fallback")
 _SCALAR_OPERANDS = frozenset({"self", "other", "exponent", "x", "n", "min", "max"})
 _SELECTORS = frozenset({"condition", "mask"})
+# A step of float32 is lost when the result is rounded back to a half type.
+_NEVER_WIDENED = frozenset({"aten::nextafter"})
 _MODULE_NAMES = frozenset({*NUMPY_MODULES, *TORCH_MODULES, "_rules"})
 _TYPE_NAMES = {"Any", "Array", "DType", "Generator", "Scalar", "Sequence", "Tensor"}
 _TAKEN = frozenset({*dir(builtins), *keyword.kwlist, *_MODULE_NAMES, *_TYPE_NAMES})
@@ -52,6 +54,7 @@ class ResolvedOperator:
     same_dtype: tuple[str, ...]
     dtypes: tuple[str, ...] | None
     mutates: tuple[str, ...]
+    widen: bool
     out_dtype: str
 
     @property
@@ -222,6 +225,7 @@ def _resolve(
         same_dtype=named("same_dtype"),
         dtypes=None if entry.dtypes is None else dtypes.expand(entry.dtypes),
         mutates=named("mutates"),
+        widen=f"{namespace}::{key}" not in _NEVER_WIDENED if entry.widen is None else entry.widen,
         out_dtype=entry.out_dtype or out_dtype,
     )
 

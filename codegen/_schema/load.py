@@ -20,6 +20,8 @@ GroupKey = Callable[[str, Location, Problems], str | None]
 _Fields = dict[str, Node]
 _MERGED_BY_NAME = ("tensor_metadata", "vars")
 _KERNEL_FIELDS = ("expr", "kernel")
+# What one kernel can cope with. The next would give wrong values if it were held to the same.
+_PROMISES = ("inplace_safe", "widen")
 
 
 def load_schema(path: Path, group_key: GroupKey, problems: Problems) -> Schema:
@@ -176,8 +178,7 @@ def _overlay(earlier: Node, later: Node, combine: Callable[[Node, Node], Node]) 
 
 def _merge_entry(earlier: Node, later: Node) -> Node:
     if isinstance(earlier.value, dict) and isinstance(later.value, dict):
-        # inplace_safe is a promise about one kernel, and would be false of the next.
-        replaced = (*_KERNEL_FIELDS, "inplace_safe") if later.value.keys() & _KERNEL_FIELDS else ()
+        replaced = (*_KERNEL_FIELDS, *_PROMISES) if later.value.keys() & _KERNEL_FIELDS else ()
         kept = {name: node for name, node in earlier.value.items() if name not in replaced}
         earlier = replace(earlier, value=kept)
     return _overlay(earlier, later, lambda _, value: value)

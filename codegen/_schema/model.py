@@ -106,7 +106,7 @@ class Entry(Record):
     same_dtype: tuple[str, ...] = key(_NAMES, "Tensors that must share a dtype.", ())
     dtypes: tuple[str, ...] | None = key(_DTYPES, "The dtypes that the kernel accepts.")
     mutates: tuple[str, ...] = key(_NAMES, "Tensors written though the signature is silent.", ())
-    widen: bool = key(Boolean(), "Half types arrive as float32.", True)
+    widen: bool | None = key(Boolean(), "Half types arrive as float32.")
     inplace_safe: bool = key(Boolean(), "out may be the first tensor's own memory.", False)
     out_dtype: str | None = key(
         Choice("out_dtype", "exact", "cast", "any"), "What dtype an out= tensor may have."

@@ -182,3 +182,12 @@ def test_other_layouts_are_not_supported():
         torch.quantize_per_tensor(x.to("npy"), 0.1, 0, torch.qint8)
     with pytest.raises(NotImplementedError, match="not supported"):
         torch.nested.nested_tensor([x, x[:1]], device="npy").sin()
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+@pytest.mark.parametrize("name", ["eq", "ne", "lt", "le", "gt", "ge"])
+@pytest.mark.parametrize("number", [0.1, torch.tensor(0.1)])
+def test_comparisons_round_a_number_in_every_form(dtype, name, number):
+    tenths = torch.tensor([0.05, 0.1, 0.2], dtype=dtype)
+    same_as_cpu(lambda x: getattr(x, f"{name}_")(number), tenths)
+    same_as_cpu(lambda x: getattr(torch, name)(x, number, out=torch.empty_like(x)), tenths)

@@ -84,6 +84,28 @@ def test_lazy_clones_part_when_written():
     clone = x._lazy_clone()
     clone.add_(1)
     assert (x.tolist(), clone.tolist()) == ([1, 1, 1], [2, 2, 2])
+    # The last owner takes the memory back with no copy.
+    address = x.const_data_ptr()
+    assert x.mul_(5).tolist() == [5, 5, 5] and x.data_ptr() == address
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.int32, torch.bool])
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda **options: torch.empty(3, **options),
+        lambda **options: torch.empty_strided((2, 2), (1, 2), **options),
+        lambda **options: torch.zeros(2, **options).resize_(5),
+        lambda **options: torch.zeros(5, **options)[:1].resize_(4),
+    ],
+)
+def test_deterministic_mode_fills_new_memory(make, dtype):
+    torch._C._set_deterministic_algorithms(True)
+    try:
+        actual, expected = make(dtype=dtype, device="npy"), make(dtype=dtype)
+    finally:
+        torch._C._set_deterministic_algorithms(False)
+    torch.testing.assert_close(actual.cpu(), expected, equal_nan=True)
 
 
 @pytest.mark.filterwarnings("ignore:TypedStorage is deprecated")

@@ -112,7 +112,7 @@ def test_extends_merges_by_field(work):
     work.generate("""
         extends: [lib/first.yaml, lib/second.yaml]
         ops:
-          sin_: {expr: self, widen: null}
+          sin_: {expr: self}
           log: {kernel: waves.wave}
     """)
     rows = work.rows()

@@ -17,6 +17,13 @@ ops:
   logical_xor: {expr: "np.logical_xor(self, other, out=out)"}
   prod: {expr: np.prod(self)}
   trace: {expr: np.trace(self)}
+  expm1: {expr: "np.exp(self, out=out) - 1"}
+  frexp.Tensor: {expr: "np.frexp(self, out=out)"}
+  nextafter: {expr: "np.nextafter(self, other)"}
+  native_layer_norm:
+    expr: >-
+      ((input - input.mean()) / np.sqrt(input.var() + eps), input.mean(keepdims=True),
+      1 / np.sqrt(input.var(keepdims=True) + eps))
 """
 
 PROGRAM = """
@@ -36,6 +43,16 @@ small = torch.tensor([[200, 3], [5, 100]], dtype=torch.uint8)
 agrees(torch.prod, small)
 agrees(torch.trace, small)
 agrees(lambda x: x.prod(dtype=torch.int32), small.float())
+
+for dtype in (torch.float32, torch.float16, torch.bfloat16):
+    x = torch.linspace(-2, 2, 9, dtype=dtype)
+    agrees(torch.expm1, x)
+    agrees(torch.Tensor.expm1_, x)
+    agrees(lambda x: x.frexp().mantissa, x)
+    agrees(lambda x: x.nextafter(x + 1) > x, x)
+    # In a half type, the sums of this row overflow or stall.
+    row = torch.linspace(0, 64, 2048, dtype=dtype)
+    agrees(lambda x: torch.nn.functional.layer_norm(x, x.shape)[::300], row)
 """
 
 

@@ -141,3 +141,11 @@ def test_an_array_that_a_kernel_keeps_holds_its_memory():
     overwriters = [torch.zeros(1000, device="bare") for _ in range(3)]
     assert torch_bare.kernels.hoard.KEPT[0].sum() == 999
     assert not any(tensor.any() for tensor in overwriters)
+
+
+def test_an_input_is_not_resized_as_its_own_output():
+    x = ones(5, 1)
+    for write in (lambda: x.logical_and_(ones(5)), lambda: torch.add(x, ones(5), out=x)):
+        with pytest.raises(RuntimeError, match="doesn't match the broadcast shape"):
+            write()
+    assert x.shape == (5, 1)

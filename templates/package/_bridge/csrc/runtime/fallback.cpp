@@ -6,6 +6,7 @@
 #include <ATen/CPUGeneratorImpl.h>
 #include <c10/util/ScopeExit.h>
 
+#include "../device/backend.h"
 #include "../device/copies.h"
 #include "../device/counters.h"
 #include "../device/generator.h"
@@ -77,7 +78,20 @@ at::Tensor upload(const at::Tensor& host, const Signature& signature) {
 void run_staged(const c10::OperatorHandle& overload, const Signature& signature,
                 Arguments arguments, torch::jit::Stack& results) {
   Staging staging;
+  // An input that is also written stays one tensor, or the CPU would resize it as a mere out=.
   std::vector<std::pair<at::Tensor, at::Tensor>> mutated;
+  const auto find_mutated = [&](const at::Tensor& tensor) {
+    return std::ranges::find_if(mutated,
+                                [&](const auto& pair) { return pair.first.is_same(tensor); });
+  };
+  for (size_t index = 0; index < arguments.size(); ++index) {
+    if (!signature.parameters[index].mutated) continue;
+    for_each_tensor(arguments[index], [&](const at::Tensor& tensor) {
+      if (find_mutated(tensor) == mutated.end()) {
+        mutated.emplace_back(tensor, staging.modify(tensor));
+      }
+    });
+  }
   for (size_t index = 0; index < arguments.size(); ++index) {
     const Parameter& parameter = signature.parameters[index];
     if (parameter.type == ValueType::Generator) {
@@ -86,8 +100,8 @@ void run_staged(const c10::OperatorHandle& overload, const Signature& signature,
       results.emplace_back(c10::Device(c10::kCPU));
     } else {
       results.push_back(map_tensors(arguments[index], [&](const at::Tensor& tensor) {
-        if (!parameter.mutated) return staging.read(tensor);
-        return mutated.emplace_back(tensor, staging.modify(tensor)).second;
+        const auto found = find_mutated(tensor);
+        return found == mutated.end() ? staging.read(tensor) : found->second;
       }));
     }
   }
