@@ -13,6 +13,8 @@ import torch.distributed as dist
 import torch.multiprocessing as mp
 import torch_npy  # noqa: F401
 from torch.distributed import _functional_collectives as functional
+from torch.distributed import tensor as dtensor
+from torch.distributed.device_mesh import init_device_mesh
 from torch.testing import assert_close
 
 SIZE = 3
@@ -189,6 +191,17 @@ def functional_collectives(rank):
     expect(
         functional.all_to_all_single(x, None, None, world) + 0, [[0, 1, 2], [1] * 3, [2] * 3][rank]
     )
+
+
+@check
+def shards_draw_different_numbers_and_replicas_the_same(rank):
+    mesh = init_device_mesh("npy", (SIZE,))
+    torch.manual_seed(0)
+    sharded = dtensor.rand(12, device_mesh=mesh, placements=[dtensor.Shard(0)])
+    assert len(set(sharded.full_tensor().tolist())) == 12
+    replicas = [None] * SIZE
+    dist.all_gather_object(replicas, dtensor.rand(4, device_mesh=mesh).to_local().tolist())
+    assert replicas == [replicas[0]] * SIZE
 
 
 @check

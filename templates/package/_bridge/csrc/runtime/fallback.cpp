@@ -56,8 +56,8 @@ void call_cpu_kernel(const c10::OperatorHandle& overload, const Signature& signa
     return call();
   }
   // It takes no generator, so the CPU's holds the device's state while it runs.
-  const auto exchange = [] {
-    exchange_states(at::detail::getDefaultCPUGenerator(), host_engine({}, -1));
+  const auto exchange = [drawn = draw_cpu_generator({})] {
+    exchange_states(at::detail::getDefaultCPUGenerator(), drawn);
   };
   exchange();
   const auto restore = c10::make_scope_exit(exchange);
@@ -95,7 +95,7 @@ void run_staged(const c10::OperatorHandle& overload, const Signature& signature,
   for (size_t index = 0; index < arguments.size(); ++index) {
     const Parameter& parameter = signature.parameters[index];
     if (parameter.type == ValueType::Generator) {
-      results.emplace_back(host_engine(arguments[index].toOptional<at::Generator>(), -1));
+      results.emplace_back(draw_cpu_generator(arguments[index].toOptional<at::Generator>()));
     } else if (arguments[index].isDevice()) {
       results.emplace_back(c10::Device(c10::kCPU));
     } else {

@@ -106,7 +106,7 @@ class KernelCall {
   }
 
   py::object generator(const std::optional<at::Generator>& given) const {
-    const auto [high, low] = draw_seed(host_engine(given, -1));
+    const auto [high, low] = draw_seed(given);
     return numpy_support->make_generator(high, low);
   }
 
