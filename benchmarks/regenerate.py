@@ -42,10 +42,10 @@ def measure() -> tuple[float, float, float]:
         ours = [sys.executable, "-c", "from backendgen._cli import main; main()"]
         ours += ["generate", str(SCHEMA), "-o", f"{folder}/npy"]
         cache = f"{folder}/cache"
-        first = processor_seconds(ours, XDG_CACHE_HOME=cache)
+        first = processor_seconds(ours, BACKENDGEN_CACHE=cache)
         processor_seconds(theirs)
         rounds = [
-            (processor_seconds(ours, XDG_CACHE_HOME=cache), processor_seconds(theirs))
+            (processor_seconds(ours, BACKENDGEN_CACHE=cache), processor_seconds(theirs))
             for _ in range(ROUNDS)
         ]
     again, reference = map(statistics.median, zip(*rounds, strict=True))

@@ -27,9 +27,14 @@ def values(*shape, dtype=torch.float32):
     return make_tensor(shape, dtype=dtype, device="cpu", low=1, high=6)
 
 
-def needs_complex_half(left, right):
-    """The CPU cannot divide in that dtype, so there is nothing to compare with."""
-    return left == torch.float16 and right.is_complex
+def cpu_has(function, *operands):
+    """The CPU lacks some kernels for complex half types, which leaves nothing to compare with."""
+    try:
+        function(*operands)
+    except NotImplementedError as error:
+        assert "ComplexHalf" in str(error) or "BComplex32" in str(error)
+        return False
+    return True
 
 
 def same_as_cpu(function, *tensors, strides=True):
@@ -43,20 +48,20 @@ def same_as_cpu(function, *tensors, strides=True):
 @pytest.mark.parametrize("function", [torch.add, torch.mul, torch.div, torch.eq])
 def test_promotion_of_tensors(function):
     for left, right in itertools.product(DTYPES, DTYPES):
-        if function is torch.div and needs_complex_half(left, right):
-            continue
         # Twice, since the second call of a kind may recall what the first worked out.
         for shape in [(5,), (5,), (), (3, 1)]:
-            same_as_cpu(function, values(5, dtype=left), values(*shape, dtype=right))
+            operands = values(5, dtype=left), values(*shape, dtype=right)
+            if cpu_has(function, *operands):
+                same_as_cpu(function, *operands)
 
 
 @pytest.mark.parametrize("number", [True, 3, -1, 2.5, 1 + 2j])
 @pytest.mark.parametrize("function", [torch.add, torch.mul, torch.div, torch.ne])
 def test_promotion_of_numbers(function, number):
     for dtype, shape in itertools.product(DTYPES, [(4,), (4,), ()]):
-        if function is torch.div and needs_complex_half(dtype, torch.tensor(number).dtype):
-            continue
-        same_as_cpu(lambda x: function(x, number), values(*shape, dtype=dtype))
+        operand = values(*shape, dtype=dtype)
+        if cpu_has(function, operand, number):
+            same_as_cpu(lambda x: function(x, number), operand)
 
 
 def test_recalled_dtype_follows_the_default_dtype():
@@ -126,7 +131,8 @@ def test_output_may_be_an_input():
 
 
 BAD_CALLS = {
-    "must match the size": lambda x: x + x[:2],
+    "must match the size|should be broadcastable": lambda x: x + x[:2],
+    "alpha must not be a floating": lambda x: torch.add(x.long(), x.long()[:1], alpha=0.5),
     "doesn't match the broadcast shape": lambda x: x[:1].clone().add_(x),
     r"output with shape \[4, 1\]": lambda x: x.view(4, 1).clone().logical_and_(x),
     "can't be cast": lambda x: x.long().mul_(x),

@@ -26,10 +26,15 @@ class _Overload:
     """The name of its group's structured out= overload."""
     uses_symint: bool
     uses_iterator: bool
+    has_own_meta: bool
 
     @property
     def base(self) -> str:
         return self.name.partition(".")[0]
+
+    @property
+    def checked_by(self) -> str:
+        return f"aten::{self.out}" if self.has_own_meta and self.name != self.out else ""
 
     @property
     def meta_function(self) -> str:
@@ -48,7 +53,7 @@ def write_tables(folder: Path, torch_include: Path) -> None:
     )
     (folder / "structured_table.inc").write_text(
         "".join(
-            f'STRUCTURED("aten::{o.name}", "aten::{functional[o.out]}", '
+            f'STRUCTURED("aten::{o.name}", "aten::{functional[o.out]}", "{o.checked_by}", '
             f"{str(o.out in uses_iterator).lower()}, {o.name.replace('.', '_')}, "
             f"{o.meta_function})\n"
             for o in overloads
@@ -64,7 +69,7 @@ def write_tables(folder: Path, torch_include: Path) -> None:
 
 
 def _structured_overloads() -> list[_Overload]:
-    # Three fields are needed, and a YAML parser would be one more dependency of every backend.
+    # Few fields are needed, and a YAML parser would be one more dependency of every backend.
     listing = Path(torchgen.__file__).parent / "packaged/ATen/native/native_functions.yaml"
     overloads = []
     for entry in listing.read_text(encoding="utf-8").split("\n- func: ")[1:]:
@@ -74,7 +79,8 @@ def _structured_overloads() -> list[_Overload]:
         out = name if fields.get("structured") == "True" else fields.get("structured_delegate")
         if out and not name.startswith(_RESIZED_BY_KERNEL):
             iterator = fields.get("structured_inherits") == "TensorIteratorBase"
-            overloads.append(_Overload(name, out, "SymInt" in signature, iterator))
+            own_meta = bool(re.search(r"^    (\w+, )*Meta[,:]", entry, re.MULTILINE))
+            overloads.append(_Overload(name, out, "SymInt" in signature, iterator, own_meta))
     return overloads
 
 

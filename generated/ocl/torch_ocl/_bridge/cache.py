@@ -5,6 +5,7 @@
 import fcntl
 import hashlib
 import os
+import re
 import shutil
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -20,8 +21,16 @@ def digest(facts: Iterable[str], files: Iterable[Path]) -> str:
     """A key for what is built from `files`. It does not depend on where they lie."""
     summary = hashlib.sha256("\0".join(facts).encode())
     for file in files:
-        summary.update(file.name.encode() + b"\0" + file.read_bytes().replace(b"\r\n", b"\n"))
+        summary.update(file.name.encode() + b"\0" + _without_header(file))
     return summary.hexdigest()[:20]
+
+
+def _without_header(file: Path) -> bytes:
+    """Backends that differ only in their licence headers share a build."""
+    mark = b"#" if file.suffix == ".py" else b"//"
+    text = file.read_bytes().replace(b"\r\n", b"\n")
+    # A backslash can continue a C comment on to the next line.
+    return re.sub(rb"\A(?:(?:%b[^\\\n]*)?\n)*" % mark, b"", text)
 
 
 def cached(name: str, make: Callable[[Path], None]) -> Path:

@@ -48,6 +48,9 @@ def register_operator(operator: Operator) -> bool:
     if operator.dtypes is not None:
         dtypes = tuple(getattr(torch, name) for name in operator.dtypes)
     keywords = kernel_keywords(operator.kernel)
+    if torch.complex32 in dtypes and hasattr(torch, "bcomplex32"):
+        # Later releases have this twin of it, which also arrives as complex64.
+        dtypes = (*dtypes, torch.bcomplex32)
     return native.register_operator(operator, function, keywords, dtypes, _linked(operator))
 
 

@@ -135,7 +135,12 @@ class CachingAllocator final : public c10::DeviceAllocator {
     pool.stats.allocated_bytes[0].decrease(size);
     pool.stats.requested_bytes[0].decrease(block->requested);
     report(pool, *block, -static_cast<int64_t>(size));
-    pool.give_back(block);
+    try {
+      pool.give_back(block);
+    } catch (const c10::Error& error) {
+      // A deleter cannot throw. The block may still be in use, so it is never handed out again.
+      TORCH_WARN(error.what_without_backtrace());
+    }
   }
 
   static void report(const DevicePool& pool, const Block& block, int64_t change) {

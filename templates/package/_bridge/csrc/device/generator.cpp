@@ -101,7 +101,17 @@ std::array<uint64_t, 2> draw_seed(const std::optional<at::Generator>& generator)
 }
 
 at::Generator draw_cpu_generator(const std::optional<at::Generator>& generator) {
-  return at::detail::createCPUGenerator(draw_seed(generator)[0]);
+  // Seeding would keep 32 bits, and two of some 65,000 calls would draw the same numbers.
+  const Words seed = draw_seed(generator);
+  at::mt19937 engine;
+  at::mt19937_data_pod data = engine.data();
+  for (size_t index = 0; index < data.state_.size(); ++index) {
+    data.state_[index] = static_cast<uint32_t>(scramble(seed[0] + scramble(seed[1] + index)));
+  }
+  engine.set_data(data);
+  at::Generator drawn = at::detail::createCPUGenerator();
+  drawn.get<at::CPUGeneratorImpl>()->set_engine(engine);
+  return drawn;
 }
 
 }  // namespace bridge

@@ -58,8 +58,7 @@ at::ScalarType dtype_of_result(const Call& call, at::ScalarType computed) {
   if (!is_inexact(computed)) return computed;
   const at::ScalarType precision = reference_precision(call);
   if (!c10::isComplexType(computed)) return precision;
-  const bool has_complex_twin = precision == at::kHalf || precision == at::kDouble;
-  return has_complex_twin ? c10::toComplexType(precision) : at::kComplexFloat;
+  return c10::elementSize(precision) > 1 ? c10::toComplexType(precision) : at::kComplexFloat;
 }
 
 bool rounds_scalars(const Call& call) {

@@ -29,7 +29,8 @@ class CachingAllocator final : public c10::DeviceAllocator {
     const c10::Stream stream = current_stream(-1);
     if (nbytes == 0) return {nullptr, stream.device()};
     Block* block = acquire(stream, nbytes);
-    c10::DataPtr data(block->address, block, &release, stream.device());
+    // Copy-on-write hands memory back to its last owner only if the context is the address.
+    c10::DataPtr data(block->address, block->address, &release, stream.device());
     if (backend().junk_memory) fill_bytes(block->address, kJunk, nbytes);
     return data;
   }
@@ -127,16 +128,21 @@ class CachingAllocator final : public c10::DeviceAllocator {
     return block;
   }
 
-  static void release(void* context) {
-    auto* block = static_cast<Block*>(context);
+  static void release(void* address) {
+    const std::lock_guard lock(allocator_mutex);
+    Block* block = instance().find(address);
     const size_t size = round_up(block->requested);
     DevicePool& pool = instance().pools_[block->stream.device_index()];
-    const std::lock_guard lock(allocator_mutex);
     pool.stats.allocation[0].decrease(1);
     pool.stats.allocated_bytes[0].decrease(size);
     pool.stats.requested_bytes[0].decrease(block->requested);
     report(pool, *block, -static_cast<int64_t>(size));
-    pool.give_back(block);
+    try {
+      pool.give_back(block);
+    } catch (const c10::Error& error) {
+      // A deleter cannot throw. The block may still be in use, so it is never handed out again.
+      TORCH_WARN(error.what_without_backtrace());
+    }
   }
 
   static void report(const DevicePool& pool, const Block& block, int64_t change) {

@@ -3,52 +3,83 @@
 #include "generator.h"
 
 #include <ATen/CPUGeneratorImpl.h>
+#include <ATen/EmptyTensor.h>
+
+#include <atomic>
+#include <cstring>
 
 #include "backend.h"
 
 namespace bridge {
 namespace {
 
+using Words = std::array<uint64_t, 2>;
+
+// The output function of SplitMix64.
+uint64_t scramble(uint64_t bits) {
+  bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
+  bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
+  return bits ^ (bits >> 31);
+}
+
+// A Feistel network, so that no two states give the same result.
+Words permute(Words words) {
+  for (uint64_t round = 1; round <= 4; ++round) {
+    words = {words[1], words[0] ^ scramble(words[1] + round * 0x9e3779b97f4a7c15)};
+  }
+  return words;
+}
+
 class DeviceGenerator final : public c10::GeneratorImpl {
  public:
-  DeviceGenerator(c10::DeviceIndex device, at::Generator engine)
+  DeviceGenerator(c10::DeviceIndex device, uint64_t seed, uint64_t offset)
       : GeneratorImpl({kDeviceType, device}, c10::DispatchKeySet(c10::DispatchKey::PrivateUse1)),
-        engine_(std::move(engine)) {}
+        seed_(seed),
+        offset_(offset) {}
 
-  const at::Generator& engine() const { return engine_; }
+  Words draw() { return permute({seed_, offset_++}); }
 
-  void set_current_seed(uint64_t seed) override { locked()->set_current_seed(seed); }
-  uint64_t current_seed() const override { return locked()->current_seed(); }
-  uint64_t seed() override { return locked()->seed(); }
-  void set_state(const c10::TensorImpl& state) override { locked()->set_state(state); }
-  c10::intrusive_ptr<c10::TensorImpl> get_state() const override { return locked()->get_state(); }
+  void set_current_seed(uint64_t seed) override {
+    seed_ = seed;
+    offset_ = 0;
+  }
+  uint64_t current_seed() const override { return seed_; }
+  uint64_t seed() override {
+    set_current_seed(c10::detail::getNonDeterministicRandom());
+    return seed_;
+  }
+  uint64_t get_offset() const override { return offset_; }
+  void set_offset(uint64_t offset) override { offset_ = offset; }
 
-  // The state holds the position too, but pickling reads and restores an offset.
-  uint64_t get_offset() const override { return 0; }
-  void set_offset(uint64_t offset) override {
-    TORCH_CHECK(offset == 0, "A ", backend().name, " generator has no offset. Use set_state.");
+  c10::intrusive_ptr<c10::TensorImpl> get_state() const override {
+    const Words words{seed_, offset_};
+    const at::TensorBase state = at::detail::empty_cpu({sizeof(words)}, at::kByte);
+    std::memcpy(state.mutable_data_ptr(), words.data(), sizeof(words));
+    return state.getIntrusivePtr();
+  }
+  void set_state(const c10::TensorImpl& state) override {
+    at::detail::check_rng_state(state);
+    Words words;
+    TORCH_CHECK(state.numel() == sizeof(words), "The state of a ", backend().name,
+                " generator has ", sizeof(words), " bytes, but this one has ", state.numel(), ".");
+    std::memcpy(words.data(), state.data(), sizeof(words));
+    seed_ = words[0];
+    offset_ = words[1];
   }
 
  private:
-  struct LockedEngine {
-    c10::GeneratorImpl* engine;
-    std::lock_guard<std::mutex> lock{engine->mutex_};
-    c10::GeneratorImpl* operator->() const { return engine; }
-  };
-  LockedEngine locked() const { return {engine_.unsafeGetGeneratorImpl()}; }
-
   DeviceGenerator* clone_impl() const override {
-    return new DeviceGenerator(device().index(), at::Generator(locked()->clone()));
+    return new DeviceGenerator(device().index(), seed_, offset_);
   }
 
-  at::Generator engine_;
+  std::atomic<uint64_t> seed_;
+  std::atomic<uint64_t> offset_;
 };
 
 }  // namespace
 
 at::Generator new_generator(c10::DeviceIndex device) {
-  return at::make_generator<DeviceGenerator>(resolve_device(device),
-                                             at::detail::createCPUGenerator());
+  return at::make_generator<DeviceGenerator>(resolve_device(device), c10::default_rng_seed_val, 0);
 }
 
 const at::Generator& default_generator(c10::DeviceIndex device) {
@@ -63,18 +94,26 @@ const at::Generator& default_generator(c10::DeviceIndex device) {
   return (*defaults)[resolve_device(device)];
 }
 
-at::Generator host_engine(const std::optional<at::Generator>& generator, c10::DeviceIndex device) {
+std::array<uint64_t, 2> draw_seed(const std::optional<at::Generator>& generator) {
   const at::Generator& chosen =
-      generator && generator->defined() ? *generator : default_generator(device);
+      generator && generator->defined() ? *generator : default_generator(-1);
   TORCH_CHECK(chosen.device().type() == kDeviceType, "Expected a '", backend().name,
               "' device type for generator but found '", chosen.device().type(), "'");
-  return chosen.get<DeviceGenerator>()->engine();
+  return chosen.get<DeviceGenerator>()->draw();
 }
 
-std::array<uint64_t, 2> draw_seed(const at::Generator& engine) {
-  auto* source = engine.get<at::CPUGeneratorImpl>();
-  const std::lock_guard lock(source->mutex_);
-  return {source->random64(), source->random64()};
+at::Generator draw_cpu_generator(const std::optional<at::Generator>& generator) {
+  // Seeding would keep 32 bits, and two of some 65,000 calls would draw the same numbers.
+  const Words seed = draw_seed(generator);
+  at::mt19937 engine;
+  at::mt19937_data_pod data = engine.data();
+  for (size_t index = 0; index < data.state_.size(); ++index) {
+    data.state_[index] = static_cast<uint32_t>(scramble(seed[0] + scramble(seed[1] + index)));
+  }
+  engine.set_data(data);
+  at::Generator drawn = at::detail::createCPUGenerator();
+  drawn.get<at::CPUGeneratorImpl>()->set_engine(engine);
+  return drawn;
 }
 
 }  // namespace bridge

@@ -2,8 +2,10 @@
 
 #include "storage.h"
 
+#include <ATen/Context.h>
 #include <ATen/EmptyTensor.h>
 #include <ATen/native/Resize.h>
+#include <ATen/ops/empty.h>
 #include <ATen/ops/is_set_to_native.h>
 #include <ATen/ops/set_native.h>
 #include <c10/util/strides.h>
@@ -43,19 +45,34 @@ c10::DeviceIndex requested_device(std::optional<at::Device> device, std::optiona
   return device ? device->index() : -1;
 }
 
+// In deterministic mode new memory holds NaN or the largest integer, as a new CPU tensor does.
+at::Tensor fill_if_deterministic(at::Tensor tensor, size_t kept_bytes = 0) {
+  const at::Context& context = at::globalContext();
+  if (!context.deterministicAlgorithms() || !context.deterministicFillUninitializedMemory()) {
+    return tensor;
+  }
+  const size_t count = (tensor.storage().nbytes() - kept_bytes) / tensor.itemsize();
+  if (count == 0) return tensor;
+  const at::Tensor filler = at::empty({static_cast<int64_t>(count)}, tensor.scalar_type());
+  auto* end = static_cast<char*>(tensor.storage().mutable_data()) + tensor.storage().nbytes();
+  queue_upload(end - filler.nbytes(), filler.const_data_ptr(), filler.nbytes());
+  synchronize_stream(current_stream(tensor.device().index()));
+  return tensor;
+}
+
 at::Tensor empty(at::IntArrayRef sizes, std::optional<at::ScalarType> dtype,
                  std::optional<at::Layout>, std::optional<at::Device> device,
                  std::optional<bool> pinned, std::optional<at::MemoryFormat> format) {
   const DeviceScope scope(requested_device(device, pinned));
-  return new_tensor(sizes, c10::dtype_or_default(dtype),
-                    format.value_or(at::MemoryFormat::Contiguous));
+  return fill_if_deterministic(new_tensor(sizes, c10::dtype_or_default(dtype),
+                                          format.value_or(at::MemoryFormat::Contiguous)));
 }
 
 at::Tensor empty_strided(at::IntArrayRef sizes, at::IntArrayRef strides,
                          std::optional<at::ScalarType> dtype, std::optional<at::Layout>,
                          std::optional<at::Device> device, std::optional<bool> pinned) {
   const DeviceScope scope(requested_device(device, pinned));
-  return new_tensor(sizes, strides, c10::dtype_or_default(dtype));
+  return fill_if_deterministic(new_tensor(sizes, strides, c10::dtype_or_default(dtype)));
 }
 
 // Forward-mode autograd's zeros, which have no memory.
@@ -76,7 +93,11 @@ const at::Tensor& resize(const at::Tensor& self, at::IntArrayRef sizes,
                          std::optional<at::MemoryFormat> format) {
   TORCH_CHECK(format != at::MemoryFormat::Preserve, "Unsupported memory format ", *format);
   at::detail::check_size_nonnegative(sizes);
-  if (self.sizes() != sizes) restride(self, sizes, c10::contiguous_strides(sizes));
+  if (self.sizes() != sizes) {
+    const size_t kept_bytes = self.storage().nbytes();
+    restride(self, sizes, c10::contiguous_strides(sizes));
+    fill_if_deterministic(self, kept_bytes);
+  }
   if (format) self.unsafeGetTensorImpl()->empty_tensor_restride(*format);
   return self;
 }

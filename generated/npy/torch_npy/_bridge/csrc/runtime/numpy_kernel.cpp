@@ -39,7 +39,7 @@ class KernelCall {
 
     const py::object returned = invoke();
     arrays_.finish();
-    if (op_.takes_out) return;
+    if (op_.takes_out && is_none_or_out(returned)) return;
     if (!call_.outputs.empty()) {
       deliver_results(call_, returned, [&](Output& output, py::handle value, const Result& result) {
         deliver(output, value, result);
@@ -50,6 +50,12 @@ class KernelCall {
   }
 
  private:
+  // Anything else is the result, as in `np.exp(self, out=out) - 1`.
+  bool is_none_or_out(py::handle returned) const {
+    const py::handle out = arguments_[call_.signature.input_count];
+    return returned.is_none() || returned.is(out);
+  }
+
   py::object argument(size_t index) {
     const c10::IValue& value = call_.arguments[index];
     const ValueType type = call_.signature.parameters[index].type;
@@ -102,7 +108,7 @@ class KernelCall {
   }
 
   py::object generator(const std::optional<at::Generator>& given) const {
-    const auto [high, low] = draw_seed(host_engine(given, -1));
+    const auto [high, low] = draw_seed(given);
     return numpy_support->make_generator(high, low);
   }
 

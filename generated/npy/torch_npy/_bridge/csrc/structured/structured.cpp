@@ -52,9 +52,9 @@ struct Invoker<Result(Arguments...)> {
   }
 };
 
-#define STRUCTURED(NAME, FUNCTIONAL, HOST_SCALARS, OVERLOAD, META)                           \
+#define STRUCTURED(NAME, FUNCTIONAL, CHECKED_BY, HOST_SCALARS, OVERLOAD, META)               \
   {NAME,                                                                                     \
-   {FUNCTIONAL, HOST_SCALARS,                                                                \
+   {FUNCTIONAL, CHECKED_BY, HOST_SCALARS,                                                    \
     reinterpret_cast<void (*)()>(static_cast<at::_ops::OVERLOAD::schema*>(&at::meta::META)), \
     &Invoker<at::_ops::OVERLOAD::schema>::invoke}},
 

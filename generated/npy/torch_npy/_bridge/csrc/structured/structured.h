@@ -14,7 +14,10 @@ using MetaResults = c10::SmallVector<at::Tensor, 2>;
 
 struct Structured {
   std::string_view functional;  // the name of its group's functional overload
-  bool takes_host_scalars;      // it is built on TensorIterator
+  // Set if the overload has a hand-written meta kernel, which leaves out checks: the name of the
+  // out= overload, which has them all.
+  std::string_view checked_by;
+  bool takes_host_scalars;  // it is built on TensorIterator
   void (*function)();
   void (*invoke)(void (*function)(), const c10::IValue* arguments, MetaResults& results);
   mutable std::atomic<uint64_t> last_plain_call = 0;  // see runtime/plain_calls.h

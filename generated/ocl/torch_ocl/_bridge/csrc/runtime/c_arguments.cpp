@@ -33,7 +33,7 @@ const BgTensor* CArguments::hold(at::Tensor tensor, bool writable) {
 
 const void* CArguments::convert(const c10::IValue& value, ValueType type) {
   if (type == ValueType::Generator) {
-    return keep(draw_seed(host_engine(value.toOptional<at::Generator>(), -1))[0]);
+    return keep(draw_seed(value.toOptional<at::Generator>())[0]);
   }
   // Prototypes leave out the device, the layout and the memory format.
   if (value.isNone() || type == ValueType::Device || type == ValueType::Layout ||

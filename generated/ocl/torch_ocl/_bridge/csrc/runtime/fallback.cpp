@@ -8,6 +8,7 @@
 #include <ATen/CPUGeneratorImpl.h>
 #include <c10/util/ScopeExit.h>
 
+#include "../device/backend.h"
 #include "../device/copies.h"
 #include "../device/counters.h"
 #include "../device/generator.h"
@@ -57,8 +58,8 @@ void call_cpu_kernel(const c10::OperatorHandle& overload, const Signature& signa
     return call();
   }
   // It takes no generator, so the CPU's holds the device's state while it runs.
-  const auto exchange = [] {
-    exchange_states(at::detail::getDefaultCPUGenerator(), host_engine({}, -1));
+  const auto exchange = [drawn = draw_cpu_generator({})] {
+    exchange_states(at::detail::getDefaultCPUGenerator(), drawn);
   };
   exchange();
   const auto restore = c10::make_scope_exit(exchange);
@@ -79,17 +80,30 @@ at::Tensor upload(const at::Tensor& host, const Signature& signature) {
 void run_staged(const c10::OperatorHandle& overload, const Signature& signature,
                 Arguments arguments, torch::jit::Stack& results) {
   Staging staging;
+  // An input that is also written stays one tensor, or the CPU would resize it as a mere out=.
   std::vector<std::pair<at::Tensor, at::Tensor>> mutated;
+  const auto find_mutated = [&](const at::Tensor& tensor) {
+    return std::ranges::find_if(mutated,
+                                [&](const auto& pair) { return pair.first.is_same(tensor); });
+  };
+  for (size_t index = 0; index < arguments.size(); ++index) {
+    if (!signature.parameters[index].mutated) continue;
+    for_each_tensor(arguments[index], [&](const at::Tensor& tensor) {
+      if (find_mutated(tensor) == mutated.end()) {
+        mutated.emplace_back(tensor, staging.modify(tensor));
+      }
+    });
+  }
   for (size_t index = 0; index < arguments.size(); ++index) {
     const Parameter& parameter = signature.parameters[index];
     if (parameter.type == ValueType::Generator) {
-      results.emplace_back(host_engine(arguments[index].toOptional<at::Generator>(), -1));
+      results.emplace_back(draw_cpu_generator(arguments[index].toOptional<at::Generator>()));
     } else if (arguments[index].isDevice()) {
       results.emplace_back(c10::Device(c10::kCPU));
     } else {
       results.push_back(map_tensors(arguments[index], [&](const at::Tensor& tensor) {
-        if (!parameter.mutated) return staging.read(tensor);
-        return mutated.emplace_back(tensor, staging.modify(tensor)).second;
+        const auto found = find_mutated(tensor);
+        return found == mutated.end() ? staging.read(tensor) : found->second;
       }));
     }
   }

@@ -29,7 +29,21 @@ MetaResults run_on_stand_ins(const Call& call) {
   return call.signature.structured->run(stand_ins.data());
 }
 
+void run_as_out_form(Call& call) {
+  const Structured& structured = *call.signature.structured;
+  at::Tensor& output = call.outputs[0].tensor;
+  if (!output.defined()) {
+    output = new_tensor({0}, structured.run(call.arguments.data())[0].scalar_type());
+  }
+  std::vector<c10::IValue> arguments = call.arguments.vec();
+  arguments.emplace_back(output);
+  find_structured(structured.checked_by)->run(arguments.data());
+}
+
 void run_meta_function(Call& call) {
+  if (!call.signature.structured->checked_by.empty() && call.outputs.size() == 1) {
+    return run_as_out_form(call);
+  }
   const std::string& name = call.signature.name;
   const MetaResults planned = name == "aten::index_add" || name == "aten::index_reduce"
                                   ? run_on_stand_ins(call)

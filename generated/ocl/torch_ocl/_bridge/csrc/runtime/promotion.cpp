@@ -60,12 +60,20 @@ at::ScalarType dtype_of_result(const Call& call, at::ScalarType computed) {
   if (!is_inexact(computed)) return computed;
   const at::ScalarType precision = reference_precision(call);
   if (!c10::isComplexType(computed)) return precision;
-  const bool has_complex_twin = precision == at::kHalf || precision == at::kDouble;
-  return has_complex_twin ? c10::toComplexType(precision) : at::kComplexFloat;
+  return c10::elementSize(precision) > 1 ? c10::toComplexType(precision) : at::kComplexFloat;
 }
 
 bool rounds_scalars(const Call& call) {
-  return !call.outputs.empty() && call.outputs[0].dtype == at::kBool;
+  if (call.outputs.empty()) return false;
+  if (call.outputs[0].dtype == at::kBool) return true;
+  // In place, or with an out= of the operands' dtype, the output does not show a comparison.
+  static constexpr std::string_view kComparisons[] = {"aten::eq.", "aten::ne.", "aten::lt.",
+                                                      "aten::le.", "aten::gt.", "aten::ge."};
+  const Structured* structured = call.signature.structured;
+  return call.outputs[0].given && structured &&
+         std::ranges::any_of(kComparisons, [&](std::string_view name) {
+           return std::string_view(structured->functional).starts_with(name);
+         });
 }
 
 at::Scalar promote_scalar(const Call& call, size_t index) {
@@ -74,8 +82,8 @@ at::Scalar promote_scalar(const Call& call, size_t index) {
   if (c10::isComplexType(dtype)) return value.toComplexDouble();
   if (c10::isFloatingType(dtype)) {
     const double number = value.toDouble();
-    if (rounds_scalars(call) && dtype == at::kHalf) return static_cast<float>(at::Half(number));
-    if (rounds_scalars(call) && dtype == at::kBFloat16) {
+    if (dtype == at::kHalf && rounds_scalars(call)) return static_cast<float>(at::Half(number));
+    if (dtype == at::kBFloat16 && rounds_scalars(call)) {
       return static_cast<float>(at::BFloat16(number));
     }
     return number;
