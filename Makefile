@@ -39,7 +39,7 @@ test-slow: bridge $(VENV)/.extra-pretrained
 
 lint: setup
 	$(BIN)/ruff check .
-	$(BIN)/ruff format --check --exclude generated .
+	$(BIN)/ruff format --check --exclude generated --exclude "*.md" .
 	$(BIN)/clang-format --dry-run --Werror $(CPP_SOURCES)
 	$(BIN)/mypy codegen $(foreach name,$(BACKENDS),generated/$(name)/torch_$(name))
 
