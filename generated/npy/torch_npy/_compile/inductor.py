@@ -55,7 +55,7 @@ def _tensors(node: Node) -> list[torch.Tensor]:
 
 class _Wrapper(PythonWrapperCodegen):
     @staticmethod
-    def create(is_subgraph: bool, *args: Any, **kwargs: Any) -> PythonWrapperCodegen:  # type: ignore[override]
+    def create(is_subgraph: bool, *args: Any, **kwargs: Any) -> PythonWrapperCodegen:
         return _SubgraphWrapper(*args, **kwargs) if is_subgraph else _Wrapper()
 
     def make_allocation(self, name: str, device: torch.device, *args: Any, **kwargs: Any) -> str:
