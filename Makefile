@@ -6,6 +6,7 @@ BACKENDS := $(notdir $(wildcard generated/*))
 CPP_SOURCES = $(shell git ls-files templates schemas tests examples | grep -E '\.(c|cpp|h)$$')
 # The tests run in two processes, which would only slow each other down with threads of their own.
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
+IN_PARALLEL := -q -n 2 --dist loadfile --durations 10
 WITH_NPY := PYTHONPATH=$(CURDIR)/generated/npy
 CONFORM := $(WITH_NPY) $(BIN)/backendgen conform torch_npy --require-native \
 	--known tests/conform/npy_known_failures.yaml --json build/conform.json --html build/conform.html
@@ -31,11 +32,11 @@ demo: setup
 	PYTHONPATH=build/acme $(BIN)/python examples/demo/train.py
 
 test: bridge
-	$(ONE_THREAD) $(BIN)/python -m pytest -q -n 2 --dist loadfile
+	$(ONE_THREAD) $(BIN)/python -m pytest $(IN_PARALLEL)
 
 # What `test` leaves out: pretrained models, wheels and long runs.
 test-slow: bridge $(VENV)/.extra-pretrained
-	$(ONE_THREAD) $(BIN)/python -m pytest -q -n 2 --dist loadfile -m 'slow or packaging or pretrained'
+	$(ONE_THREAD) $(BIN)/python -m pytest $(IN_PARALLEL) -m 'slow or packaging or pretrained'
 
 lint: setup
 	$(BIN)/ruff check .
@@ -73,4 +74,5 @@ test-release:
 	test -x $(RELEASE_VENV)/bin/python || $(PYTHON) -m venv $(RELEASE_VENV)
 	$(RELEASE_VENV)/bin/python -m pip install --quiet torch==$(TORCH) --editable '.[dev]'
 	$(WITH_NPY) $(RELEASE_VENV)/bin/python -c 'import torch_npy'
-	$(ONE_THREAD) $(RELEASE_VENV)/bin/python -m pytest -q -n 2 --dist loadfile
+	$(RELEASE_VENV)/bin/backendgen generate schemas/npy.yaml -o $(RELEASE_VENV)/npy
+	PYTHONPATH=$(CURDIR)/$(RELEASE_VENV)/npy $(ONE_THREAD) $(RELEASE_VENV)/bin/python -m pytest $(IN_PARALLEL)

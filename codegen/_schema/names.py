@@ -18,7 +18,8 @@ _REGISTERED = {
         "privateuseone ve vulkan xla xpu"
     ),
     "an operator namespace": (
-        "aten attr aoti_torch cudnn debug_mode_ops debugprims dimname export flex_lib fsdp "
+        "aten attr aoti_torch coor cudnn debug_mode_ops debugprims device_mesh dimname export "
+        "flex_gemm flex_lib fsdp mempool "
         "higher_order import_module inductor inductor_prims load_library loaded_libraries mkl "
         "mkldnn_prepacked namespaces onednn onnx onnx_symbolic prepacked prim prims profiler "
         "quantization quantized quantized_decomposed rngprims scope sparse static_runtime streams "

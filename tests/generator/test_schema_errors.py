@@ -221,4 +221,5 @@ def test_every_name_in_the_running_pytorch_is_refused():
     names |= {name.partition("::")[0] for name in torch._C._dispatch_get_all_op_names()}
     names |= {*torch.distributed.Backend.backend_list, *keyword.kwlist}
     # Another test may have loaded the reference backend into this process.
-    assert sorted(name for name in names if "npy" not in name and not why_refused(name)) == []
+    added = {name for name in names if "npy" in name} | {"fused_rms_norm", "swiglu"}
+    assert sorted(name for name in names - added if not why_refused(name)) == []

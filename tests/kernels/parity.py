@@ -26,3 +26,8 @@ def assert_both_refuse(message, function, *args):
         on_device(function, *args)
     with pytest.raises(RuntimeError, match=message):
         function(*args)
+
+
+def changed_since_2_13(changed, what):
+    """The kernels give PyTorch 2.13's results, which a later CPU does not in a few edge cases."""
+    return pytest.mark.xfail(bool(changed), reason=f"this release's CPU {what}", strict=True)

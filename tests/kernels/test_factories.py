@@ -1,6 +1,6 @@
 import pytest
 import torch
-from parity import assert_both_refuse, assert_matches_cpu
+from parity import assert_both_refuse, assert_matches_cpu, changed_since_2_13
 
 ANCHOR = torch.zeros(1)
 
@@ -9,7 +9,15 @@ ANCHOR = torch.zeros(1)
     ("function", "args", "dtype"),
     [
         (torch.arange, (2**62, 2**62 + 5, 2), torch.int64),
-        (torch.arange, (0.5, 4.5, 1.5), torch.int64),
+        pytest.param(
+            torch.arange,
+            (0.5, 4.5, 1.5),
+            torch.int64,
+            marks=changed_since_2_13(
+                len(torch.arange(0.5, 4.5, 1.5, dtype=torch.int64)) == 3,
+                "counts an int64 range before it truncates the step",
+            ),
+        ),
         (torch.arange, (0.5, 4.5, 1.5), torch.int32),
         (torch.arange, (1, -1, -0.3), torch.bfloat16),
         (torch.arange, (250, 260), torch.uint8),

@@ -1,11 +1,12 @@
 """Edge values and sizes that PyTorch's operator database does not sample."""
 
+import contextlib
 from math import inf, nan
 
 import pytest
 import torch
 import torch.nn.functional as F
-from parity import assert_both_refuse, assert_matches_cpu, on_device
+from parity import assert_both_refuse, assert_matches_cpu, changed_since_2_13, on_device
 
 aten = torch.ops.aten
 EDGES = torch.tensor([0.0, -0.0, 1, -1, 0.5, -0.5, 2.5, -3, 1e-6, 20.5, -100, 1e4, inf, -inf, nan])
@@ -35,7 +36,9 @@ def assert_same_zeros(actual, expected):
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
 @pytest.mark.parametrize("name", UNARY.split())
-def test_unary_edge_values(name, dtype):
+def test_unary_edge_values(name, dtype, request):
+    if name == "angle":
+        request.applymarker(changed_since_2_13(torch.tensor(-0.0).angle(), "gives pi for -0.0"))
     assert_same_zeros(*assert_matches_cpu(getattr(aten, name), EDGES.to(dtype)))
 
 
@@ -110,6 +113,14 @@ def test_a_value_that_does_not_fit_is_refused(dtype, value):
     assert_both_refuse("without overflow", torch.masked_fill, x, x == 0, value)
 
 
+def cpu_takes_a_wide_bound():
+    with contextlib.suppress(RuntimeError):
+        torch.zeros(1, dtype=torch.int8).clamp_max(1000)
+        return True
+    return False
+
+
+@changed_since_2_13(cpu_takes_a_wide_bound(), "ignores a bound that no value can pass")
 def test_an_integer_bound_that_does_not_fit_is_refused():
     assert_both_refuse("without overflow", torch.clamp_max, torch.zeros(2, dtype=torch.int8), 1000)
 

@@ -24,7 +24,8 @@ def reloaded(value, legacy=False, **options):
     file = io.BytesIO()
     torch.save(value, file, _use_new_zipfile_serialization=not legacy)
     file.seek(0)
-    return torch.load(file, weights_only=True, **options)
+    # Later releases refuse weights_only for the legacy format.
+    return torch.load(file, weights_only=not legacy, **options)
 
 
 def tagged(**fields):

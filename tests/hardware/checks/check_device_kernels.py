@@ -73,7 +73,7 @@ def test_a_host_scalar_is_not_rounded_to_half(value, factor):
 def test_the_usual_checks_come_first():
     x = torch.ones(4).to(DEVICE)
     for message, call in {
-        "must match the size": lambda: x + x[:3],
+        "must match the size|should be broadcastable": lambda: x + x[:3],
         "same device": lambda: x + x.to(f"{DEVICE}:1"),
         "can't be cast": lambda: torch.add(x, x, out=x.long()),
         "single memory location": lambda: x[1:].add_(x[:3]),

@@ -120,7 +120,7 @@ def test_pytorch_never_reads_a_data_pointer():
         file = io.BytesIO()
         torch.save(x, file, _use_new_zipfile_serialization=zipped)
         file.seek(0)
-        assert_same(torch.load(file), expected)
+        assert_same(torch.load(file, weights_only=zipped), expected)
     assert_same(pickle.loads(pickle.dumps(x)), expected)
     assert_same(copy.deepcopy(x), expected)
     assert_same(torch.tensor([[1, 2]], device=DEVICE), torch.tensor([[1, 2]]))
