@@ -80,7 +80,7 @@ ops:
     out_dtype: exact
     dtypes: [floating]
   angle: {kernel: elementary.angle, promote: float}
-  conj_physical: {expr: np.conj(self) if np.iscomplexobj(self) else self}
+  conj_physical: {expr: np.conj(self) if np.iscomplexobj(self) else self, out_dtype: exact}
   complex:
     kernel: elementary.from_parts
     pointwise: true

@@ -46,19 +46,11 @@
   message: *strides_only
   reason: *lapack_buffer
 
-- op: [cholesky, fft.fft, "fft.fft[2n]", "fft.ifft[2n]", "fft.[hr]fft*", "fft.irfft*"]
+- op: [cholesky, fft.fft, "fft.fft[2n]", "fft.ifft[2n]", "fft.ihfft[2n]", "fft.[hr]fft*", "fft.irfft*"]
   dtype: float32
   check: out
   message: *strides_only
   reason: An empty out= gets the strides of the functional form. On the CPU it becomes contiguous.
-
-- op: [fft.ihfft2, fft.ihfftn]
-  dtype: float32
-  check: out
-  message: [*strides_only, Found dtype ComplexFloat but expected Long]
-  reason:
-    An empty out= gets the strides of the functional form. Over one dimension an int64 out= is
-    accepted, because conj_physical casts to its out= where the CPU's demands the same dtype.
 
 # Exception types.
 

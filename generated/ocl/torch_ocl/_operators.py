@@ -1026,7 +1026,6 @@ OPERATORS: tuple[Operator, ...] = (
         pointwise=True,
         promote="common",
         operands=("self",),
-        out_dtype="cast",
     ),
     Operator(
         name="aten::complex",

@@ -39,13 +39,17 @@ def neg(x: Array, *, out: Array) -> None:
 def addcmul(x: Array, left: Array, right: Array, value: Scalar, *, out: Array) -> None:
     value = convert(value, out.dtype)
     for a, b, c, result in blocks(x, left, right, out):
-        np.add(a, value * b * c, result)
+        step = np.multiply(b, value, np.empty_like(result))
+        step *= c
+        np.add(a, step, result)
 
 
 def addcdiv(x: Array, dividend: Array, divisor: Array, value: Scalar, *, out: Array) -> None:
     value = convert(value, out.dtype)
     for a, b, c, result in blocks(x, dividend, divisor, out):
-        np.add(a, value * b / c, result)
+        step = np.multiply(b, value, np.empty_like(result))
+        step /= c
+        np.add(a, step, result)
 
 
 def lerp(start: Array, end: Array, weight: Array) -> Array:

@@ -68,10 +68,10 @@ def nll(
 ) -> tuple[Array, Scalar]:
     """Return the loss and the total weight. Classes lie along axis 1, or the only axis."""
     batch = np.atleast_2d(x)
-    classes, counted, weights = _targets(batch, target, weight, ignore_index)
-    losses = np.where(counted, -weights * np.take_along_axis(batch, classes, axis=1), 0)
+    places, counted, weights = _targets(batch, target, weight, ignore_index)
+    losses = np.where(counted, -weights * batch[places], 0)
     if reduction == _NONE and x.ndim > 1:
-        return losses[:, 0], 0.0
+        return losses, 0.0
     total = weights.sum()
     return (losses.sum() / total if reduction == _MEAN else losses.sum()), total
 
@@ -99,13 +99,13 @@ def nll_backward(
     out: Array,
 ) -> None:
     out = np.atleast_2d(out)
-    classes, counted, weights = _targets(out, target, weight, ignore_index)
+    places, counted, weights = _targets(out, target, weight, ignore_index)
     if reduction == _NONE:
-        grad = grad.reshape(classes.shape)
+        grad = grad.reshape(counted.shape)
     elif reduction == _MEAN:
         grad = grad / total_weight
     out.fill(0)
-    np.put_along_axis(out, classes, np.where(counted, -weights * grad, 0), axis=1)
+    out[places] = np.where(counted, -weights * grad, 0)
 
 
 def multi_margin(
@@ -168,20 +168,23 @@ def _share(grad: Array, reduction: int, count: int) -> Array:
 
 def _targets(
     x: Array, target: Array, weight: Array | None, ignore_index: int
-) -> tuple[Array, Array, Array]:
-    """Return each target's class, whether it counts, and its weight, shaped to index axis 1."""
+) -> tuple[tuple[Array, ...], Array, Array]:
+    """Return the subscript of the targets' scores in `x`, which of them count, and the weights."""
     if target.dtype not in (np.int64, np.uint8):
         raise RuntimeError(f"expected target dtype to be Long or Byte, but got {target.dtype}")
-    target = target.astype(np.int64, copy=False).reshape(len(x), 1, *x.shape[2:])
+    target = target.astype(np.int64, copy=False).reshape(len(x), *x.shape[2:])
     counted = target != ignore_index
-    classes = np.where(counted, target, 0)
-    if (invalid := classes[(classes < 0) | (classes >= x.shape[1])]).size:
+    classes = target * counted
+    # Read as unsigned, a negative class is too large as well.
+    if (invalid := classes[classes.view(np.uint64) >= x.shape[1]]).size:
         raise IndexError(f"Target {invalid[0]} is out of bounds.")
+    samples, *positions = np.indices(target.shape, sparse=True)
+    places = (samples, classes, *positions)
     if weight is None:
-        return classes, counted, counted.astype(x.dtype)
+        return places, counted, counted.astype(x.dtype)
     if weight.size != x.shape[1]:
         raise RuntimeError("weight tensor should be defined either for all or no classes")
-    return classes, counted, np.where(counted, weight.take(classes), 0)
+    return places, counted, np.where(counted, weight.take(classes), 0)
 
 
 def _scores(x: Array, target: Array) -> Array:
