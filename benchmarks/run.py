@@ -1,6 +1,7 @@
 """Measure the reference device against PyTorch's CPU device, as ratios within one run."""
 
 import argparse
+import compileall
 import os
 import statistics
 import subprocess
@@ -12,9 +13,10 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import backendgen
 import regenerate
 import torch
-import torch_npy  # noqa: F401
+import torch_npy
 import workloads
 from workloads import Work
 
@@ -135,6 +137,9 @@ def main() -> None:
     options = parser.parse_args()
     torch.set_num_threads(1)
     torch.npy.fallback("error")
+    # pip did this for PyTorch. A checkout has no bytecode where Python is told to write none.
+    for package in (backendgen, torch_npy):
+        compileall.compile_dir(package.__path__[0], quiet=2)
 
     results = []
     print("| work | ratio | target |\n|---|---|---|")
