@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import zipfile
@@ -51,11 +52,15 @@ def built(tmp_path_factory):
     return path
 
 
+def install(path, site):
+    command = ("-m", "pip", "install", "--no-deps", "--no-compile", "--target", site)
+    subprocess.run([sys.executable, *command, path], check=True, capture_output=True)
+    return site
+
+
 @pytest.fixture
 def site(built, tmp_path):
-    install = ("-m", "pip", "install", "--no-deps", "--no-compile", "--target", tmp_path / "site")
-    subprocess.run([sys.executable, *install, built], check=True, capture_output=True)
-    return tmp_path / "site"
+    return install(built, tmp_path / "site")
 
 
 def use(site):
@@ -77,6 +82,19 @@ def test_it_needs_no_compiler_and_no_cache(site):
     finished = use(site)
     assert finished.stdout == "42.0\n", finished.stderr
     assert not site.with_name("cache").exists()
+
+
+def test_a_built_driver_travels_in_the_wheel(built, tmp_path):
+    library = tmp_path / "libacme.so"
+    with zipfile.ZipFile(built) as archive:
+        library.write_bytes(archive.read("torch_acme/_prebuilt/driver.so"))
+    driver = json.dumps({"library": str(library)})
+    (tmp_path / "acme.yaml").write_text(re.sub("driver: .*", f"driver: {driver}", SCHEMA))
+    generate(tmp_path / "acme.yaml", tmp_path / "project")
+    wheel(tmp_path / "project", tmp_path / "dist")
+    library.unlink()
+    finished = use(install(*(tmp_path / "dist").iterdir(), tmp_path / "site"))
+    assert finished.stdout == "42.0\n", finished.stderr
 
 
 def test_another_release_is_refused_before_anything_is_loaded(site):
