@@ -77,6 +77,17 @@ def test_integers_wrap_and_round_as_on_the_cpu(name, dtype):
     assert_matches_cpu(getattr(aten, name), *pairs(values))
 
 
+@pytest.mark.parametrize("dtype", [torch.uint8, torch.int32, torch.int64])
+@pytest.mark.parametrize("number", [257, 2**63, 2**64 - 1])
+@pytest.mark.parametrize("function", [torch.eq, torch.lt, torch.isin, lambda x, n: torch.pow(n, x)])
+def test_a_number_beyond_the_dtype_wraps(function, number, dtype):
+    assert_matches_cpu(function, torch.tensor([0, 1, 3, 100], dtype=dtype), number)
+
+
+def test_a_number_that_is_looked_up_wraps():
+    assert_matches_cpu(torch.isin, 257, torch.tensor([1, 3], dtype=torch.uint8))
+
+
 def test_truncating_division_is_exact_beyond_float64():
     values = torch.tensor([2**62 + 1, -(2**62) - 1, 3, -3])
     assert_matches_cpu(torch.div, *pairs(values), rounding_mode="trunc")

@@ -178,8 +178,8 @@ def _targets(
     # Read as unsigned, a negative class is too large as well.
     if (invalid := classes[classes.view(np.uint64) >= x.shape[1]]).size:
         raise IndexError(f"Target {invalid[0]} is out of bounds.")
-    samples, *positions = np.indices(target.shape, sparse=True)
-    places = (samples, classes, *positions)
+    positions: tuple[Array, ...] = np.indices(target.shape, sparse=True)
+    places = (*positions[:1], classes, *positions[1:])
     if weight is None:
         return places, counted, counted.astype(x.dtype)
     if weight.size != x.shape[1]:

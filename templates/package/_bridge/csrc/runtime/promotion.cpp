@@ -86,10 +86,15 @@ at::Scalar promote_scalar(const Call& call, size_t index) {
     }
     return number;
   }
-  if (dtype == at::kBool || value.type() == at::kUInt64) return value;
-  // PyTorch makes a tensor of these two, which wraps. A bound or an exponent keeps its value.
+  const bool is_unsigned = value.type() == at::kUInt64;
+  if (dtype == at::kBool || (is_unsigned && dtype == at::kUInt64)) return value;
+  // PyTorch makes a tensor of these, which wraps. A bound or an exponent keeps its value.
   const std::string& name = call.signature.parameters[index].name;
-  return name == "self" || name == "other" ? wrap_around(value.toLong(), dtype) : value.toLong();
+  if (name == "self" || name == "other" || name == "element" || name == "test_element") {
+    return wrap_around(is_unsigned ? static_cast<int64_t>(value.toUInt64()) : value.toLong(),
+                       dtype);
+  }
+  return is_unsigned ? value : value.toLong();
 }
 
 }  // namespace bridge
