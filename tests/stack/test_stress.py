@@ -111,7 +111,8 @@ def test_children_use_the_device(python):
     ]
 
 
-@pytest.mark.parametrize("ending", ["gradient", pytest.param("error", marks=pytest.mark.slow)])
+# An unguarded exit loses its race in about two runs of three.
+@pytest.mark.parametrize("ending", ["gradient"] * 3 + ["error", "child"])
 def test_exit_is_clean(python, ending):
     done = python(SCRIPTS / "exits.py", ending)
     assert (done.stdout, done.stderr) == (f"{ending}\n", "")

@@ -1,20 +1,37 @@
-"""End the interpreter while autograd's threads still hold the device's tensors."""
+"""End the interpreter while autograd's threads are still at work."""
 
+import os
 import sys
+import warnings
 
 import torch
 import torch_npy  # noqa: F401
 
 
-def hook(gradient):
-    if sys.argv[1] == "error":
-        raise ValueError("error")
+def gradient():
+    torch.ones(8, device="npy", requires_grad=True).tanh().sum().backward()
     print("gradient")
 
 
-x = torch.ones(64, 64, device="npy", requires_grad=True)
-x.register_hook(hook)
-try:
-    (x @ x).to("npy:1").tanh().sum().backward()
-except ValueError as error:
-    print(error)
+def error():
+    x = torch.ones(64, 64, device="npy", requires_grad=True)
+    x.register_hook(lambda gradient: 1 / 0)
+    try:
+        (x @ x).to("npy:1").tanh().sum().backward()
+    except ZeroDivisionError:
+        print("error")
+
+
+def child():
+    """A forked child has none of the threads that its parent started."""
+    torch.ones((), device="npy", requires_grad=True).backward()
+    if os.fork():
+        assert os.wait()[1] == 0
+        print("child")
+
+
+if __name__ == "__main__":
+    # On one core, the main thread mostly gets to the exit before autograd's has tidied up.
+    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+    warnings.filterwarnings("ignore", ".*fork", DeprecationWarning)
+    globals()[sys.argv[1]]()

@@ -31,6 +31,8 @@ def register_device() -> None:
     native.register_device()
     torch._register_device_module(NAME, _device)
     atexit.register(_finish_queued_work, os.getpid())
+    # This runs first, since those threads may still be queueing work.
+    atexit.register(native.wait_for_autograd_threads)
 
 
 def verify_if_asked() -> None:

@@ -14,6 +14,7 @@
 #include "numpy_kernel.h"
 #include "observer.h"
 #include "operator.h"
+#include "shutdown.h"
 
 namespace bridge {
 namespace {
@@ -83,6 +84,8 @@ PYBIND11_MODULE(native, module) {
   });
 
   module.def("forward_autograd", &forward_autograd);
+  module.def("wait_for_autograd_threads", &wait_for_autograd_threads,
+             py::call_guard<py::gil_scoped_release>());
   module.def("set_autocast_policy", &set_autocast_policy);
   module.def("register_default_autocast", &register_default_autocast);
 }
