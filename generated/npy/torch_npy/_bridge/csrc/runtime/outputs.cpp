@@ -31,13 +31,22 @@ MetaResults run_on_stand_ins(const Call& call) {
 
 void run_as_out_form(Call& call) {
   const Structured& structured = *call.signature.structured;
+  const auto check_with = [&](const at::Tensor& out) {
+    std::vector<c10::IValue> arguments = call.arguments.vec();
+    arguments.emplace_back(out);
+    find_structured(structured.checked_by)->run(arguments.data());
+  };
   at::Tensor& output = call.outputs[0].tensor;
   if (!output.defined()) {
-    output = new_tensor({0}, structured.run(call.arguments.data())[0].scalar_type());
+    try {
+      output = new_tensor({0}, structured.run(call.arguments.data())[0].scalar_type());
+    } catch (const c10::Error&) {
+      // A hand-written meta kernel has errors of its own. The out= form raises the CPU's.
+      if (call.promoted) check_with(new_tensor({0}, *call.promoted));
+      throw;
+    }
   }
-  std::vector<c10::IValue> arguments = call.arguments.vec();
-  arguments.emplace_back(output);
-  find_structured(structured.checked_by)->run(arguments.data());
+  check_with(output);
 }
 
 void run_meta_function(Call& call) {
