@@ -111,8 +111,13 @@ def test_children_use_the_device(python):
     ]
 
 
-# An unguarded exit loses its race in about two runs of three.
-@pytest.mark.parametrize("ending", ["gradient"] * 3 + ["error", "child"])
+@pytest.mark.parametrize("ending", ["gradient", "error", "child"])
 def test_exit_is_clean(python, ending):
     done = python(SCRIPTS / "exits.py", ending)
     assert (done.stdout, done.stderr) == (f"{ending}\n", "")
+
+
+@pytest.mark.parametrize("device", ["npy:0", "npy:1"])
+def test_exit_waits_for_the_thread_of_each_device(python, device):
+    done = python(SCRIPTS / "exits.py", "straggler", device)
+    assert (done.stdout, done.stderr) == ("straggler\n", "")

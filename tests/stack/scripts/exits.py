@@ -1,7 +1,10 @@
 """End the interpreter while autograd's threads are still at work."""
 
+import contextlib
 import os
 import sys
+import threading
+import time
 import warnings
 
 import torch
@@ -22,6 +25,27 @@ def error():
         print("error")
 
 
+def straggler(device):
+    """A pass that fails on the CPU returns at once, while the device's part is still running."""
+    running = threading.Event()
+
+    def take_long(gradient):
+        running.set()
+        time.sleep(1)
+        print("straggler")
+
+    def fail(gradient):
+        running.wait()
+        raise ZeroDivisionError
+
+    on_device = torch.ones((), device=device, requires_grad=True)
+    on_device.register_hook(take_long)
+    on_host = torch.ones((), requires_grad=True)
+    on_host.register_hook(fail)
+    with contextlib.suppress(ZeroDivisionError):
+        torch.autograd.backward([on_device, on_host])
+
+
 def child():
     """A forked child has none of the threads that its parent started."""
     torch.ones((), device="npy", requires_grad=True).backward()
@@ -34,4 +58,4 @@ if __name__ == "__main__":
     # On one core, the main thread mostly gets to the exit before autograd's has tidied up.
     os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
     warnings.filterwarnings("ignore", ".*fork", DeprecationWarning)
-    globals()[sys.argv[1]]()
+    globals()[sys.argv[1]](*sys.argv[2:])

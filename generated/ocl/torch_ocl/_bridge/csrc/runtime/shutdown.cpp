@@ -24,15 +24,15 @@ struct EngineThreads : Engine {
   }
 };
 
-// A device's thread takes this pass only when it is done with those before. With an undefined
-// gradient it reaches neither Python nor the device.
+// A device's thread takes this pass only when it is done with those before. Nothing in it is a
+// Python object, so the thread can tidy it up without the interpreter.
 void run_empty_passes() {
   for (c10::DeviceIndex index = 0; index < backend().device_count; ++index) {
     const at::Tensor leaf = at::empty({0}, c10::Device(kDeviceType, index)).requires_grad_();
     const torch::autograd::Edge root = torch::autograd::impl::gradient_edge(leaf);
     // The lowest priority, so as not to overtake what a failed pass left in the queue.
     root.function->set_sequence_nr(0);
-    Engine::get_default_engine().execute({root}, {at::Tensor()}, /*keep_graph=*/false,
+    Engine::get_default_engine().execute({root}, {leaf.detach()}, /*keep_graph=*/false,
                                          /*create_graph=*/false, /*accumulate_grad=*/true);
   }
 }
@@ -40,13 +40,18 @@ void run_empty_passes() {
 }  // namespace
 
 void wait_for_autograd_threads() {
+  // False in a forked child too, which gets an engine of its own.
   if (!EngineThreads::started()) return;
-  // A new thread has none of this one's modes. An error is dropped with the future: it means that
-  // this is a forked child, and the threads are its parent's.
+  // A new thread has none of this one's modes.
   std::packaged_task<void()> passes(run_empty_passes);
-  const std::future<void> finished = passes.get_future();
-  std::thread(std::move(passes)).detach();
-  finished.wait_for(kLongestWait);
+  std::future<void> finished = passes.get_future();
+  std::thread thread(std::move(passes));
+  if (finished.wait_for(kLongestWait) == std::future_status::timeout) {
+    thread.detach();
+    return;
+  }
+  thread.join();
+  finished.get();
 }
 
 }  // namespace bridge
