@@ -4,6 +4,7 @@ import copy
 
 import pytest
 import torch
+from torch.nn.functional import cross_entropy
 from torch.testing import assert_close
 
 pytestmark = pytest.mark.pretrained
@@ -48,21 +49,32 @@ def test_distilgpt2_generates_the_same_tokens(gpt, prompts):
 def test_distilgpt2_takes_the_same_fine_tuning_step(gpt, prompts):
     labels = prompts["input_ids"].masked_fill(prompts["attention_mask"] == 0, -100)
 
-    def step(model, device):
+    def device_loss(model):
+        return model(**on("npy", {**prompts, "labels": labels})).loss
+
+    def exact_loss(model):
+        """The model's own loss casts to float32, in which the CPU misses this test's tolerance.
+
+        With AVX2, its log_softmax over the vocabulary costs the gradients a digit.
+        """
+        logits = model(**prompts).logits
+        return cross_entropy(logits[:, :-1].flatten(0, 1), labels[:, 1:].flatten())
+
+    def step(model, loss):
         # The model stays in evaluation mode, since each device draws its own dropout masks.
-        inputs = on(device, {**prompts, "labels": labels})
-        optimizer = torch.optim.SGD(model.to(device).parameters(), lr=1e-3)
-        before = model(**inputs).loss
+        optimizer = torch.optim.SGD(model.parameters(), lr=1e-3)
+        before = loss(model)
         before.backward()
         optimizer.step()
         with torch.no_grad():
-            after = model(**inputs).loss
+            after = loss(model)
         assert after < before
         assert model.lm_head.weight is model.transformer.wte.weight
         return before, after, {name: weight.grad for name, weight in model.named_parameters()}
 
-    actual, expected = step(copy.deepcopy(gpt), "npy"), step(gpt, "cpu")
-    assert_close(actual, expected, rtol=1e-4, atol=1e-4, check_device=False)
+    actual = step(copy.deepcopy(gpt).to("npy"), device_loss)
+    expected = step(gpt.double(), exact_loss)
+    assert_close(actual, expected, rtol=1e-4, atol=1e-4, check_device=False, check_dtype=False)
 
 
 def test_bert(transformers):
