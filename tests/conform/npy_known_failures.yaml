@@ -81,13 +81,13 @@
     PyTorch's composite chooses its accuracy by device type, and accumulates more exactly on the CPU
     than on any accelerator.
 
-- op: [linalg.householder_product, linalg.matrix_power]
+- op: linalg.householder_product
   dtype: float32
   check: gradient
   rtol: 1e-5
   reason:
-    PyTorch's formula is a chain of float32 matrix products, which OpenBLAS and MKL round
-    differently.
+    PyTorch's formula is ill-conditioned for one sample, where the CPU's own float32 gradient is off
+    by 1e-4 of its value.
 
 - op: grid_sampler_3d
   dtype: float32

@@ -174,6 +174,24 @@ def test_derivatives_that_reuse_the_lu_factors(function, view, dtype):
     agrees(gradient, torch.randn(2, 4, 4, dtype=dtype))
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.complex64])
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda a: a @ a,
+        lambda a: torch.bmm(a[None], a.T[None]),
+        lambda a: linalg.lu_factor(a).LU,
+        lambda a: torch.geqrf(a)[0],
+        linalg.eigvalsh,
+    ],
+)
+def test_small_products_and_factorizations_are_rounded_once(function, dtype):
+    a = torch.randn(16, 16, dtype=dtype)
+    actual = on_device(function, a).cpu()
+    exact = function(a.to(torch.promote_types(dtype, torch.float64)))
+    assert_close(actual, exact.to(actual.dtype), rtol=torch.finfo(dtype).eps, atol=0)
+
+
 def test_a_failed_factorization_names_the_matrix():
     batch = torch.stack([torch.eye(2), torch.ones(2, 2)])
     agrees(lambda a: (linalg.inv_ex(a).info, linalg.cholesky_ex(a).info, linalg.slogdet(a)), batch)

@@ -12,8 +12,8 @@ from ._types import Array
 
 
 def lapack(name: str, x: Array) -> Callable[..., Any]:
-    """The LAPACK routine `name` for the dtype of `x`."""
-    return scipy.linalg.get_lapack_funcs(name, dtype=x.dtype)
+    """The LAPACK routine `name` for real or complex `x`, in double precision as in `np.linalg`."""
+    return scipy.linalg.get_lapack_funcs(name, dtype=np.promote_types(x.dtype, np.float64))
 
 
 def each_matrix(x: Array) -> Iterable[tuple[int, ...]]:
