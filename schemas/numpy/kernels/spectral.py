@@ -32,8 +32,6 @@ def eigh(a: Array, uplo: str, compute_v: bool) -> tuple[Array, Array]:
     values = np.empty(a.shape[:-1], a.real.dtype)
     vectors = np.empty(a.shape if compute_v else 0, a.dtype)
     info = np.zeros(a.shape[:-2], np.int32)
-    # In double precision, as NumPy computes the other decompositions.
-    a = a.astype(np.promote_types(a.dtype, np.float64), copy=False)
     decompose = lapack("heevd" if a.dtype.kind == "c" else "syevd", a)
     for place in each_matrix(a):
         values[place], found, info[place] = decompose(a[place], compute_v, uplo in "Ll")
