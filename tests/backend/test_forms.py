@@ -197,3 +197,23 @@ def test_comparisons_round_a_number_in_every_form(dtype, name, number):
     tenths = torch.tensor([0.05, 0.1, 0.2], dtype=dtype)
     same_as_cpu(lambda x: getattr(x, f"{name}_")(number), tenths)
     same_as_cpu(lambda x: getattr(torch, name)(x, number, out=torch.empty_like(x)), tenths)
+
+
+def test_a_refused_layout_that_needs_a_gradient_raises(python):
+    finished = python("""
+        import torch, torch_npy
+        from torch.nested import as_nested_tensor, nested_tensor
+
+        for make in (
+            lambda: as_nested_tensor([torch.ones(2, device="npy", requires_grad=True)]),
+            lambda: as_nested_tensor(torch.ones(2, 3, device="npy", requires_grad=True)),
+            lambda: nested_tensor([torch.ones(2)], requires_grad=True).to("npy"),
+            lambda: torch.eye(2, requires_grad=True).to_sparse().to("npy"),
+            lambda: torch.eye(2, requires_grad=True).to_sparse_csr().to("npy"),
+        ):
+            try:
+                make().sin()
+            except RuntimeError:
+                print("refused")
+    """)
+    assert finished.stdout.split() == ["refused"] * 5

@@ -49,3 +49,24 @@ def test_values(function, args, dtype):
 )
 def test_bad_arguments(function, args, message):
     assert_both_refuse(message, lambda x: function(*args, device=x.device), ANCHOR)
+
+
+@pytest.mark.filterwarnings("ignore:torch.range is deprecated")
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.int64])
+@pytest.mark.parametrize(
+    ("function", "args"),
+    [
+        (torch.arange, (4,)),
+        (torch.arange, (1, 9, 2)),
+        (torch.range, (1, 4)),
+        (torch.linspace, (0, 3, 4)),
+        (torch.logspace, (0, 3, 4)),
+    ],
+)
+def test_a_range_fills_an_out_of_its_count_in_that_shape(function, args, dtype):
+    def fill(grid):
+        return grid, function(*args, out=grid[:, :2])
+
+    (grid, returned), _ = assert_matches_cpu(fill, torch.full((2, 3), -1, dtype=dtype))
+    assert returned.shape == (2, 2)
+    assert grid[:, 2].tolist() == [-1, -1]

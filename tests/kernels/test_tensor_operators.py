@@ -3,6 +3,7 @@
 import pytest
 import torch
 import torch_npy  # noqa: F401
+from parity import assert_matches_cpu
 from torch import linalg, tensor
 from torch.testing import assert_close
 
@@ -254,3 +255,13 @@ def test_a_number_is_rounded_before_it_is_sought_among_half_values(dtype, right)
     agrees(lambda x, value: torch.searchsorted(x, value, right=right), tenths, tensor(0.1))
     agrees(lambda x, value: torch.bucketize(value, x, right=right), tenths, tensor(0.1))
     agrees(lambda x: torch.isin(0.1, x, invert=right), tenths)
+
+
+@pytest.mark.parametrize("accumulate", [True, False])
+@pytest.mark.parametrize("values", [(2,), (2, 1), (1, 2), (1,), ()])
+@pytest.mark.parametrize("count", [2, 50_000])
+def test_index_put_broadcasts_its_values(accumulate, values, count):
+    index = torch.arange(2 * count).reshape(count, 2)
+    shape = (count, 1) if values == (2, 1) else values
+    source = 1 + torch.arange(torch.Size(shape).numel(), dtype=torch.float32).reshape(shape)
+    assert_matches_cpu(torch.index_put, torch.zeros(2 * count), (index,), source, accumulate)

@@ -18,6 +18,8 @@ from .._config import NAME
 from .loops import LoopScheduling
 from .stand_ins import STAND_INS
 
+_SOURCE_SUFFIXES = (".py", ".cpp", ".h")
+
 
 def register_device() -> None:
     register_backend_for_device(NAME, LoopScheduling, _Wrapper, device_custom_pass=_CallOperators())
@@ -34,9 +36,14 @@ class _CallOperators(CustomGraphModulePass):
                 node.meta["should_fallback"] = True
 
     def uuid(self) -> Any:
-        """Part of the key of Inductor's cache, which holds the code that this folder generates."""
-        files = sorted(map(str, Path(__file__).parent.glob("*.py")))
-        return get_hash_for_files(tuple(files), extra=NAME)
+        """Part of the key of the compile caches, which know an operator only by its name.
+
+        A cached graph has formulas, output rules and policies traced into it, so all of the
+        package counts.
+        """
+        package = Path(__file__).parents[1]
+        files = (each for each in package.rglob("*") if each.suffix in _SOURCE_SUFFIXES)
+        return get_hash_for_files(tuple(sorted(map(str, files))), extra=NAME)
 
 
 def _computes_on_device(node: Node) -> bool:

@@ -10,6 +10,7 @@ import math
 
 import numpy as np
 
+from . import _summation
 from ._types import Array
 from .normalization import Gradients, widened
 
@@ -188,25 +189,19 @@ def _count(planes: Array) -> int:
 
 
 def _sum(planes: Array) -> Array:
-    return _over_batch(planes.sum(axis=2))
+    return _summation.total(planes, (0, 2))
 
 
 def _dot(left: Array, right: Array) -> Array:
-    return _over_batch(np.einsum("ncl,ncl->nc", left, right))
-
-
-def _over_batch(sums: Array) -> Array:
-    # NumPy sums pairwise only along the fastest axis; along this one, rounding errors pile up.
-    return sums.sum(axis=0, dtype=np.float64).astype(sums.dtype)
+    return _summation.total(_summation.row_products(left, right), (0,))
 
 
 def _center(planes: Array) -> tuple[Array, Array, Array]:
     """Return the planes less each channel's mean, that mean, and the biased variance."""
     if planes.size == 0:
         raise RuntimeError("input tensor must have at least one element")
-    mean = _sum(planes) / _count(planes)
-    centered = planes - mean[:, None]
-    return centered, mean, _dot(centered, centered) / _count(planes)
+    centered, mean, variance = _summation.centered(planes, (0, 2))
+    return centered, mean.ravel(), variance.ravel()
 
 
 def _invstd(variance: Array, eps: float) -> Array:

@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from ._summation import centered, row_products, total
 from ._types import Array
 from ._windows import Sizes, check_shape
 
@@ -55,9 +56,9 @@ def layer_norm_backward(
     standardized *= rstd
     grad_input = grad_weight = grad_bias = None
     if output_mask[1] and weight is not None:
-        grad_weight = np.einsum("ij,ij->j", grad, standardized).reshape(normalized_shape)
+        grad_weight = total(grad * standardized, (0,)).reshape(normalized_shape)
     if output_mask[2] and bias is not None:
-        grad_bias = grad.sum(axis=0).reshape(normalized_shape)
+        grad_bias = total(grad, (0,)).reshape(normalized_shape)
     if output_mask[0]:
         scaled = grad if weight is None else grad * weight.ravel()
         grad_input = _standardize_backward(scaled, standardized, rstd).reshape(x.shape)
@@ -104,9 +105,9 @@ def group_norm_backward(
     standardized *= rstd
     grad_input = grad_weight = grad_bias = None
     if output_mask[1]:
-        grad_weight = np.vecdot(grad, standardized.reshape(grad.shape)).sum(axis=0)
+        grad_weight = total(row_products(grad, standardized.reshape(grad.shape)), (0,))
     if output_mask[2]:
-        grad_bias = grad.sum(axis=2).sum(axis=0)
+        grad_bias = total(grad, (0, 2))
     if output_mask[0]:
         scaled = (grad if weight is None else grad * weight[:, None]).reshape(rows.shape)
         grad_input = _standardize_backward(scaled, standardized, rstd).reshape(x.shape)
@@ -130,7 +131,7 @@ def weight_norm_backward(
 def _sum_except(x: Array, dim: int) -> Array:
     if dim not in (0, x.ndim - 1):
         raise RuntimeError("fused kernels can only be applied for first or last dim")
-    return x.sum(axis=tuple(axis for axis in range(x.ndim) if axis != dim), keepdims=True)
+    return total(x, tuple(axis for axis in range(x.ndim) if axis != dim), keepdim=True)
 
 
 def _rows(x: Array, normalized_shape: Sizes, weight: Array | None, bias: Array | None) -> Array:
@@ -162,10 +163,8 @@ def _groups(x: Array, batch: int, channels: int, area: int, groups: int) -> Arra
 
 def _standardize(rows: Array, eps: float) -> tuple[Array, Array, Array]:
     """Return rows of mean 0 and variance 1, with the mean and the 1/deviation that they had."""
-    width = rows.shape[1]
-    mean = rows.sum(axis=1, keepdims=True) / max(width, 1)
-    result = np.subtract(rows, mean, order="C")
-    rstd = 1 / np.sqrt(np.vecdot(result, result)[:, None] / width + eps)
+    result, mean, variance = centered(rows, (1,))
+    rstd = 1 / np.sqrt(variance + eps)
     result *= rstd
     return result, mean, rstd
 
@@ -174,8 +173,8 @@ def _standardize_backward(grad: Array, standardized: Array, rstd: Array) -> Arra
     """The gradient of `_standardize`, computed in the memory of `standardized`."""
     width = grad.shape[1]
     result = standardized
-    result *= np.vecdot(grad, standardized)[:, None] / -width
+    result *= row_products(grad, standardized)[:, None] / -width
     result += grad
-    result -= grad.sum(axis=1, keepdims=True) / width
+    result -= total(grad, (1,), keepdim=True) / width
     result *= rstd
     return result

@@ -19,6 +19,7 @@ _MOST_SERIAL_TERMS = 128
 # BLAS spreads a dot product over many accumulators, each of which adds serially.
 _DOT_BLOCK = 4096
 _SHORTEST_DOT = 64
+_MOST_MEAN_SQUARED_OVER_VARIANCE = 16
 _ONES = np.ones(_DOT_BLOCK, np.float32)
 
 
@@ -36,30 +37,61 @@ def total(x: Array, axes: Axes, keepdim: bool = False) -> Array:
 
 def sum_of_squares(x: Array, axes: Axes, keepdim: bool = False) -> Array:
     """The sum of squared magnitudes over `axes`, by BLAS where they are a run of memory."""
-    kept = x.ndim - len(axes)
-    if not (x.size and axes and x.flags.c_contiguous and min(axes) == kept):
+    start = _start_of_last(x, axes)
+    if not (x.size and start < x.ndim and x.flags.c_contiguous):
         return total((x * x.conj()).real, axes, keepdim)
-    result = _add_rows(x.reshape(*x.shape[:kept], -1), lambda part: np.vecdot(part, part)).real
-    return result.reshape(result.shape + (1,) * len(axes)) if keepdim else result
+    rows = x.reshape(*x.shape[:start], -1)
+    sums = row_products(rows, rows).real
+    if x.ndim - start < len(axes):
+        return total(sums.reshape(sums.shape + (1,) * (x.ndim - start)), axes, keepdim)
+    return sums.reshape(sums.shape + (1,) * len(axes)) if keepdim else sums
 
 
-def _add_rows(rows: Array, add: Callable[[Array], Array]) -> Array:
-    """Reduce the last axis with `add`, a block at a time."""
-    left_over = rows.shape[-1] % _DOT_BLOCK
-    if left_over == rows.shape[-1]:
-        return add(rows)
-    blocks = rows[..., left_over:].reshape(*rows.shape[:-1], -1, _DOT_BLOCK)
-    return np.add.reduce(add(blocks), -1) + add(rows[..., :left_over])
+def row_products(left: Array, right: Array) -> Array:
+    """`np.vecdot` of two arrays of one shape, a block at a time."""
+    return _add_rows(np.vecdot, left, right)
+
+
+def centered(x: Array, axes: Axes) -> tuple[Array, Array, Array]:
+    """`x` less its mean over `axes`, that mean, and the biased variance. All keep their axes."""
+    count = extent(x, axes)
+    mean = total(x, axes, keepdim=True) / max(count, 1)
+    deviations = np.asarray(np.subtract(x, mean, order="C"))
+    variance = sum_of_squares(deviations, axes, keepdim=True) / count
+    # The rounding error of a mean that dwarfs the spread would pass for spread. The deviations
+    # are small, so their own mean gives that error exactly.
+    if (abs(mean) ** 2 > _MOST_MEAN_SQUARED_OVER_VARIANCE * variance).any():
+        error = np.nan_to_num(total(deviations, axes, keepdim=True) / count, posinf=0, neginf=0)
+        deviations -= error
+        mean = mean + error
+        variance = sum_of_squares(deviations, axes, keepdim=True) / count
+    return deviations, mean, variance
+
+
+def _add_rows(add: Callable[..., Array], *operands: Array) -> Array:
+    """Reduce the last axis of the operands with `add`, a block at a time."""
+    *outer, length = operands[0].shape
+    count, left_over = divmod(length, _DOT_BLOCK)
+    if not count:
+        return add(*operands)
+    blocks = (rows[..., left_over:].reshape(*outer, count, _DOT_BLOCK) for rows in operands)
+    return np.add.reduce(add(*blocks), -1) + add(*(rows[..., :left_over] for rows in operands))
+
+
+def _start_of_last(x: Array, axes: Axes) -> int:
+    """The first axis from which on all are among `axes`."""
+    start = x.ndim
+    while start - 1 in axes:
+        start -= 1
+    return start
 
 
 def _add_by_blas(x: Array, axes: Axes) -> Array:
     """Shorten the last or the first of `axes` by a product with ones, which is the faster sum."""
-    start = x.ndim
-    while start - 1 in axes:
-        start -= 1
+    start = _start_of_last(x, axes)
     if math.prod(x.shape[start:]) >= _SHORTEST_DOT:
         rows = x.reshape(*x.shape[:start], -1)
-        sums = _add_rows(rows, lambda part: np.vecdot(part, _ONES[: part.shape[-1]]))
+        sums = _add_rows(lambda part: np.vecdot(part, _ONES[: part.shape[-1]]), rows)
         return sums.reshape(sums.shape + (1,) * (x.ndim - start))
     end = 0
     while end in axes:

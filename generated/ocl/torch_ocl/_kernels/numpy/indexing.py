@@ -61,7 +61,9 @@ def index_put(
 def _accumulate(out: Array, subscript: tuple[Any, ...], values: Array) -> None:
     index = subscript[0] if len(subscript) == 1 else None
     if not (isinstance(index, np.ndarray) and index.dtype.kind == "i" and has_long_rows(out)):
-        np.add.at(out, subscript, values)
+        # ufunc.at does not always broadcast its values, and then reads past their end.
+        shape = np.broadcast_to(False, out.shape)[subscript].shape
+        np.add.at(out, subscript, np.broadcast_to(values, shape))
         return
     check_bounds(index, 0, len(out), IndexError, from_end=True)
     rows = np.broadcast_to(values, index.shape + out.shape[1:]).reshape(-1, *out.shape[1:])

@@ -4,6 +4,9 @@
 #include "fallback.h"
 
 #include <ATen/CPUGeneratorImpl.h>
+#include <ATen/ops/_nested_tensor_size_native.h>
+#include <ATen/ops/_nested_tensor_storage_offsets_native.h>
+#include <ATen/ops/_nested_tensor_strides_native.h>
 #include <c10/util/ScopeExit.h>
 
 #include "../device/backend.h"
@@ -202,6 +205,12 @@ void register_fallback() {
                         Key::QuantizedPrivateUse1, Key::NestedTensorPrivateUse1}) {
     implementations("_", key).fallback(torch::CppFunction::makeFromBoxedFunction<&refuse>());
   }
+  // Autograd asks a new result for these where an exception would abort the process.
+  torch::Library& nested = implementations("aten", Key::NestedTensorPrivateUse1);
+  nested.impl("_nested_tensor_size", TORCH_FN(at::native::_nested_tensor_size));
+  nested.impl("_nested_tensor_strides", TORCH_FN(at::native::_nested_tensor_strides));
+  nested.impl("_nested_tensor_storage_offsets",
+              TORCH_FN(at::native::_nested_tensor_storage_offsets));
 }
 
 }  // namespace bridge

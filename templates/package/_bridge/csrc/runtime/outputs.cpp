@@ -193,6 +193,14 @@ void check_given_dtype(const Call& call, const Output& output) {
               *output.dtype, " can't be cast to the desired output type ", given);
 }
 
+// These fill an out= of the right count in order, and leave it its shape.
+bool fills_any_shape(const Call& call) {
+  static constexpr std::string_view kRanges[] = {"aten::arange.", "aten::range.", "aten::linspace.",
+                                                 "aten::logspace."};
+  return std::ranges::any_of(
+      kRanges, [&](std::string_view name) { return call.signature.name.starts_with(name); });
+}
+
 void check_overlap(const Call& call, const at::Tensor& output, at::IntArrayRef sizes) {
   // PyTorch lets these write to an expanded tensor.
   static constexpr std::string_view kFills[] = {"aten::fill_", "aten::zero_", "aten::masked_fill_",
@@ -257,6 +265,9 @@ void make_ready(const Call& call, Output& output, at::IntArrayRef sizes, at::Sca
     return;
   }
   check_given_dtype(call, output);
+  if (fills_any_shape(call) && output.tensor.numel() == c10::multiply_integers(sizes)) {
+    return at::assert_no_internal_overlap(output.tensor);
+  }
   check_overlap(call, output.tensor, sizes);
   if (at::native::resize_output(output.tensor, sizes)) {
     restride(output.tensor, sizes, planned_strides(output, sizes));
@@ -265,6 +276,7 @@ void make_ready(const Call& call, Output& output, at::IntArrayRef sizes, at::Sca
 
 bool needs_reshape(const Call& call, const at::Tensor& output, at::IntArrayRef sizes) {
   if (output.sizes() == sizes) return false;
+  if (fills_any_shape(call) && sizes.size() == 1 && sizes[0] == output.numel()) return true;
   const bool may_broadcast = call.op.pointwise || (call.kind == FormKind::InPlace && sizes.empty());
   if (may_broadcast && at::is_expandable_to(sizes, output.sizes())) return false;
   const auto not_one = std::views::filter([](int64_t size) { return size != 1; });
