@@ -2,8 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 PIP_INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
-BACKENDS := $(notdir $(wildcard generated/*))
-CPP_SOURCES = $(shell git ls-files templates schemas tests examples | grep -E '\.(c|cpp|h)$$')
+CPP_SOURCES = $(shell git ls-files runtime templates schemas tests examples | grep -E '\.(c|cpp|h)$$')
 # The tests run in two processes, which would only slow each other down with threads of their own.
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 IN_PARALLEL := -q -n 2 --dist loadfile --durations 10
@@ -24,7 +23,8 @@ $(VENV)/.extra-%: $(VENV)/.installed
 	$(PIP_INSTALL) --editable '.[$*]'
 	touch $@
 
-bridge: setup
+# Generating first keeps any target from running a stale copy of an edited source.
+bridge: generate
 	$(WITH_NPY) $(BIN)/python -c 'import torch_npy'
 
 demo: setup
@@ -32,23 +32,24 @@ demo: setup
 	PYTHONPATH=build/acme $(BIN)/python examples/demo/train.py
 
 test: bridge
-	$(ONE_THREAD) $(BIN)/python -m pytest $(IN_PARALLEL)
+	$(ONE_THREAD) $(WITH_NPY) $(BIN)/python -m pytest $(IN_PARALLEL)
 
 # What `test` leaves out: pretrained models, wheels and long runs.
 test-slow: bridge $(VENV)/.extra-pretrained
-	$(ONE_THREAD) $(BIN)/python -m pytest $(IN_PARALLEL) -m 'slow or packaging or pretrained'
+	$(ONE_THREAD) $(WITH_NPY) $(BIN)/python -m pytest $(IN_PARALLEL) -m 'slow or packaging or pretrained'
 
 lint: setup
-	$(BIN)/ruff check .
+	$(BIN)/backendgen generate schemas/ocl.yaml -o build/ocl
+	$(BIN)/ruff check . build/ocl
 	$(BIN)/ruff format --check --exclude generated --exclude "*.md" .
-	$(BIN)/clang-format --dry-run --Werror $(CPP_SOURCES)
-	$(BIN)/mypy codegen $(foreach name,$(BACKENDS),generated/$(name)/torch_$(name))
+	@$(BIN)/clang-format --dry-run --Werror $(CPP_SOURCES)
+	$(BIN)/mypy codegen generated/npy/torch_npy build/ocl/torch_ocl
 
 generate: setup
-	$(foreach name,$(BACKENDS),$(BIN)/backendgen generate schemas/$(name).yaml -o generated/$(name) &&) true
+	$(BIN)/backendgen generate schemas/npy.yaml -o generated/npy
 
 check: setup
-	$(foreach name,$(BACKENDS),$(BIN)/backendgen check schemas/$(name).yaml -o generated/$(name) &&) true
+	$(BIN)/backendgen check schemas/npy.yaml -o generated/npy
 
 conform: bridge
 	mkdir -p build
@@ -62,10 +63,10 @@ bench: bridge $(VENV)/.extra-bench
 	$(ONE_THREAD) $(WITH_NPY) $(BIN)/python benchmarks/run.py --chart docs/performance.svg
 
 # libstdc++ is preloaded too, or the sanitizer cannot intercept the exceptions that Python loads later.
-asan: setup
+asan: generate
 	BACKENDGEN_CXXFLAGS='-fsanitize=address -g1 -O1' ASAN_OPTIONS=detect_leaks=0 \
 	LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
-	$(ONE_THREAD) $(BIN)/python -m pytest -q tests/backend -m 'not slow and not measures_memory'
+	$(ONE_THREAD) $(WITH_NPY) $(BIN)/python -m pytest -q tests/backend -m 'not slow and not measures_memory'
 
 # make test-release TORCH=2.16.0 PYTHON=python3.13
 RELEASE_VENV = .venv-torch$(TORCH)-py$(shell $(PYTHON) -c 'import sysconfig; print(sysconfig.get_python_version())')

@@ -12,7 +12,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from backendgen._pipeline import resolve
+from backendgen._plan.backend import resolve
 
 SCHEMA = Path(__file__).parents[1] / "schemas" / "npy.yaml"
 ROUNDS = 5

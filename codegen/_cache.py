@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
+from ._files import write_atomically
 from ._installation import torch_version
-from ._write.files import write_atomically
 
 
 def cached(name: str, sources: Iterable[Path], compute: Callable[[], Any]) -> Any:

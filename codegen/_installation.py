@@ -14,10 +14,11 @@ def _data_folder(name: str) -> Path:
     # A wheel holds these folders inside the package, and a checkout beside it.
     package = Path(__file__).resolve().parent
     packaged = package / f"_{name}"
-    return packaged if packaged.is_dir() else package.parent / name
+    return (packaged if packaged.is_dir() else package.parent / name).resolve()
 
 
 TEMPLATES = _data_folder("templates")
+RUNTIME = _data_folder("runtime")
 SCHEMAS = _data_folder("schemas")
 
 

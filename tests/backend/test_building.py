@@ -6,7 +6,7 @@ import sys
 import pytest
 import torch
 import torch_npy
-from torch_npy._bridge import cache
+from torch_npy._runtime.toolchain import cache
 
 BUILD = """
 import importlib.util, sys
@@ -74,11 +74,11 @@ def test_no_compiler_says_what_to_install(python, tmp_path):
 
 
 def test_an_operator_that_pytorch_lost_or_changed_costs_only_itself():
-    operator = torch_npy._runtime.operator.Operator
+    operator = torch_npy._runtime.ops.operator.Operator
     gone = operator("aten::gone", ("self",), functional="aten::gone", kernel=abs)
     changed = operator("aten::sin", ("self", "extra"), functional="aten::sin", kernel=abs)
     with pytest.warns(UserWarning, match="not used: aten::gone, aten::sin") as caught:
-        torch_npy._runtime.registration._register_all([gone, changed])
+        torch_npy._runtime.ops.registration._register_all([gone, changed])
     assert len(caught) == 1
     assert torch.tensor(-1.0, device="npy").sin().item() == pytest.approx(-0.841471)
 

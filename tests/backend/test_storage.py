@@ -2,7 +2,7 @@ import gc
 
 import pytest
 import torch
-from torch_npy._bridge import native
+from torch_npy._runtime.bridge import native
 
 
 def test_tensors_are_plain_and_views_share_storage():

@@ -4,9 +4,9 @@ import math
 
 import pytest
 import torch
-from backendgen._conform.model import Tolerance
-from backendgen._conform.worker.comparison import Comparer
-from backendgen._conform.worker.distribution import DRAWS, distribution_difference
+from backendgen._tools.conform.model import Tolerance
+from backendgen._tools.conform.worker.comparison import Comparer
+from backendgen._tools.conform.worker.distribution import DRAWS, distribution_difference
 
 
 def is_right(actual, cpu, precise=None, *, dtype=torch.float16, elementwise=False):

@@ -1,8 +1,8 @@
 """The known-failures file, and the arithmetic of the table."""
 
 import pytest
-from backendgen._conform.known import default_path, load_known
-from backendgen._conform.model import (
+from backendgen._tools.conform.known import default_path, load_known
+from backendgen._tools.conform.model import (
     Backend,
     Case,
     Check,
@@ -12,7 +12,7 @@ from backendgen._conform.model import (
     Result,
     Status,
 )
-from backendgen._conform.report import Report, judge, percent
+from backendgen._tools.conform.report import Report, judge, percent
 
 
 def result(status, operator="add", check="forward", dtype="float32", **fields):

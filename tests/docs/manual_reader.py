@@ -29,7 +29,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from backendgen._commands.generate import check
+from backendgen._cli.check import check
 from manual_pages import ROOT, blocks
 
 SCHEMA_HEADER = "schema_version: 1\nbackend: {name: acme}\nextends: numpy\n"
@@ -53,7 +53,7 @@ pip() {
 # A process holds one backend, and importing PyTorch takes longer than most blocks. So each block
 # is forked from a process that has imported PyTorch and no backend.
 _PROCESSES = multiprocessing.get_context("forkserver")
-_PROCESSES.set_forkserver_preload(["torch", "torch._dynamo", "backendgen._commands.generate"])
+_PROCESSES.set_forkserver_preload(["torch", "torch._dynamo", "backendgen._cli.generate"])
 
 
 class Reader:

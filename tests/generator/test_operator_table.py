@@ -2,7 +2,7 @@ import inspect
 
 import numpy as np
 import pytest
-from backendgen._resolve import releases
+from backendgen._plan import releases
 from backendgen._schema.load import BUILT_IN
 
 FORMS = ("functional", "inplace", "out", "mutating")

@@ -3,10 +3,10 @@
 import copy
 
 import pytest
-from backendgen import _pipeline, _project
-from backendgen._commands import generate
-from backendgen._resolve import releases
-from backendgen._resolve.aten import Aten, installed_aten
+from backendgen._aten.catalog import Aten, installed_aten
+from backendgen._cli import check as check_command
+from backendgen._plan import backend, releases
+from backendgen._project import update
 from backendgen._schema.load import BUILT_IN
 
 
@@ -15,9 +15,9 @@ def upgrade(monkeypatch):
     def apply(edit):
         groups = copy.deepcopy(installed_aten()._groups)
         edit(groups)
-        for module in (_pipeline, generate):
+        for module in (backend, check_command):
             monkeypatch.setattr(module, "installed_aten", lambda: Aten(groups))
-        for module in (_project, generate, releases):
+        for module in (update, check_command, releases):
             monkeypatch.setattr(module, "torch_version", lambda: "2.99.0")
 
     return apply

@@ -2,7 +2,7 @@ import keyword
 import re
 
 import pytest
-from backendgen._schema.names import why_refused
+from backendgen._aten.names import why_refused
 
 CUSTOM = 'signature: "(Tensor x, int n) -> Tensor", expr: x'
 

@@ -9,11 +9,11 @@ import tracemalloc
 
 import pytest
 import yaml
-from backendgen import _project
+from backendgen._aten.catalog import installed_aten
+from backendgen._aten.forms import aten_forms, why_no_kernel
 from backendgen._errors import InputError
-from backendgen._pipeline import resolve
-from backendgen._resolve.aten import installed_aten
-from backendgen._resolve.forms import aten_forms, why_no_kernel
+from backendgen._plan.backend import resolve
+from backendgen._project.update import render
 
 NAMES = ("x", "self", "from", "lambda", "min", "list", "input", "out", "generator", "Array", "no")
 TYPES = ("Tensor", "Tensor?", "Tensor[]", "int", "int[2]", "float?", "bool", "str", "Scalar")
@@ -73,7 +73,7 @@ VALUES = (
 
 
 def assert_compiles(path):
-    project = _project.render(resolve(path), ())
+    project = render(resolve(path), ())
     for name, data in project.files.items():
         if name.endswith((".py", ".pyi")) and name.count("/") == 1:
             compile(data, name, "exec")

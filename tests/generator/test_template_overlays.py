@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from backendgen._render import templates
+from backendgen._emit import templates
 
 OPS = """
 templates: mine

@@ -5,7 +5,7 @@ import subprocess
 import tomllib
 
 import pytest
-from backendgen._render import literals
+from backendgen._emit import literals
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from backendgen._cli import app
+from backendgen._cli.generate import generate
 from typer.testing import CliRunner
 
 ROOT = Path(__file__).parents[2]
@@ -59,12 +60,14 @@ def run_checks(python):
 
 
 @pytest.fixture(scope="session")
-def ocl_project():
+def ocl_project(tmp_path_factory):
     if reason := why_no_opencl():
         if os.environ.get("BACKENDGEN_REQUIRE_OPENCL") == "1":
             pytest.fail(f"BACKENDGEN_REQUIRE_OPENCL is set, but {reason}")
         pytest.skip(f"{reason}: install pocl-opencl-icd and ocl-icd-opencl-dev")
-    return Path(os.environ.get("BACKENDGEN_OCL_PROJECT", ROOT / "generated" / "ocl"))
+    project = tmp_path_factory.mktemp("ocl")
+    generate(ROOT / "schemas" / "ocl.yaml", project)
+    return project
 
 
 def why_no_opencl():

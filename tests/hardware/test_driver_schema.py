@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 from backendgen._errors import InputError
-from backendgen._pipeline import resolve
+from backendgen._plan.backend import resolve
 
 HEADER = "schema_version: 1\nbackend: {name: acme}\n"
 DRIVER = "driver: {sources: [driver.c, kernels.c]}\n"

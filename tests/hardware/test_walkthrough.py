@@ -7,11 +7,11 @@ ROOT = Path(__file__).parents[2]
 PAGE = (ROOT / "docs" / "hardware.md").read_text()
 
 
-def test_each_quotation_is_in_its_file():
+def test_each_quotation_is_in_its_file(ocl_project):
     quotations = re.findall(r"<!-- quotes: (\S+) -->\n```\w+\n(.*?)```", PAGE, re.DOTALL)
     assert len(quotations) == PAGE.count("<!-- quotes") > 0
     for name, text in quotations:
-        assert text in (ROOT / name).read_text(), name
+        assert text in (ROOT / name.replace("build/ocl", str(ocl_project))).read_text(), name
 
 
 def test_the_line_counts_are_true():

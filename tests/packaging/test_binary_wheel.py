@@ -8,10 +8,10 @@ import sys
 import zipfile
 
 import pytest
-from backendgen._commands.generate import generate
+from backendgen._cli.generate import generate
+from backendgen._cli.wheel import wheel
 from backendgen._errors import BackendgenError
 from backendgen._installation import torch_version
-from backendgen._wheel.command import wheel
 
 pytestmark = pytest.mark.packaging
 

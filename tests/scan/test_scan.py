@@ -5,10 +5,10 @@ import sys
 from pathlib import Path
 
 import pytest
-from backendgen._commands.generate import generate
-from backendgen._resolve.aten import installed_aten
-from backendgen._scan.model import Need, Recording, Usage, Way
-from backendgen._scan.remaining import find_gaps
+from backendgen._aten.catalog import installed_aten
+from backendgen._cli.generate import generate
+from backendgen._tools.scan.model import Need, Recording, Usage, Way
+from backendgen._tools.scan.remaining import find_gaps
 
 PROGRAM = Path(__file__).with_name("program.py")
 BARE = "schema_version: 1\nbackend: {name: acme}\nfallback: allow\n"

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from backendgen._errors import InputError
-from backendgen._pipeline import resolve
+from backendgen._plan.backend import resolve
 
 HERE = Path(__file__).parent
 HEADER = "schema_version: 1\nbackend: {name: acme}\n"

@@ -3,10 +3,10 @@
 import pytest
 import torch
 import torch_npy  # noqa: F401
-from backendgen._schema.names import attributes
-from backendgen._surfaces.methods import nn_classes
+from backendgen._aten.names import attributes
+from backendgen._plan.methods import nn_classes
 from torch.nn.utils.rnn import pack_sequence
-from torch_npy._surfaces.methods import add_tensor_method
+from torch_npy._runtime.device.methods import add_tensor_method
 
 pytestmark = pytest.mark.filterwarnings("ignore:TypedStorage is deprecated")
 

@@ -4,7 +4,7 @@ import pytest
 import torch
 import torch_npy  # noqa: F401
 from torch.fx.experimental.proxy_tensor import make_fx
-from torch_npy._surfaces.views import _Geometry, _rebuild
+from torch_npy._runtime.dispatch.views import _Geometry, _rebuild
 
 BASES = {
     "contiguous": lambda memory: memory[:24].view(4, 6),

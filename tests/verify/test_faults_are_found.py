@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from backendgen._commands.generate import generate
+from backendgen._cli.generate import generate
 
 HERE = Path(__file__).parent
 EXAMPLE = HERE.parents[1] / "examples" / "verify"

@@ -13,7 +13,7 @@ import pytest
 import torch
 
 from torch_npy._operators import OPERATORS
-from torch_npy._runtime.operator import Operator
+from torch_npy._runtime.ops.operator import Operator
 
 DEVICE = "npy"
 DTYPES = ("float32", "float64", "int64", "int32", "complex64", "bool")

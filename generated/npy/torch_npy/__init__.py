@@ -2,32 +2,41 @@
 
 """The `npy` device for PyTorch. Importing this package registers it."""
 
+from . import _config as _config
+from . import _driver
 from ._runtime import startup as _startup
 
-_startup.register_device()
+_startup.register_device(_driver.DRIVER)
 
 
-def _register_surfaces() -> None:
+def _register_the_schema() -> None:
     # These modules need the device to exist when they are imported.
-    from . import _autocast, _definitions, _derivatives, _dispatch, _methods, _serialization
-    from ._compile import register as register_compile
-    from ._distributed import register as register_distributed
+    from . import (
+        _autocast,
+        _compile,
+        _definitions,
+        _derivatives,
+        _dispatch,
+        _distributed,
+        _methods,
+        _serialization,
+    )
     from ._operators import OPERATORS
-    from ._runtime.registration import register_operators
+    from ._runtime.ops.registration import register_operators
 
     _definitions.register()
-    register_operators(OPERATORS)
+    register_operators(OPERATORS, _driver.DRIVER)
     _dispatch.register()
     _derivatives.register()
     _autocast.register()
     _methods.register()
     _serialization.register()
-    register_compile()
-    register_distributed()
+    _compile.register()
+    _distributed.register()
     _startup.verify_if_asked()
 
 
-_register_surfaces()
+_register_the_schema()
 
 from . import nn, ops  # noqa: E402
 

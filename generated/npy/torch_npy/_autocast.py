@@ -2,7 +2,7 @@
 
 """torch.autocast on the device: CUDA's policies, and above them the schema's."""
 
-from ._bridge import native
+from ._runtime.bridge import native
 
 POLICIES = {
     "npy::fused_rms_norm": "fp32",

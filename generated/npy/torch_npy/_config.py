@@ -4,7 +4,12 @@
 
 from typing import Final
 
+from ._runtime.config import config
+
 NAME: Final[str] = "npy"
-DEVICES: Final[int] = 2
-CAPACITY: Final[int | None] = None
-FALLBACK: Final[str] = "warn"
+
+config.name = NAME
+config.package = __package__
+config.devices = 2
+config.capacity = None
+config.fallback = "warn"

@@ -6,7 +6,7 @@
 # ruff: noqa: E501, RUF100
 
 from . import _dispatch, _outputs
-from ._surfaces.definitions import Definition, define
+from ._runtime.dispatch.definitions import Definition, define
 
 DEFINITIONS = (
     Definition(

@@ -11,8 +11,8 @@
 import torch
 from torch import Tensor
 
-from ._surfaces.formulas import register_derivatives
-from ._surfaces.gradients import Derivatives, Formula
+from ._runtime.autograd.formulas import register_derivatives
+from ._runtime.autograd.gradients import Derivatives, Formula
 
 
 def fused_rms_norm_backward_x(

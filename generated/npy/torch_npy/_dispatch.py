@@ -11,7 +11,7 @@
 import torch
 from torch import Tensor
 
-from ._surfaces.dispatch import register_expression
+from ._runtime.dispatch.expressions import register_expression
 
 
 def fused_rms_norm_on_CPU(x: Tensor, weight: Tensor | None, eps: float) -> Tensor:

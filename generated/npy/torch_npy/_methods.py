@@ -4,7 +4,7 @@
 
 import torch
 
-from ._surfaces.methods import add_device_methods, add_tensor_method
+from ._runtime.device.methods import add_device_methods, add_tensor_method
 
 
 def register() -> None:

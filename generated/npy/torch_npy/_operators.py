@@ -47,7 +47,7 @@ from ._kernels.numpy import spectral as numpy_spectral
 from ._kernels.numpy import triangular as numpy_triangular
 from ._kernels.numpy import unique as numpy_unique
 from ._kernels.numpy import upsampling as numpy_upsampling
-from ._runtime.operator import Operator
+from ._runtime.ops.operator import Operator
 
 OPERATORS: tuple[Operator, ...] = (
     Operator(

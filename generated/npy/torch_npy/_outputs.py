@@ -14,7 +14,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ._runtime import outputs as _rules
+from ._runtime.ops import outputs as _rules
 
 
 def frexp_Tensor(self: Tensor) -> tuple[Any, ...]:

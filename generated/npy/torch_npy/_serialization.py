@@ -2,30 +2,15 @@
 
 """torch.save and torch.load for the device, and the schema's `tensor_metadata`."""
 
-from typing import Any
-
-from torch import Tensor
-
-from ._surfaces.checkpoints import register_storage_hooks
-from ._surfaces.metadata import Metadata, Value
+from ._runtime.device.checkpoints import register_storage_hooks
+from ._runtime.device.metadata import Value, define_fields
 
 DEFAULTS: dict[str, Value] = {
     "tiling": "dense",
     "bank": 0,
 }
 
-_metadata = Metadata("npy", DEFAULTS)
-
-
-def get_metadata(tensor: Tensor, /) -> dict[str, Any]:
-    """Return every metadata field of a tensor on the device, as a new dict."""
-    return _metadata.get(tensor)
-
-
-def set_metadata(tensor: Tensor, /, **fields: Value) -> None:
-    """Set some metadata fields of a tensor on the device, and keep the others."""
-    _metadata.set(tensor, fields)
-
 
 def register() -> None:
+    define_fields(DEFAULTS)
     register_storage_hooks("npy")

@@ -1,81 +1,9 @@
-"""A process group that copies the device's tensors to the host and has Gloo carry them."""
+"""The device's process group. To use your own transport, override its methods here."""
 
-from collections.abc import Callable
-from datetime import timedelta
-from typing import Any
+from .._runtime.distributed import process_group
 
-import torch
-import torch.distributed as dist
-
-from .._config import NAME
-from .transfers import HostCopies, WaitedWork, follow
-
-BACKEND_NAME = f"{NAME}_gloo" if NAME in dist.Backend.backend_list else NAME
-
-# Each writes to its first argument only. Releases differ in which of the spellings they have.
-_COLLECTIVES = (
-    *("allreduce", "allreduce_coalesced", "reduce", "broadcast", "gather", "scatter"),
-    *("allgather", "allgather_coalesced", "reduce_scatter"),
-    *("alltoall", "all_to_all_single", "alltoall_base"),
-)
-# For these, accelerators take the ranks' parts stacked or concatenated, and Gloo only concatenated.
-_FLAT_COLLECTIVES = (
-    *("all_gather_single", "_allgather_base", "reduce_scatter_single", "_reduce_scatter_base"),
-    *("all_gather_single_coalesced", "allgather_into_tensor_coalesced"),
-    *("reduce_scatter_single_coalesced", "reduce_scatter_tensor_coalesced"),
-)
+BACKEND_NAME = process_group.BACKEND_NAME
 
 
-class StagedProcessGroup(dist.ProcessGroup):
-    """Takes tensors of the device and of the CPU."""
-
-    def __init__(self, store: dist.Store, rank: int, size: int, timeout: timedelta) -> None:
-        # Only this constructor makes a group whose Python methods C++ callers, like DDP, reach.
-        super().__init__(rank, size)  # type: ignore[call-arg]
-        self._store = store
-        self._host_group = dist.ProcessGroup(store, rank, size)
-        gloo = dist.ProcessGroupGloo(store, rank, size, timeout)
-        kind = dist.ProcessGroup.BackendType.GLOO
-        # PyTorch reads a group's devices, timeout and barrier from its registered backends.
-        for group, device in ((self._host_group, "cpu"), (self, "cpu"), (self, NAME)):
-            group._register_backend(torch.device(device), kind, gloo)
-            group._set_default_backend(kind)
-
-    def getBackendName(self) -> str:
-        return BACKEND_NAME
-
-    def get_group_store(self) -> dist.Store:
-        return self._store
-
-    def barrier(self, *args: Any, **kwargs: Any) -> dist.Work:
-        torch.accelerator.synchronize()
-        return self._host_group.barrier(*args, **kwargs)
-
-    def send(self, tensors: list[torch.Tensor], *args: Any, **kwargs: Any) -> dist.Work:
-        return self._host_group.send(HostCopies(tensors).on_host, *args, **kwargs)
-
-    def recv(self, tensors: list[torch.Tensor], *args: Any, **kwargs: Any) -> dist.Work:
-        copies = HostCopies(tensors)
-        return WaitedWork(self._host_group.recv(copies.on_host, *args, **kwargs), copies)
-
-    def recv_anysource(self, tensors: list[torch.Tensor], *args: Any, **kwargs: Any) -> dist.Work:
-        copies = HostCopies(tensors)
-        return WaitedWork(self._host_group.recv_anysource(copies.on_host, *args, **kwargs), copies)
-
-
-def _collective(name: str) -> Callable[..., dist.Work]:
-    flat = name in _FLAT_COLLECTIVES
-
-    def run(self: StagedProcessGroup, written: Any, *args: Any, **kwargs: Any) -> dist.Work:
-        results = HostCopies(written, flat=flat)
-        args, kwargs = HostCopies((args, kwargs), flat=flat).on_host
-        work = getattr(self._host_group, name)(results.on_host, *args, **kwargs)
-        return follow(work, results)
-
-    run.__name__ = run.__qualname__ = name
-    return run
-
-
-for _name in _COLLECTIVES + _FLAT_COLLECTIVES:
-    if hasattr(dist.ProcessGroup, _name):
-        setattr(StagedProcessGroup, _name, _collective(_name))
+class StagedProcessGroup(process_group.StagedProcessGroup):
+    """Copies the device's tensors to the host, and has Gloo carry them."""

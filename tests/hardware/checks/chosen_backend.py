@@ -12,7 +12,7 @@ import torch
 DEVICE = os.environ["BACKEND"]
 package = importlib.import_module(f"torch_{DEVICE}")
 module = torch.get_device_module(DEVICE)
-driver = ctypes.CDLL(package._driver.driver_library())
+driver = ctypes.CDLL(package._driver.DRIVER.library)
 
 
 @contextlib.contextmanager

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 import torch
 import torch_acme  # noqa: F401
-from backendgen._explain import explain
-from backendgen._pipeline import resolve
-from backendgen._resolve.aten import installed_aten
+from backendgen._aten.catalog import installed_aten
+from backendgen._plan.backend import resolve
+from backendgen._tools.explain import explain
 from torch._dispatch.python import enable_python_dispatcher
 from torch.testing import assert_close
 

@@ -1,0 +1,106 @@
+"""Which overloads of an operator the backend registers."""
+
+from dataclasses import dataclass
+
+from .catalog import Overload
+from .signature import Signature
+
+_BRIDGE = (
+    "empty.memory_format empty_strided as_strided view _reshape_alias unfold view_as_real "
+    "view_as_complex set_ set_.source_Storage set_.source_Storage_storage_offset "
+    "set_.source_Tensor is_set_to resize_ copy_ _copy_from _copy_from_and_resize _to_copy clone "
+    "_local_scalar_dense record_stream is_pinned _pin_memory _efficientzerotensor"
+)
+_SERVED_BY_BRIDGE = frozenset(f"aten::{name}" for name in _BRIDGE.split())
+
+# The composite out= form of each accepts only the devices that PyTorch itself ships.
+_COMPOSITES_REFUSE_OTHER_DEVICES = frozenset({"aten::mode"})
+
+
+@dataclass(frozen=True)
+class Forms:
+    """The qualified names to register, by form."""
+
+    functional: str | None = None
+    inplace: str | None = None
+    out: str | None = None
+    mutating: str | None = None
+    """Served as its signature reads: the kernel itself writes to the mutated arguments."""
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(filter(None, (self.functional, self.inplace, self.out, self.mutating)))
+
+
+def aten_forms(group: tuple[Overload, ...]) -> tuple[Forms, Signature]:
+    """The forms to register, and the signature that their kernel has.
+
+    There are no forms if the operator is CompositeImplicitAutograd.
+    """
+    written = [each for each in group if not each.is_generated and not _only_implicit(each)]
+    by_form = {each.form: each.name for each in written}
+    if "mutable" in by_form and "inplace" in by_form:
+        # rrelu_with_noise writes to `noise` in each of its forms, which differ as usual.
+        forms = Forms(by_form["mutable"], by_form["inplace"], by_form.get("out"))
+        return forms, next(each.signature for each in written if each.form == "mutable")
+    for each in written:
+        if each.form != "out" and _is_mutating(each):
+            return Forms(mutating=each.name), each.signature
+    if any(each.structured for each in group) or group[0].name in _COMPOSITES_REFUSE_OTHER_DEVICES:
+        chosen = list(group)
+    else:
+        # PyTorch's composites serve the other forms, by calling these.
+        own = [each for each in written if "CPU" in each.dispatch_keys or not each.is_composite]
+        # A kernel for linear.out alone would never see a call of linear.
+        chosen = own or ([] if _only_implicit(group[0]) else written)
+    if not chosen:
+        return Forms(), group[0].signature
+    # A factory's out= form lacks the dtype and device arguments, so one kernel cannot be both.
+    chosen = [each for each in chosen if _types(each) == _types(chosen[0])]
+    model = group[0] if _types(group[0]) == _types(chosen[0]) else chosen[0]
+    if _names(model) != _names(chosen[0]):
+        model = chosen[0]
+    return Forms(**{each.form: each.name for each in chosen}), model.signature
+
+
+def is_served_by_bridge(group: tuple[Overload, ...]) -> bool:
+    return any(each.name in _SERVED_BY_BRIDGE for each in group)
+
+
+def why_no_kernel(group: tuple[Overload, ...], forms: Forms) -> str | None:
+    """Completes "it ..." for an operator that a function of NumPy arrays cannot serve."""
+    if is_served_by_bridge(group):
+        return "is served by the bridge"
+    if not forms.names:
+        return "is CompositeImplicitAutograd, so a kernel would switch off its gradient"
+    for each in group:
+        returns_view = any(r.alias and not r.is_mutated for r in each.signature.returns)
+        if each.name in forms.names and (returns_view or "inplace_view" in each.tags):
+            return "is a view, which PyTorch makes with no kernel"
+    return None
+
+
+def custom_forms(name: str, signature: Signature) -> Forms:
+    mutates = any(argument.is_mutated for argument in signature.arguments)
+    return Forms(mutating=name) if mutates or not signature.returns else Forms(functional=name)
+
+
+def _only_implicit(overload: Overload) -> bool:
+    return overload.is_implicit and "CPU" not in overload.dispatch_keys
+
+
+def _is_mutating(overload: Overload) -> bool:
+    mutated = [argument for argument in overload.signature.arguments if argument.is_mutated]
+    return (
+        not overload.signature.returns
+        or len(mutated) > (overload.form == "inplace")
+        or any(argument.is_list for argument in mutated)
+    )
+
+
+def _types(overload: Overload) -> list[str]:
+    return [argument.type for argument in overload.signature.arguments]
+
+
+def _names(overload: Overload) -> list[str]:
+    return [argument.name for argument in overload.signature.arguments]

@@ -1,0 +1,51 @@
+"""`check`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .._aten.catalog import installed_aten
+from .._errors import BackendgenError
+from .._installation import torch_version
+from .._layout import MANIFEST
+from .._plan.backend import resolve
+from .._project.manifest import read_manifest
+from .._project.signatures import changes_since
+from .._project.update import compare, render
+from .options import OUTPUT, Overlays, SchemaPath, warn
+
+
+def check(
+    schema: SchemaPath, output: Annotated[Path | None, OUTPUT] = None, templates: Overlays = None
+) -> None:
+    """Validate a schema. With -o, also fail if the project is not what it generates."""
+    if output is not None:
+        # First, since a change may be why the schema is no longer valid.
+        _list_release_changes(output)
+    resolved = resolve(schema)
+    project = render(resolved, templates or ())
+    if output is None:
+        warn(project.notices)
+        typer.echo(f"{schema}: valid, {len(resolved.operators)} operators")
+        return
+    plan = compare(resolved, project, output)
+    warn(plan.notices)
+    # What is in the user's kernel files is theirs, and the versions in the manifest are a record.
+    differences = [change.diff() for change in plan.changes if change.action != "append"]
+    if not differences and plan.previous.files != plan.manifest.files:
+        differences = [f"{MANIFEST} is out of date"]
+    if differences:
+        typer.echo("\n".join(differences))
+        raise BackendgenError(
+            f"{output} is not what {schema} generates. Run 'backendgen generate'."
+        )
+    typer.echo(f"{output}: up to date")
+
+
+def _list_release_changes(folder: Path) -> None:
+    manifest = read_manifest(folder)
+    if manifest.signatures and manifest.torch != torch_version():
+        changes = changes_since(manifest.signatures, installed_aten())
+        heading = f"From PyTorch {manifest.torch} to {torch_version()}, in the schema's operators:"
+        typer.echo("\n  ".join([heading, *(changes or ["no change"])]))

@@ -1,0 +1,148 @@
+"""The `backendgen conform` command."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .._tools.conform.model import Check, ConformError
+from .._tools.conform.selection import DTYPES, TABLE_DTYPES, Selection, suggestion
+
+_CHECKS = [check.value for check in Check]
+
+
+def conform(
+    package: Annotated[str, typer.Argument(help="The backend's package, such as torch_acme.")],
+    op: Annotated[
+        list[str] | None,
+        typer.Option(metavar="GLOB", help="Only these entries of the database, such as 'fft.*'."),
+    ] = None,
+    dtype: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME",
+            help=f"Dtypes to test. 'all' is {', '.join(TABLE_DTYPES)}.",
+            show_default="float32",
+        ),
+    ] = None,
+    check: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME",
+            help=f"Checks to run: {', '.join(_CHECKS)}, or 'all'.",
+            show_default="all for float32, fewer for other dtypes",
+        ),
+    ] = None,
+    known: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="The known-failures file.",
+            show_default="known_failures.yaml beside the package",
+        ),
+    ] = None,
+    require_native: Annotated[
+        bool, typer.Option("--require-native", help="Count a fallback to the CPU as a finding.")
+    ] = False,
+    rerun: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Run only what failed or fell back in this JSON report."),
+    ] = None,
+    json: Annotated[Path | None, typer.Option(metavar="FILE", help="Write JSON.")] = None,
+    junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write JUnit XML.")] = None,
+    html: Annotated[Path | None, typer.Option(metavar="FILE", help="Write an HTML page.")] = None,
+    jobs: Annotated[
+        int | None, typer.Option(min=1, help="Worker processes.", show_default="one per core")
+    ] = None,
+    timeout: Annotated[
+        float, typer.Option(min=0.1, metavar="SECONDS", help="How long one call may take.")
+    ] = 120,
+    verbose: Annotated[
+        bool,
+        typer.Option("--verbose", "-v", help="Show every case that is not native, in full."),
+    ] = False,
+) -> None:
+    """Test a backend against the CPU, with PyTorch's own operator database.
+
+    --op, --dtype and --check can be repeated, and take lists with commas.
+    """
+    # Imported here so that the other commands do not wait for them.
+    from rich.console import Console
+
+    from .._tools.conform.formats import read_results, to_html, to_json, to_junit
+    from .._tools.conform.known import default_path, load_known
+    from .._tools.conform.sweep import Sweep
+    from .._tools.conform.terminal import print_summary
+
+    if not all(part.isidentifier() for part in package.split(".")):
+        raise typer.BadParameter(
+            f"{package!r} is not an import name such as torch_acme. For a backend that is not "
+            "installed, put its folder on PYTHONPATH.",
+            param_hint="PACKAGE",
+        )
+    selection = Selection(
+        operators=_words(op),
+        dtypes=_choices(dtype, "--dtype", DTYPES, everything=TABLE_DTYPES),
+        checks=tuple(map(Check, _choices(check, "--check", _CHECKS, everything=_CHECKS))),
+    )
+    writers = [(json, to_json), (junit, to_junit), (html, to_html)]
+    outputs = [(path, render) for path, render in writers if path is not None]
+    console = Console(highlight=False)
+    if not console.is_terminal:
+        console.width = max(console.width, 100)
+    for path, _ in outputs:
+        _require_writable(path)
+    known = known or default_path(package)
+    report = Sweep(
+        package,
+        selection,
+        known=load_known(known) if known else (),
+        earlier=read_results(rerun, package) if rerun else None,
+        require_native=require_native,
+        jobs=jobs or _cores(),
+        timeout=timeout,
+        verbose=verbose,
+    ).run(console)
+    print_summary(console, report)
+    for path, render in outputs:
+        _write(path, render(report))
+    raise typer.Exit(0 if report.passed else 1)
+
+
+def _words(values: Sequence[str] | None) -> tuple[str, ...]:
+    return tuple(word.strip() for value in values or () for word in value.split(","))
+
+
+def _choices(
+    values: Sequence[str] | None, option: str, choices: Sequence[str], everything: Sequence[str]
+) -> tuple[str, ...]:
+    chosen: list[str] = []
+    for word in _words(values):
+        if word != "all" and word not in choices:
+            hint = suggestion(word, choices) or f" Choose from {', '.join(choices)}."
+            raise typer.BadParameter(f"{word!r} is unknown.{hint}", param_hint=option)
+        chosen += everything if word == "all" else [word]
+    return tuple(choice for choice in choices if choice in chosen)
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _require_writable(path: Path) -> None:
+    """Refuse a bad path now, not after minutes of work."""
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    if path.is_dir():
+        raise ConformError(f"Cannot write {path}: it is a folder. Name a file.")
+    if not folder.is_dir() or not os.access(path if path.exists() else folder, os.W_OK):
+        raise ConformError(f"Cannot write {path}. Name a file in a folder that you can write to.")
+
+
+def _write(path: Path, text: str) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8", errors="replace")
+    except OSError as error:
+        raise ConformError(f"Cannot write {path}: {error.strerror}.") from None

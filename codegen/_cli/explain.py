@@ -1,0 +1,16 @@
+"""`explain`."""
+
+from typing import Annotated
+
+import typer
+
+from .._plan.backend import resolve
+from .._tools import explain as _explain
+from .options import SchemaPath
+
+_OPERATOR = typer.Argument(metavar="OP", help="An operator, such as add.Tensor or one of yours.")
+
+
+def explain(schema: SchemaPath, operator: Annotated[str, _OPERATOR]) -> None:
+    """Show an operator's signature, forms and dispatch table, and what serves it."""
+    typer.echo(_explain.explain(resolve(schema), operator))

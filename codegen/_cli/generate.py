@@ -1,0 +1,46 @@
+"""`generate`."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .._plan.backend import resolve
+from .._project.changes import refuse_edits
+from .._project.update import compare, render, update
+from .options import OUTPUT, Overlays, SchemaPath, warn
+
+_DONE = {"create": "created", "update": "updated", "append": "given stubs", "remove": "removed"}
+
+
+def generate(
+    schema: SchemaPath,
+    output: Annotated[Path, OUTPUT],
+    templates: Overlays = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show the plan; write nothing.")
+    ] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Replace hand-edited generated files, keeping copies.")
+    ] = False,
+) -> None:
+    """Write or update a backend project."""
+    resolved = resolve(schema)
+    project = render(resolved, templates or ())
+    if dry_run:
+        plan = compare(resolved, project, output)
+        for change in plan.changes:
+            typer.echo(f"{change.action} {change.name}{' (edited by hand)' * change.edited}")
+        if not force:
+            refuse_edits(output, plan.changes)
+    else:
+        plan = update(resolved, project, output, force=force)
+    warn(plan.notices)
+    if plan.backups:
+        typer.echo(f"Copies of the edited files are in {plan.backups}")
+    counts = Counter[str](change.action for change in plan.changes)
+    summary = ", ".join(
+        f"{counts[action]} {done}" for action, done in _DONE.items() if counts[action]
+    )
+    typer.echo(f"{output}: {summary or 'up to date'}{' (dry run: nothing written)' * dry_run}")

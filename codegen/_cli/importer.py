@@ -1,0 +1,42 @@
+"""`import`."""
+
+import os
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .._aten.names import why_refused
+from .._errors import BackendgenError, quoted
+from .._files import write_atomically
+from .._tools.importer import read_stubs, schema_text, usable_name
+
+
+def import_stubs(
+    file: Annotated[Path, typer.Argument(help="A YAML file for torchgen's gen_backend_stubs.")],
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="SCHEMA", help="By default, NAME.yaml."),
+    ] = None,
+    name: Annotated[str | None, typer.Option(help="By default, the file's backend.")] = None,
+) -> None:
+    """Turn a gen_backend_stubs YAML file into a schema."""
+    backend, conversion = read_stubs(file)
+    if name is None:
+        name = usable_name(backend, conversion)
+    elif reason := why_refused(name):
+        raise BackendgenError(f"{quoted(name)} cannot name a backend: {reason}. Choose another.")
+    output = output or Path(f"{name}.yaml")
+    if os.path.lexists(output):
+        raise BackendgenError(f"{output} already exists. Choose another file with -o.")
+    write_atomically(output, schema_text(name, conversion).encode())
+
+    listed = sum(map(len, conversion.groups.values()))
+    typer.echo(f"Wrote {output}: {len(conversion.groups)} entries for {listed} overloads.")
+    for reason, items in conversion.left_out.items():
+        typer.echo(f"\nNot carried over, because {reason}:")
+        typer.echo("\n".join(f"  {item}" for item in items))
+    typer.echo(
+        f"\nFor the kernel stubs, run: backendgen generate {shlex.quote(str(output))} -o {name}"
+    )

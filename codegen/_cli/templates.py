@@ -1,0 +1,114 @@
+"""`templates list`, `export`, `diff` and `context`."""
+
+import difflib
+import json
+import os
+import re
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .._emit.context import public_context
+from .._emit.templates import Template, TemplateSet, collect_templates
+from .._errors import BackendgenError, Problems, did_you_mean, quoted
+from .._files import write_atomically
+from .._installation import SCHEMAS
+from .._plan.backend import resolve
+from .._schema.document import read_text
+from .options import Overlays, SchemaPath
+
+app = typer.Typer(help="Customise the templates.", no_args_is_help=True)
+
+_OptionalSchema = Annotated[
+    Path | None, typer.Argument(metavar="[SCHEMA]", help="A schema, for the overlays it names.")
+]
+
+
+@app.command("list")
+def list_templates(schema: _OptionalSchema = None, templates: Overlays = None) -> None:
+    """List the templates, with their blocks and what overrides them."""
+    found = _collect(schema, templates)
+    for output, template in found.chosen.items():
+        built_in = found.built_in.get(output)
+        notes = []
+        if built_in and (blocks := _blocks(built_in)):
+            notes.append(f"blocks: {', '.join(blocks)}")
+        if template.is_users:
+            notes.append(f"{'overridden' if built_in else 'added'} by {template.path}")
+        typer.echo(f"{(built_in or template).name:48}  {'; '.join(notes)}".rstrip())
+
+
+@app.command()
+def export(
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The overlay.")],
+    names: Annotated[
+        list[str] | None,
+        typer.Argument(help="Templates, as listed. By default, all but the kernels."),
+    ] = None,
+) -> None:
+    """Copy built-in templates into a folder of your own, to edit."""
+    if names:
+        found = _collect(None, None)
+        chosen = [_find(found, name) for name in names]
+    else:
+        # A copy of the kernels would fit only the schemas that use them.
+        chosen = list(collect_templates({}, (), Problems()).built_in.values())
+    existing = [output / each.name for each in chosen if os.path.lexists(output / each.name)]
+    if existing:
+        lines = [f"{path} already exists" for path in existing]
+        raise BackendgenError("\n".join([*lines, "Nothing was written. Move these away first."]))
+    for template in chosen:
+        write_atomically(output / template.name, template.path.read_bytes())
+        typer.echo(output / template.name)
+
+
+@app.command()
+def diff(schema: _OptionalSchema = None, templates: Overlays = None) -> None:
+    """Show how each override differs from the built-in template of today."""
+    if schema is None and not templates:
+        raise typer.BadParameter("give a SCHEMA, or --templates DIR")
+    overrides = _collect(schema, templates).overrides()
+    for built_in, own in overrides:
+        old, new = (read_text(each.path).splitlines() for each in (built_in, own))
+        lines = difflib.unified_diff(
+            old, new, f"builtin/{built_in.name}", str(own.path), lineterm=""
+        )
+        typer.echo("\n".join(lines) or f"{own.path} is the same as the built-in template")
+    if not overrides:
+        typer.echo("No built-in template is overridden.")
+
+
+@app.command()
+def context(schema: SchemaPath) -> None:
+    """Print, as JSON, what templates can use."""
+    public = public_context(resolve(schema).context)
+    typer.echo(json.dumps(public, indent=2, default=dict))
+
+
+def _collect(schema: Path | None, overlays: list[Path] | None) -> TemplateSet:
+    libraries = {"numpy": SCHEMAS / "numpy" / "kernels"}
+    folders = list(overlays or ())
+    if schema is not None:
+        if schema.is_dir():
+            raise typer.BadParameter(f"{schema} is a folder: write --templates {schema}")
+        resolved = resolve(schema)
+        libraries, folders = resolved.kernels.libraries, [*resolved.overlays, *folders]
+    problems = Problems()
+    found = collect_templates(libraries, folders, problems)
+    problems.raise_if_any()
+    return found
+
+
+def _find(templates: TemplateSet, name: str) -> Template:
+    # A user who has a generated file in front of them gives its path in the project.
+    template = templates.find(re.sub(r"^torch_[a-z_]+/", "package/", name))
+    if template is None:
+        nearest = did_you_mean(name, templates.built_in)
+        fix = nearest or "See 'backendgen templates list'."
+        raise BackendgenError(f"no template {quoted(name)}. {fix}")
+    return template
+
+
+def _blocks(template: Template) -> list[str]:
+    return re.findall(r"\{%[-+]?\s*block\s+(\w+)", template.path.read_text("utf-8", "replace"))

@@ -1,1 +1,0 @@
-"""The commands, each a function that typer turns into a command line."""

@@ -1,0 +1,1 @@
+"""From a Backend to the text of each file, through Jinja."""

@@ -1,0 +1,111 @@
+"""Which template gives which file, once the user's overlays are laid over the built-in ones."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from .._errors import BackendgenError, Location, Problems, Source, did_you_mean
+from .._installation import RUNTIME, TEMPLATES, files_under
+
+BUILTIN = "builtin/"
+"""In front of a name, reaches the built-in template under an override."""
+NEW = "new/"
+"""The part of an overlay that adds files. Keeping it apart lets a mistyped override be told."""
+PARTIALS = "_partials/"
+"""Templates for other templates to use, which give no file."""
+SUFFIX = ".jinja"
+
+
+@dataclass(frozen=True)
+class Template:
+    name: str
+    """Its path inside its own folder."""
+    path: Path
+    is_users: bool = False
+
+    @property
+    def output(self) -> str:
+        """The file that it gives, with the package still called ``package``."""
+        return self.name.removeprefix(NEW).removesuffix(SUFFIX)
+
+    def location(self, line: int = 1) -> Location:
+        lines = self.path.read_bytes().decode("utf-8-sig", "replace").splitlines()
+        width = len(lines[line - 1]) if line <= len(lines) else 1
+        return Location(Source(self.path, tuple(lines)), line, 1, width)
+
+    def as_a_whole(self) -> Location:
+        return Location(Source(self.path, ()))
+
+
+@dataclass(frozen=True)
+class TemplateSet:
+    built_in: Mapping[str, Template]
+    chosen: Mapping[str, Template]
+    """Both are keyed by `Template.output`, so that ``x.py.jinja`` can override ``x.py``."""
+
+    def find(self, name: str) -> Template | None:
+        templates = self.built_in if name.startswith(BUILTIN) else self.chosen
+        return templates.get(name.removeprefix(BUILTIN).removeprefix(NEW).removesuffix(SUFFIX))
+
+    def overrides(self) -> list[tuple[Template, Template]]:
+        """Each built-in template that is replaced, with its replacement."""
+        pairs = ((template, self.chosen[output]) for output, template in self.built_in.items())
+        return [(built_in, chosen) for built_in, chosen in pairs if chosen.is_users]
+
+
+def collect_templates(
+    libraries: Mapping[str, Path],
+    overlays: Iterable[Path],
+    problems: Problems,
+    driver: Path | None = None,
+) -> TemplateSet:
+    roots = {"": TEMPLATES, "package/_runtime/": RUNTIME}
+    roots |= {f"package/_kernels/{name}/": at for name, at in libraries.items()}
+    if driver:
+        roots["package/_driver/sources/"] = driver
+    listed = (
+        Template(prefix + name, path)
+        for prefix, root in roots.items()
+        for name, path in files_under(root).items()
+    )
+    built_in = {template.output: template for template in listed}
+    chosen = dict(built_in)
+    for overlay in overlays:
+        if not os.path.isdir(overlay):
+            raise BackendgenError(f"{overlay}: no such folder of templates")
+        own: dict[str, Template] = {}
+        for name, path in files_under(overlay).items():
+            template = Template(name, path, is_users=True)
+            if _has_a_place(template, built_in, own, problems):
+                own[template.output] = template
+        chosen |= own
+    return TemplateSet(built_in, dict(sorted(chosen.items())))
+
+
+def _has_a_place(
+    template: Template,
+    built_in: Mapping[str, Template],
+    siblings: Mapping[str, Template],
+    problems: Problems,
+) -> bool:
+    name, output = template.name, template.output
+    if output in siblings:
+        what, fix = f"gives the same file as {siblings[output].name}", "Keep one of them."
+    elif name.startswith(NEW) and output in built_in:
+        what, fix = (
+            "a built-in template gives this file",
+            f"To override it, move this out of {NEW}.",
+        )
+    elif not name.startswith((NEW, PARTIALS)) and output not in built_in:
+        names = [each.name for each in built_in.values()]
+        same_file = [each for each in names if each.endswith(f"/{name.rpartition('/')[2]}")]
+        nearest = did_you_mean(name, same_file) or did_you_mean(name, names)
+        if same_file and not nearest:
+            nearest = f"Did you mean '{same_file[0]}'?"
+        what = "overrides no built-in template"
+        fix = f"{nearest} To add a file to the project, move this to {NEW}{name}.".strip()
+    else:
+        return True
+    problems.add(template.as_a_whole(), what, fix)
+    return False

@@ -1,0 +1,289 @@
+"""The keys `derivatives` and `autograd_fallback`, for `_derivatives.py`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from .._aten.signature import Value
+from .._emit.literals import python
+from .._errors import Location, Problems
+from .._schema.expression import TORCH_MODULES, Expression
+from .._schema.model import Schema
+from . import vocabulary
+from .dispatch import check_functional, is_composite
+from .operators import ResolvedOperator
+from .targets import Function, imports_for, modules_in, target_of, unique
+
+_DIFFERENTIABILITY = "output_differentiability"
+_AUTOMATIC = ("auto_linear", "auto_element_wise")
+
+
+@dataclass(frozen=True)
+class Formula:
+    function: Function
+    targets: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Derivatives:
+    operator: ResolvedOperator
+    name: str
+    backward: tuple[Formula, ...]
+    forward: tuple[Formula, ...]
+    inputs: tuple[str, ...]
+    """The tensor arguments that are not declared non-differentiable."""
+    options: tuple[str, ...]
+    """The runtime's other fields, as ``name=value``."""
+
+
+def derivatives(
+    schema: Schema, operators: Sequence[ResolvedOperator], problems: Problems
+) -> Mapping[str, object]:
+    rows, missing = [], {}
+    function_names: set[str] = set()
+    for operator in operators:
+        entry = operator.entry
+        if entry.derivatives:
+            if check_functional(operator, problems, "derivatives"):
+                reader = _Reader(operator, function_names, problems)
+                rows.append(reader.read(entry.autograd_fallback or schema.autograd_fallback))
+        elif lacks_formula(operator):
+            missing[operator.name] = fallback_mode(schema, operator)
+        elif entry.autograd_fallback and not operator.is_custom:
+            what = f"PyTorch has an autograd kernel for {operator.name}, so no fallback is used"
+            problems.add(entry.where_key("autograd_fallback"), what, "Remove the key.")
+    formulas = [formula for row in rows for formula in (*row.backward, *row.forward)]
+    return {
+        "_derivatives": rows,
+        "_derivative_uses": imports_for(formula.function for formula in formulas),
+        "_without_formula": missing,
+        "_autograd_fallback": schema.autograd_fallback,
+    }
+
+
+def lacks_formula(operator: ResolvedOperator) -> bool:
+    entry = operator.entry
+    has_one = entry.derivatives or "Autograd" in entry.dispatch or is_composite(operator)
+    return operator.is_custom and not has_one
+
+
+def fallback_mode(schema: Schema, operator: ResolvedOperator) -> str | None:
+    """What serves an operator that lacks a formula. None is PyTorch's own fallback."""
+    target = target_of(operator)
+    # PyTorch's fallback can pass a stale gradient through a write without a word, and it does not
+    # look into lists of optional tensors.
+    values = (*operator.arguments, *operator.signature.returns)
+    is_overlooked = any(
+        each.is_tensor and each.is_list and each.type != "Tensor[]" for each in values
+    )
+    default = "warn" if target.written or target.is_view or is_overlooked else None
+    return operator.entry.autograd_fallback or schema.autograd_fallback or default
+
+
+class _Reader:
+    """Sorts one entry's `derivatives` into its kinds of key, and checks each."""
+
+    def __init__(self, operator: ResolvedOperator, taken: set[str], problems: Problems) -> None:
+        self.operator = operator
+        self.target = target_of(operator)
+        self.signature = self.target.signature
+        self.results = vocabulary.results_of(self.signature)
+        self.values = vocabulary.value_names(self.signature, self.results)
+        self.taken = taken
+        self.problems = problems
+        self.backward: list[tuple[tuple[Value, ...], Expression]] = []
+        self.forward: dict[str, Expression] = {}
+        self.non_differentiable: list[str] = []
+        self.flags: tuple[bool, ...] | None = None
+        self._seen: set[str] = set()
+
+    def read(self, fallback: str | None) -> Derivatives:
+        for key, value in self.operator.entry.derivatives.items():
+            self._sort(key, value)
+        differentiable = self._differentiable_results()
+        self._check_writes()
+        names = vocabulary.gradient_names(self.results, differentiable)
+        backward = [self._backward(*each, names) for each in self.backward]
+        forward = [self._forward(name, backward, differentiable) for name in self.forward]
+        if self.target.is_view and not forward and backward:
+            # A view's tangent is the same view of its base's tangent.
+            forward = [self._linear(differentiable[0])] if differentiable else []
+        arguments = self.signature.arguments
+        escaped = {each.identifier: each.name for each in arguments if each.identifier != each.name}
+        fields = {
+            "non_differentiable": (tuple(self.non_differentiable), ()),
+            "results": (tuple(self.results.values), ("result",)),
+            "non_differentiable_results": (
+                tuple(name for name in self.results.values if name not in differentiable),
+                (),
+            ),
+            "synonyms": (self.results.synonyms | escaped, {}),
+            "missing": (fallback or "error", "error"),
+        }
+        options = [f"{key}={python(new)}" for key, (new, usual) in fields.items() if new != usual]
+        tensors = [each.name for each in arguments if each.is_tensor]
+        return Derivatives(
+            operator=self.operator,
+            name=self.target.name,
+            backward=tuple(backward),
+            forward=tuple(forward),
+            inputs=tuple(name for name in tensors if name not in self.non_differentiable),
+            options=tuple(options),
+        )
+
+    def _where(self, *key: str) -> Location:
+        return self.operator.entry.where_key("derivatives", *key)
+
+    def _sort(self, key: str, value: Expression | tuple[bool, ...]) -> None:
+        if key == _DIFFERENTIABILITY:
+            if isinstance(value, tuple) and len(value) == len(self.results.values):
+                self.flags = value
+            else:
+                what = f"{key} needs true or false for each of {len(self.results.values)} result(s)"
+                self.problems.add(self._where(key), what, "Write a list such as [true, false].")
+        elif isinstance(value, tuple):
+            self.problems.add(self._where(key), "expected a formula", "Put the list in quotes.")
+        elif result := self.results.find(key.strip()):
+            if self._is_first_mention(result, key):
+                self.forward[result] = value
+        elif arguments := self._arguments(key):
+            if value.text == "non_differentiable":
+                self.non_differentiable += [argument.name for argument in arguments]
+            else:
+                self.backward.append((arguments, value))
+
+    def _arguments(self, key: str) -> tuple[Value, ...]:
+        known = {
+            name: each for each in self.signature.arguments for name in (each.name, each.identifier)
+        }
+        found = []
+        names = [name.strip() for name in key.split(",")]
+        for name in names:
+            if name not in known:
+                tensors = [each.name for each in self.signature.arguments if each.is_tensor]
+                choices = (*tensors, *self.results.values, _DIFFERENTIABILITY)
+                self.problems.unknown(self._where(key), "argument", name, choices)
+            elif not known[name].is_tensor:
+                what = f"'{name}' is {known[name].type}, and only a tensor has a gradient"
+                self.problems.add(self._where(key), what, "Remove it, or make it a Tensor.")
+            elif self._is_first_mention(known[name].name, key):
+                found.append(known[name])
+        return tuple(found) if len(found) == len(names) else ()
+
+    def _is_first_mention(self, name: str, key: str) -> bool:
+        if name in self._seen:
+            self.problems.add(self._where(key), f"a second formula for '{name}'", "Keep one.")
+            return False
+        self._seen.add(name)
+        return True
+
+    def _differentiable_results(self) -> list[str]:
+        values = self.results.values
+        flags = self.flags or [True] * len(values)
+        names = [name for name, flag in zip(values, flags, strict=True) if flag]
+        refused = [name for name in self.forward if self.forward[name].text == "non_differentiable"]
+        names = [name for name in names if values[name].is_tensor and name not in refused]
+        for name in refused:
+            del self.forward[name]
+        if self.backward and not names:
+            what = "there are formulas, but no differentiable result"
+            self.problems.add(self._where(), what, "Return the tensor that they differentiate.")
+        plain = [formula for _, formula in self.backward if "grad" in formula.names]
+        if len(names) < 2 or not plain:
+            return names
+        others = {"grads", *(f"grad_{name}" for name in names)}
+        if self.flags or any(others & set(formula.names) for _, formula in self.backward):
+            what = f"'grad' is ambiguous with {len(names)} differentiable results"
+            self.problems.add(plain[0].location, what, "Write grads[0], grads[1] and so on.")
+            return names
+        # As in derivatives.yaml, a plain `grad` says that only the first is differentiable.
+        return names[:1]
+
+    def _check_writes(self) -> None:
+        returned = {result.alias for result in self.signature.returns}
+        for argument in self.target.written:
+            if argument.alias not in returned and argument.name not in self.non_differentiable:
+                self.problems.add(
+                    self._where(),
+                    f"'{argument.name}' is written but not returned, so it has no gradient",
+                    f"Return it, or add '{argument.name}: non_differentiable'.",
+                )
+
+    def _backward(
+        self, arguments: tuple[Value, ...], expression: Expression, names: dict[str, str]
+    ) -> Formula:
+        parameters = self._parameters(expression, names)
+        for name in vocabulary.only_described(expression) & parameters.keys() - names.keys():
+            if parameters[name] in ("Tensor", "Tensor | None"):
+                parameters[name] = parameters[name].replace("Tensor", "TensorInfo")
+        # A formula runs only for an argument that is there.
+        if len(arguments) == 1 and (own := arguments[0].identifier) in parameters:
+            parameters[own] = parameters[own].removesuffix(" | None")
+        types = [argument.torch_annotation for argument in arguments]
+        if len(types) == 1:
+            returns = types[0].removesuffix(" | None")
+        else:
+            returns = (
+                f"tuple[{', '.join(each.removesuffix(' | None') + ' | None' for each in types)}]"
+            )
+        targets = tuple(argument.name for argument in arguments)
+        name = self._name(f"backward_{'_'.join(targets)}")
+        return Formula(
+            Function(name, parameters, returns, expression.text, modules_in(expression)), targets
+        )
+
+    def _forward(self, result: str, backward: list[Formula], differentiable: list[str]) -> Formula:
+        expression = self.forward[result]
+        if result not in differentiable:
+            what = f"'{result}' is not differentiable, so it has no tangent"
+            fix = "Remove the formula, or use grads[...] in the backward formulas."
+            self.problems.add(expression.location, what, fix)
+        if expression.text in _AUTOMATIC:
+            if len(self.results.values) == 1 and expression.text == "auto_linear":
+                return self._linear(result)
+            if len(self.results.values) == len(backward) == 1 and len(backward[0].targets) == 1:
+                return self._element_wise(result, backward[0])
+            what = f"{expression.text} needs one result, and auto_element_wise one formula too"
+            self.problems.add(expression.location, what, "Write the formula out, or remove it.")
+            return self._linear(result)
+        names = vocabulary.tangent_names(self.signature, self.non_differentiable)
+        parameters = self._parameters(expression, names)
+        return self._tangent(result, parameters, expression.text, modules_in(expression))
+
+    def _linear(self, result: str) -> Formula:
+        tangents = vocabulary.tangent_names(self.signature, self.non_differentiable)
+        parameters, values = {}, {}
+        for each in self.signature.arguments:
+            name = f"{each.name}_t" if f"{each.name}_t" in tangents else each.identifier
+            parameters[name] = each.torch_annotation
+            values[each.name] = f"{name}.clone()" if each.is_mutated else name
+        call = f"{self.target.path}({', '.join(self.target.call_arguments(values))})"
+        return self._tangent(result, parameters, call, frozenset({"torch"}))
+
+    def _element_wise(self, result: str, backward: Formula) -> Formula:
+        tangent = f"{backward.targets[0]}_t"
+        given = {"grad": f"{tangent}.conj()", f"grad_{result}": f"{tangent}.conj()"}
+        given |= {"grads": f"[{tangent}.conj()]", "grad_input_mask": "[True]"}
+        uses = backward.function.parameters
+        parameters = {tangent: "Tensor"} | {name: uses[name] for name in uses if name not in given}
+        call = f"{backward.function.name}({', '.join(given.get(name, name) for name in uses)})"
+        return self._tangent(result, parameters, f"{call}.conj()", frozenset())
+
+    def _tangent(
+        self, result: str, parameters: dict[str, str], body: str, modules: frozenset[str]
+    ) -> Formula:
+        returns = self.results.values[result].torch_annotation
+        name = self._name(f"forward_{result}")
+        return Formula(Function(name, parameters, returns, body, modules), (result,))
+
+    def _parameters(self, expression: Expression, names: dict[str, str]) -> dict[str, str]:
+        known = names | self.values
+        expression.check_names((*known, *TORCH_MODULES), self.problems)
+        reserved = {*names, *self.results.values, *self.results.synonyms}
+        for argument in self.signature.arguments:
+            if argument.name in reserved and argument.name in expression.names:
+                what = f"'{argument.name}' is both an argument and a word of the formulas"
+                self.problems.add(expression.location, what, "Rename the argument.")
+        return {name: known[name] for name in known if name in expression.names}
+
+    def _name(self, suffix: str) -> str:
+        return unique(f"{self.operator.identifier}_{suffix}", self.taken)

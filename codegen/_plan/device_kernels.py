@@ -1,0 +1,148 @@
+"""Check each `device_kernel`, and decide what it accepts."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from .._errors import Problems
+from .._schema import dtypes
+from .._schema.model import DeviceKernel, OutputRule
+from .operators import ResolvedOperator
+from .prototypes import Parameter, is_reserved, parameters_of
+
+# Pointwise operators with no shape function, whose result is not of their operands' dtype.
+_PREDICATES = ("isnan", "logical_and", "logical_not", "logical_or", "logical_xor")
+_REAL_OF_COMPLEX = ("abs", "angle")
+
+_DTypes = Mapping[str, tuple[str, ...]]
+
+
+@dataclass(frozen=True)
+class ResolvedKernel:
+    operator: ResolvedOperator
+    entry: DeviceKernel
+    parameters: tuple[Parameter, ...]
+    argument_dtypes: _DTypes
+    """For each tensor argument, by its name in the signature."""
+    result_dtypes: _DTypes
+
+    @property
+    def function(self) -> str:
+        return self.entry.function
+
+    @property
+    def declarations(self) -> tuple[str, ...]:
+        return ("int32_t device", "BgStream stream", *(p.declaration for p in self.parameters))
+
+    @property
+    def promises(self) -> tuple[str, ...]:
+        """What the kernel can rely on, in sentences for its comment."""
+        by_dtypes: dict[tuple[str, ...], list[str]] = {}
+        accepted = (*self.argument_dtypes.values(), *self.result_dtypes.values())
+        tensors = [each.name for each in self.parameters if each.value.is_tensor]
+        for name, names in zip(tensors, accepted, strict=True):
+            by_dtypes.setdefault(names, []).append(name)
+        layout = "are contiguous" if self.entry.contiguous else "may have any strides"
+        shape = ", and have the result's shape" if self.operator.pointwise else ""
+        return (
+            *(f"{', '.join(names)}: {' or '.join(kinds)}." for kinds, names in by_dtypes.items()),
+            f"Tensors {layout}{shape}.",
+        )
+
+
+def resolve_kernels(
+    operators: Iterable[ResolvedOperator], problems: Problems
+) -> tuple[ResolvedKernel, ...]:
+    kernels = []
+    by_function: dict[str, ResolvedKernel] = {}
+    for operator in operators:
+        entry = operator.entry.device_kernel
+        # An entry that lacks a function or forms has been reported.
+        if not (entry and entry.function and operator.forms.names):
+            continue
+        if not _fits_c(operator, entry, problems):
+            continue
+        kernel = _resolve(operator, entry, problems)
+        _check_results_are_known(kernel, problems)
+        first = by_function.setdefault(kernel.function, kernel)
+        if _abi(first) != _abi(kernel):
+            what = f"{kernel.function} also serves {first.operator.name}, with other parameters"
+            problems.add(entry.where("function"), what, "Give each its own function.")
+        kernels.append(kernel)
+    return tuple(kernels)
+
+
+def _abi(kernel: ResolvedKernel) -> list[tuple[str | None, int]]:
+    return [(each.type, each.position) for each in kernel.parameters]
+
+
+def _fits_c(operator: ResolvedOperator, entry: DeviceKernel, problems: Problems) -> bool:
+    if is_reserved(entry.function):
+        what = f"'{entry.function}' is reserved in C, C++ or driver.h"
+        problems.add(entry.where("function"), what, "Choose another name, such as acme_add.")
+    reasons = [
+        f"take '{each.value.name}', which is {each.value.type}"
+        for each in parameters_of(operator)
+        if each.type is None and each.position < len(operator.arguments)
+    ] + [
+        "return a view" if result.type == "Tensor" else f"return {result.type}"
+        for result in operator.results
+        if result.type != "Tensor" or (result.alias and not result.is_mutated)
+    ]
+    if reasons:
+        fix = "Serve this operator with 'kernel' or 'dispatch'."
+        problems.add(entry.where_key(), f"a device kernel cannot {reasons[0]}", fix)
+    return not reasons
+
+
+def _resolve(operator: ResolvedOperator, entry: DeviceKernel, problems: Problems) -> ResolvedKernel:
+    parameters = parameters_of(operator)
+    tensors = {each.name: each for each in parameters if each.value.is_tensor}
+    for name in entry.dtypes_of:
+        if name not in tensors:
+            problems.unknown(entry.where_key("dtypes_of", name), "tensor", name, tensors)
+    arguments, results = {}, {}
+    for name, each in tensors.items():
+        accepted = dtypes.expand(entry.dtypes_of.get(name, entry.dtypes))
+        # A list that is missing or misspelt is empty too, and has been reported.
+        if not accepted and not problems:
+            what = f"no dtype is listed for '{name}'"
+            problems.add(entry.where_key(), what, "List those that the kernel accepts.")
+        if each.position < len(operator.arguments):
+            arguments[each.value.name] = accepted
+        else:
+            results[name] = accepted
+    return ResolvedKernel(operator, entry, parameters, arguments, results)
+
+
+def _check_results_are_known(kernel: ResolvedKernel, problems: Problems) -> None:
+    """The runtime allocates the results, so it must know them before the kernel runs."""
+    operator = kernel.operator
+    only_in_place = operator.forms.names == (operator.forms.inplace,)
+    if only_in_place or any(each.structured for each in operator.overloads):
+        return
+    rules: tuple[OutputRule | None, ...] = operator.entry.output or (None,) * len(operator.results)
+    for rule in rules:
+        is_like_arguments = bool(rule and (rule.like or rule.broadcast))
+        if not (operator.pointwise or is_like_arguments or (rule and rule.shape is not None)):
+            missing = "shape"
+        elif not (is_like_arguments or (rule and rule.dtype) or _has_usual_dtype(kernel)):
+            missing = "dtype"
+        else:
+            continue
+        problems.add(
+            kernel.entry.where_key(),
+            f"the {missing} of a result of {operator.name} is not known before the kernel runs",
+            "Give the entry an 'output' rule, such as {like: self} or {shape: ..., dtype: ...}.",
+        )
+        return
+
+
+def _has_usual_dtype(kernel: ResolvedKernel) -> bool:
+    """Whether the result has the operands' dtype, or for a factory that of its `out`."""
+    operator = kernel.operator
+    accepted = {name for names in kernel.argument_dtypes.values() for name in names}
+    if not operator.is_custom:
+        takes_complex = not accepted.isdisjoint(dtypes.GROUPS["complex"])
+        if operator.key in _PREDICATES or (operator.key in _REAL_OF_COMPLEX and takes_complex):
+            return False
+    return operator.pointwise or (operator.forms.names == (operator.forms.out,) and not accepted)

@@ -1,0 +1,261 @@
+"""Resolve each entry into an operator, with every default decided."""
+
+import builtins
+import keyword
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from .._aten.catalog import Aten, Overload
+from .._aten.forms import Forms, aten_forms, custom_forms, is_served_by_bridge, why_no_kernel
+from .._aten.signature import Signature, Value, parse_signature
+from .._errors import Problems, quoted
+from .._schema import dtypes
+from .._schema.expression import NUMPY_MODULES, TORCH_MODULES, Expression
+from .._schema.model import Entry, Schema
+from .arguments import Arguments
+from .outputs import Call, gives_shape, output_calls
+
+KERNEL_KEYWORDS = ("out", "generator", "result_dtype")
+"""What a kernel may ask for by declaring a keyword-only parameter."""
+
+_SERVING_KEYS = ("device_kernel", "expr", "kernel", "decompose", "fallback")
+_SCALAR_OPERANDS = frozenset({"self", "other", "exponent", "x", "n", "min", "max"})
+_SELECTORS = frozenset({"condition", "mask"})
+# A step of float32 is lost when the result is rounded back to a half type.
+_NEVER_WIDENED = frozenset({"aten::nextafter"})
+_MODULE_NAMES = frozenset({*NUMPY_MODULES, *TORCH_MODULES, "_rules"})
+_TYPE_NAMES = {"Any", "Array", "DType", "Generator", "Scalar", "Sequence", "Tensor"}
+_TAKEN = frozenset({*dir(builtins), *keyword.kwlist, *_MODULE_NAMES, *_TYPE_NAMES})
+
+
+@dataclass(frozen=True)
+class ResolvedOperator:
+    """An entry, with what ATen or its signature says of it. Templates see it as `operator`."""
+
+    namespace: str
+    key: str
+    """Without the namespace: ``add.Tensor``."""
+    identifier: str
+    """A name for it in Python and on disk, unique within the backend: ``add_Tensor``."""
+    signature: Signature
+    """That of the kernel."""
+    forms: Forms
+    entry: Entry = field(repr=False)
+    overloads: tuple[Overload, ...] = field(repr=False)
+    """Its group in ATen; empty for a custom operator."""
+    results: tuple[Value, ...]
+    """What the kernel returns: all results but those that a mutating form hands back."""
+    output: tuple[Call, ...]
+    pointwise: bool
+    promote: str
+    operands: tuple[str, ...]
+    same_dtype: tuple[str, ...]
+    dtypes: tuple[str, ...] | None
+    mutates: tuple[str, ...]
+    widen: bool
+    out_dtype: str
+
+    @property
+    def name(self) -> str:
+        return f"{self.namespace}::{self.key}"
+
+    @property
+    def is_custom(self) -> bool:
+        return not self.overloads
+
+    @property
+    def arguments(self) -> tuple[Value, ...]:
+        return self.signature.arguments
+
+    @property
+    def description(self) -> str:
+        return (self.entry.description or "").strip()
+
+    @property
+    def vars(self) -> Mapping[str, Any]:
+        return self.entry.vars
+
+    @property
+    def expr(self) -> str | None:
+        return self.entry.expr.text if self.entry.expr else None
+
+    @property
+    def kernel(self) -> str | None:
+        return self.entry.kernel
+
+    @property
+    def function(self) -> Expression | None:
+        """The torch expression that serves it on the device."""
+        return self.entry.dispatch.get("PrivateUse1")
+
+    @property
+    def is_served(self) -> bool:
+        """Whether the runtime takes its calls, rather than PyTorch or the general fallback."""
+        return bool(self.function) or any(getattr(self.entry, key) for key in _SERVING_KEYS)
+
+
+def resolve_operators(schema: Schema, aten: Aten, problems: Problems) -> list[ResolvedOperator]:
+    namespace = schema.backend.name if schema.backend else ""
+    identifiers = identifiers_for(list(schema.ops))
+    operators = []
+    for name, entry in schema.ops.items():
+        if name.startswith("aten::"):
+            overloads = aten.group(name)
+            forms, signature = aten_forms(overloads)
+            _check_aten_entry(name, entry, overloads, forms, problems)
+        elif parsed := _custom_signature(name, entry, problems):
+            overloads, signature = (), parsed
+            forms = custom_forms(f"{namespace}::{name}", signature)
+        else:
+            continue
+        operator = _resolve(
+            "aten" if overloads else namespace,
+            name.removeprefix("aten::"),
+            identifiers[name],
+            signature,
+            forms,
+            entry,
+            overloads,
+            problems,
+        )
+        _check_kernel(operator, problems)
+        operators.append(operator)
+    return operators
+
+
+def identifiers_for(names: list[str]) -> dict[str, str]:
+    identifiers = {}
+    used = set()
+    # Custom operators choose first, so that an ATen entry never renames one.
+    for name in sorted(names, key=lambda name: (name.startswith("aten::"), name)):
+        identifier = name.removeprefix("aten::").replace(".", "_")
+        # These are also file names, and some file systems ignore case.
+        while identifier in _TAKEN or identifier.lower() in used:
+            identifier += "_"
+        used.add(identifier.lower())
+        identifiers[name] = identifier
+    return identifiers
+
+
+def _check_aten_entry(
+    name: str, entry: Entry, overloads: tuple[Overload, ...], forms: Forms, problems: Problems
+) -> None:
+    if entry.gives("signature"):
+        fix = "Remove 'signature', or remove 'aten::' to define an operator of your own."
+        problems.add(entry.where_key("signature"), "ATen's signatures come from PyTorch", fix)
+    serves = any(getattr(entry, key) for key in _SERVING_KEYS) or "PrivateUse1" in entry.dispatch
+    reason = why_no_kernel(overloads, forms)
+    if is_served_by_bridge(overloads):
+        fix = "Remove the entry. Memory and copies are the driver's to change."
+        problems.add(entry.where_key(), f"{name} {reason}", fix)
+    elif reason and (
+        entry.device_kernel or entry.expr or entry.kernel or (serves and not forms.names)
+    ):
+        fix = "Remove the entry. PyTorch serves it with other operators: give kernels to those."
+        problems.add(entry.where_key(), f"{name} {reason}", fix)
+
+
+def _custom_signature(name: str, entry: Entry, problems: Problems) -> Signature | None:
+    if not re.fullmatch(r"[A-Za-z_]\w*(\.[A-Za-z_]\w*)?", name, re.ASCII):
+        fix = "Use letters, digits and underscores, as name or name.overload, with no namespace."
+        problems.add(entry.where_key(), f"{quoted(name)} cannot name an operator", fix)
+        return None
+    if entry.signature is None:
+        if not entry.gives("signature"):
+            fix = "Give it one, or write null in place of the whole entry to remove it."
+            problems.add(entry.where_key(), f"{quoted(name)} has no signature", fix)
+        return None
+    try:
+        signature = parse_signature(entry.signature)
+    except ValueError as reason:
+        fix = "A signature reads like (Tensor x, int[] dims, float scale=1.0) -> Tensor."
+        problems.add(entry.where("signature"), f"not a valid signature: {reason}", fix)
+        return None
+    for argument in signature.arguments:
+        if argument.name in _MODULE_NAMES or argument.name.startswith("__"):
+            what = f"the argument name '{argument.name}' is reserved"
+            problems.add(entry.where("signature"), what, "Rename the argument.")
+    return signature
+
+
+def _resolve(
+    namespace: str,
+    key: str,
+    identifier: str,
+    signature: Signature,
+    forms: Forms,
+    entry: Entry,
+    overloads: tuple[Overload, ...],
+    problems: Problems,
+) -> ResolvedOperator:
+    arguments = Arguments(signature, problems)
+
+    def named(key: str, *, tensor: bool = True) -> tuple[str, ...]:
+        found = arguments.find_all(getattr(entry, key), entry, key, tensor=tensor)
+        return tuple(argument.name for argument in found)
+
+    results = signature.returns
+    if forms.mutating:
+        results = tuple(result for result in results if not result.is_mutated)
+    pointwise = entry.pointwise
+    if pointwise is None:
+        pointwise = any("pointwise" in each.tags for each in overloads) and not gives_shape(entry)
+    promote = entry.promote or ("common" if pointwise else "none")
+    if entry.operands is not None:
+        operands = named("operands", tensor=False)
+    else:
+        operands = _default_operands(signature) if promote != "none" else ()
+    takes_tensors = any(argument.is_tensor for argument in signature.arguments)
+    out_dtype = "cast" if pointwise else "exact" if takes_tensors else "any"
+    return ResolvedOperator(
+        namespace=namespace,
+        key=key,
+        identifier=identifier,
+        signature=signature,
+        forms=forms,
+        entry=entry,
+        overloads=overloads,
+        results=results,
+        output=output_calls(entry, arguments, results, problems),
+        pointwise=pointwise,
+        promote=promote,
+        operands=operands,
+        same_dtype=named("same_dtype"),
+        dtypes=None if entry.dtypes is None else dtypes.expand(entry.dtypes),
+        mutates=named("mutates"),
+        widen=f"{namespace}::{key}" not in _NEVER_WIDENED if entry.widen is None else entry.widen,
+        out_dtype=entry.out_dtype or out_dtype,
+    )
+
+
+def _default_operands(signature: Signature) -> tuple[str, ...]:
+    return tuple(
+        each.name
+        for each in signature.arguments
+        if (each.type in ("Tensor", "Tensor?", "Tensor[]") and each.name not in _SELECTORS)
+        or (each.type in ("Scalar", "Scalar?") and each.name in _SCALAR_OPERANDS)
+    )
+
+
+def _check_kernel(operator: ResolvedOperator, problems: Problems) -> None:
+    entry = operator.entry
+    names = [argument.identifier for argument in operator.arguments]
+    if entry.gives("expr") and entry.gives("kernel"):
+        problems.add(entry.where_key("kernel"), "both 'expr' and 'kernel'", "Keep one of them.")
+    if (entry.expr or entry.kernel) and entry.dtypes is None:
+        own = entry.where_key().source
+        is_inherited = entry.where("expr" if entry.expr else "kernel").source is not own
+        for key, is_given in (("dispatch", operator.function), ("decompose", entry.decompose)):
+            path = (key, "PrivateUse1")
+            if is_inherited and is_given and entry.where(*path).source is own:
+                what = "this is never used, because an inherited kernel takes every call"
+                problems.add(entry.where_key(*path), what, "Add 'kernel: null' to the entry.")
+    if entry.dtypes == ():
+        fix = "List the dtypes that the kernel accepts, or remove the key to accept all."
+        problems.add(entry.where("dtypes"), "no dtype is listed", fix)
+    if entry.expr:
+        entry.expr.check_names((*names, *NUMPY_MODULES, *KERNEL_KEYWORDS), problems)
+    if operator.function:
+        operator.function.check_names((*names, *TORCH_MODULES), problems)

@@ -1,0 +1,86 @@
+"""The names that a derivative formula may use, as in PyTorch's derivatives.yaml."""
+
+import ast
+import keyword
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from .._aten.signature import Signature, Value
+from .._schema.expression import Expression
+
+# What the runtime's TensorInfo answers without the tensor's values.
+_DESCRIPTIVE = frozenset({"shape", "ndim", "dtype", "device", "dim", "numel", "size"})
+
+
+@dataclass(frozen=True)
+class Results:
+    """An operator's results, by the names that formulas give them."""
+
+    values: dict[str, Value]
+    synonyms: dict[str, str]
+    """The numbered names of results that have names of their own."""
+
+    def find(self, name: str) -> str | None:
+        return name if name in self.values else self.synonyms.get(name)
+
+
+def results_of(signature: Signature) -> Results:
+    taken = {argument.identifier for argument in signature.arguments}
+    values, synonyms = {}, {}
+    for index, result in enumerate(signature.returns):
+        numbered = "result" if len(signature.returns) == 1 else f"result{index}"
+        name = result.name
+        if not name or name in taken or keyword.iskeyword(name) or name.startswith("result"):
+            name = numbered
+        taken.add(name)
+        values[name] = result
+        if name != numbered:
+            synonyms[numbered] = name
+    return Results(values, synonyms)
+
+
+def value_names(signature: Signature, results: Results) -> dict[str, str]:
+    """The arguments and results, each with its annotation."""
+    names = {name: value.torch_annotation for name, value in results.values.items()}
+    names |= {synonym: names[name] for synonym, name in results.synonyms.items()}
+    return {each.identifier: each.torch_annotation for each in signature.arguments} | names
+
+
+def gradient_names(results: Results, differentiable: Collection[str]) -> dict[str, str]:
+    """What a backward formula has besides the arguments and results."""
+    types = {name: results.values[name].torch_annotation for name in differentiable}
+    are_flat = len(types) == 1 or set(types.values()) == {"Tensor"}
+    return {
+        "grad": next(iter(types.values()), "Tensor"),
+        "grads": "Sequence[Tensor]" if are_flat else "Sequence[Any]",
+        **{f"grad_{name}": annotation for name, annotation in types.items()},
+        "grad_input_mask": "Sequence[bool]",
+    }
+
+
+def tangent_names(signature: Signature, non_differentiable: Collection[str]) -> dict[str, str]:
+    """What a forward formula has besides the arguments and results."""
+    names = {}
+    for argument in signature.arguments:
+        if argument.is_tensor:
+            names[f"{argument.name}_p"] = argument.torch_annotation
+            if argument.name not in non_differentiable:
+                names[f"{argument.name}_t"] = argument.torch_annotation
+    return names
+
+
+def only_described(expression: Expression) -> set[str]:
+    """The names of which the expression asks only the shape, dtype or device."""
+    nodes = list(ast.walk(expression.tree))
+    described = {
+        node.value
+        for node in nodes
+        if isinstance(node, ast.Attribute) and node.attr in _DESCRIPTIVE
+    }
+    described |= {
+        node.left
+        for node in nodes
+        if isinstance(node, ast.Compare) and ast.unparse(node).endswith(("is None", "is not None"))
+    }
+    read = {node.id for node in nodes if isinstance(node, ast.Name) and node not in described}
+    return set(expression.names) - read

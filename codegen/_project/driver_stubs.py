@@ -1,0 +1,70 @@
+"""Start the user's driver, and add a stub for each device kernel that it lacks."""
+
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from .._emit.project import Project
+from .._emit.templates import PARTIALS
+from .._installation import files_under
+from .._plan.driver import ResolvedDriver
+from .changes import Change
+
+_HEADER = b"device_kernels.h"
+_COMMENT_OR_STRING = re.compile(rb'//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"', re.DOTALL)
+_CODE = (".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".inc")
+
+
+def plan_driver_files(
+    folder: Path, package: str, driver: ResolvedDriver, project: Project
+) -> Iterator[Change]:
+    """Changes that only add to the user's files. Nothing outside the project is written."""
+    if not driver.sources:
+        return
+    home = driver.copy_from or folder / package / "driver"
+    prefix = f"{package}/driver/"
+    old = {name: path.read_bytes() for name, path in _code_files(home).items()}
+    # An overlay's files under package/driver/ are created elsewhere, and count as written.
+    seeded = {k.removeprefix(prefix): v for k, v in project.seeds.items() if k.startswith(prefix)}
+    named = _names_in((seeded | old).values())
+    missing = [kernel for kernel in driver.functions if kernel.function.encode() not in named]
+    last = driver.sources[-1]
+    if missing and (driver.copy_from or (last in seeded and last not in old)):
+        project.notices.append(
+            f"{home} does not define {', '.join(kernel.function for kernel in missing)}. "
+            f"The prototypes are in {folder / package / '_driver' / _HEADER.decode()}."
+        )
+    if driver.copy_from:
+        return
+
+    needs_skeleton = b"bg_driver" not in named
+    for name in driver.sources:
+        if name in seeded and name not in old:
+            continue
+        text = old.get(name, b"")
+        if name not in old and needs_skeleton:
+            text = project.renderer.render(f"{PARTIALS}driver_skeleton.c").encode()
+            needs_skeleton = False
+        kernels = missing if name == last else []
+        if kernels or (name not in old and not text):
+            stubs = project.renderer.render(
+                f"{PARTIALS}device_stubs.c",
+                kernels=kernels,
+                is_new=not text.strip(),
+                needs_include=b'"' + _HEADER not in text,
+            ).encode()
+            stubs = b"\n" + stubs if text and not text.endswith(b"\n") else stubs
+            text += stubs.replace(b"\n", b"\r\n") if b"\r\n" in text else stubs
+        if text != old.get(name):
+            yield Change("append" if name in old else "create", prefix + name, old.get(name), text)
+
+
+def _code_files(home: Path) -> dict[str, Path]:
+    files = files_under(home) if home.is_dir() else {}
+    return {name: path for name, path in files.items() if name.endswith(_CODE)}
+
+
+def _names_in(texts: Iterable[bytes]) -> set[bytes]:
+    """Every word of the code. A macro can define a function, so a mention counts."""
+    code = b"\n".join(_COMMENT_OR_STRING.sub(b" ", text) for text in texts)
+    return set(re.findall(rb"\w+", code))

@@ -1,1 +1,0 @@
-"""From resolved operators to the text of a project."""

@@ -1,0 +1,1 @@
+"""The commands that use a plan or a backend, beside the pipeline."""

@@ -1,0 +1,130 @@
+"""What a run consists of and what it finds, as both the command and its workers see it."""
+
+from __future__ import annotations
+
+import enum
+from dataclasses import dataclass, field
+
+from ..._errors import BackendgenError
+
+
+class ConformError(BackendgenError):
+    """The run cannot take place. The message says why, and what to do."""
+
+
+class Check(enum.StrEnum):
+    FORWARD = "forward"
+    STRIDED = "strided"
+    GRADIENT = "gradient"
+    LAYOUT = "layout"
+    INPLACE = "inplace"
+    OUT = "out"
+    ERRORS = "errors"
+    MODULE = "module"
+
+
+class Status(enum.StrEnum):
+    """How a case ended, from best to worst."""
+
+    SKIPPED = "skipped"
+    NATIVE = "native"
+    DECOMPOSED = "decomposed"
+    # Right, on a backend that does not tell what it sends to the CPU.
+    RIGHT = "right"
+    FALLBACK = "fallback"
+    WRONG = "wrong"
+    ERROR = "error"
+    TIMEOUT = "timeout"
+    CRASH = "crash"
+
+    @property
+    def is_native(self) -> bool:
+        return self in (Status.NATIVE, Status.DECOMPOSED)
+
+    @property
+    def is_right(self) -> bool:
+        return self.is_native or self in (Status.RIGHT, Status.FALLBACK)
+
+    @property
+    def is_failure(self) -> bool:
+        return not self.is_right and self is not Status.SKIPPED
+
+    @property
+    def severity(self) -> int:
+        return list(Status).index(self)
+
+
+@dataclass(frozen=True)
+class Case:
+    """One check of one database entry in one dtype, over all of the entry's samples."""
+
+    operator: str
+    dtype: str
+    check: Check
+
+    def __str__(self) -> str:
+        return f"{self.operator} {self.dtype} {self.check}"
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    rtol: float = 0.0
+    atol: float = 0.0
+
+    def widened(self, other: Tolerance) -> Tolerance:
+        return Tolerance(max(self.rtol, other.rtol), max(self.atol, other.atol))
+
+
+@dataclass(frozen=True)
+class Failure:
+    """One sample that went wrong. `sample` is None if the case ended before its first."""
+
+    sample: int | None
+    arguments: str
+    message: str
+    traceback: str = ""
+
+
+@dataclass(frozen=True)
+class Result:
+    case: Case
+    status: Status
+    seconds: float = 0.0
+    calls: int = 0
+    failed_calls: int = 0
+    failures: tuple[Failure, ...] = ()
+    fallbacks: tuple[str, ...] = ()
+    decompositions: tuple[str, ...] = ()
+    # The reason why calls could not be judged, and how many there were.
+    left_out: dict[str, int] = field(default_factory=dict)
+    # Calls that missed the CPU's result, but were right by the one in double precision.
+    precise_calls: int = 0
+    # Calls that were right only within the tolerance of a known-failures entry.
+    loosened_calls: int = 0
+
+
+@dataclass(frozen=True)
+class Backend:
+    package: str
+    device: str
+    torch_version: str
+    counts_fallbacks: bool
+
+
+@dataclass(frozen=True)
+class CoreOperator:
+    """An ATen operator tagged `core`, the overloads that serve it, and those with no kernel."""
+
+    name: str
+    forms: tuple[str, ...]
+    missing: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What a worker finds once it has imported the backend and the database."""
+
+    backend: Backend
+    operators: tuple[str, ...]
+    cases: tuple[Case, ...]
+    core: tuple[CoreOperator, ...]

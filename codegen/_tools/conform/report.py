@@ -1,0 +1,185 @@
+"""A finished run: its results, what they add up to, and which of them need attention."""
+
+from __future__ import annotations
+
+import functools
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from .known import Known
+from .model import Backend, Case, Check, CoreOperator, Failure, Result, Status
+from .selection import DTYPES, EXACT_DTYPES, NARROW_DTYPES
+
+_HEADLINES = (
+    (EXACT_DTYPES, (Check.FORWARD, Check.STRIDED)),
+    (("float32",), (Check.GRADIENT,)),
+    (NARROW_DTYPES, (Check.FORWARD,)),
+)
+_TITLES = {
+    Check.GRADIENT: "gradients",
+    Check.LAYOUT: "permuted and lazy operands",
+    Check.INPLACE: "in-place forms",
+    Check.OUT: "out= forms",
+    Check.ERRORS: "error inputs",
+    Check.MODULE: "modules",
+}
+
+
+@dataclass(frozen=True)
+class Row:
+    """One line of the table. It counts each entry once per dtype, by the worst of its checks."""
+
+    title: str
+    headline: bool
+    total: int
+    right: int
+    native: int | None
+    decomposed: int
+    left_out: int
+
+
+@dataclass(frozen=True)
+class Verdict:
+    result: Result
+    known: Known | None
+    # Why the result makes the run fail, if it does.
+    finding: str | None
+
+
+def worst(results: Iterable[Result]) -> Status:
+    return max((result.status for result in results), key=lambda status: status.severity)
+
+
+def percent(part: int, whole: int) -> str:
+    """Rounded down, so that 100% means all."""
+    return f"{1000 * part // whole / 10:.1f}%" if whole else "-"
+
+
+def judge(result: Result, entries: Sequence[Known], require_native: bool) -> Verdict:
+    status = result.status
+    covering = [entry for entry in entries if entry.covers(result.case)]
+    expecting = [entry for entry in covering if entry.statuses]
+    if status is Status.SKIPPED:
+        return Verdict(result, None, None)
+    for entry in expecting:
+        if entry.expects(result):
+            return Verdict(result, entry, None)
+    if status.is_failure:
+        return Verdict(result, None, status.value)
+    if expecting:
+        return Verdict(result, None, f"{status} now, but listed at {expecting[0].place}")
+    if require_native and not status.is_native:
+        return Verdict(result, None, "not native")
+    return Verdict(result, covering[0] if result.loosened_calls and covering else None, None)
+
+
+@dataclass(frozen=True)
+class Report:
+    backend: Backend
+    verdicts: tuple[Verdict, ...]
+    # Empty if the run covered only some operators.
+    core: tuple[CoreOperator, ...]
+    require_native: bool
+    seconds: float
+    # How many results come from an earlier report.
+    carried_over: int = 0
+
+    @property
+    def results(self) -> list[Result]:
+        return [verdict.result for verdict in self.verdicts]
+
+    @property
+    def findings(self) -> list[Verdict]:
+        return [verdict for verdict in self.verdicts if verdict.finding]
+
+    @property
+    def passed(self) -> bool:
+        return not self.findings and not (self.require_native and self.core_without_kernel)
+
+    @property
+    def core_without_kernel(self) -> list[str]:
+        return [operator.name for operator in self.core if operator.missing]
+
+    @functools.cached_property
+    def core_not_native(self) -> list[str]:
+        """The core operators that have no kernel, or fell back on a valid input."""
+        fell_back = {_qualified(name) for name in self.fallbacks}
+        # A composite falls back under the names of its parts, which only its own entry reveals.
+        entries = {
+            _qualified(result.case.operator.removeprefix("nn.functional.")).partition(".")[0]
+            for result in self.results
+            if result.fallbacks and result.case.check is Check.FORWARD
+        }
+        return [
+            op.name
+            for op in self.core
+            if op.missing
+            or fell_back.intersection(op.forms)
+            or op.name.partition(".")[0] in entries
+        ]
+
+    @functools.cached_property
+    def fallbacks(self) -> Counter[str]:
+        """For each ATen operator that ran on the CPU, the number of cases that it did so in."""
+        valid = (result for result in self.results if result.case.check is not Check.ERRORS)
+        return Counter(name for result in valid for name in result.fallbacks)
+
+    @functools.cached_property
+    def left_out(self) -> Counter[str]:
+        """The calls that were not judged, by reason."""
+        reasons: Counter[str] = Counter()
+        for result in self.results:
+            for reason, count in result.left_out.items():
+                reasons["the CPU raises" if reason.startswith("the CPU raises") else reason] += (
+                    count
+                )
+        return reasons
+
+    @functools.cached_property
+    def rows(self) -> list[Row]:
+        remaining = self.results
+        groups = [*_HEADLINES, *((DTYPES, (check,)) for check in Check)]
+        rows = []
+        for position, (dtypes, checks) in enumerate(groups):
+            chosen = {
+                r.case: r for r in remaining if r.case.dtype in dtypes and r.case.check in checks
+            }
+            remaining = [result for result in remaining if result.case not in chosen]
+            if chosen:
+                rows.append(self._row(list(chosen.values()), position < len(_HEADLINES)))
+        return rows
+
+    def _row(self, results: Sequence[Result], headline: bool) -> Row:
+        cells = defaultdict(list)
+        for result in results:
+            cells[result.case.operator, result.case.dtype].append(result)
+        statuses = Counter(worst(cell) for cell in cells.values())
+        left_out = statuses.pop(Status.SKIPPED, 0)
+        dtypes = sorted({result.case.dtype for result in results}, key=DTYPES.index)
+        checks = [check for check in Check if any(r.case.check is check for r in results)]
+        native = statuses[Status.NATIVE] + statuses[Status.DECOMPOSED]
+        return Row(
+            title=f"{', '.join(dtypes)}: {' and '.join(_TITLES.get(c, c) for c in checks)}",
+            headline=headline,
+            total=statuses.total(),
+            right=sum(count for status, count in statuses.items() if status.is_right),
+            native=native if self.backend.counts_fallbacks else None,
+            decomposed=statuses[Status.DECOMPOSED],
+            left_out=left_out,
+        )
+
+    def script(self, case: Case, failure: Failure) -> str:
+        """A program that makes the failing call again, in a process of its own."""
+        names = (self.backend.package, case.operator, case.dtype, case.check.value)
+        return (
+            "from backendgen._tools.conform.worker.replay import replay\n\n"
+            f"# {' '.join(failure.arguments.split()) or 'The case ended before its first call.'}\n"
+            f"replay({', '.join(map(repr, names))}, "
+            f"sample={failure.sample}, device={self.backend.device!r})\n"
+        )
+
+
+def _qualified(name: str) -> str:
+    """Spell "aten.add.default", "add" and the like as the dispatcher does."""
+    return "aten::" + name.removeprefix("aten::").removeprefix("aten.").removesuffix(".default")

@@ -1,0 +1,223 @@
+"""`backendgen explain`: an operator's signature, forms and resolved dispatch table."""
+
+import re
+from collections.abc import Mapping
+from functools import cache
+from typing import NamedTuple
+
+from .._aten.catalog import Overload, installed_aten
+from .._aten.forms import is_served_by_bridge
+from .._errors import BackendgenError, Location, Problems, Source, did_you_mean, quoted
+from .._installation import package_folder
+from .._plan.autograd import fallback_mode, lacks_formula
+from .._plan.backend import Resolved
+from .._plan.dispatch import EXPLICIT, IMPLICIT, traced_key
+from .._plan.operators import ResolvedOperator
+from .._plan.targets import target_of
+
+_NON_FUNCTIONAL = "CompositeExplicitAutogradNonFunctional"
+_AUTOCAST = "AutocastPrivateUse1"
+_COMPOSITES_OF_THE_BRIDGE = ("aten::clone", "aten::_has_compatible_shallow_copy_type")
+_CUDA_POLICIES = {
+    "LOWER_PRECISION_FP": "lower_precision",
+    "FP32": "fp32",
+    "FP32_SET_OPT_DTYPE": "fp32, unless dtype is given",
+    "DIFFERENT_REDISPATCH_SIGNATURE": "fp32, unless dtype is given",
+    "PROMOTE": "promote",
+}
+
+Kernels = dict[str, str]
+"""What is registered, by dispatch key."""
+
+
+class Row(NamedTuple):
+    key: str
+    registered_as: str
+    served_by: str
+
+
+def explain(resolved: Resolved, written: str) -> str:
+    operator, group = _find(resolved, written)
+    if operator and operator.is_custom:
+        lines = [f"{operator.name}{operator.signature}"]
+        tables = {operator.name: _custom_table(resolved, operator)}
+    else:
+        lines = [f"{group[0].name}{group[0].signature}"]
+        tables = {each.name: _aten_table(resolved, operator, group, each) for each in group}
+    if operator:
+        lines += [operator.description] if operator.description else []
+        lines.append(f"Entry: {operator.entry.where_key()}")
+    else:
+        lines.append("Entry: none")
+    forms = {each.name: each.form for each in group}
+    for name, rows in tables.items():
+        heading = f"{name} ({forms[name]} form)" if group else name
+        lines += ["", heading, *_aligned([Row("key", "from", "served by"), *rows])]
+    return "\n".join(lines)
+
+
+def _find(resolved: Resolved, written: str) -> tuple[ResolvedOperator | None, tuple[Overload, ...]]:
+    by_name = {operator.name: operator for operator in resolved.operators}
+    namespace = f"{resolved.schema.backend.name}::"
+    name = written.removeprefix(namespace).removesuffix(".default")
+    if namespace + name in by_name:
+        return by_name[namespace + name], ()
+    aten, problems = installed_aten(), Problems()
+    key = aten.group_key(
+        written, Location(Source(resolved.schema.where().source.path, ())), problems
+    )
+    if key is not None:
+        return by_name.get(key), aten.group(key)
+    custom = [operator.key for operator in resolved.operators if operator.is_custom]
+    known = [*custom, *(each.removeprefix("aten::") for each in aten.keys())]  # noqa: SIM118
+    name = name.removeprefix("aten::")
+    if overloads := [each for each in known if each.partition(".")[0] == name.partition(".")[0]]:
+        raise BackendgenError(f"no overload {quoted(name)}. Name one of: {', '.join(overloads)}.")
+    raise BackendgenError(f"unknown operator {quoted(name)}. {did_you_mean(name, known)}".strip())
+
+
+def _custom_table(resolved: Resolved, operator: ResolvedOperator) -> list[Row]:
+    kernels = _schema_kernels(operator)
+    if operator.is_served:
+        kernels["PrivateUse1"] = _device_kernel(operator)
+    if not traced_key(operator):
+        kernels["Meta"] = _fake_kernel(operator)
+    if operator.entry.derivatives:
+        kernels["Autograd"] = _formulas(operator)
+    elif lacks_formula(operator) and (mode := fallback_mode(resolved.schema, operator)):
+        kernels["Autograd"] = f"no formula: {mode} in backward"
+    return _table(resolved, kernels, ("PrivateUse1", "CPU", "Meta"))
+
+
+def _aten_table(
+    resolved: Resolved,
+    operator: ResolvedOperator | None,
+    group: tuple[Overload, ...],
+    form: Overload,
+) -> list[Row]:
+    kernels = _pytorch_kernels(group, form)
+    is_own = is_served_by_bridge(group) and not form.is_generated and not form.is_composite
+    if is_own or form.name in _COMPOSITES_OF_THE_BRIDGE:
+        kernels["PrivateUse1"] = "the bridge"
+    if form.form != "out" and (item := _replaced_item(resolved, group[0])):
+        kernels["AutogradPrivateUse1"] = f"{item}, for each item"
+    if policy := _cuda_policies().get(form.name):
+        kernels[_AUTOCAST] = f"CUDA's policy: {policy}"
+    if operator:
+        if operator.is_served and form.name in operator.forms.names:
+            kernels["PrivateUse1"] = _device_kernel(operator)
+        own = _schema_kernels(operator)
+        if operator.entry.derivatives:
+            own["AutogradPrivateUse1"] = _formulas(operator)
+        if form == group[0]:
+            kernels |= own
+        elif form.form == "inplace" and "AutogradPrivateUse1" in own:
+            kernels["AutogradPrivateUse1"] = "the functional form, then copy_"
+    return _table(resolved, kernels, ("PrivateUse1", "CPU"))
+
+
+def _pytorch_kernels(group: tuple[Overload, ...], form: Overload) -> Kernels:
+    kernels = {key: "PyTorch's composite" for key in form.dispatch_keys if "Composite" in key}
+    structured = next((each for each in group if each.structured), form)
+    if form != structured and not form.is_composite:
+        kernels[_NON_FUNCTIONAL] = "PyTorch's shape function, then the out= form"
+    if "CPU" in form.dispatch_keys | structured.dispatch_keys:
+        kernels["CPU"] = "PyTorch's kernel"
+    source = group[0] if form.is_generated else form
+    if not source.is_implicit or "CPU" in kernels:
+        kernels["Autograd"] = "PyTorch's autograd kernel"
+    return kernels
+
+
+def _replaced_item(resolved: Resolved, loop: Overload) -> str | None:
+    """The operator with the schema's autograd kernel that a foreach operator loops over."""
+    for operator in resolved.operators:
+        entry, target = operator.entry, target_of(operator)
+        if operator.is_custom or not (entry.derivatives or "AutogradPrivateUse1" in entry.dispatch):
+            continue
+        if loop.name.partition(".")[0] == f"aten::_foreach_{target.packet}":
+            return target.name
+    return None
+
+
+def _table(resolved: Resolved, kernels: Kernels, backends: tuple[str, ...]) -> list[Row]:
+    schema = resolved.schema
+    fallbacks = {
+        "PrivateUse1": f"the CPU fallback ({schema.fallback})",
+        _AUTOCAST: "no policy: runs in its arguments' dtypes",
+    }
+    if schema.autograd_fallback:
+        fallbacks["AutogradPrivateUse1"] = f"no formula: {schema.autograd_fallback} in backward"
+    rows = []
+    for key in (_AUTOCAST, *(f"Autograd{each}" for each in backends), *backends):
+        if source := _source_of(key, kernels):
+            rows.append(Row(key, source, kernels[source]))
+        elif key in fallbacks or key.startswith("Autograd"):
+            usual = "no formula: PyTorch's fallback, which warns in backward"
+            rows.append(Row(key, "fallback", fallbacks.get(key, usual)))
+        else:
+            rows.append(Row(key, "none", "nothing: the call raises NotImplementedError"))
+    return rows
+
+
+def _source_of(key: str, kernels: Mapping[str, str]) -> str | None:
+    """The registered key that serves `key`, by the dispatcher's order of precedence."""
+    candidates = [key]
+    if key.startswith("Autograd"):
+        # A kernel below would be skipped if the composite ran up here, so the composite yields.
+        has_kernel = key.removeprefix("Autograd") in kernels or EXPLICIT in kernels
+        candidates += ["Autograd"] if has_kernel else [IMPLICIT, "Autograd"]
+    elif key != _AUTOCAST:
+        candidates += [_NON_FUNCTIONAL, EXPLICIT, IMPLICIT]
+    return next((candidate for candidate in candidates if candidate in kernels), None)
+
+
+def _schema_kernels(operator: ResolvedOperator) -> Kernels:
+    entry = operator.entry
+    kernels = {key: entry.dispatch[key].text for key in entry.dispatch if key != "PrivateUse1"}
+    return kernels | ({_AUTOCAST: f"autocast: {entry.autocast}"} if entry.autocast else {})
+
+
+def _device_kernel(operator: ResolvedOperator) -> str:
+    entry = operator.entry
+    dtypes = f" (for {', '.join(entry.dtypes)})" if entry.dtypes is not None else ""
+    on_device = entry.device_kernel
+    ways = [
+        on_device and f"device_kernel: {on_device.function} (for {', '.join(on_device.dtypes)})",
+        entry.expr and f"expr: {entry.expr}{dtypes}",
+        entry.kernel and f"kernel: {entry.kernel}{dtypes}",
+        operator.function and operator.function.text,
+        entry.decompose and "PyTorch's decomposition",
+        entry.fallback and f"the CPU fallback ({entry.fallback})",
+    ]
+    return "; else ".join(way for way in ways if way)
+
+
+def _fake_kernel(operator: ResolvedOperator) -> str:
+    if target_of(operator).is_view:
+        return "the view that the kernel makes of a blank tensor"
+    if operator.output or operator.pointwise or not operator.results:
+        return "the fake kernel, from the signature and the output rules"
+    return "no output rule: the call raises NotImplementedError"
+
+
+def _formulas(operator: ResolvedOperator) -> str:
+    return f"derivatives: {'; '.join(operator.entry.derivatives)}"
+
+
+@cache
+def _cuda_policies() -> dict[str, str]:
+    """Read the lists that the bridge registers, which are macros in one of PyTorch's headers."""
+    header = package_folder("torch") / "include" / "ATen" / "autocast_mode.h"
+    lists = re.findall(r"#define AT_FORALL_(\w+)\(_\)((?:.*\\\n)*.*)", header.read_text("utf-8"))
+    policies = {"aten::binary_cross_entropy": "banned"}
+    for macro, body in lists:
+        for name, overload, spelled in re.findall(r'\b_\((\w+)(?:, (\w+))?\)|"([\w.]+)"', body):
+            name = spelled or f"{name}.{overload}".rstrip(".")
+            policies[f"aten::{name}"] = _CUDA_POLICIES.get(macro, macro.lower())
+    return policies
+
+
+def _aligned(rows: list[Row]) -> list[str]:
+    first, second = (max(len(row[column]) for row in rows) for column in (0, 1))
+    return [f"  {row.key:{first}}  {row.registered_as:{second}}  {row.served_by}" for row in rows]

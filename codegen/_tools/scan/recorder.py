@@ -1,0 +1,175 @@
+"""A dispatch mode that records which operators a device would be asked for.
+
+Each call runs as it would without the scan. Where the device would serve it with other operators,
+those are found by running the composite, decomposition or expression as well, on copies.
+"""
+
+import contextlib
+import runpy
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch._decomp import decomposition_table
+from torch._library.utils import lookup_op
+from torch._ops import OpOverload
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from ..._installation import RUNTIME
+from .calls import Call, dtype_name
+from .model import Need, Recording, Usage, Way
+from .routes import RUNTIME_CELLS, Route, Routes
+
+_COMPOSITE_KEYS = (
+    torch.DispatchKey.CompositeExplicitAutogradNonFunctional,
+    torch.DispatchKey.CompositeExplicitAutograd,
+    torch.DispatchKey.CompositeImplicitAutograd,
+)
+Rehearse = Callable[[Call], Any]
+
+
+class Recorder(TorchDispatchMode):
+    def __init__(self, routes: Routes) -> None:
+        super().__init__()
+        self.recordings: dict[str, Recording] = defaultdict(Recording)
+        """By the type of device that the calls ran on."""
+        self.in_optimizer = False
+        self._routes = routes
+        self._cells = runpy.run_path(str(RUNTIME / "ops/recurrent_cells.py"))
+        self._expressions = _load(routes.expressions)
+        self._callers: list[tuple[OpOverload, Usage]] = []
+        self._probed: set[tuple[Any, ...]] = set()
+        self._needs: set[Need] | None = None
+        """Takes the calls, in place of the recording, while a decomposition is tried out."""
+
+    def __torch_dispatch__(
+        self, op: OpOverload, types: Any, args: Sequence[Any] = (), kwargs: Any = None
+    ) -> Any:
+        call = Call(op, args, kwargs or {})
+        device = call.device.type
+        if device == "meta" or op.namespace in ("prim", "profiler"):
+            return op(*args, **(kwargs or {}))
+        route = self._routes.find(op.name())
+        dtype = call.dtype(route)
+        way = self._way(call, route, dtype)
+        recording = self.recordings[device]
+        usage = Usage(route.key, way)
+        if self._needs is not None:
+            self._needs.add(Need(route.key, dtype, way))
+        elif op.namespace == "prims" and self._callers:
+            # They are only the steps by which a decomposition reaches ATen's operators.
+            usage = self._callers[-1][1]
+        else:
+            usage = recording.usages.setdefault((route.key, way), usage)
+            usage.calls[self._phase()] += 1
+            usage.dtypes.add(dtype)
+            if self._callers and self._callers[-1][1] is not usage:
+                self._callers[-1][1].uses.add(route.key)
+
+        if way.uses_others:
+            if error := self._follow(call, usage, self._inner(op, route, way)):
+                recording.untraced.setdefault(route.key, error)
+            return call.run(op)
+        if way is Way.FALLBACK and self._needs is None:
+            self._try_decomposition(call, route, recording)
+        returned = call.run(_timed(op, usage, call.device))
+        usage.other_dtypes |= {n for n in call.tensor_dtypes(route, returned) if n[1] != dtype}
+        return returned
+
+    def _way(self, call: Call, route: Route, dtype: str) -> Way:
+        way = route.way(dtype, {name: dtype_name(t.dtype) for name, t in call.tensors.items()})
+        if way is None:
+            way = Way.COMPOSITE if _composite_keys(call.op) else Way.FALLBACK
+        # What leads back to itself cannot be served by other operators.
+        is_circular = sum(op is call.op for op, _ in self._callers) > 1
+        return Way.FALLBACK if way.uses_others and is_circular else way
+
+    def _phase(self) -> str:
+        if torch._C._current_graph_task_id() >= 0:
+            return "backward"
+        return "optimizer" if self.in_optimizer else "forward"
+
+    def _inner(self, op: OpOverload, route: Route, way: Way) -> Rehearse:
+        if way is Way.EXPRESSION:
+            return lambda call: self._expressions[route.function](*call.inputs())
+        if way is Way.DECOMPOSITION:
+            return lambda call: call.run(decomposition_table[lookup_op(route.key)], with_out=False)
+        if route.key in RUNTIME_CELLS:
+            return lambda call: self._cells[RUNTIME_CELLS[route.key]](*call.inputs())
+        if route.key == "aten::scalar_tensor":
+            return _fill_a_scalar
+        key = _composite_keys(op)[0]
+        return lambda call: call.run(lambda *args, **kwargs: op._op_dk(key, *args, **kwargs))
+
+    def _follow(self, call: Call, usage: Usage, inner: Rehearse) -> str | None:
+        """Record the calls that `inner` makes. Returns the error, if it fails."""
+        self._callers.append((call.op, usage))
+        try:
+            with call.rehearsal() as copy, self:
+                inner(copy)
+        except Exception as error:
+            return f"{type(error).__name__}: {error}".partition("\n")[0]
+        finally:
+            self._callers.pop()
+        return None
+
+    def _try_decomposition(self, call: Call, route: Route, recording: Recording) -> None:
+        variant = (call.device.type, route.key, *call.variant())
+        if variant in self._probed or lookup_op(route.key) not in decomposition_table:
+            return
+        self._probed.add(variant)
+        inner = self._inner(call.op, route, Way.DECOMPOSITION)
+        untraced = dict(recording.untraced)
+        with self._collecting() as needs:
+            failed = self._follow(call, Usage(route.key, Way.DECOMPOSITION), inner)
+        recording.untraced = untraced
+        earlier = recording.decompositions.get(route.key, set())
+        recording.decompositions[route.key] = None if failed or earlier is None else earlier | needs
+
+    @contextlib.contextmanager
+    def _collecting(self) -> Iterator[set[Need]]:
+        self._needs = set()
+        try:
+            yield self._needs
+        finally:
+            self._needs = None
+
+
+def _composite_keys(op: OpOverload) -> list[torch.DispatchKey]:
+    if not torch._C._dispatch_has_kernel(op.name()):
+        return []
+    has_kernel = torch._C._dispatch_has_kernel_for_dispatch_key
+    return [key for key in _COMPOSITE_KEYS if has_kernel(op.name(), key)]
+
+
+def _fill_a_scalar(call: Call) -> Any:
+    """What scalar_tensor does on a device. On the CPU it writes the value itself."""
+    empty = torch.empty((), dtype=call.given.get("dtype"), device=call.device)
+    return empty.fill_(call.given["s"])
+
+
+def _timed(op: OpOverload, usage: Usage, device: torch.device) -> Callable[..., Any]:
+    # On the CPU the calling thread does its share of the work, and its own clock does not run
+    # while other programs do.
+    clock = time.thread_time if device.type == "cpu" else time.perf_counter
+
+    def timed(*args: Any, **kwargs: Any) -> Any:
+        start = clock()
+        result = op(*args, **kwargs)
+        if device.type != "cpu":
+            torch.accelerator.synchronize(device)
+        usage.seconds += clock() - start
+        return result
+
+    return timed
+
+
+def _load(source: str) -> dict[str, Any]:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "_device_functions.py")
+        path.write_text(source, encoding="utf-8")
+        return runpy.run_path(str(path))

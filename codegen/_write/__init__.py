@@ -1,1 +1,0 @@
-"""From rendered text to files, with nothing of the user's lost on the way."""

@@ -1,1 +1,0 @@
-"""Your own kernels. backendgen adds a stub for each new one, and changes nothing else here."""

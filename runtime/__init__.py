@@ -1,0 +1,15 @@
+"""What every backend runs on. It is the same for every schema, and the rendered files configure it.
+
+Each line imports only from the lines above it:
+
+    config, environment, dtypes, compat
+    toolchain     compiles csrc/ and the driver, into the cache
+    bridge        csrc/, as Python sees it
+    device        devices, memory, streams, generators, checkpoints
+    ops           operators, their contracts and the ways that serve them
+    autograd      derivative formulas
+    dispatch      the schema's own operators, and its expressions for other dispatch keys
+    checking, compile, distributed
+    module        torch.<name>
+    startup
+"""

@@ -1,0 +1,1 @@
+"""Autograd kernels for the schema's derivative formulas, and for their absence."""

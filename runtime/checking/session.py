@@ -1,0 +1,175 @@
+"""`verify`: turning the checks on and off, and reporting the first disagreement."""
+
+import contextlib
+import os
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ..bridge import native
+from ..config import config
+from ..ops.signature import signature_of
+from .call import Call, is_number, on_host
+from .comparison import Comparison, NoReference
+from .freedoms import DEVICE_SPECIFIC
+from .origin import origin
+from .reference import can_reach_cpu, is_random
+from .reproducer import save_reproducer
+
+
+class VerificationError(AssertionError):
+    """A kernel disagrees with the CPU."""
+
+
+class verify:
+    """Check every kernel against the CPU from now on, and raise at the first that disagrees.
+
+    It holds for all threads, since backward runs in others. Used as a context manager, it restores
+    the previous state. `verify(False)` turns the checks off.
+
+    `rtol` replaces the relative tolerance of every dtype, and `atol` adds an absolute one. `skip`
+    names operators to leave unchecked, such as "mm" or "add.Tensor". The inputs of a call that
+    fails are saved in a new folder under `save_to`, unless that is None.
+    """
+
+    checked: Counter[str]
+    """How many calls of each operator agreed with the CPU."""
+    unchecked: Counter[str]
+    """How many calls of each were random, skipped, or of a kind that the CPU cannot run."""
+
+    def __init__(
+        self,
+        enabled: bool = True,
+        *,
+        rtol: float | None = None,
+        atol: float = 0.0,
+        skip: Iterable[str] = (),
+        save_to: str | os.PathLike[str] | None = f"{config.name}-verify",
+    ) -> None:
+        if not (atol >= 0 and (rtol is None or rtol >= 0)):
+            raise ValueError(f"Tolerances cannot be negative, but got rtol={rtol}, atol={atol}.")
+        self.checked, self.unchecked = Counter(), Counter()
+        self._rtol, self._atol = rtol, atol
+        self._skipped = set(map(_qualified, [skip] if isinstance(skip, str) else skip))
+        self._folder = None if save_to is None else Path(save_to).absolute()
+        self._session = self if enabled else None
+        self._previous = _state.exchange(self._session)
+
+    def __enter__(self) -> "verify":
+        _state.exchange(self._session)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        _state.exchange(self._previous)
+
+    def _observe(
+        self, name: str, arguments: list[Any], written: list[int], draws: bool
+    ) -> Callable[[list[Any]], None] | None:
+        if _thread.is_checking:
+            return None
+        with _checking():
+            call = Call(signature_of(name), arguments, written)
+        is_skipped = self._skipped & {name, name.partition(".")[0], f"aten::{call.operator}"}
+        is_custom_draw = draws and not name.startswith("aten::")
+        is_open = is_custom_draw or is_random(call) or call.operator in DEVICE_SPECIFIC
+        if is_skipped or is_open or not can_reach_cpu(call):
+            self.unchecked[name] += 1
+            return None
+        return lambda results: self._check(call, results)
+
+    def _check(self, call: Call, results: list[Any]) -> None:
+        name = call.signature.name
+        with _checking():
+            try:
+                if changed := call.changed_input():
+                    fault: str | None = f"it wrote to its input '{changed}'"
+                else:
+                    actual = on_host(call.outcome(call.live, results))
+                    fault = Comparison(call, actual, self._rtol, self._atol).fault()
+            except NoReference:
+                self.unchecked[name] += 1
+                return
+            if fault:
+                raise VerificationError(self._report(call, fault))
+        self.checked[name] += 1
+
+    def _report(self, call: Call, fault: str) -> str:
+        arguments = ", ".join(f"{name}={_brief(value)}" for name, value in call.before.items())
+        lines = [
+            f"{call.signature.name} on {config.name} disagrees with the CPU",
+            fault,
+            f"arguments: {arguments}",
+            origin(),
+        ]
+        if self._folder:
+            settings = {"rtol": self._rtol, "atol": self._atol or None}
+            given = {key: value for key, value in settings.items() if value is not None}
+            try:
+                script = save_reproducer(call, self._folder, {**given, "save_to": None})
+                lines.append(f"to reproduce it, run {script}")
+            except (OSError, RuntimeError) as error:
+                lines.append(f"the inputs could not be saved in {self._folder}: {error}")
+        return "\n  ".join(lines)
+
+
+class _State:
+    def __init__(self) -> None:
+        self._session: verify | None = None
+        self._turned_on_anomaly_mode = False
+
+    def exchange(self, session: verify | None) -> verify | None:
+        previous, self._session = self._session, session
+        native.set_observer(session._observe if session else None)
+        # Anomaly mode records the forward line that each step of backward belongs to.
+        if session and not torch.is_anomaly_enabled():
+            self._turned_on_anomaly_mode = True
+            torch.set_anomaly_enabled(True, False)
+        elif not session and self._turned_on_anomaly_mode:
+            self._turned_on_anomaly_mode = False
+            torch.set_anomaly_enabled(False)
+        return previous
+
+
+class _Thread(threading.local):
+    is_checking = False
+
+
+_state = _State()
+_thread = _Thread()
+
+
+@contextlib.contextmanager
+def _checking() -> Iterator[None]:
+    """Keep the check's own operators from the check, and from the program's modes."""
+    _thread.is_checking = True
+    try:
+        with torch._C.DisableTorchFunction(), torch._C._DisableTorchDispatch(), torch.no_grad():
+            yield
+    finally:
+        _thread.is_checking = False
+
+
+def _qualified(written: str) -> str:
+    namespace, _, name = written.rpartition("::")
+    base, _, overload = name.partition(".")
+    for candidate in [namespace] if namespace else [config.name, "aten"]:
+        packet = getattr(getattr(torch.ops, candidate), base, None)
+        if packet is not None and (not overload or overload in packet.overloads()):
+            return f"{candidate}::{name}"
+    raise ValueError(f"Cannot skip {written!r}: there is no such operator.")
+
+
+def _brief(value: Any) -> str:
+    if is_number(value):
+        return repr(value.item())
+    if isinstance(value, Tensor):
+        strides = "" if value.is_contiguous() else f" with strides {value.stride()}"
+        return f"{str(value.dtype).removeprefix('torch.')}{list(value.shape)}{strides}"
+    if isinstance(value, list):
+        return f"[{', '.join([*map(_brief, value[:8]), *['...'] * (len(value) > 8)])}]"
+    return repr(value)

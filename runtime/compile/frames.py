@@ -1,0 +1,53 @@
+"""Keeping Dynamo out of the Python code that the dispatcher calls.
+
+Where a compiled function runs eagerly, as after a graph break, Dynamo tries to compile every Python
+frame that starts. It would trace a NumPy kernel into PyTorch's operators.
+"""
+
+import inspect
+import sys
+from collections.abc import Iterable, Iterator
+from types import CodeType
+from typing import Any
+
+from torch._C._dynamo.eval_frame import _FrameAction, _FrameExecStrategy, set_code_exec_strategy
+
+from ..config import config
+from ..ops.registration import OPERATORS
+
+# Programs call these directly, and may want them compiled.
+_TRACEABLE = {f"{config.package}.{name}" for name in ("nn", "ops", "_runtime.device.methods")}
+
+
+def hide_kernels_from_dynamo() -> None:
+    with_all_it_calls = _FrameExecStrategy(_FrameAction.SKIP, _FrameAction.SKIP)
+    for code in _with_nested([*_kernel_code(), *_package_code()]):
+        set_code_exec_strategy(code, with_all_it_calls)
+
+
+def _kernel_code() -> Iterator[Any]:
+    """A kernel may come from any module, and may be a partial or another callable object."""
+    for operator in OPERATORS:
+        kernel = getattr(operator.kernel, "func", operator.kernel)
+        if kernel is not None:
+            function = kernel if inspect.isfunction(kernel) else type(kernel).__call__
+            yield getattr(function, "__code__", None)
+
+
+def _package_code() -> Iterator[CodeType]:
+    for name, module in list(sys.modules.items()):
+        if not name.startswith(f"{config.package}.") or name in _TRACEABLE:
+            continue
+        for value in vars(module).values():
+            for member in vars(value).values() if inspect.isclass(value) else [value]:
+                is_wrapped = isinstance(member, staticmethod | classmethod)
+                function = member.__func__ if is_wrapped else member
+                if inspect.isfunction(function) and function.__globals__ is vars(module):
+                    yield function.__code__
+
+
+def _with_nested(constants: Iterable[Any]) -> Iterator[CodeType]:
+    for constant in constants:
+        if isinstance(constant, CodeType):
+            yield constant
+            yield from _with_nested(constant.co_consts)

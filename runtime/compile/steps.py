@@ -1,0 +1,151 @@
+"""Which graph nodes can call their NumPy kernel directly, and with what arguments.
+
+Only calls for which the runtime would cast nothing qualify, so a step computes the very bits that
+the operator does when it runs alone.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch._ops import OpOverload
+from torch._prims_common import is_non_overlapping_and_dense_or_false
+from torch._subclasses.fake_tensor import unset_fake_temporarily
+from torch.fx import Node
+from torch.fx.node import map_arg
+
+from ..config import config
+from ..ops.numpy_support import COMMON_DTYPES
+from ..ops.operator import Operator
+from ..ops.registration import OPERATORS, kernel_keywords
+
+_WORKING_DTYPES = (torch.float32, torch.float64)
+_BY_NAME = {operator.name: operator for operator in OPERATORS}
+# PyTorch serves these by making a tensor of the number. Gradient formulas are full of them.
+_NUMBER_FORMS = {
+    f"aten::{name}.Scalar": getattr(torch.ops.aten, name).Tensor
+    for name in ("add", "sub", "mul", "div")
+}
+
+
+@dataclass(frozen=True)
+class Step:
+    node: Node
+    kernel: Callable[..., Any]
+    arguments: tuple[Any, ...]
+    """Nodes, and constants as the kernel takes them."""
+    takes_out: bool
+
+
+def plan_step(node: Node) -> Step | None:
+    if not isinstance(node.target, OpOverload) or not _is_dense_on_device(node.meta.get("val")):
+        return None
+    overload = node.target
+    if overload.name() not in _BY_NAME:
+        overload = _NUMBER_FORMS.get(overload.name(), overload)
+    operator = _BY_NAME.get(overload.name())
+    if operator is None or operator.kernel is None or not _is_plain_pointwise(operator, overload):
+        return None
+
+    parameters = overload._schema.arguments
+    given = dict(zip(operator.arguments, node.args, strict=False)) | dict(node.kwargs)
+    values = {each.name: given.get(each.name, each.default_value) for each in parameters}
+    dtype = _working_dtype(node, operator, values)
+    if dtype is None or not all(map(_is_supported, parameters, values.values())):
+        return None
+    if not _passes_argument_checks(node):
+        return None
+    arguments = tuple(
+        _as_kernel_takes(each, values[each.name], each.name in operator.operands, dtype)
+        for each in parameters
+    )
+    return Step(node, operator.kernel, arguments, "out" in kernel_keywords(operator.kernel))
+
+
+def _is_dense_on_device(value: object) -> bool:
+    return (
+        isinstance(value, torch.Tensor)
+        and value.device.type == config.name
+        and is_non_overlapping_and_dense_or_false(value)
+    )
+
+
+def _is_plain_pointwise(operator: Operator, overload: OpOverload) -> bool:
+    schema = overload._schema
+    return (
+        operator.pointwise
+        and operator.promote != "none"
+        and not (operator.output or operator.mutates or schema.is_mutable or overload.is_view)
+        and operator.arguments == tuple(each.name for each in schema.arguments)
+        and operator.device_kernel is None
+        and set(kernel_keywords(operator.kernel)) <= {"out"}
+        and not any(map(_is_overridden, (operator.name, operator.out)))
+    )
+
+
+def _is_overridden(overload: str | None) -> bool:
+    """Whether the program has put a kernel of its own in the schema's place, with torch.library."""
+    path = (overload or "").replace("::", "/")
+    return any(f"{path}{end}/PrivateUse1" in torch.library._impls for end in ("", ".default"))
+
+
+def _working_dtype(node: Node, operator: Operator, values: dict[str, Any]) -> torch.dtype | None:
+    """The one dtype of the node's tensors, of which only masks and the result may be boolean."""
+    result = node.meta["val"]
+    dtypes = {result.dtype} - {torch.bool}
+    has_tensor_operand = False
+    for name, value in values.items():
+        if not isinstance(value, Node):
+            continue
+        tensor = value.meta.get("val")
+        if not isinstance(tensor, torch.Tensor) or tensor.device != result.device:
+            return None
+        has_tensor_operand |= name in operator.operands
+        if name in operator.operands or tensor.dtype != torch.bool:
+            dtypes.add(tensor.dtype)
+    if not has_tensor_operand or len(dtypes) != 1:
+        return None
+    (dtype,) = dtypes
+    accepted = operator.dtypes is None or str(dtype).removeprefix("torch.") in operator.dtypes
+    return dtype if accepted and dtype in _WORKING_DTYPES else None
+
+
+def _is_supported(parameter: torch.Argument, value: object) -> bool:
+    kind = str(parameter.real_type).removeprefix("Optional[").removesuffix("]")
+    if kind not in ("Tensor", "number", "float", "int", "bool", "str"):
+        return False
+    if isinstance(value, Node):
+        return kind == "Tensor"
+    return value is None or isinstance(value, int | float | str)
+
+
+def _passes_argument_checks(node: Node) -> bool:
+    """Try the node on empty tensors. One that fails is left to raise its own error when it runs."""
+
+    def empty(argument: Node) -> Any:
+        fake = argument.meta["val"]
+        return torch.empty(0, dtype=fake.dtype, device=fake.device)
+
+    call: Any = node.target
+    with unset_fake_temporarily(), torch._C._DisableAutocast():
+        try:
+            result = call(*map_arg(node.args, empty), **map_arg(node.kwargs, empty))
+        except Exception:
+            return False
+    return result.dtype == node.meta["val"].dtype
+
+
+def _as_kernel_takes(
+    parameter: torch.Argument, value: Any, is_operand: bool, dtype: torch.dtype
+) -> Any:
+    if value is None or isinstance(value, Node):
+        return value
+    kind = str(parameter.real_type)
+    if "Tensor" in kind:
+        with np.errstate(over="ignore"):
+            array = np.array(value).astype(COMMON_DTYPES[dtype]) if is_operand else np.array(value)
+        array.flags.writeable = False
+        return array
+    return float(value) if is_operand or "float" in kind else value

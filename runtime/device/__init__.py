@@ -1,0 +1,1 @@
+"""Devices, memory, streams, generators and checkpoints."""

@@ -1,0 +1,1 @@
+"""What a schema adds to the dispatcher: its own operators, and expressions for other keys."""

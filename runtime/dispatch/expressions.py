@@ -1,0 +1,55 @@
+"""Kernels that the schema's `dispatch` gives as torch expressions."""
+
+import contextlib
+import threading
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import torch
+
+from ..autograd.variants import register_variants
+from ..ops.signature import Arguments, Signature, signature_of
+
+_AUTOCAST = torch.DispatchKeySet(torch._C._dispatch_key_parse("AutocastPrivateUse1"))
+
+
+def register_expression(name: str, key: str, function: Callable[..., Any]) -> None:
+    """Serve one dispatch key of one overload with `function`, which takes arguments by position."""
+    signature = signature_of(name)
+
+    def kernel(arguments: Arguments) -> Any:
+        return function(*arguments.values())
+
+    def below_autocast(arguments: Arguments) -> Any:
+        with torch._C._ExcludeDispatchKeyGuard(_AUTOCAST):
+            return kernel(arguments)
+
+    if key.startswith("Autograd"):
+        signature.register(key, _AutogradExpression(signature, kernel))
+        if signature.op.namespace == "aten":
+            register_variants(signature)
+    else:
+        signature.register(key, below_autocast if key.startswith("Autocast") else kernel)
+
+
+class _AutogradExpression(threading.local):
+    """An expression that may call its own operator, and then reaches the kernel below autograd."""
+
+    def __init__(self, signature: Signature, kernel: Callable[[Arguments], Any]) -> None:
+        self._signature = signature
+        self._kernel = kernel
+        self._is_running = False
+
+    def __call__(self, arguments: Arguments) -> Any:
+        # Below autograd lies the next level of torch.func, where the expression starts afresh.
+        serve = self._signature.call_below_autograd if self._is_running else self._kernel
+        with self._toggled():
+            return serve(arguments)
+
+    @contextlib.contextmanager
+    def _toggled(self) -> Iterator[None]:
+        self._is_running = not self._is_running
+        try:
+            yield
+        finally:
+            self._is_running = not self._is_running

@@ -1,0 +1,1 @@
+"""Collectives through the host, which Gloo carries."""

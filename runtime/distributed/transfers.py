@@ -1,0 +1,100 @@
+"""Host copies of a call's tensors, and handles that bring the results back to the device."""
+
+from datetime import timedelta
+from typing import Any
+
+import torch
+import torch.distributed as dist
+from torch.utils._pytree import tree_leaves, tree_map_only
+
+from ..config import config
+
+_GROUP_TIMEOUT = timedelta(0)
+
+
+class HostCopies:
+    """Any nest of values, with each of the device's tensors replaced by a contiguous copy."""
+
+    def __init__(self, values: Any, *, flat: bool = False) -> None:
+        self._values = values
+        self._flat = flat
+        self._staged: list[tuple[torch.Tensor, torch.Tensor, torch.Stream]] = []
+        self.on_host = tree_map_only(torch.Tensor, self._stage, values)
+
+    def _stage(self, tensor: torch.Tensor) -> torch.Tensor:
+        if tensor.device.type != config.name:
+            return tensor
+        # Outputs are copied too, because a call may leave part of one as it is.
+        host = torch.empty(tensor.shape, dtype=tensor.dtype, device="cpu").copy_(tensor.detach())
+        self._staged.append((tensor, host, torch.accelerator.current_stream(tensor.device)))
+        return host.view(-1) if self._flat else host
+
+    def write_back(self) -> list[torch.Tensor]:
+        """Copy the host's values to the device, once, and return the caller's own tensors."""
+        while self._staged:
+            tensor, host, stream = self._staged.pop()
+            # As with PyTorch's own groups, autograd does not see the write.
+            with stream, torch.inference_mode():
+                tensor.data.copy_(host)
+        return tree_leaves(self._values)
+
+
+def follow(work: dist.Work, results: HostCopies) -> dist.Work:
+    """The handle for a call of Gloo's that writes to `results`."""
+    try:
+        future = work.get_future()
+    except RuntimeError:
+        return WaitedWork(work, results)
+    return _BackgroundWork(work, future, results)
+
+
+class _BackgroundWork(dist.Work):
+    """Gloo's thread writes the results back, so they arrive even if nobody keeps this handle."""
+
+    def __init__(
+        self, work: dist.Work, future: torch.futures.Future[Any], results: HostCopies
+    ) -> None:
+        super().__init__()
+        self._work = work
+
+        def finish(done: torch.futures.Future[Any]) -> list[torch.Tensor]:
+            done.value()
+            return results.write_back()
+
+        self._future = future.then(finish)
+
+    def wait(self, timeout: timedelta = _GROUP_TIMEOUT) -> bool:
+        self._work.wait(timeout)
+        self._future.wait()
+        return True
+
+    def is_completed(self) -> bool:
+        return self._future.done()
+
+    def get_future(self) -> torch.futures.Future[Any]:
+        return self._future
+
+    def result(self) -> list[torch.Tensor]:
+        return self._future.wait()
+
+
+class WaitedWork(dist.Work):
+    """For what Gloo completes only in `wait`: receives, and some kinds of reduce-scatter."""
+
+    def __init__(self, work: dist.Work, results: HostCopies) -> None:
+        super().__init__()
+        self._work = work
+        self._results = results
+        self._arrived = False
+
+    def wait(self, timeout: timedelta = _GROUP_TIMEOUT) -> bool:
+        if not self._arrived and self._work.wait(timeout):
+            self._results.write_back()
+            self._arrived = True
+        return self._arrived
+
+    def is_completed(self) -> bool:
+        return self._arrived
+
+    def _source_rank(self) -> int:
+        return self._work._source_rank()

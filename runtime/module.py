@@ -1,0 +1,137 @@
+"""The device's module, `torch.<name>`. It follows `torch.cuda` wherever the notion applies."""
+
+import torch as _torch
+
+from .checking.session import VerificationError, verify
+from .device.devices import (
+    current_device,
+    device,
+    device_count,
+    device_of,
+    get_device_name,
+    get_device_properties,
+    is_available,
+    set_device,
+    synchronize,
+)
+from .device.memory import (
+    empty_cache,
+    max_memory_allocated,
+    max_memory_reserved,
+    mem_get_info,
+    memory_allocated,
+    memory_reserved,
+    memory_stats,
+    reset_accumulated_memory_stats,
+    reset_peak_memory_stats,
+)
+from .device.metadata import get_metadata, set_metadata
+from .device.random import (
+    default_generators,
+    get_rng_state,
+    get_rng_state_all,
+    initial_seed,
+    manual_seed,
+    manual_seed_all,
+    seed,
+    seed_all,
+    set_rng_state,
+    set_rng_state_all,
+)
+from .device.streams import (
+    Event,
+    Stream,
+    StreamContext,
+    current_stream,
+    default_stream,
+    set_stream,
+    stream,
+)
+from .ops.serving import (
+    decomposition_counts,
+    device_kernel_counts,
+    fallback,
+    fallback_counts,
+    staging_counts,
+)
+
+__all__ = [
+    "Event",
+    "Stream",
+    "StreamContext",
+    "VerificationError",
+    "current_device",
+    "current_stream",
+    "decomposition_counts",
+    "default_generators",
+    "default_stream",
+    "device",
+    "device_count",
+    "device_kernel_counts",
+    "device_of",
+    "empty_cache",
+    "fallback",
+    "fallback_counts",
+    "get_amp_supported_dtype",
+    "get_device_name",
+    "get_device_properties",
+    "get_metadata",
+    "get_rng_state",
+    "get_rng_state_all",
+    "init",
+    "initial_seed",
+    "is_available",
+    "is_bf16_supported",
+    "is_current_stream_capturing",
+    "is_initialized",
+    "manual_seed",
+    "manual_seed_all",
+    "max_memory_allocated",
+    "max_memory_reserved",
+    "mem_get_info",
+    "memory_allocated",
+    "memory_reserved",
+    "memory_stats",
+    "reset_accumulated_memory_stats",
+    "reset_peak_memory_stats",
+    "seed",
+    "seed_all",
+    "set_device",
+    "set_metadata",
+    "set_rng_state",
+    "set_rng_state_all",
+    "set_stream",
+    "staging_counts",
+    "stream",
+    "synchronize",
+    "verify",
+]
+
+# torch.utils.checkpoint replays the RNG only for device modules that set this.
+_initialized = True
+
+
+def init() -> None:
+    """Do nothing: the import has initialised the device."""
+
+
+def is_initialized() -> bool:
+    return _initialized
+
+
+def is_bf16_supported(including_emulation: bool = True) -> bool:
+    return True
+
+
+def get_amp_supported_dtype() -> list[_torch.dtype]:
+    return [_torch.float16, _torch.bfloat16]
+
+
+def is_current_stream_capturing() -> bool:
+    """Always False: the driver interface has no graph capture."""
+    return False
+
+
+def _is_in_bad_fork() -> bool:
+    # torch.manual_seed seeds only the device modules that have this function.
+    return False

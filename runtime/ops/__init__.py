@@ -1,0 +1,1 @@
+"""Operators, their contracts, and the ways that serve them."""

@@ -1,0 +1,69 @@
+"""What the bridge needs from Python in order to call NumPy kernels."""
+
+import contextvars
+import threading
+from typing import Any, TypeAlias
+
+import numpy as np
+import torch
+
+from ..config import config
+
+Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
+
+_COMMON_NAMES = (
+    *("bool", "uint8", "uint16", "uint32", "uint64", "int8", "int16", "int32", "int64"),
+    *("float16", "float32", "float64", "complex64", "complex128"),
+)
+_RARE_NAMES = (
+    *("bfloat16", "float8_e4m3fn", "float8_e4m3fnuz"),
+    *("float8_e5m2", "float8_e5m2fnuz", "float8_e8m0fnu"),
+)
+
+COMMON_DTYPES = {getattr(torch, name): np.dtype(name) for name in _COMMON_NAMES}
+ALL_DTYPES = (*COMMON_DTYPES, *(getattr(torch, name) for name in _RARE_NAMES), torch.complex32)
+
+_this_thread = threading.local()
+
+
+def rare_dtypes() -> dict[torch.dtype, np.dtype[Any]]:
+    # Imported on first use, since it takes half as long as torch itself.
+    import ml_dtypes
+
+    return {getattr(torch, name): np.dtype(getattr(ml_dtypes, name)) for name in _RARE_NAMES}
+
+
+def kernel_context() -> contextvars.Context:
+    """The context that kernels run in: like PyTorch's, they overflow without a warning."""
+    context = contextvars.Context()
+    context.run(np.seterr, all="ignore")
+    return context
+
+
+def make_generator(high: int, low: int) -> "np.random.Generator":
+    """This thread's generator, moved to a state that 128 random bits choose."""
+    # Making a new one would cost ten times a small kernel.
+    if not hasattr(_this_thread, "generator"):
+        _this_thread.generator = np.random.Generator(np.random.PCG64(0))
+        _this_thread.state = _this_thread.generator.bit_generator.state
+    _this_thread.state["state"]["state"] = high << 64 | low
+    _this_thread.generator.bit_generator.state = _this_thread.state
+    return _this_thread.generator
+
+
+def translate_error(error: BaseException, operator: str) -> BaseException:
+    """The exception that the caller of a failed kernel gets."""
+    place = f"in the {config.name} kernel of {operator}"
+    if not isinstance(error, Exception):
+        return error
+    if isinstance(error, RuntimeError | IndexError | MemoryError | Warning):
+        error.add_note(f"({place})")
+        return error
+    # Anything else is chained: `a * b` would report a TypeError as an unsupported operand.
+    translated: Exception
+    if isinstance(error, np.linalg.LinAlgError):
+        translated = torch.linalg.LinAlgError(str(error))
+    else:
+        translated = RuntimeError(f"{type(error).__name__} {place}: {error}")
+    translated.__cause__ = error
+    return translated

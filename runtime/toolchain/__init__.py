@@ -1,0 +1,1 @@
+"""Compiling the bridge and the driver, into a cache."""

@@ -1,1 +1,0 @@
-"""The operator runtime: what is written once for all kernels."""
