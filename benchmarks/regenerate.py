@@ -12,7 +12,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from backendgen._plan.backend import resolve
+from backendgen._plan.backend import plan_backend
 
 SCHEMA = Path(__file__).parents[1] / "schemas" / "npy.yaml"
 ROUNDS = 5
@@ -26,7 +26,7 @@ def processor_seconds(command: list[str], **environment: str) -> float:
 
 
 def stubs_input() -> str:
-    operators = [each for each in resolve(SCHEMA).operators if not each.is_custom]
+    operators = [each for each in plan_backend(SCHEMA).operators if not each.is_custom]
     names = [name.removeprefix("aten::") for each in operators for name in each.forms.names]
     listing = "".join(f"  - {name}\n" for name in names)
     return f"backend: PrivateUse1\ncpp_namespace: npy\nsupported:\n{listing}"

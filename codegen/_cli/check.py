@@ -6,13 +6,14 @@ from typing import Annotated
 import typer
 
 from .._aten.catalog import installed_aten
+from .._emit.project import render
 from .._errors import BackendgenError
 from .._installation import torch_version
 from .._layout import MANIFEST
-from .._plan.backend import resolve
+from .._plan.backend import plan_backend
 from .._project.manifest import read_manifest
 from .._project.signatures import changes_since
-from .._project.update import compare, render
+from .._project.update import compare
 from .options import OUTPUT, Overlays, SchemaPath, warn
 
 
@@ -23,13 +24,13 @@ def check(
     if output is not None:
         # First, since a change may be why the schema is no longer valid.
         _list_release_changes(output)
-    resolved = resolve(schema)
-    project = render(resolved, templates or ())
+    backend = plan_backend(schema)
+    project = render(backend, templates or ())
     if output is None:
         warn(project.notices)
-        typer.echo(f"{schema}: valid, {len(resolved.operators)} operators")
+        typer.echo(f"{schema}: valid, {len(backend.operators)} operators")
         return
-    plan = compare(resolved, project, output)
+    plan = compare(backend, project, output)
     warn(plan.notices)
     # What is in the user's kernel files is theirs, and the versions in the manifest are a record.
     differences = [change.diff() for change in plan.changes if change.action != "append"]

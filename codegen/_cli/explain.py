@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from .._plan.backend import resolve
+from .._plan.backend import plan_backend
 from .._tools import explain as _explain
 from .options import SchemaPath
 
@@ -13,4 +13,4 @@ _OPERATOR = typer.Argument(metavar="OP", help="An operator, such as add.Tensor o
 
 def explain(schema: SchemaPath, operator: Annotated[str, _OPERATOR]) -> None:
     """Show an operator's signature, forms and dispatch table, and what serves it."""
-    typer.echo(_explain.explain(resolve(schema), operator))
+    typer.echo(_explain.explain(plan_backend(schema), operator))

@@ -6,9 +6,10 @@ from typing import Annotated
 
 import typer
 
-from .._plan.backend import resolve
+from .._emit.project import render
+from .._plan.backend import plan_backend
 from .._project.changes import refuse_edits
-from .._project.update import compare, render, update
+from .._project.update import compare, update
 from .options import OUTPUT, Overlays, SchemaPath, warn
 
 _DONE = {"create": "created", "update": "updated", "append": "given stubs", "remove": "removed"}
@@ -26,16 +27,16 @@ def generate(
     ] = False,
 ) -> None:
     """Write or update a backend project."""
-    resolved = resolve(schema)
-    project = render(resolved, templates or ())
+    backend = plan_backend(schema)
+    project = render(backend, templates or ())
     if dry_run:
-        plan = compare(resolved, project, output)
+        plan = compare(backend, project, output)
         for change in plan.changes:
             typer.echo(f"{change.action} {change.name}{' (edited by hand)' * change.edited}")
         if not force:
             refuse_edits(output, plan.changes)
     else:
-        plan = update(resolved, project, output, force=force)
+        plan = update(backend, project, output, force=force)
     warn(plan.notices)
     if plan.backups:
         typer.echo(f"Copies of the edited files are in {plan.backups}")

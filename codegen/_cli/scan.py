@@ -13,7 +13,7 @@ import typer
 
 from .._errors import BackendgenError, quoted
 from .._files import write_atomically
-from .._plan.backend import resolve
+from .._plan.backend import plan_backend
 from .._schema.dtypes import SPELLINGS
 from .._tools.scan.fragment import to_fragment
 from .._tools.scan.model import Outcome, Program
@@ -64,7 +64,7 @@ def scan(
     for path in filter(None, (fragment, json)):
         if path.is_dir() or not path.absolute().parent.is_dir():
             raise BackendgenError(f"cannot write {path}. Name a file in a folder that exists.")
-    resolved = resolve(schema)
+    resolved = plan_backend(schema)
     outcome = _run(program, routes_of(resolved))
     report = Report(resolved, outcome, device_kernels)
     if report.usages:

@@ -14,7 +14,7 @@ from .._emit.templates import Template, TemplateSet, collect_templates
 from .._errors import BackendgenError, Problems, did_you_mean, quoted
 from .._files import write_atomically
 from .._installation import SCHEMAS
-from .._plan.backend import resolve
+from .._plan.backend import plan_backend
 from .._schema.document import read_text
 from .options import Overlays, SchemaPath
 
@@ -82,7 +82,7 @@ def diff(schema: _OptionalSchema = None, templates: Overlays = None) -> None:
 @app.command()
 def context(schema: SchemaPath) -> None:
     """Print, as JSON, what templates can use."""
-    public = public_context(resolve(schema).context)
+    public = public_context(plan_backend(schema))
     typer.echo(json.dumps(public, indent=2, default=dict))
 
 
@@ -92,8 +92,8 @@ def _collect(schema: Path | None, overlays: list[Path] | None) -> TemplateSet:
     if schema is not None:
         if schema.is_dir():
             raise typer.BadParameter(f"{schema} is a folder: write --templates {schema}")
-        resolved = resolve(schema)
-        libraries, folders = resolved.kernels.libraries, [*resolved.overlays, *folders]
+        backend = plan_backend(schema)
+        libraries, folders = backend.kernels.libraries, [*backend.overlays, *folders]
     problems = Problems()
     found = collect_templates(libraries, folders, problems)
     problems.raise_if_any()

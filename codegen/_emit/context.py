@@ -1,14 +1,18 @@
 """What templates see. Names without an underscore are documented in docs/templates.md."""
 
 import json
-from collections.abc import Mapping
 from typing import Any
 
-from .._plan.kernels import Kernels
-from .._plan.operators import ResolvedOperator
+from .._plan.backend import Backend
 from .._schema.kinds import RecordOf
 from .._schema.model import Schema
-from .functions import kernel_function, module_of, output_function, torch_function
+from . import c
+from .autograd import autograd_context
+from .dispatch import definitions_context, dispatch_context
+from .examples import examples_context
+from .functions import kernel_function, output_function, torch_function
+from .methods import methods_context, ops_context
+from .python import module_of
 from .table import table_of
 
 _BACKEND = ("name", "package", "devices", "capacity")
@@ -17,33 +21,45 @@ _FORMS = ("functional", "inplace", "out", "mutating", "names")
 _VALUE = ("name", "identifier", "type", "default", "keyword_only", "is_tensor", "is_mutated")
 
 
-def base_context(
-    schema: Schema, operators: list[ResolvedOperator], kernels: Kernels
-) -> dict[str, Any]:
+def context_of(backend: Backend) -> dict[str, Any]:
+    schema, operators = backend.schema, backend.operators
     return {
         "backend": schema.backend,
         "fallback": schema.fallback,
-        "operators": tuple(operators),
+        "operators": operators,
         "vars": schema.vars,
         "_autoload": schema.autoload,
         "_json_schema": _json_schema,
-        "_table": table_of(operators, kernels),
+        "_table": table_of(operators, backend.kernels),
         "_expressions": module_of(
             kernel_function(each, each.identifier) for each in operators if each.entry.expr
         ),
         "_device_functions": module_of(
-            torch_function(each, each.function.names) for each in operators if each.function
+            torch_function(each, each.function.text) for each in operators if each.function
         ),
         "_outputs": module_of(output_function(each) for each in operators if each.output),
+        "_driver": backend.driver,
+        "_c_declarations": c.declarations,
+        "_c_unpacked": c.unpacked,
+        "_autocast_policies": backend.autocast.policies,
+        "_autocast_expressions": backend.autocast.served_by_expression,
+        "_autograd_fallback": schema.autograd_fallback,
+        "_metadata": backend.metadata,
+        **definitions_context(backend.definitions),
+        **dispatch_context(backend.dispatch),
+        **autograd_context(backend.autograd),
+        **ops_context(backend.definitions),
+        **methods_context(backend.methods),
+        **examples_context(backend.examples),
     }
 
 
-def public_context(context: Mapping[str, Any]) -> dict[str, Any]:
+def public_context(backend: Backend) -> dict[str, Any]:
     """The part of the context that later releases keep, as plain data."""
     return {
-        "backend": _pick(context["backend"], _BACKEND),
-        "fallback": context["fallback"],
-        "vars": context["vars"],
+        "backend": _pick(backend.schema.backend, _BACKEND),
+        "fallback": backend.schema.fallback,
+        "vars": backend.schema.vars,
         "operators": [
             {
                 **_pick(operator, _OPERATOR),
@@ -53,7 +69,7 @@ def public_context(context: Mapping[str, Any]) -> dict[str, Any]:
                 "forms": _pick(operator.forms, _FORMS),
                 "vars": operator.vars,
             }
-            for operator in context["operators"]
+            for operator in backend.operators
         ],
     }
 

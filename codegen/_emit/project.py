@@ -3,16 +3,18 @@
 import ast
 import re
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from .._errors import InputError, Problems
 from .._files import content_hash, with_lf
 from .._layout import is_users, may_write
+from .._plan.backend import Backend
+from .context import context_of
 from .renderer import Renderer
-from .templates import PARTIALS, SUFFIX, Template, TemplateSet
+from .templates import PARTIALS, SUFFIX, Template, collect_templates
 
 PER_OPERATOR = "__operator__"
 """In a template's path, stands for each operator in turn."""
@@ -34,10 +36,16 @@ class Project:
     notices: list[str] = field(default_factory=list)
 
 
-def render_project(
-    templates: TemplateSet, context: Mapping[str, Any], problems: Problems
-) -> Project:
+def render(backend: Backend, overlays: Sequence[Path] = ()) -> Project:
     """Raises `InputError` with the problems of every template."""
+    problems = Problems()
+    templates = collect_templates(
+        backend.kernels.libraries,
+        (*backend.overlays, *overlays),
+        problems,
+        driver=backend.driver.copy_from if backend.driver else None,
+    )
+    context = context_of(backend)
     project = Project(Renderer(templates, context))
     header = ""
     try:
@@ -71,6 +79,7 @@ def render_project(
         and output not in templates.built_in
         and template not in project.renderer.loaded
     ]
+    project.notices += backend.notices
     return project
 
 

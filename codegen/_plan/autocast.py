@@ -1,16 +1,22 @@
-"""The key `autocast`, for `_autocast.py`."""
+"""The key `autocast`."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 from .._errors import Problems
-from .._schema.model import Schema
 from .operators import ResolvedOperator
 from .targets import target_of
 
 
-def autocast(
-    schema: Schema, operators: Sequence[ResolvedOperator], problems: Problems
-) -> Mapping[str, object]:
+@dataclass(frozen=True)
+class Autocast:
+    policies: Mapping[str, str]
+    """By the name of the overload."""
+    served_by_expression: tuple[str, ...]
+    """The overloads that have a `dispatch` expression for AutocastPrivateUse1."""
+
+
+def plan_autocast(operators: Sequence[ResolvedOperator], problems: Problems) -> Autocast:
     policies, expressions = {}, []
     for operator in operators:
         entry, target = operator.entry, target_of(operator)
@@ -23,4 +29,4 @@ def autocast(
             does = "return a view of" if target.is_view else "write to"
             what = f"under autocast, {operator.name} would {does} a copy of its argument"
             problems.add(entry.where("autocast"), what, "Remove 'autocast', or write 'banned'.")
-    return {"_autocast_policies": policies, "_autocast_expressions": expressions}
+    return Autocast(policies, tuple(expressions))

@@ -1,63 +1,100 @@
-"""The keys `derivatives` and `autograd_fallback`, for `_derivatives.py`."""
+"""The keys `derivatives` and `autograd_fallback`."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .._aten.signature import Value
-from .._emit.literals import python
 from .._errors import Location, Problems
 from .._schema.expression import TORCH_MODULES, Expression
 from .._schema.model import Schema
 from . import vocabulary
 from .dispatch import check_functional, is_composite
 from .operators import ResolvedOperator
-from .targets import Function, imports_for, modules_in, target_of, unique
+from .targets import target_of
 
 _DIFFERENTIABILITY = "output_differentiability"
 _AUTOMATIC = ("auto_linear", "auto_element_wise")
 
 
 @dataclass(frozen=True)
-class Formula:
-    function: Function
-    targets: tuple[str, ...]
+class Backward:
+    """The gradients of some arguments."""
+
+    arguments: tuple[Value, ...]
+    parameters: Mapping[str, Value]
+    """The names that the expression reads, which are all that is saved for it."""
+    described: frozenset[str]
+    """The parameters of which it asks only the shape, dtype or device."""
+    expression: Expression
+
+
+@dataclass(frozen=True)
+class Linear:
+    """`auto_linear`: the operator itself, applied to the tangents."""
+
+    parameter_of: Mapping[str, str]
+    """For each argument, the name of its tangent, or its own if it has none."""
+
+
+@dataclass(frozen=True)
+class ElementWise:
+    """`auto_element_wise`: the only backward formula, with the tangent for a gradient."""
+
+    tangent: str
+
+
+@dataclass(frozen=True)
+class Forward:
+    """The tangent of a result."""
+
+    result: str
+    rule: Expression | Linear | ElementWise
+    parameters: Mapping[str, Value]
+    """The names that an expression reads. An automatic rule needs none stated."""
 
 
 @dataclass(frozen=True)
 class Derivatives:
     operator: ResolvedOperator
-    name: str
-    backward: tuple[Formula, ...]
-    forward: tuple[Formula, ...]
-    inputs: tuple[str, ...]
-    """The tensor arguments that are not declared non-differentiable."""
-    options: tuple[str, ...]
-    """The runtime's other fields, as ``name=value``."""
+    backward: tuple[Backward, ...]
+    forward: tuple[Forward, ...]
+    non_differentiable: tuple[str, ...]
+    results: vocabulary.Results
+    non_differentiable_results: tuple[str, ...]
+    missing: str
+    """What backward does for an argument that has no formula."""
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """The tensor arguments that are not declared non-differentiable."""
+        arguments = target_of(self.operator).signature.arguments
+        tensors = (each.name for each in arguments if each.is_tensor)
+        return tuple(name for name in tensors if name not in self.non_differentiable)
 
 
-def derivatives(
+@dataclass(frozen=True)
+class Autograd:
+    derivatives: tuple[Derivatives, ...]
+    without_formula: Mapping[str, str | None]
+    """The `fallback_mode` of each operator that lacks a formula."""
+
+
+def plan_autograd(
     schema: Schema, operators: Sequence[ResolvedOperator], problems: Problems
-) -> Mapping[str, object]:
+) -> Autograd:
     rows, missing = [], {}
-    function_names: set[str] = set()
     for operator in operators:
         entry = operator.entry
         if entry.derivatives:
             if check_functional(operator, problems, "derivatives"):
-                reader = _Reader(operator, function_names, problems)
+                reader = _Reader(operator, problems)
                 rows.append(reader.read(entry.autograd_fallback or schema.autograd_fallback))
         elif lacks_formula(operator):
             missing[operator.name] = fallback_mode(schema, operator)
         elif entry.autograd_fallback and not operator.is_custom:
             what = f"PyTorch has an autograd kernel for {operator.name}, so no fallback is used"
             problems.add(entry.where_key("autograd_fallback"), what, "Remove the key.")
-    formulas = [formula for row in rows for formula in (*row.backward, *row.forward)]
-    return {
-        "_derivatives": rows,
-        "_derivative_uses": imports_for(formula.function for formula in formulas),
-        "_without_formula": missing,
-        "_autograd_fallback": schema.autograd_fallback,
-    }
+    return Autograd(tuple(rows), missing)
 
 
 def lacks_formula(operator: ResolvedOperator) -> bool:
@@ -82,13 +119,12 @@ def fallback_mode(schema: Schema, operator: ResolvedOperator) -> str | None:
 class _Reader:
     """Sorts one entry's `derivatives` into its kinds of key, and checks each."""
 
-    def __init__(self, operator: ResolvedOperator, taken: set[str], problems: Problems) -> None:
+    def __init__(self, operator: ResolvedOperator, problems: Problems) -> None:
         self.operator = operator
         self.target = target_of(operator)
         self.signature = self.target.signature
         self.results = vocabulary.results_of(self.signature)
         self.values = vocabulary.value_names(self.signature, self.results)
-        self.taken = taken
         self.problems = problems
         self.backward: list[tuple[tuple[Value, ...], Expression]] = []
         self.forward: dict[str, Expression] = {}
@@ -107,27 +143,16 @@ class _Reader:
         if self.target.is_view and not forward and backward:
             # A view's tangent is the same view of its base's tangent.
             forward = [self._linear(differentiable[0])] if differentiable else []
-        arguments = self.signature.arguments
-        escaped = {each.identifier: each.name for each in arguments if each.identifier != each.name}
-        fields = {
-            "non_differentiable": (tuple(self.non_differentiable), ()),
-            "results": (tuple(self.results.values), ("result",)),
-            "non_differentiable_results": (
-                tuple(name for name in self.results.values if name not in differentiable),
-                (),
-            ),
-            "synonyms": (self.results.synonyms | escaped, {}),
-            "missing": (fallback or "error", "error"),
-        }
-        options = [f"{key}={python(new)}" for key, (new, usual) in fields.items() if new != usual]
-        tensors = [each.name for each in arguments if each.is_tensor]
         return Derivatives(
             operator=self.operator,
-            name=self.target.name,
             backward=tuple(backward),
             forward=tuple(forward),
-            inputs=tuple(name for name in tensors if name not in self.non_differentiable),
-            options=tuple(options),
+            non_differentiable=tuple(self.non_differentiable),
+            results=self.results,
+            non_differentiable_results=tuple(
+                name for name in self.results.values if name not in differentiable
+            ),
+            missing=fallback or "error",
         )
 
     def _where(self, *key: str) -> Location:
@@ -209,29 +234,20 @@ class _Reader:
                 )
 
     def _backward(
-        self, arguments: tuple[Value, ...], expression: Expression, names: dict[str, str]
-    ) -> Formula:
+        self, arguments: tuple[Value, ...], expression: Expression, names: dict[str, Value]
+    ) -> Backward:
         parameters = self._parameters(expression, names)
-        for name in vocabulary.only_described(expression) & parameters.keys() - names.keys():
-            if parameters[name] in ("Tensor", "Tensor | None"):
-                parameters[name] = parameters[name].replace("Tensor", "TensorInfo")
+        described = frozenset(
+            name
+            for name in vocabulary.only_described(expression) & parameters.keys() - names.keys()
+            if parameters[name].type in ("Tensor", "Tensor?")
+        )
         # A formula runs only for an argument that is there.
         if len(arguments) == 1 and (own := arguments[0].identifier) in parameters:
-            parameters[own] = parameters[own].removesuffix(" | None")
-        types = [argument.torch_annotation for argument in arguments]
-        if len(types) == 1:
-            returns = types[0].removesuffix(" | None")
-        else:
-            returns = (
-                f"tuple[{', '.join(each.removesuffix(' | None') + ' | None' for each in types)}]"
-            )
-        targets = tuple(argument.name for argument in arguments)
-        name = self._name(f"backward_{'_'.join(targets)}")
-        return Formula(
-            Function(name, parameters, returns, expression.text, modules_in(expression)), targets
-        )
+            parameters[own] = replace(parameters[own], type=parameters[own].type.removesuffix("?"))
+        return Backward(arguments, parameters, described, expression)
 
-    def _forward(self, result: str, backward: list[Formula], differentiable: list[str]) -> Formula:
+    def _forward(self, result: str, backward: list[Backward], differentiable: list[str]) -> Forward:
         expression = self.forward[result]
         if result not in differentiable:
             what = f"'{result}' is not differentiable, so it has no tangent"
@@ -240,42 +256,23 @@ class _Reader:
         if expression.text in _AUTOMATIC:
             if len(self.results.values) == 1 and expression.text == "auto_linear":
                 return self._linear(result)
-            if len(self.results.values) == len(backward) == 1 and len(backward[0].targets) == 1:
-                return self._element_wise(result, backward[0])
+            if len(self.results.values) == len(backward) == 1 and len(backward[0].arguments) == 1:
+                return Forward(result, ElementWise(f"{backward[0].arguments[0].name}_t"), {})
             what = f"{expression.text} needs one result, and auto_element_wise one formula too"
             self.problems.add(expression.location, what, "Write the formula out, or remove it.")
             return self._linear(result)
         names = vocabulary.tangent_names(self.signature, self.non_differentiable)
-        parameters = self._parameters(expression, names)
-        return self._tangent(result, parameters, expression.text, modules_in(expression))
+        return Forward(result, expression, self._parameters(expression, names))
 
-    def _linear(self, result: str) -> Formula:
+    def _linear(self, result: str) -> Forward:
         tangents = vocabulary.tangent_names(self.signature, self.non_differentiable)
-        parameters, values = {}, {}
-        for each in self.signature.arguments:
-            name = f"{each.name}_t" if f"{each.name}_t" in tangents else each.identifier
-            parameters[name] = each.torch_annotation
-            values[each.name] = f"{name}.clone()" if each.is_mutated else name
-        call = f"{self.target.path}({', '.join(self.target.call_arguments(values))})"
-        return self._tangent(result, parameters, call, frozenset({"torch"}))
+        parameter_of = {
+            each.name: f"{each.name}_t" if f"{each.name}_t" in tangents else each.identifier
+            for each in self.signature.arguments
+        }
+        return Forward(result, Linear(parameter_of), {})
 
-    def _element_wise(self, result: str, backward: Formula) -> Formula:
-        tangent = f"{backward.targets[0]}_t"
-        given = {"grad": f"{tangent}.conj()", f"grad_{result}": f"{tangent}.conj()"}
-        given |= {"grads": f"[{tangent}.conj()]", "grad_input_mask": "[True]"}
-        uses = backward.function.parameters
-        parameters = {tangent: "Tensor"} | {name: uses[name] for name in uses if name not in given}
-        call = f"{backward.function.name}({', '.join(given.get(name, name) for name in uses)})"
-        return self._tangent(result, parameters, f"{call}.conj()", frozenset())
-
-    def _tangent(
-        self, result: str, parameters: dict[str, str], body: str, modules: frozenset[str]
-    ) -> Formula:
-        returns = self.results.values[result].torch_annotation
-        name = self._name(f"forward_{result}")
-        return Formula(Function(name, parameters, returns, body, modules), (result,))
-
-    def _parameters(self, expression: Expression, names: dict[str, str]) -> dict[str, str]:
+    def _parameters(self, expression: Expression, names: dict[str, Value]) -> dict[str, Value]:
         known = names | self.values
         expression.check_names((*known, *TORCH_MODULES), self.problems)
         reserved = {*names, *self.results.values, *self.results.synonyms}
@@ -284,6 +281,3 @@ class _Reader:
                 what = f"'{argument.name}' is both an argument and a word of the formulas"
                 self.problems.add(expression.location, what, "Rename the argument.")
         return {name: known[name] for name in known if name in expression.names}
-
-    def _name(self, suffix: str) -> str:
-        return unique(f"{self.operator.identifier}_{suffix}", self.taken)

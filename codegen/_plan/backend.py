@@ -1,47 +1,49 @@
-"""The steps from a schema to a project, in order."""
+"""From a schema's file to a `Backend`: the steps, in order."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from .._aten.catalog import installed_aten
 from .._aten.names import why_refused
-from .._emit.context import base_context
 from .._errors import Problems, quoted
 from .._schema.load import beside, load_schema
-from .._schema.model import Backend, Schema
-from . import autocast, autograd, definitions, dispatch, examples, metadata, methods
+from .._schema.model import Schema
+from .autocast import Autocast, plan_autocast
+from .autograd import Autograd, plan_autograd
+from .definitions import Definition, plan_definitions
+from .dispatch import Registration, plan_dispatch
 from .driver import ResolvedDriver, resolve_driver
+from .examples import Examples, plan_examples
 from .kernels import Kernels, find_kernels
+from .metadata import plan_metadata
+from .methods import Methods, plan_methods
 from .operators import ResolvedOperator, resolve_operators
 from .releases import BuiltInFit
 
-SURFACES = (
-    definitions.definitions,
-    dispatch.dispatch,
-    autograd.derivatives,
-    autocast.autocast,
-    methods.methods,
-    metadata.metadata,
-    examples.examples,
-)
 
-
-@dataclass(frozen=True)
-class Resolved:
-    """A valid schema, with everything decided that templates need."""
+@dataclass(frozen=True, kw_only=True)
+class Backend:
+    """A valid schema, with everything decided but how to write it out."""
 
     schema: Schema
-    operators: list[ResolvedOperator]
+    operators: tuple[ResolvedOperator, ...]
     kernels: Kernels
     driver: ResolvedDriver | None
+    definitions: tuple[Definition, ...]
+    dispatch: tuple[Registration, ...]
+    autograd: Autograd
+    autocast: Autocast
+    methods: Methods
+    metadata: Mapping[str, object]
+    """The default of each field of `tensor_metadata`."""
+    examples: tuple[Examples, ...]
     overlays: tuple[Path, ...]
-    context: dict[str, Any]
     notices: tuple[str, ...]
 
 
-def resolve(path: Path) -> Resolved:
+def plan_backend(path: Path) -> Backend:
     """Raises `InputError` with every problem in the schema."""
     problems = Problems()
     aten = installed_aten()
@@ -50,18 +52,33 @@ def resolve(path: Path) -> Resolved:
     operators = resolve_operators(schema, aten, problems)
     kernels = find_kernels(operators, path, problems)
     driver = resolve_driver(schema, operators, problems)
-    context = base_context(schema, operators, kernels) | {"_driver": driver}
     overlays = _overlays(schema, problems)
-    if schema.backend is not None and schema.backend.name is not None:
-        _check_name(schema.backend, problems)
-        for surface in SURFACES:
-            context.update(surface(schema, operators, problems))
+    _check_name(schema, problems)
+    backend = Backend(
+        schema=schema,
+        operators=tuple(operators),
+        kernels=kernels,
+        driver=driver,
+        definitions=plan_definitions(operators, problems),
+        dispatch=plan_dispatch(operators, problems),
+        autograd=plan_autograd(schema, operators, problems),
+        autocast=plan_autocast(operators, problems),
+        methods=plan_methods(schema, operators, problems),
+        metadata=plan_metadata(schema, problems),
+        examples=plan_examples(operators, problems),
+        overlays=overlays,
+        notices=fit.notices(),
+    )
     problems.raise_if_any()
-    return Resolved(schema, operators, kernels, driver, overlays, context, fit.notices())
+    return backend
 
 
-def _check_name(backend: Backend, problems: Problems) -> None:
-    if reason := why_refused(backend.name):
+def _check_name(schema: Schema, problems: Problems) -> None:
+    backend = schema.backend
+    if backend is None or backend.name is None:
+        # Loading has reported this, and the later steps cannot do without a name.
+        problems.raise_if_any()
+    elif reason := why_refused(backend.name):
         what = f"{quoted(backend.name)} cannot name a backend: {reason}"
         problems.add(backend.where("name"), what, "Choose another name, such as acme.")
 

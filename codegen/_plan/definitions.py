@@ -1,15 +1,14 @@
-"""Custom operators: whether PyTorch can define each, and the rows of `_definitions.py`."""
+"""Custom operators: whether PyTorch can define each, and how it traces it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .._aten.signature import Value
-from .._emit.literals import python
 from .._errors import Problems
-from .._schema.model import Schema
-from .dispatch import function_name, is_composite, traced_key
+from .defaults import default_of
+from .dispatch import is_composite, traced_key
 from .operators import ResolvedOperator
-from .targets import default_source, target_of
+from .targets import target_of
 
 # What torch.ops.<namespace> and torch.ops.<namespace>.<name> already have as attributes.
 _NAMESPACE_ATTRIBUTES = frozenset({"name", "_dir"})
@@ -23,13 +22,14 @@ _PARSER_WORDS = (
 @dataclass(frozen=True)
 class Definition:
     operator: ResolvedOperator
-    options: tuple[str, ...]
-    """The fields after the signature, as ``name=value``."""
+    traced_key: str | None
+    """The dispatch key whose expression serves fake tensors, in place of an `output` rule."""
+    is_composite: bool
 
 
-def definitions(
-    schema: Schema, operators: Sequence[ResolvedOperator], problems: Problems
-) -> Mapping[str, object]:
+def plan_definitions(
+    operators: Sequence[ResolvedOperator], problems: Problems
+) -> tuple[Definition, ...]:
     custom = [operator for operator in operators if operator.is_custom]
     for operator in custom:
         _check_name(operator, problems)
@@ -38,31 +38,7 @@ def definitions(
         if not operator.is_served and not operator.entry.dispatch:
             fix = "Give it 'expr', 'kernel' or 'dispatch'."
             problems.add(operator.entry.where_key(), f"nothing computes {operator.name}", fix)
-    rows = [Definition(operator, _options(operator)) for operator in custom]
-    modules = {
-        module
-        for row in rows
-        for module in ("_dispatch", "_outputs")
-        if any(f"={module}." in option for option in row.options)
-    }
-    return {"_definitions": rows, "_definition_modules": sorted(modules)}
-
-
-def _options(operator: ResolvedOperator) -> tuple[str, ...]:
-    options = []
-    if key := traced_key(operator):
-        options.append(f"traced=_dispatch.{function_name(operator, key)}")
-    elif operator.output:
-        options.append(f"output=_outputs.{operator.identifier}")
-    if is_composite(operator):
-        options.append("composite=True")
-    if operator.pointwise:
-        options.append("pointwise=True")
-    if operator.pointwise and operator.operands:
-        options.append(f"operands={python(operator.operands)}")
-    if operator.pointwise and operator.promote == "float":
-        options.append("promotes_to_float=True")
-    return tuple(options)
+    return tuple(Definition(each, traced_key(each), is_composite(each)) for each in custom)
 
 
 def _check_name(operator: ResolvedOperator, problems: Problems) -> None:
@@ -86,7 +62,7 @@ def _check_signature(operator: ResolvedOperator, problems: Problems) -> None:
 
     arguments, returns = operator.arguments, operator.signature.returns
     for argument in arguments:
-        if argument.default is not None and default_source(argument) is None:
+        if argument.default is not None and default_of(argument) is None:
             fix = "Write a plain value of that type. For None, make it optional with '?'."
             refuse(f"{argument.default} is no default for {argument.type} {argument.name}", fix)
     for value in (*arguments, *returns):

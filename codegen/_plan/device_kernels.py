@@ -30,10 +30,6 @@ class ResolvedKernel:
         return self.entry.function
 
     @property
-    def declarations(self) -> tuple[str, ...]:
-        return ("int32_t device", "BgStream stream", *(p.declaration for p in self.parameters))
-
-    @property
     def promises(self) -> tuple[str, ...]:
         """What the kernel can rely on, in sentences for its comment."""
         by_dtypes: dict[tuple[str, ...], list[str]] = {}
@@ -71,7 +67,7 @@ def resolve_kernels(
     return tuple(kernels)
 
 
-def _abi(kernel: ResolvedKernel) -> list[tuple[str | None, int]]:
+def _abi(kernel: ResolvedKernel) -> list[tuple[object, int]]:
     return [(each.type, each.position) for each in kernel.parameters]
 
 

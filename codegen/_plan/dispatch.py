@@ -1,13 +1,12 @@
-"""The `dispatch` key: which combinations are clear, and the functions of `_dispatch.py`."""
+"""The `dispatch` key: which combinations are clear, and what is registered for them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .._errors import Problems
-from .._schema.expression import TORCH_MODULES
-from .._schema.model import Schema
+from .._schema.expression import TORCH_MODULES, Expression
 from .operators import ResolvedOperator
-from .targets import Function, imports_for, modules_in, result_annotation, target_of
+from .targets import target_of
 
 IMPLICIT = "CompositeImplicitAutograd"
 EXPLICIT = "CompositeExplicitAutograd"
@@ -17,30 +16,26 @@ KEYS = ("CPU", "Meta", *DEVICE_KEYS, IMPLICIT, EXPLICIT, "Autograd")
 
 @dataclass(frozen=True)
 class Registration:
-    name: str
+    operator: ResolvedOperator
     key: str
-    function: Function
+    expression: Expression
 
 
-def dispatch(
-    schema: Schema, operators: Sequence[ResolvedOperator], problems: Problems
-) -> Mapping[str, object]:
+def plan_dispatch(
+    operators: Sequence[ResolvedOperator], problems: Problems
+) -> tuple[Registration, ...]:
     registrations = []
     for operator in operators:
         if operator.entry.dispatch:
             _check_keys(operator, problems)
             _check_combination(operator, problems)
         # The operator runtime serves PrivateUse1, with all the operator's forms and checks.
-        for key in operator.entry.dispatch:
+        for key, expression in operator.entry.dispatch.items():
             if key in KEYS and key != "PrivateUse1":
-                function = _function(operator, key, problems)
-                registrations.append(Registration(target_of(operator).name, key, function))
-    uses = imports_for(each.function for each in registrations)
-    return {"_dispatch": registrations, "_dispatch_uses": uses}
-
-
-def function_name(operator: ResolvedOperator, key: str) -> str:
-    return f"{operator.identifier}_on_{key}"
+                names = [each.identifier for each in target_of(operator).signature.arguments]
+                expression.check_names((*names, *TORCH_MODULES), problems)
+                registrations.append(Registration(operator, key, expression))
+    return tuple(registrations)
 
 
 def is_composite(operator: ResolvedOperator) -> bool:
@@ -66,16 +61,6 @@ def check_functional(operator: ResolvedOperator, problems: Problems, *path: str)
     what = f"{operator.name} {does}, so PyTorch's autograd kernel for it cannot be replaced"
     problems.add(operator.entry.where_key(*path), what, "Define an operator of your own for this.")
     return False
-
-
-def _function(operator: ResolvedOperator, key: str, problems: Problems) -> Function:
-    signature = target_of(operator).signature
-    expression = operator.entry.dispatch[key]
-    parameters = {each.identifier: each.torch_annotation for each in signature.arguments}
-    expression.check_names((*parameters, *TORCH_MODULES), problems)
-    returns = result_annotation(signature.returns)
-    name = function_name(operator, key)
-    return Function(name, parameters, returns, expression.text, modules_in(expression))
 
 
 def _check_keys(operator: ResolvedOperator, problems: Problems) -> None:

@@ -1,4 +1,4 @@
-"""Check the key `driver`, and gather what its templates need."""
+"""Check the key `driver`, and decide what is built."""
 
 import os
 import shlex

@@ -2,56 +2,58 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from enum import Enum, auto
+from typing import Any, TypeAlias
 
 from .._aten.signature import Value
-from .._emit.literals import python
 from .._errors import Location, Problems
-from .._schema.expression import TORCH_MODULES, parse_expression
-from .._schema.model import Schema
+from .._schema.expression import TORCH_MODULES, Expression, parse_expression
+from .defaults import TorchConstant, default_of
 from .dispatch import traced_key
 from .operators import ResolvedOperator
-from .targets import Target, default_source, names_in, target_of, unique
+from .targets import Target, target_of
 
 _PLAIN_TYPES = ("int", "SymInt", "DeviceIndex", "float", "Scalar", "bool", "SymBool", "str")
 # Not 0 or 1, with which a formula that forgets the argument would pass.
-_ANY_NUMBER = "0.7"
+_ANY_NUMBER = 0.7
+
+
+class Sample(Enum):
+    """A tensor that the tests make up."""
+
+    VALUES = auto()
+    INDEX = auto()
+    MASK = auto()
+
+
+Example: TypeAlias = "Expression | Sample | TorchConstant | list[Example] | float | str | None"
 
 
 @dataclass(frozen=True)
 class Examples:
     operator: ResolvedOperator
-    target: Target
-    calls: Mapping[str, Mapping[str, str]]
-    """An expression for each argument, by the name of the function that makes them."""
+    calls: tuple[Mapping[str, Example], ...]
+    """The arguments of each call, by name."""
     checks: tuple[str, ...]
     """The parts of opcheck that apply."""
     dtype: str
     """The widest floating dtype that its kernel takes."""
 
 
-def examples(
-    schema: Schema, operators: Sequence[ResolvedOperator], problems: Problems
-) -> Mapping[str, object]:
+def plan_examples(
+    operators: Sequence[ResolvedOperator], problems: Problems
+) -> tuple[Examples, ...]:
     found = []
-    taken: set[str] = set()
     for operator in operators:
         entry, target = operator.entry, target_of(operator)
         calls = [_given(operator, index, problems) for index in range(len(entry.examples))]
         if not (operator.is_custom or entry.derivatives):
             continue
-        named = {
-            unique(f"example_{number}_of_{operator.identifier}", taken): call
-            for number, call in enumerate(calls or _guessed(target), start=1)
-        }
+        calls = calls or _guessed(target)
         is_narrow = operator.is_custom and "float64" not in (operator.dtypes or ["float64"])
-        dtype = "torch.float32" if is_narrow else "torch.float64"
-        found.append(Examples(operator, target, named, _checks(operator), dtype))
-    every_call = (call for each in found for call in each.calls.values())
-    return {
-        "_examples": found,
-        "_example_uses": names_in(source for call in every_call for source in call.values()),
-    }
+        dtype = "float32" if is_narrow else "float64"
+        found.append(Examples(operator, tuple(calls), _checks(operator), dtype))
+    return tuple(found)
 
 
 def _checks(operator: ResolvedOperator) -> tuple[str, ...]:
@@ -75,63 +77,64 @@ def _is_traceable(operator: ResolvedOperator) -> bool:
     return len(shaped) == len(operator.results)
 
 
-def _given(operator: ResolvedOperator, index: int, problems: Problems) -> dict[str, str]:
+def _given(operator: ResolvedOperator, index: int, problems: Problems) -> dict[str, Example]:
     entry = operator.entry
     arguments = {each.name: each for each in target_of(operator).signature.arguments}
     given = entry.examples[index]
     for name in given.keys() - arguments.keys():
         problems.unknown(entry.where_key("examples", index, name), "argument", name, arguments)
-    call = {}
+    call: dict[str, Example] = {}
     for name, argument in arguments.items():
         if name in given:
             location = entry.where("examples", index, name)
-            call[name] = _source(argument, given[name], location, problems)
+            call[name] = _read(argument, given[name], location, problems)
         elif argument.default is None and argument.is_optional:
-            call[name] = "None"
+            call[name] = None
         elif argument.default is None:
             what = f"the example has no value for '{name}'"
             problems.add(entry.where("examples", index), what, "Add one.")
     return call
 
 
-def _source(argument: Value, value: Any, location: Location, problems: Problems) -> str:
+def _read(argument: Value, value: Any, location: Location, problems: Problems) -> Example:
     if isinstance(value, tuple):
-        return f"[{', '.join(_source(argument, item, location, problems) for item in value)}]"
+        return [_read(argument, item, location, problems) for item in value]
     if not isinstance(value, str) or argument.base_type == "str":
-        return python(value)
+        return value
     try:
         expression = parse_expression(value, location)
     except ValueError as reason:
         fix = "Write a torch expression, in quotes if it has a comma: 'torch.randn(3, 4)'."
         problems.add(location, f"not a valid expression: {reason}", fix)
-        return "None"
+        return None
     expression.check_names(TORCH_MODULES, problems)
-    return expression.text
+    return expression
 
 
-def _guessed(target: Target) -> list[dict[str, str]]:
+def _guessed(target: Target) -> list[dict[str, Example]]:
     arguments = target.signature.arguments
-    full = {each.name: guess for each in arguments if (guess := _guess(each))}
-    absent = {each.name: "None" for each in arguments if each.type == "Tensor?"}
+    full: dict[str, Example] = {}
+    for each in arguments:
+        guess = _guess(each)
+        if guess is not None or (each.is_optional and not default_of(each)):
+            full[each.name] = guess
+    absent: dict[str, Example] = {each.name: None for each in arguments if each.type == "Tensor?"}
     return [full, full | absent] if absent else [full]
 
 
-def _guess(argument: Value) -> str | None:
+def _guess(argument: Value) -> Example:
+    """None where the argument can do without a value, or none can be made up."""
     kind = argument.base_type
     if argument.is_tensor:
         is_index = argument.name in ("index", "indices")
         is_mask = argument.name in ("mask", "condition")
-        item = (
-            "torch.tensor([2, 0, 1])" if is_index else "_sample() > 0" if is_mask else "_sample()"
-        )
-        return f"[{item}, {item}]" if argument.is_list else item
+        sample = Sample.INDEX if is_index else Sample.MASK if is_mask else Sample.VALUES
+        return [sample, sample] if argument.is_list else sample
     if argument.type in ("float", "Scalar"):
         return _ANY_NUMBER
-    if default_source(argument):
+    if default_of(argument) or argument.is_optional:
         return None
-    if argument.is_optional:
-        return "None"
     if kind not in _PLAIN_TYPES or kind == "str":
-        return "torch.float64" if kind == "ScalarType" else None
-    item = "True" if "ool" in kind else "0" if "dim" in argument.name else "2"
-    return f"[{item}]" if argument.is_list else item
+        return TorchConstant("float64") if kind == "ScalarType" else None
+    item = True if "ool" in kind else 0 if "dim" in argument.name else 2
+    return [item] if argument.is_list else item

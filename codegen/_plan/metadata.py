@@ -1,25 +1,22 @@
-"""The key `tensor_metadata`, for `_serialization.py`."""
+"""The key `tensor_metadata`."""
 
 import keyword
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from .._errors import Problems, quoted
 from .._schema.model import MetadataField, Schema
-from .operators import ResolvedOperator
 
 _TYPES: dict[str, type] = {"str": str, "int": int, "float": float, "bool": bool}
 
 
-def metadata(
-    schema: Schema, operators: Sequence[ResolvedOperator], problems: Problems
-) -> Mapping[str, object]:
+def plan_metadata(schema: Schema, problems: Problems) -> Mapping[str, object]:
     defaults = {}
     for name, field in schema.tensor_metadata.items():
         if not (name.isascii() and name.isidentifier()) or keyword.iskeyword(name):
             fix = "It becomes a keyword argument: use letters, digits and underscores."
             problems.add(field.where_key(), f"{quoted(name)} cannot name a field", fix)
         defaults[name] = _default(field, problems)
-    return {"_metadata": defaults}
+    return defaults
 
 
 def _default(field: MetadataField, problems: Problems) -> object:

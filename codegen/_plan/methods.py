@@ -1,8 +1,8 @@
-"""How users call an operator: the package's `ops`, a Tensor `method` and an nn `module`."""
+"""How users call an operator: a Tensor `method` and an nn `module`."""
 
 import keyword
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -12,64 +12,41 @@ from .._errors import Problems
 from .._installation import package_folder
 from .._schema.model import Schema
 from .operators import ResolvedOperator
-from .targets import attribute, default_source, names_in, result_annotation, target_of, unique
+from .targets import Target, target_of, unique
 
 _IMPORTED_BY_NN = frozenset({"Any", "Sequence", "Tensor", "torch"})
-
-
-@dataclass(frozen=True)
-class Stub:
-    operator: ResolvedOperator
-    name: str
-    parameters: tuple[str, ...]
-    returns: str
-    is_overloaded: bool
 
 
 @dataclass(frozen=True)
 class ModuleClass:
     operator: ResolvedOperator
     name: str
-    options: tuple[str, ...]
-    """The constructor's arguments."""
-    constructor: tuple[str, ...]
-    forward: tuple[str, ...]
-    returns: str
-    callee: str
-    call: tuple[str, ...]
+    parameters: Mapping[str, Value]
+    """The operator's arguments. `forward` takes the tensors, and the constructor the others."""
+
+    @property
+    def options(self) -> tuple[str, ...]:
+        return tuple(name for name, value in self.parameters.items() if not value.is_tensor)
 
 
-def methods(
+@dataclass(frozen=True)
+class Methods:
+    of_tensor: Mapping[str, tuple[Target, ...]]
+    """Each method's name, with the overloads of one operator that share it."""
+    modules: tuple[ModuleClass, ...]
+
+
+def plan_methods(
     schema: Schema, operators: Sequence[ResolvedOperator], problems: Problems
-) -> Mapping[str, object]:
-    custom = sorted((each for each in operators if each.is_custom), key=lambda each: each.key)
-    packets = [target_of(operator).packet for operator in custom]
-    stubs = [_stub(each, packets.count(target_of(each).packet) > 1) for each in custom]
-    classes = _module_classes(operators, problems)
-    namespace = attribute("_ops", schema.backend.name)
-    return {
-        "_stubs": stubs,
-        "_stub_uses": _uses((*each.parameters, each.returns) for each in stubs),
-        "_packets": {_public(name): attribute(namespace, name) for name in packets},
-        "_methods": _tensor_methods(schema, operators, problems),
-        "_modules": classes,
-        "_module_uses": _uses((*each.constructor, *each.forward, each.returns) for each in classes),
-    }
-
-
-def _stub(operator: ResolvedOperator, is_overloaded: bool) -> Stub:
-    name = _public(target_of(operator).packet)
-    returns = result_annotation(operator.signature.returns)
-    parameters = _declare((each.identifier, each) for each in operator.arguments)
-    return Stub(operator, name, parameters, returns, is_overloaded)
+) -> Methods:
+    modules = _module_classes(operators, problems)
+    return Methods(_tensor_methods(schema, operators, problems), tuple(modules))
 
 
 def _tensor_methods(
     schema: Schema, operators: Sequence[ResolvedOperator], problems: Problems
-) -> dict[str, str]:
-    """Each method's name, with the operator that it calls."""
-    found: dict[str, str] = {}
-    packets: dict[str, str] = {}
+) -> dict[str, tuple[Target, ...]]:
+    found: dict[str, tuple[Target, ...]] = {}
     own = (schema.backend.name, f"is_{schema.backend.name}")
     for operator in operators:
         given, target = operator.entry.method, target_of(operator)
@@ -87,12 +64,15 @@ def _tensor_methods(
         elif not first or first[0].type != "Tensor" or first[0].keyword_only:
             what = "a method needs a Tensor as the operator's first argument"
             problems.add(location, what, "Reorder the signature, or remove 'method'.")
-        elif packets.setdefault(name, target.packet_path) != target.packet_path:
+        elif name in found and not _share_a_packet(found[name][0], target):
             problems.add(location, f"another operator has the method '{name}'", "Rename one.")
         else:
-            # Overloads that share a method leave the choice among them to PyTorch.
-            found[name] = target.packet_path if name in found else target.path
+            found[name] = (*found.get(name, ()), target)
     return found
+
+
+def _share_a_packet(first: Target, second: Target) -> bool:
+    return (first.namespace, first.packet) == (second.namespace, second.packet)
 
 
 def _module_classes(operators: Sequence[ResolvedOperator], problems: Problems) -> list[ModuleClass]:
@@ -117,48 +97,17 @@ def _module_classes(operators: Sequence[ResolvedOperator], problems: Problems) -
 
 
 def _module_class(operator: ResolvedOperator, name: str, problems: Problems) -> ModuleClass:
-    target = target_of(operator)
-    taken = {argument.identifier for argument in target.signature.arguments}
-    tensors: dict[str, Value] = {}
-    options: dict[str, Value] = {}
-    values = {}
-    for argument in target.signature.arguments:
-        parameter = unique("input", taken) if argument.name == "self" else argument.identifier
-        (tensors if argument.is_tensor else options)[parameter] = argument
-        values[argument.name] = parameter if argument.is_tensor else f"self.{parameter}"
-    for option in sorted(options.keys() & attributes("Module")):
+    arguments = target_of(operator).signature.arguments
+    taken = {argument.identifier for argument in arguments}
+    parameters = {
+        unique("input", taken) if each.name == "self" else each.identifier: each
+        for each in arguments
+    }
+    module = ModuleClass(operator, name, parameters)
+    for option in sorted(set(module.options) & attributes("Module")):
         what = f"the module's '{option}' would shadow torch.nn.Module.{option}"
         problems.add(operator.entry.where("module"), what, "Rename the argument.")
-    return ModuleClass(
-        operator,
-        name,
-        tuple(options),
-        _declare(options.items()),
-        _declare(tensors.items()),
-        result_annotation(target.signature.returns),
-        target.path,
-        tuple(target.call_arguments(values)),
-    )
-
-
-def _declare(arguments: Iterable[tuple[str, Value]]) -> tuple[str, ...]:
-    parameters: list[str] = []
-    for name, argument in arguments:
-        if argument.keyword_only and "*" not in parameters:
-            parameters.append("*")
-        default = default_source(argument)
-        annotation = argument.torch_annotation
-        parameters.append(f"{name}: {annotation}" + (f" = {default}" if default else ""))
-    return tuple(parameters)
-
-
-def _uses(declarations: Iterable[Iterable[str]]) -> frozenset[str]:
-    sources = (source for each in declarations for source in each if source != "*")
-    return names_in(re.sub(r"^\w+:", "_:", source) for source in sources)
-
-
-def _public(name: str) -> str:
-    return f"{name}_" if keyword.iskeyword(name) else name
+    return module
 
 
 def _is_name(name: str) -> bool:

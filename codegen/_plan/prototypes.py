@@ -1,8 +1,9 @@
-"""The C prototype of a device kernel, from its operator's signature."""
+"""What a device kernel takes, from its operator's signature."""
 
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from enum import Enum, auto
 
 from .._aten.signature import Value
 from .operators import ResolvedOperator
@@ -20,23 +21,42 @@ _WORDS = """
 """
 _RESERVED = frozenset(_WORDS.split())
 
-_C_TYPES = {
-    "int": "int64_t",
-    "SymInt": "int64_t",
-    "DeviceIndex": "int64_t",
-    "float": "double",
-    "bool": "bool",
-    "SymBool": "bool",
-    "Scalar": "BgScalar",
-    "ScalarType": "BgDType",
-    "int[]": "BgInts",
-    "SymInt[]": "BgInts",
-    "bool[]": "BgInts",
-    "float[]": "BgFloats",
-    "Tensor[]": "BgTensors",
-    "Tensor?[]": "BgTensors",
+
+class Kind(Enum):
+    """The kinds of value that driver.h can pass."""
+
+    TENSOR = auto()
+    TENSORS = auto()
+    INT = auto()
+    INTS = auto()
+    FLOAT = auto()
+    FLOATS = auto()
+    BOOL = auto()
+    SCALAR = auto()
+    DTYPE = auto()
+    TEXT = auto()
+    SEED = auto()
+
+
+@dataclass(frozen=True)
+class Passed:
+    kind: Kind
+    by_pointer: bool
+
+
+_KINDS = {
+    "Tensor": Kind.TENSOR,
+    **dict.fromkeys(("Tensor[]", "Tensor?[]"), Kind.TENSORS),
+    **dict.fromkeys(("int", "SymInt", "DeviceIndex"), Kind.INT),
+    **dict.fromkeys(("int[]", "SymInt[]", "bool[]"), Kind.INTS),
+    "float": Kind.FLOAT,
+    "float[]": Kind.FLOATS,
+    **dict.fromkeys(("bool", "SymBool"), Kind.BOOL),
+    "Scalar": Kind.SCALAR,
+    "ScalarType": Kind.DTYPE,
+    "str": Kind.TEXT,
+    "Generator": Kind.SEED,
 }
-_TENSOR = "const BgTensor*"
 _LEFT_OUT = ("Device", "Layout", "MemoryFormat")
 """The runtime has acted on these before a kernel is called."""
 
@@ -44,22 +64,12 @@ _LEFT_OUT = ("Device", "Layout", "MemoryFormat")
 @dataclass(frozen=True)
 class Parameter:
     name: str
-    """In C."""
-    type: str | None
-    """None if C has no type for the value."""
+    """Free in C and C++. The key `dtypes_of` knows a tensor by it."""
+    type: Passed | None
+    """None if driver.h cannot pass the value."""
     position: int
     """Among the operator's arguments, followed by its results."""
     value: Value
-
-    @property
-    def declaration(self) -> str:
-        return f"{self.type} {self.name}"
-
-    @property
-    def unpacked(self) -> str:
-        """Its value in an invoker, where `arguments` holds a pointer for each position."""
-        pointer = f"arguments[{self.position}]"
-        return pointer if str(self.type).endswith("*") else f"*(const {self.type}*){pointer}"
 
 
 def is_reserved(name: str) -> bool:
@@ -75,7 +85,7 @@ def parameters_of(operator: ResolvedOperator) -> tuple[Parameter, ...]:
     wanted += [result.name or name for result, name in zip(results, unnamed, strict=True)]
     values = zip(_free_names(wanted), (*operator.arguments, *results), strict=True)
     return tuple(
-        Parameter(name, _c_type(value), position, value)
+        Parameter(name, _passed(value), position, value)
         for position, (name, value) in enumerate(values)
         if value.base_type not in _LEFT_OUT or position >= len(operator.arguments)
     )
@@ -91,9 +101,10 @@ def _free_names(wanted: Iterable[str]) -> Iterator[str]:
         yield free
 
 
-def _c_type(value: Value) -> str | None:
-    spelled = re.sub(r"\[\d*\]", "[]", value.type).removesuffix("?")
-    if special := {"Tensor": _TENSOR, "str": "const char*", "Generator": "uint64_t"}.get(spelled):
-        return special
-    plain = _C_TYPES.get(spelled)
-    return f"const {plain}*" if plain and value.is_optional else plain
+def _passed(value: Value) -> Passed | None:
+    kind = _KINDS.get(re.sub(r"\[\d*\]", "[]", value.type).removesuffix("?"))
+    if kind is None:
+        return None
+    # A call without a generator still gets a seed, from the device's own.
+    may_be_absent = value.is_optional and kind is not Kind.SEED
+    return Passed(kind, by_pointer=may_be_absent or kind in (Kind.TENSOR, Kind.TEXT))

@@ -39,33 +39,33 @@ def results_of(signature: Signature) -> Results:
     return Results(values, synonyms)
 
 
-def value_names(signature: Signature, results: Results) -> dict[str, str]:
-    """The arguments and results, each with its annotation."""
-    names = {name: value.torch_annotation for name, value in results.values.items()}
-    names |= {synonym: names[name] for synonym, name in results.synonyms.items()}
-    return {each.identifier: each.torch_annotation for each in signature.arguments} | names
+def value_names(signature: Signature, results: Results) -> dict[str, Value]:
+    """The arguments and results."""
+    synonyms = {synonym: results.values[name] for synonym, name in results.synonyms.items()}
+    return {each.identifier: each for each in signature.arguments} | results.values | synonyms
 
 
-def gradient_names(results: Results, differentiable: Collection[str]) -> dict[str, str]:
+def gradient_names(results: Results, differentiable: Collection[str]) -> dict[str, Value]:
     """What a backward formula has besides the arguments and results."""
-    types = {name: results.values[name].torch_annotation for name in differentiable}
+    types = {f"grad_{name}": results.values[name].type for name in differentiable}
     are_flat = len(types) == 1 or set(types.values()) == {"Tensor"}
-    return {
+    types = {
         "grad": next(iter(types.values()), "Tensor"),
-        "grads": "Sequence[Tensor]" if are_flat else "Sequence[Any]",
-        **{f"grad_{name}": annotation for name, annotation in types.items()},
-        "grad_input_mask": "Sequence[bool]",
+        "grads": "Tensor[]" if are_flat else "Any[]",
+        **types,
+        "grad_input_mask": "bool[]",
     }
+    return {name: Value(name, type_) for name, type_ in types.items()}
 
 
-def tangent_names(signature: Signature, non_differentiable: Collection[str]) -> dict[str, str]:
+def tangent_names(signature: Signature, non_differentiable: Collection[str]) -> dict[str, Value]:
     """What a forward formula has besides the arguments and results."""
     names = {}
     for argument in signature.arguments:
         if argument.is_tensor:
-            names[f"{argument.name}_p"] = argument.torch_annotation
+            names[f"{argument.name}_p"] = argument
             if argument.name not in non_differentiable:
-                names[f"{argument.name}_t"] = argument.torch_annotation
+                names[f"{argument.name}_t"] = argument
     return names
 
 

@@ -5,8 +5,9 @@ import tokenize
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from .._emit.functions import kernel_function, module_of
+from .._emit.functions import kernel_function
 from .._emit.project import Project
+from .._emit.python import module_of
 from .._emit.templates import PARTIALS
 from .._errors import InputError, Problems
 from .._plan.kernels import Kernels, check_parameters, definitions

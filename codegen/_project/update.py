@@ -1,15 +1,12 @@
 """Bring a project folder up to date with a schema, or say how it differs."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from .._emit.project import Project, render_project
-from .._emit.templates import collect_templates
-from .._errors import Problems
+from .._emit.project import Project
 from .._files import content_hash
 from .._installation import VERSION, torch_version
-from .._plan.backend import Resolved
+from .._plan.backend import Backend
 from .changes import Change, plan_changes, refuse_edits
 from .commit import commit, is_unfinished, locked
 from .driver_stubs import plan_driver_files
@@ -28,27 +25,14 @@ class Plan:
     backups: Path | None = None
 
 
-def render(resolved: Resolved, overlays: Sequence[Path]) -> Project:
-    problems = Problems()
-    templates = collect_templates(
-        resolved.kernels.libraries,
-        (*resolved.overlays, *overlays),
-        problems,
-        driver=resolved.driver.copy_from if resolved.driver else None,
-    )
-    project = render_project(templates, resolved.context, problems)
-    project.notices += resolved.notices
-    return project
-
-
-def compare(resolved: Resolved, project: Project, folder: Path) -> Plan:
+def compare(backend: Backend, project: Project, folder: Path) -> Plan:
     with locked(folder, writing=False):
-        return _plan(resolved, project, folder)
+        return _plan(backend, project, folder)
 
 
-def update(resolved: Resolved, project: Project, folder: Path, *, force: bool) -> Plan:
+def update(backend: Backend, project: Project, folder: Path, *, force: bool) -> Plan:
     with locked(folder, writing=True):
-        plan = _plan(resolved, project, folder)
+        plan = _plan(backend, project, folder)
         if not force:
             refuse_edits(folder, plan.changes)
         if plan.changes or plan.manifest != plan.previous or is_unfinished(folder):
@@ -56,16 +40,16 @@ def update(resolved: Resolved, project: Project, folder: Path, *, force: bool) -
         return plan
 
 
-def _plan(resolved: Resolved, project: Project, folder: Path) -> Plan:
+def _plan(backend: Backend, project: Project, folder: Path) -> Plan:
     previous = read_manifest(folder)
     known = read_known_hashes(folder, previous)
-    package = resolved.schema.backend.package
+    package = backend.schema.backend.package
     changes = plan_changes(folder, project.files, known)
-    changes += plan_user_files(folder, package, resolved.operators, resolved.kernels, project)
-    if resolved.driver:
-        changes += plan_driver_files(folder, package, resolved.driver, project)
+    changes += plan_user_files(folder, package, backend.operators, backend.kernels, project)
+    if backend.driver:
+        changes += plan_driver_files(folder, package, backend.driver, project)
     hashes = {name: content_hash(data) for name, data in project.files.items()}
-    signatures = signatures_of(resolved.operators)
+    signatures = signatures_of(backend.operators)
     manifest = Manifest(VERSION, torch_version(), hashes, project.overridden, signatures)
 
     notices = list(project.notices)

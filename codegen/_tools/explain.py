@@ -10,7 +10,7 @@ from .._aten.forms import is_served_by_bridge
 from .._errors import BackendgenError, Location, Problems, Source, did_you_mean, quoted
 from .._installation import package_folder
 from .._plan.autograd import fallback_mode, lacks_formula
-from .._plan.backend import Resolved
+from .._plan.backend import Backend
 from .._plan.dispatch import EXPLICIT, IMPLICIT, traced_key
 from .._plan.operators import ResolvedOperator
 from .._plan.targets import target_of
@@ -36,7 +36,7 @@ class Row(NamedTuple):
     served_by: str
 
 
-def explain(resolved: Resolved, written: str) -> str:
+def explain(resolved: Backend, written: str) -> str:
     operator, group = _find(resolved, written)
     if operator and operator.is_custom:
         lines = [f"{operator.name}{operator.signature}"]
@@ -56,7 +56,7 @@ def explain(resolved: Resolved, written: str) -> str:
     return "\n".join(lines)
 
 
-def _find(resolved: Resolved, written: str) -> tuple[ResolvedOperator | None, tuple[Overload, ...]]:
+def _find(resolved: Backend, written: str) -> tuple[ResolvedOperator | None, tuple[Overload, ...]]:
     by_name = {operator.name: operator for operator in resolved.operators}
     namespace = f"{resolved.schema.backend.name}::"
     name = written.removeprefix(namespace).removesuffix(".default")
@@ -76,7 +76,7 @@ def _find(resolved: Resolved, written: str) -> tuple[ResolvedOperator | None, tu
     raise BackendgenError(f"unknown operator {quoted(name)}. {did_you_mean(name, known)}".strip())
 
 
-def _custom_table(resolved: Resolved, operator: ResolvedOperator) -> list[Row]:
+def _custom_table(resolved: Backend, operator: ResolvedOperator) -> list[Row]:
     kernels = _schema_kernels(operator)
     if operator.is_served:
         kernels["PrivateUse1"] = _device_kernel(operator)
@@ -90,7 +90,7 @@ def _custom_table(resolved: Resolved, operator: ResolvedOperator) -> list[Row]:
 
 
 def _aten_table(
-    resolved: Resolved,
+    resolved: Backend,
     operator: ResolvedOperator | None,
     group: tuple[Overload, ...],
     form: Overload,
@@ -129,7 +129,7 @@ def _pytorch_kernels(group: tuple[Overload, ...], form: Overload) -> Kernels:
     return kernels
 
 
-def _replaced_item(resolved: Resolved, loop: Overload) -> str | None:
+def _replaced_item(resolved: Backend, loop: Overload) -> str | None:
     """The operator with the schema's autograd kernel that a foreach operator loops over."""
     for operator in resolved.operators:
         entry, target = operator.entry, target_of(operator)
@@ -140,7 +140,7 @@ def _replaced_item(resolved: Resolved, loop: Overload) -> str | None:
     return None
 
 
-def _table(resolved: Resolved, kernels: Kernels, backends: tuple[str, ...]) -> list[Row]:
+def _table(resolved: Backend, kernels: Kernels, backends: tuple[str, ...]) -> list[Row]:
     schema = resolved.schema
     fallbacks = {
         "PrivateUse1": f"the CPU fallback ({schema.fallback})",

@@ -11,9 +11,9 @@ import pytest
 import yaml
 from backendgen._aten.catalog import installed_aten
 from backendgen._aten.forms import aten_forms, why_no_kernel
+from backendgen._emit.project import render
 from backendgen._errors import InputError
-from backendgen._plan.backend import resolve
-from backendgen._project.update import render
+from backendgen._plan.backend import plan_backend
 
 NAMES = ("x", "self", "from", "lambda", "min", "list", "input", "out", "generator", "Array", "no")
 TYPES = ("Tensor", "Tensor?", "Tensor[]", "int", "int[2]", "float?", "bool", "str", "Scalar")
@@ -73,7 +73,7 @@ VALUES = (
 
 
 def assert_compiles(path):
-    project = render(resolve(path), ())
+    project = render(plan_backend(path), ())
     for name, data in project.files.items():
         if name.endswith((".py", ".pyi")) and name.count("/") == 1:
             compile(data, name, "exec")

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 from backendgen._errors import InputError
-from backendgen._plan.backend import resolve
+from backendgen._plan.backend import plan_backend
 
 HEADER = "schema_version: 1\nbackend: {name: acme}\n"
 DRIVER = "driver: {sources: [driver.c, kernels.c]}\n"
@@ -48,7 +48,7 @@ def test_a_mistake_is_named(tmp_path, body, message):
     (tmp_path / "empty").mkdir()
     (tmp_path / "acme.yaml").write_text(HEADER + body)
     with pytest.raises(InputError) as caught:
-        resolve(tmp_path / "acme.yaml")
+        plan_backend(tmp_path / "acme.yaml")
     assert message in str(caught.value)
     assert len(caught.value.problems) == 1
 

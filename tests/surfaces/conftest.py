@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from backendgen._errors import InputError
-from backendgen._plan.backend import resolve
+from backendgen._plan.backend import plan_backend
 
 HERE = Path(__file__).parent
 HEADER = "schema_version: 1\nbackend: {name: acme}\n"
@@ -20,7 +20,7 @@ def errors_in(tmp_path):
         path = tmp_path / "acme.yaml"
         path.write_text(header + body)
         with pytest.raises(InputError) as caught:
-            resolve(path)
+            plan_backend(path)
         return str(caught.value).replace(f"{tmp_path}/", "")
 
     return check

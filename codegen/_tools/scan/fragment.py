@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 from ..._errors import InputError
-from ..._plan.backend import resolve
+from ..._plan.backend import plan_backend
 from ..._plan.operators import identifiers_for
 from ..._schema import dtypes
 from .remaining import Gap
@@ -46,7 +46,7 @@ def _refused_lines(report: Report, lines: list[str]) -> dict[int, str]:
         }
         combined.write_text(json.dumps(fields, ensure_ascii=False), encoding="utf-8")
         try:
-            resolve(combined)
+            plan_backend(combined)
         except InputError as error:
             return {
                 problem.location.line - 1: f"Unfinished: {problem.what}. {problem.fix}"

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ..._installation import torch_version
-from ..._plan.backend import Resolved
+from ..._plan.backend import Backend
 from .model import PHASES, Outcome, Usage, Way
 from .remaining import Gap, find_gaps
 
@@ -16,7 +16,7 @@ FORMAT_VERSION = 1
 
 @dataclass(frozen=True)
 class Report:
-    resolved: Resolved
+    resolved: Backend
     outcome: Outcome
     device_kernels: bool
 

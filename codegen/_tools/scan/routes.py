@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 from ..._aten.catalog import installed_aten
 from ..._aten.forms import is_served_by_bridge
-from ..._plan.backend import Resolved
+from ..._emit.project import render
+from ..._plan.backend import Backend
 from ..._plan.operators import ResolvedOperator
-from ..._project.update import render
 from .model import Way
 
 # _runtime/essentials.py sends these to the CPU, although PyTorch has composites for them.
@@ -91,7 +91,7 @@ class Routes:
         return Route(key, Way.FALLBACK if needs_kernel else None)
 
 
-def routes_of(resolved: Resolved) -> Routes:
+def routes_of(resolved: Backend) -> Routes:
     routes = Routes("")
     if any(operator.function for operator in resolved.operators):
         files = render(resolved, ()).files

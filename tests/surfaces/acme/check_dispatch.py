@@ -7,13 +7,13 @@ import pytest
 import torch
 import torch_acme  # noqa: F401
 from backendgen._aten.catalog import installed_aten
-from backendgen._plan.backend import resolve
+from backendgen._plan.backend import plan_backend
 from backendgen._tools.explain import explain
 from torch._dispatch.python import enable_python_dispatcher
 from torch.testing import assert_close
 
 ops = torch.ops.acme
-RESOLVED = resolve(Path(__file__).with_name("schema.yaml"))
+RESOLVED = plan_backend(Path(__file__).with_name("schema.yaml"))
 
 LIVE_SOURCES = {
     "math kernel": ("CompositeImplicitAutograd",),

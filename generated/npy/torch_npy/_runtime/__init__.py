@@ -4,7 +4,8 @@
 
 Each line imports only from the lines above it:
 
-    config, environment, dtypes, compat
+    config
+    environment, dtypes, compat
     toolchain     compiles csrc/ and the driver, into the cache
     bridge        csrc/, as Python sees it
     device        devices, memory, streams, generators, checkpoints

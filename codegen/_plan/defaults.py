@@ -1,0 +1,64 @@
+"""The value of an argument's default, which a signature gives as text."""
+
+import ast
+import re
+from dataclasses import dataclass
+
+from .._aten.signature import Value
+
+
+@dataclass(frozen=True)
+class TorchConstant:
+    """A dtype, layout or memory format, by its name in the module torch."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class Default:
+    value: TorchConstant | tuple[object, ...] | complex | str | None
+
+
+_NAMED: dict[tuple[str, str], TorchConstant | int] = {
+    ("int", "Mean"): 1,
+    ("ScalarType", "float"): TorchConstant("float32"),
+    ("ScalarType", "long"): TorchConstant("int64"),
+    ("MemoryFormat", "contiguous_format"): TorchConstant("contiguous_format"),
+    ("Layout", "strided"): TorchConstant("strided"),
+}
+_LITERAL_TYPES: dict[str, tuple[type, ...]] = {
+    "int": (int,),
+    "SymInt": (int,),
+    "DeviceIndex": (int,),
+    "float": (int, float),
+    "Scalar": (int, float, complex, bool),
+    "bool": (bool,),
+    "SymBool": (bool,),
+    "str": (str,),
+}
+
+
+def default_of(argument: Value) -> Default | None:
+    """None if the argument has no default that fits its type."""
+    text = argument.default
+    if text is None or text == "None":
+        return Default(None) if text and argument.is_optional else None
+    if not argument.is_list and (argument.base_type, text) in _NAMED:
+        return Default(_NAMED[argument.base_type, text])
+    # PyTorch's parser refuses or misreads these, though Python takes them.
+    is_text = argument.base_type == "str"
+    if argument.is_list if is_text else re.search(r"(?<![eE])\+|_|0[xXoObB]", text):
+        return None
+    try:
+        value = ast.literal_eval(text)
+    except (SyntaxError, ValueError):
+        return None
+    if argument.is_list and not isinstance(value, list):
+        length = argument.type.partition("[")[2].partition("]")[0]
+        if not length:
+            return None
+        value = [value] * int(length)
+    items = value if argument.is_list else [value]
+    if not all(type(item) in _LITERAL_TYPES.get(argument.base_type, ()) for item in items):
+        return None
+    return Default(tuple(value) if argument.is_list else value)
