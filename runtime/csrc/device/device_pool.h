@@ -1,4 +1,5 @@
-// The cached blocks of one device, and its statistics. The allocator locks around it.
+// The cached blocks of one device, and its statistics. The allocator locks around it, so nothing
+// here calls the driver. See Note [No lock around the driver].
 #pragma once
 
 #include <c10/core/CachingDeviceAllocator.h>
@@ -24,8 +25,15 @@ struct Block {
   char* address = nullptr;
   size_t requested = 0;
   std::vector<c10::Stream> other_streams{};
+};
+
+// A block that its tensor has let go of, and that other streams may still use.
+struct WaitingBlock {
+  Block* block;
   std::list<Event> last_uses{};
 };
+// Shared, so that any thread can ask the events, and the last one release them, unlocked.
+using WaitingBlocks = std::vector<std::shared_ptr<const WaitingBlock>>;
 
 inline size_t round_up(size_t nbytes) {
   return (nbytes + kGranule - 1) / kGranule * kGranule;
@@ -34,9 +42,13 @@ inline size_t round_up(size_t nbytes) {
 class DevicePool {
  public:
   c10::CachingDeviceAllocator::DeviceStats stats;
+  WaitingBlocks waiting;
+  // Bytes that the driver is being asked for. They count against the capacity already.
+  size_t promised = 0;
+  // Unlike the statistics, it is never reset.
+  uint64_t blocks_freed = 0;
 
   Block* take(c10::Stream stream, size_t size) {
-    collect_waiting();
     const auto last = free_.upper_bound({stream.id(), size + size / kOversizeDivisor});
     for (auto bin = free_.lower_bound({stream.id(), size}); bin != last; ++bin) {
       if (bin->second.empty()) continue;
@@ -47,63 +59,54 @@ class DevicePool {
     return nullptr;
   }
 
-  void give_back(Block* block) {
-    for (const c10::Stream& stream : block->other_streams) block->last_uses.emplace_back(stream);
-    block->other_streams.clear();
-    if (block->last_uses.empty()) return make_free(block);
-    waiting_.push_back(block);
+  void cache(Block* block) { free_[{block->stream.id(), block->size}].push_back(block); }
+
+  void make_free(Block* block) {
+    stats.active[0].decrease(1);
+    stats.active_bytes[0].decrease(round_up(block->requested));
+    cache(block);
   }
 
-  // Removes free blocks, the largest first, until they add up to `nbytes`.
-  std::vector<Block*> evict(size_t nbytes) {
-    collect_waiting();
-    std::vector<Block*> evicted;
-    for (size_t total = 0; total < nbytes && !free_.empty();) {
+  // Removes the largest free block of the last stream that has any.
+  Block* evict() {
+    while (!free_.empty()) {
       const auto bin = std::prev(free_.end());
-      if (bin->second.empty()) {
-        free_.erase(bin);
-        continue;
+      if (!bin->second.empty()) {
+        Block* block = bin->second.back();
+        bin->second.pop_back();
+        return block;
       }
-      evicted.push_back(bin->second.back());
-      bin->second.pop_back();
-      total += evicted.back()->size;
+      free_.erase(bin);
     }
-    return evicted;
-  }
-
-  void finish_waiting() const {
-    for (const Block* block : waiting_) {
-      for (const Event& event : block->last_uses) event.synchronize();
-    }
+    return nullptr;
   }
 
   size_t allocated() const { return stats.allocated_bytes[0].current; }
   size_t reserved() const { return stats.reserved_bytes[0].current; }
 
-  size_t excess_after_adding(size_t size) {
-    high_water_ = std::max(high_water_, allocated() + size);
-    const size_t limit = high_water_ + high_water_ / 2 + kTrimSlack;
+  size_t excess_after_adding(size_t size) const {
+    const size_t most_in_use = std::max(high_water_, allocated() + size);
+    const size_t limit = most_in_use + most_in_use / 2 + kTrimSlack;
     return std::max(reserved() + size, limit) - limit;
   }
 
+  void count_new_block(size_t size) {
+    high_water_ = std::max(high_water_, allocated() + size);
+    ++stats.num_device_alloc;
+    stats.segment[0].increase(1);
+    stats.reserved_bytes[0].increase(size);
+  }
+
+  void count_freed_block(size_t size) {
+    ++blocks_freed;
+    ++stats.num_device_free;
+    stats.segment[0].decrease(1);
+    stats.reserved_bytes[0].decrease(size);
+  }
+
  private:
-  void make_free(Block* block) {
-    stats.active[0].decrease(1);
-    stats.active_bytes[0].decrease(round_up(block->requested));
-    free_[{block->stream.id(), block->size}].push_back(block);
-  }
-
-  void collect_waiting() {
-    std::erase_if(waiting_, [&](Block* block) {
-      block->last_uses.remove_if([](const Event& event) { return event.happened(); });
-      if (block->last_uses.empty()) make_free(block);
-      return block->last_uses.empty();
-    });
-  }
-
   // A block is reused only on its own stream, whose order makes that safe.
   std::map<std::pair<c10::StreamId, size_t>, std::vector<Block*>> free_;
-  std::vector<Block*> waiting_;
   size_t high_water_ = 0;
 };
 

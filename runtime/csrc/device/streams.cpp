@@ -2,7 +2,7 @@
 
 #include <array>
 #include <atomic>
-#include <list>
+#include <deque>
 #include <unordered_map>
 
 #include "fork_safe_mutex.h"
@@ -45,25 +45,38 @@ void check_stream(c10::Stream stream) {
 
 struct KeptStorage {
   KeptStorage(c10::Storage storage, c10::Stream stream)
-      : storage(std::move(storage)), done(stream) {}
+      : storage(std::move(storage)), stream(stream), done(stream) {}
   c10::Storage storage;
+  c10::Stream stream;
   Event done;
 };
+// Shared, so that it is asked and destroyed unlocked. See Note [No lock around the driver].
+using SharedKeptStorage = std::shared_ptr<const KeptStorage>;
 
 ForkSafeMutex& stream_mutex = *new ForkSafeMutex();
 // By stream, so that one that is held up does not keep the storages of the others.
-auto& kept_storages = *new std::unordered_map<c10::Stream, std::list<KeptStorage>>();
+auto& kept_storages = *new std::unordered_map<c10::Stream, std::deque<SharedKeptStorage>>();
+
+// Takes a storage off its queue, unless another thread has, and gives the oldest that is left.
+SharedKeptStorage drop_kept(const SharedKeptStorage& finished) {
+  const std::lock_guard lock(stream_mutex);
+  auto& queue = kept_storages[finished->stream];
+  if (!queue.empty() && queue.front() == finished) queue.pop_front();
+  return queue.empty() ? nullptr : queue.front();
+}
 
 }  // namespace
 
 void drop_finished_storages() {
-  // Declared first, so that it dies unlocked: freeing a storage can take the GIL.
-  std::list<KeptStorage> finished;
-  const std::lock_guard lock(stream_mutex);
-  for (auto& [stream, kept] : kept_storages) {
-    while (!kept.empty() && kept.front().done.happened()) {
-      finished.splice(finished.end(), kept, kept.begin());
+  std::vector<SharedKeptStorage> oldest;
+  {
+    const std::lock_guard lock(stream_mutex);
+    for (const auto& [stream, queue] : kept_storages) {
+      if (!queue.empty()) oldest.push_back(queue.front());
     }
+  }
+  for (SharedKeptStorage& kept : oldest) {
+    while (kept && kept->done.happened()) kept = drop_kept(kept);
   }
 }
 
@@ -90,11 +103,13 @@ BgStream stream_handle(c10::Stream stream) {
   check_stream(stream);
   StreamSlot& slot = streams_of(stream.device_index()).slots[stream.id()];
   if (!slot.created) {
+    const int priority = stream.id() > kPoolSize ? -1 : 0;
+    BgStream handle = nullptr;
+    check_driver(driver().stream_create(stream.device_index(), priority, &handle), "stream_create");
+    // Of threads that get here together, the first one's stream serves all. The rest stay idle.
     const std::lock_guard lock(stream_mutex);
     if (!slot.created) {
-      const int priority = stream.id() > kPoolSize ? -1 : 0;
-      check_driver(driver().stream_create(stream.device_index(), priority, &slot.handle),
-                   "stream_create");
+      slot.handle = handle;
       slot.created = true;
     }
   }
@@ -114,12 +129,10 @@ void synchronize_device(c10::DeviceIndex device) {
 }
 
 void keep_until_done(c10::Storage storage, c10::Stream stream) {
-  std::list<KeptStorage> kept;
-  kept.emplace_back(std::move(storage), stream);
+  const auto kept = std::make_shared<const KeptStorage>(std::move(storage), stream);
   {
     const std::lock_guard lock(stream_mutex);
-    std::list<KeptStorage>& queue = kept_storages[stream];
-    queue.splice(queue.end(), kept);
+    kept_storages[stream].push_back(kept);
   }
   drop_finished_storages();
 }

@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <cstring>
 
+#include "allocator.h"
 #include "descriptors.h"
-#include "fork_safe_mutex.h"
+#include "errand.h"
 #include "storage.h"
 #include "streams.h"
 #include "transfer.h"
@@ -14,9 +15,6 @@ namespace {
 
 // Beyond this many, a driver call for each run costs more than moving the whole span twice.
 constexpr size_t kMostRuns = 256;
-
-// Keeps two merges into one span from undoing each other.
-ForkSafeMutex& upload_mutex = *new ForkSafeMutex();
 
 // A tensor's memory, as runs of adjacent bytes.
 class Runs {
@@ -67,7 +65,11 @@ void merge_on_host(const at::Tensor& tensor, const char* host, const Runs& runs)
   void* device = tensor.mutable_data_ptr();
   const auto merged = std::make_unique_for_overwrite<char[]>(span);
   synchronize_device(stream.device_index());
-  const std::lock_guard lock(upload_mutex);
+  // Two merges into one allocation take turns, or the later upload would undo the earlier.
+  const Errand merge(static_cast<char*>(device) - locate(device).offset);
+  TORCH_CHECK(merge.wait_for_earlier(), "Code that the ", backend().name,
+              " driver called cannot write to a strided view while another such write to the same "
+              "memory is under way. Write it after the driver's call has returned.");
   queue_download(merged.get(), device, span);
   synchronize_stream(stream);
   runs.for_each_offset(

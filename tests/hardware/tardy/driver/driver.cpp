@@ -2,6 +2,7 @@
 #include <cstring>
 #include <utility>
 
+#include "hooks.h"
 #include "queues.h"
 
 namespace {
@@ -74,6 +75,15 @@ extern "C" BG_EXPORT void fail_next_copy() {
   fails_next_copy = true;
 }
 
+extern "C" BG_EXPORT void set_hook(Hook hook) {
+  current_hook = hook;
+}
+
+extern "C" BG_EXPORT size_t bytes_used(int32_t device) {
+  const std::lock_guard lock(device_mutex);
+  return used[device];
+}
+
 const BgDriver* bg_driver() {
   static BgDriver driver{};
   driver.size = sizeof(BgDriver);
@@ -109,6 +119,13 @@ const BgDriver* bg_driver() {
     driver.host_address = [](int32_t, BgMemory memory) -> void* {
       return static_cast<Memory*>(memory)->bytes.data();
     };
+  }
+  if (std::getenv("TARDY_CALLS_PYTHON")) {
+    driver.total_memory = [](int32_t, size_t* nbytes) {
+      *nbytes = kCapacity;
+      return BG_OK;
+    };
+    hook_entries(driver);
   }
   return &driver;
 }

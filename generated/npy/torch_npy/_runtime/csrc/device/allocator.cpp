@@ -2,11 +2,13 @@
 
 #include "allocator.h"
 
+#include <c10/util/ScopeExit.h>
 #include <sys/mman.h>
 
 #include <map>
 
 #include "device_pool.h"
+#include "errand.h"
 #include "fork_safe_mutex.h"
 #include "surfaces.h"
 #include "transfer.h"
@@ -15,8 +17,18 @@ namespace bridge {
 namespace {
 
 constexpr unsigned char kJunk = 0xFF;  // NaN in every floating-point type
+// Other threads can take the room that one has just made, so it tries again. The limit is for a
+// request that can never be met, while they keep filling the cache.
+constexpr int kMostRetries = 100;
 
+// See Note [No lock around the driver].
 ForkSafeMutex& allocator_mutex = *new ForkSafeMutex();
+
+template <class Action>
+auto locked(const Action& action) {
+  const std::lock_guard lock(allocator_mutex);
+  return action();
+}
 
 class CachingAllocator final : public c10::DeviceAllocator {
  public:
@@ -48,7 +60,7 @@ class CachingAllocator final : public c10::DeviceAllocator {
   void emptyCache(c10::MempoolId_t) override {
     for (c10::DeviceIndex device = 0; device < backend().device_count; ++device) {
       synchronize_device(device);
-      const std::lock_guard lock(allocator_mutex);
+      collect_waiting(pools_[device]);
       trim(pools_[device], SIZE_MAX);
     }
   }
@@ -62,20 +74,21 @@ class CachingAllocator final : public c10::DeviceAllocator {
   }
 
   c10::CachingDeviceAllocator::DeviceStats getDeviceStats(c10::DeviceIndex device) override {
-    const std::lock_guard lock(allocator_mutex);
-    return pools_[resolve_device(device)].stats;
+    const DevicePool& pool = pools_[resolve_device(device)];
+    return locked([&] { return pool.stats; });
   }
 
   void resetAccumulatedStats(c10::DeviceIndex device) override {
-    const std::lock_guard lock(allocator_mutex);
     auto& stats = pools_[resolve_device(device)].stats;
+    const std::lock_guard lock(allocator_mutex);
     for (auto* stat : tracked(stats)) stat->reset_accumulated();
     stats.num_alloc_retries = stats.num_ooms = stats.num_device_alloc = stats.num_device_free = 0;
   }
 
   void resetPeakStats(c10::DeviceIndex device) override {
+    auto& stats = pools_[resolve_device(device)].stats;
     const std::lock_guard lock(allocator_mutex);
-    for (auto* stat : tracked(pools_[resolve_device(device)].stats)) stat->reset_peak();
+    for (auto* stat : tracked(stats)) stat->reset_peak();
   }
 
   std::pair<size_t, size_t> getMemoryInfo(c10::DeviceIndex device) override {
@@ -89,8 +102,7 @@ class CachingAllocator final : public c10::DeviceAllocator {
   }
 
   DeviceAddress locate(const void* pointer) {
-    const std::lock_guard lock(allocator_mutex);
-    const Block* block = find(pointer);
+    const Block* block = locked([&] { return find(pointer); });
     TORCH_CHECK(block, "The address ", pointer, " is not in ", backend().name, " memory.");
     return {block->stream.device_index(), block->memory,
             static_cast<size_t>(static_cast<const char*>(pointer) - block->address)};
@@ -115,56 +127,120 @@ class CachingAllocator final : public c10::DeviceAllocator {
   Block* acquire(c10::Stream stream, size_t nbytes) {
     const size_t size = round_up(nbytes);
     DevicePool& pool = pools_[stream.device_index()];
-    const std::lock_guard lock(allocator_mutex);
+    std::unique_lock lock(allocator_mutex);
+    if (!pool.waiting.empty()) {
+      lock.unlock();
+      collect_waiting(pool);
+      lock.lock();
+    }
     Block* block = pool.take(stream, size);
-    if (!block) block = grow(pool, stream, size);
+    if (!block) {
+      lock.unlock();
+      block = grow(pool, stream, size);
+      lock.lock();
+    }
     block->requested = nbytes;
     pool.stats.allocation[0].increase(1);
     pool.stats.active[0].increase(1);
     pool.stats.allocated_bytes[0].increase(size);
     pool.stats.active_bytes[0].increase(size);
     pool.stats.requested_bytes[0].increase(nbytes);
-    report(pool, *block, static_cast<int64_t>(size));
+    unlock_and_report(lock, pool, *block, static_cast<int64_t>(size));
     return block;
   }
 
   static void release(void* address) {
-    const std::lock_guard lock(allocator_mutex);
-    Block* block = instance().find(address);
+    CachingAllocator& self = instance();
+    std::unique_lock lock(allocator_mutex);
+    Block* block = self.find(address);
     const size_t size = round_up(block->requested);
-    DevicePool& pool = instance().pools_[block->stream.device_index()];
+    DevicePool& pool = self.pools_[block->stream.device_index()];
     pool.stats.allocation[0].decrease(1);
     pool.stats.allocated_bytes[0].decrease(size);
     pool.stats.requested_bytes[0].decrease(block->requested);
-    report(pool, *block, -static_cast<int64_t>(size));
+    const bool is_free = block->other_streams.empty();
+    if (is_free) pool.make_free(block);
+    unlock_and_report(lock, pool, *block, -static_cast<int64_t>(size));
+    if (!is_free) free_after_other_streams(pool, block);
+  }
+
+  static void unlock_and_report(std::unique_lock<ForkSafeMutex>& lock, const DevicePool& pool,
+                                const Block& block, int64_t change) {
+    // Once unlocked, a free block is any thread's to destroy.
+    void* address = block.address;
+    const c10::Device device = block.stream.device();
+    const size_t allocated = pool.allocated(), reserved = pool.reserved();
+    lock.unlock();
+    c10::reportMemoryUsageToProfiler(address, change, allocated, reserved, device);
+  }
+
+  static void free_after_other_streams(DevicePool& pool, Block* block) {
+    const auto waiting = std::make_shared<WaitingBlock>(WaitingBlock{block});
     try {
-      pool.give_back(block);
+      for (const c10::Stream& stream : std::exchange(block->other_streams, {})) {
+        waiting->last_uses.emplace_back(stream);
+      }
+      locked([&] { pool.waiting.push_back(waiting); });
     } catch (const c10::Error& error) {
       // A deleter cannot throw. The block may still be in use, so it is never handed out again.
       TORCH_WARN(error.what_without_backtrace());
     }
   }
 
-  static void report(const DevicePool& pool, const Block& block, int64_t change) {
-    c10::reportMemoryUsageToProfiler(block.address, change, pool.allocated(), pool.reserved(),
-                                     block.stream.device());
+  static void collect_waiting(DevicePool& pool) {
+    for (const auto& waiting : locked([&] { return pool.waiting; })) {
+      if (!std::ranges::all_of(waiting->last_uses, &Event::happened)) continue;
+      const std::lock_guard lock(allocator_mutex);
+      if (std::erase(pool.waiting, waiting)) pool.make_free(waiting->block);
+    }
   }
 
   Block* grow(DevicePool& pool, c10::Stream stream, size_t size) {
-    Block* block = from_driver(pool, stream, size);
-    if (!block) {
-      ++pool.stats.num_alloc_retries;
-      pool.finish_waiting();
-      trim(pool, SIZE_MAX);
-      block = from_driver(pool, stream, size);
+    trim(pool, locked([&] { return pool.excess_after_adding(size); }));
+    const auto blocks_freed = [&] { return locked([&] { return pool.blocks_freed; }); };
+    for (int retries = 0; retries <= kMostRetries; ++retries) {
+      const uint64_t freed_before = blocks_freed();
+      if (Block* block = from_driver(pool, stream, size)) return block;
+      if (retries == 0) locked([&] { ++pool.stats.num_alloc_retries; });
+      free_all_unused(pool);
+      if (retries > 0 && blocks_freed() == freed_before) break;
     }
-    if (!block) out_of_memory(pool, stream.device(), size);
-    return block;
+    out_of_memory(pool, stream.device(), size);
+  }
+
+  void free_all_unused(DevicePool& pool) {
+    for (const auto& waiting : locked([&] { return pool.waiting; })) {
+      for (const Event& event : waiting->last_uses) event.synchronize();
+    }
+    collect_waiting(pool);
+    trim(pool, SIZE_MAX);
+    // Other threads may have taken blocks from the cache that the driver has yet to free.
+    Errand(&pool).wait_for_earlier();
   }
 
   Block* from_driver(DevicePool& pool, c10::Stream stream, size_t size) {
+    {
+      const std::lock_guard lock(allocator_mutex);
+      const size_t room = backend().capacity.value_or(SIZE_MAX) - pool.reserved() - pool.promised;
+      if (size > room) return nullptr;
+      if (backend().capacity) pool.promised += size;
+    }
+    std::unique_ptr<Block> block;
+    {
+      const auto record_outcome = c10::make_scope_exit([&] {
+        const std::lock_guard lock(allocator_mutex);
+        if (backend().capacity) pool.promised -= size;
+        if (!block) return;
+        by_address_[block->address] = block.get();
+        pool.count_new_block(size);
+      });
+      block = new_block(stream, size);
+    }
+    return block.release();
+  }
+
+  static std::unique_ptr<Block> new_block(c10::Stream stream, size_t size) {
     const c10::DeviceIndex device = stream.device_index();
-    if (pool.reserved() + size > backend().capacity.value_or(SIZE_MAX)) return nullptr;
     auto block = std::make_unique<Block>(Block{stream, size});
     const BgStatus status = driver().allocate(device, size, &block->memory);
     if (status == BG_OUT_OF_MEMORY) return nullptr;
@@ -177,37 +253,54 @@ class CachingAllocator final : public c10::DeviceAllocator {
       return nullptr;
     }
     block->address = static_cast<char*>(address);
-    trim(pool, pool.excess_after_adding(size));
-    by_address_[block->address] = block.get();
-    ++pool.stats.num_device_alloc;
-    pool.stats.segment[0].increase(1);
-    pool.stats.reserved_bytes[0].increase(size);
-    return block.release();
+    return block;
   }
 
+  // Gives free blocks back to the driver until they add up to `nbytes`. They leave the cache one
+  // at a time, so that a failure loses none.
   void trim(DevicePool& pool, size_t nbytes) {
-    for (Block* evicted : pool.evict(nbytes)) {
-      const std::unique_ptr<Block> block(evicted);
-      by_address_.erase(block->address);
-      ++pool.stats.num_device_free;
-      pool.stats.segment[0].decrease(1);
-      pool.stats.reserved_bytes[0].decrease(block->size);
-      if (!host_addressable()) munmap(block->address, block->size);
+    if (nbytes == 0) return;
+    const Errand freeing(&pool);
+    // Other threads can refill the cache for ever.
+    nbytes = std::min(nbytes, locked([&] { return pool.reserved(); }));
+    for (size_t freed = 0; freed < nbytes;) {
+      Block* block = locked([&] { return pool.evict(); });
+      if (!block) return;
+      freed += block->size;
+      destroy(pool, block);
+    }
+  }
+
+  void destroy(DevicePool& pool, Block* block) {
+    // Forgotten first: once the driver has the memory, it may give that address to another thread.
+    locked([&] { by_address_.erase(block->address); });
+    try {
       synchronize_stream(block->stream);
       check_driver(driver().free(block->stream.device_index(), block->memory), "free");
+    } catch (const c10::Error&) {
+      const std::lock_guard lock(allocator_mutex);
+      by_address_[block->address] = block;
+      pool.cache(block);
+      throw;
     }
+    if (!host_addressable()) munmap(block->address, block->size);
+    locked([&] { pool.count_freed_block(block->size); });
+    delete block;
   }
 
   [[noreturn]] static void out_of_memory(DevicePool& pool, c10::Device device, size_t size) {
     using c10::CachingAllocator::format_size;
-    ++pool.stats.num_ooms;
+    const auto [allocated, reserved] = locked([&] {
+      ++pool.stats.num_ooms;
+      return std::pair(pool.allocated(), pool.reserved());
+    });
     const std::optional<size_t> total = capacity(device.index());
     C10_THROW_ERROR(
         OutOfMemoryError,
         c10::str(backend().name, " out of memory. Tried to allocate ", format_size(size), ". ",
                  device, " has a total capacity of ", total ? format_size(*total) : "unknown size",
-                 ", of which ", format_size(pool.allocated()), " is allocated and ",
-                 format_size(pool.reserved()), " is reserved."));
+                 ", of which ", format_size(allocated), " is allocated and ", format_size(reserved),
+                 " is reserved."));
   }
 
   Block* find(const void* pointer) const {

@@ -1,0 +1,35 @@
+// Lets a test run Python at the start of every entry, as a driver written in Python would.
+#pragma once
+
+#include <atomic>
+#include <type_traits>
+
+#include "driver.h"
+
+// It is given the entry's name. A status other than BG_OK is returned in place of running it.
+using Hook = BgStatus (*)(const char* entry);
+inline std::atomic<Hook> current_hook = nullptr;
+
+template <auto kMember, class Result, class... Arguments>
+void hook_entry(Result (*&entry)(Arguments...), const char* name) {
+  if (!entry) return;
+  static const auto original = entry;
+  static const char* const entry_name = name;
+  entry = [](Arguments... arguments) -> Result {
+    const Hook hook = current_hook;
+    [[maybe_unused]] const BgStatus status = hook ? hook(entry_name) : BG_OK;
+    if constexpr (std::is_same_v<Result, BgStatus>) {
+      if (status != BG_OK) return status;
+    }
+    return original(arguments...);
+  };
+}
+
+inline void hook_entries(BgDriver& driver) {
+#define HOOK(name) hook_entry<&BgDriver::name>(driver.name, #name)
+  HOOK(allocate), HOOK(free), HOOK(copy), HOOK(last_error), HOOK(total_memory), HOOK(host_address);
+  HOOK(stream_create), HOOK(stream_query), HOOK(stream_synchronize), HOOK(stream_wait_event);
+  HOOK(event_record), HOOK(event_query), HOOK(event_synchronize), HOOK(event_elapsed);
+  HOOK(event_release);
+#undef HOOK
+}
