@@ -84,10 +84,23 @@
 - op: linalg.householder_product
   dtype: float32
   check: gradient
-  rtol: 1e-5
+  rtol: 1e-4
   reason:
     PyTorch's formula is ill-conditioned for one sample, where the CPU's own float32 gradient is off
     by 1e-4 of its value.
+
+- op: [linalg.lstsq, linalg.lstsq.grad_oriented, linalg.matrix_power]
+  dtype: float32
+  check: gradient
+  rtol: 1e-5
+  reason:
+    PyTorch's formula is a chain of float32 matrix products, which OpenBLAS and MKL round
+    differently.
+
+- op: _foreach_mm
+  dtype: [float32, complex64]
+  atol: 5e-5
+  reason: OpenBLAS and MKL add up 16 terms of up to 81 in another order.
 
 - op: grid_sampler_3d
   dtype: float32

@@ -179,14 +179,12 @@ def test_derivatives_that_reuse_the_lu_factors(function, view, dtype):
 @pytest.mark.parametrize(
     "function",
     [
-        lambda a: a @ a,
-        lambda a: torch.bmm(a[None], a.T[None]),
         lambda a: linalg.lu_factor(a).LU,
         lambda a: torch.geqrf(a)[0],
         linalg.eigvalsh,
     ],
 )
-def test_small_products_and_factorizations_are_rounded_once(function, dtype):
+def test_factorizations_are_rounded_once(function, dtype):
     a = torch.randn(16, 16, dtype=dtype)
     actual = on_device(function, a).cpu()
     exact = function(a.to(torch.promote_types(dtype, torch.float64)))

@@ -8,17 +8,9 @@ import scipy
 from ._scalars import convert
 from ._types import Array, Scalar
 
-# BLAS rounds single-precision sums differently on each processor, and the gradients of solvers
-# magnify that. Up to this many elements, summing in double precision takes only microseconds.
-_SMALL_PRODUCT = 2048
-_DOUBLE = {np.float32: np.float64, np.complex64: np.complex128}
-
 
 def mm(a: Array, b: Array, *, out: Array) -> None:
-    if a.size + b.size + out.size <= _SMALL_PRODUCT and (double := _DOUBLE.get(out.dtype.type)):
-        out[...] = a.astype(double) @ b.astype(double)
-    else:
-        np.matmul(_for_blas(a), _for_blas(b), out=out)
+    np.matmul(_for_blas(a), _for_blas(b), out=out)
 
 
 def addmm(bias: Array, a: Array, b: Array, beta: Scalar, alpha: Scalar, *, out: Array) -> None:
