@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from torch.autograd import forward_ad
 
+from .. import compat
 from ..ops.signature import tensors_in
 
 FallbackMode = Literal["warn", "error"]
@@ -84,7 +85,7 @@ class Derivatives:
 
 def has_tangent(values: Iterable[Any]) -> bool:
     """Whether forward-mode autograd follows any of the tensors."""
-    if forward_ad._current_level < 0 or _below_autograd():
+    if compat.forward_ad_level() < 0 or _below_autograd():
         return False
     return any(forward_ad.unpack_dual(tensor).tangent is not None for tensor in tensors_in(values))
 
@@ -102,6 +103,4 @@ def can_differentiate(tensor: Tensor) -> bool:
 
 
 def _below_autograd() -> bool:
-    return torch._C._dispatch_tls_is_dispatch_key_excluded(
-        torch._C.DispatchKey.AutogradFunctionality
-    )
+    return compat.is_key_excluded(torch.DispatchKey.AutogradFunctionality)

@@ -8,29 +8,35 @@ them zeros: the operator therefore runs under the caller's modes.
 """
 
 import contextlib
+import functools
 from collections.abc import Iterator
 from typing import Any
 
 import torch
-from torch._functorch.utils import enable_single_level_autograd_function
-from torch.autograd.function import _SingleLevelFunction
 
+from .. import compat
 from ..ops.signature import Signature
 
 
-class Node(_SingleLevelFunction):
+class Node:
     """Takes the tensors to differentiate, then one object that describes the call."""
 
     @classmethod
     def named_after(cls, signature: Signature) -> Any:
         """Make a subclass, so that a grad_fn reads like ScaledTanhBackward."""
-        words = signature.op._opname.split("_")
+        words = compat.base_name_of(signature.op).split("_")
         return type("".join(word.capitalize() for word in words), (cls,), {})
 
     @classmethod
     def record(cls, *inputs: Any) -> Any:
-        with enable_single_level_autograd_function():
-            return cls.apply(*inputs)  # type: ignore[attr-defined]
+        with compat.enable_single_level():
+            return cls._as_function().apply(*inputs)
+
+    @classmethod
+    @functools.cache
+    def _as_function(cls) -> Any:
+        # The base class joins on first use, so that the backend imports in a release without it.
+        return type(cls.__name__, (cls, compat.SingleLevelFunction), {})
 
 
 class GradModes:
@@ -38,7 +44,7 @@ class GradModes:
 
     def __init__(self) -> None:
         self.backward = torch.is_grad_enabled()
-        self.forward = torch._C._is_fwd_grad_enabled()
+        self.forward = compat.is_forward_grad_enabled()
 
     @contextlib.contextmanager
     def restored(self) -> Iterator[None]:
@@ -50,5 +56,5 @@ class GradModes:
             present._apply()
 
     def _apply(self) -> None:
-        torch._C._set_grad_enabled(self.backward)
-        torch._C._set_fwd_grad_enabled(self.forward)
+        compat.set_grad_enabled(self.backward)
+        compat.set_forward_grad_enabled(self.forward)

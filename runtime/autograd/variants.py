@@ -10,12 +10,13 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from .. import compat
 from ..ops.signature import Arguments, Signature
 from .gradients import is_tracked
 
 
 def register_variants(functional: Signature) -> None:
-    name = functional.op._opname
+    name = compat.base_name_of(functional.op)
     key = "AutogradPrivateUse1"
     for form in _overloads(f"{name}_"):
         if _types(form) == _types(functional):
@@ -76,23 +77,23 @@ def _overloads(name: str) -> Iterator[Signature]:
     for overload in packet.overloads() if packet else ():
         op = getattr(packet, overload)
         # TorchScript lists operators of its own here, which the dispatcher does not know.
-        if torch._C._dispatch_has_kernel(op.name()):
+        if compat.has_kernel(op.name()):
             yield Signature(op)
 
 
 def _types(signature: Signature) -> list[str]:
-    return [str(argument.type) for argument in signature.op._schema.arguments]
+    return [str(argument.type) for argument in compat.schema_of(signature.op).arguments]
 
 
 def _loops_over(form: Signature, functional: Signature) -> bool:
     """Whether each item of a foreach overload is a call of `functional`."""
     given, wanted = _types(form), _types(functional)
-    rest = functional.op._schema.arguments[len(given) :]
+    rest = compat.schema_of(functional.op).arguments[len(given) :]
     if "out" in form.names or len(given) > len(wanted):
         return False
     if not all(argument.has_default_value() for argument in rest):
         return False
-    takes_numbers = torch._C._should_allow_numbers_as_tensors(functional.op._opname)
+    takes_numbers = compat.allows_numbers_as_tensors(compat.base_name_of(functional.op))
     for name, kind, item in zip(form.names, given, wanted, strict=False):
         kinds = {item, f"List[{item}]"}
         if item == "Tensor" and takes_numbers:  # x * 2 is mul.Tensor, not mul.Scalar.

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from .. import compat
 from ..config import config
 from .imports import after_import
 
@@ -12,18 +13,18 @@ _PYTORCH_BACKENDS = ("cudagraphs", "eager", "inductor", "onnxrt", "openxla", "ts
 
 def register(compile_program: Callable[..., Any]) -> None:
     # Dynamo and Inductor each take seconds to import, so the device waits for their first user.
-    after_import("torch._dynamo", lambda: _register_with_dynamo(compile_program))
-    after_import("torch._inductor.compile_fx", _register_with_inductor)
+    after_import(compat.DYNAMO_MODULE, lambda: _register_with_dynamo(compile_program))
+    after_import(compat.INDUCTOR_MODULE, _register_with_inductor)
 
 
 def _register_with_dynamo(compile_program: Callable[..., Any]) -> None:
-    from torch._dynamo import register_backend
 
     from .frames import hide_kernels_from_dynamo
 
     hide_kernels_from_dynamo()
     is_taken = config.name in _PYTORCH_BACKENDS
-    register_backend(compile_program, name=f"{config.name}_graph" if is_taken else config.name)
+    name = f"{config.name}_graph" if is_taken else config.name
+    compat.register_compiler(compile_program, name=name)
 
 
 def _register_with_inductor() -> None:

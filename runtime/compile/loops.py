@@ -9,10 +9,9 @@ from typing import Any, NoReturn
 
 import sympy
 import torch
-from torch._inductor.codegen.wrapper import pexpr
-from torch._inductor.scheduler import BaseScheduling
-from torch._inductor.virtualized import V
 
+from .. import compat
+from ..compat import V
 from ..config import config
 
 # Inductor's scalar operations that mean the same as a function of torch.
@@ -30,7 +29,7 @@ _FUNCTIONS = {
 }
 
 
-class LoopScheduling(BaseScheduling):
+class LoopScheduling(compat.BaseScheduling):
     def can_fuse_vertical(self, node1: Any, node2: Any) -> bool:
         return False
 
@@ -46,8 +45,8 @@ class LoopScheduling(BaseScheduling):
             _refuse("a reduction")
         node.mark_run()
         loop = _Loop(sizes, node.get_device())
-        with V.set_ops_handler(loop):  # type: ignore[arg-type]
-            node._body(loop.indices, [])
+        with V.set_ops_handler(loop):
+            compat.loop_body_of(node)(loop.indices, [])
         loop.finish()
         self.free_buffers_in_scheduler()
 
@@ -134,7 +133,7 @@ def _tuple(sizes: Sequence[Any]) -> str:
 
 
 def _code(size: Any) -> str:
-    return pexpr(sympy.sympify(size))
+    return compat.pexpr(sympy.sympify(size))
 
 
 def _refuse(what: str) -> NoReturn:

@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 
+from .. import compat
 from ..ops.outputs import Output
 from ..ops.signature import Signature, library, signature_of
 from .aliasing import register_mutation, register_view
@@ -48,7 +49,7 @@ def define(definition: Definition) -> None:
         _register_fake(signature, definition)
     if signature.written:
         register_mutation(signature)
-    if any("Tensor" in str(argument.type) for argument in signature.op._schema.arguments):
+    if any("Tensor" in str(argument.type) for argument in compat.schema_of(signature.op).arguments):
         register_batching(signature, pointwise=definition.pointwise)
     else:
         _register_backend_select(signature)
@@ -71,8 +72,8 @@ def _register_backend_select(signature: Signature) -> None:
 
     @functools.cache
     def keys_for(device_type: str) -> torch.DispatchKeySet:
-        key = torch._C._dispatch_key_for_device(device_type)
-        return torch.DispatchKeySet(torch._C._dispatch_key_parse(key))
+        key = compat.key_for_device(device_type)
+        return torch.DispatchKeySet(compat.parse_key(key))
 
     def select(*args: Any, **kwargs: Any) -> Any:
         device = signature.bind(args, kwargs).get("device")

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 import torch.distributed as dist
 
+from .. import compat
 from ..config import config
 from .transfers import HostCopies, WaitedWork, follow
 
@@ -38,8 +39,8 @@ class StagedProcessGroup(dist.ProcessGroup):
         kind = dist.ProcessGroup.BackendType.GLOO
         # PyTorch reads a group's devices, timeout and barrier from its registered backends.
         for group, device in ((self._host_group, "cpu"), (self, "cpu"), (self, config.name)):
-            group._register_backend(torch.device(device), kind, gloo)
-            group._set_default_backend(kind)
+            compat.register_group_backend(group, torch.device(device), kind, gloo)
+            compat.set_default_group_backend(group, kind)
 
     def getBackendName(self) -> str:
         return BACKEND_NAME

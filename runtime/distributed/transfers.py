@@ -5,8 +5,8 @@ from typing import Any
 
 import torch
 import torch.distributed as dist
-from torch.utils._pytree import tree_leaves, tree_map_only
 
+from .. import compat
 from ..config import config
 
 _GROUP_TIMEOUT = timedelta(0)
@@ -19,7 +19,7 @@ class HostCopies:
         self._values = values
         self._flat = flat
         self._staged: list[tuple[torch.Tensor, torch.Tensor, torch.Stream]] = []
-        self.on_host = tree_map_only(torch.Tensor, self._stage, values)
+        self.on_host = compat.tree_map_only(torch.Tensor, self._stage, values)
 
     def _stage(self, tensor: torch.Tensor) -> torch.Tensor:
         if tensor.device.type != config.name:
@@ -36,7 +36,7 @@ class HostCopies:
             # As with PyTorch's own groups, autograd does not see the write.
             with stream, torch.inference_mode():
                 tensor.data.copy_(host)
-        return tree_leaves(self._values)
+        return compat.tree_leaves(self._values)
 
 
 def follow(work: dist.Work, results: HostCopies) -> dist.Work:

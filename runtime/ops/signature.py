@@ -6,9 +6,8 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch._ops import OpOverload
-from torch.autograd import forward_ad
 
+from .. import compat
 from ..bridge import native
 
 Arguments = dict[str, Any]
@@ -36,8 +35,8 @@ def library(namespace: str) -> torch.library.Library:
 class Signature:
     """One overload, and what its annotations say."""
 
-    def __init__(self, op: OpOverload) -> None:
-        schema = op._schema
+    def __init__(self, op: compat.OpOverload) -> None:
+        schema = compat.schema_of(op)
         self.op = op
         self.name = op.name()
         self.names = tuple(argument.name for argument in schema.arguments)
@@ -62,7 +61,7 @@ class Signature:
 
     def call_below_autograd(self, arguments: Arguments) -> Any:
         # Unlike `redispatch`, a new call takes a Python number for a tensor, as in `x * 2`.
-        with torch._C._AutoDispatchBelowAutograd():
+        with compat.BelowAutograd():
             return self.call(arguments)
 
     def unpack(self, returned: Any) -> list[Any]:
@@ -85,23 +84,24 @@ class Signature:
         """Like `register`, but calls that autograd has no part in skip `kernel`."""
 
         def bound(*args: Any, **kwargs: Any) -> Any:
-            # Not torch._C._any_requires_grad, which gives up on a list that starts with None.
+            # Not PyTorch's own check, which gives up on a list that starts with None.
             tensors = tensors_in((*args, *kwargs.values()))
             needs_graph = torch.is_grad_enabled() and any(each.requires_grad for each in tensors)
-            if needs_graph or forward_ad._current_level >= 0:
+            if needs_graph or compat.forward_ad_level() >= 0:
                 return kernel(self.bind(args, kwargs))
-            with torch._C._AutoDispatchBelowAutograd():
+            with compat.BelowAutograd():
                 return self.op(*args, **kwargs)
 
         self._install(key, bound)
 
     def _install(self, key: str, kernel: Callable[..., Any]) -> None:
         op = self.op
-        takes_numbers = torch._C._should_allow_numbers_as_tensors(op._opname)
+        takes_numbers = compat.allows_numbers_as_tensors(compat.base_name_of(op))
         if key == "AutogradPrivateUse1" and op.namespace == "aten" and takes_numbers:
             # torch.func wraps the 2 of `x * 2` in a way that PyTorch cannot hand to Python. The
             # bridge unwraps it, and calls an operator of the same signature that holds the kernel.
-            stand_in = self.define_sibling("autograd", str(op._schema).removeprefix(self.name))
+            signature = str(compat.schema_of(op)).removeprefix(self.name)
+            stand_in = self.define_sibling("autograd", signature)
             stand_in._install(key, kernel)
             native.forward_autograd(self.name, stand_in.name)
         else:
@@ -109,8 +109,8 @@ class Signature:
 
     def define_sibling(self, purpose: str, signature: str) -> "Signature":
         """Define a private operator of the backend's that is named after this one."""
-        namespace = torch._C._get_privateuse1_backend_name()
-        name = f"_{self.op._opname}_{self.op._overloadname}_{purpose}"
+        namespace = compat.backend_name()
+        name = f"_{compat.base_name_of(self.op)}_{compat.overload_name_of(self.op)}_{purpose}"
         library(namespace).define(name + signature, tags=[torch.Tag.pt2_compliant_tag])
         return signature_of(f"{namespace}::{name}")
 
@@ -118,7 +118,7 @@ class Signature:
 @functools.cache
 def signature_of(qualified_name: str) -> Signature:
     """Look up an overload by a name such as ``aten::add.Tensor``."""
-    return Signature(torch._library.utils.lookup_op(qualified_name))
+    return Signature(compat.lookup_op(qualified_name))
 
 
 def tensors_in(values: Iterable[Any]) -> Iterator[Tensor]:

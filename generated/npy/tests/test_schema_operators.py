@@ -9,9 +9,9 @@
 import pytest
 import torch
 from torch.autograd import gradcheck, gradgradcheck
-from torch.utils._pytree import tree_leaves, tree_map_only
 
 import torch_npy
+from torch_npy._runtime.compat import tree_leaves, tree_map_only
 
 DEVICE = "npy"
 

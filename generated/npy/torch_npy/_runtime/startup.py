@@ -7,6 +7,7 @@ import os
 
 import torch
 
+from . import compat
 from .config import config
 from .environment import read_switch
 from .toolchain.driver import Driver
@@ -14,7 +15,7 @@ from .toolchain.driver import Driver
 
 def register_device(driver: Driver) -> None:
     """Give PyTorch the device and its module, with no operators of the schema's yet."""
-    current = torch._C._get_privateuse1_backend_name()
+    current = compat.backend_name()
     if current not in ("privateuseone", config.name) or hasattr(torch, current):
         raise ImportError(
             f"Cannot load the backend '{config.name}': this process already has the backend "
@@ -30,7 +31,7 @@ def register_device(driver: Driver) -> None:
 
     torch.utils.rename_privateuse1_backend(config.name)
     native.register_device()
-    torch._register_device_module(config.name, module)
+    compat.register_device_module(config.name, module)
     atexit.register(_finish_queued_work, os.getpid())
     # This runs first, since those threads may still be queueing work.
     atexit.register(native.wait_for_autograd_threads)

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 from torch.autograd import forward_ad
 
+from .. import compat
 from ..ops.signature import Arguments, Signature, map_tensors, signature_of, tensors_in
 from .gradients import Derivatives, Formula, TensorInfo, can_differentiate, is_tracked
 from .missing import no_forward_formula, report_missing
@@ -50,7 +51,7 @@ class _Kernel:
         self._read_and_overwritten = [name for name in self.overwritten if name in reads]
         self.tensor_names = [
             argument.name
-            for argument in signature.op._schema.arguments
+            for argument in compat.schema_of(signature.op).arguments
             if isinstance(argument.type, torch.TensorType)
         ]
         self.needed_for = functools.cache(self._needed_for)
@@ -80,7 +81,7 @@ class _Kernel:
     def run(self, scope: Scope) -> None:
         """Call the operator, and add its results to `scope`."""
         arguments = {name: scope[name] for name in self.signature.names}
-        with torch._C._AutoDispatchBelowAutograd():
+        with compat.BelowAutograd():
             arguments.update({name: arguments[name].clone() for name in self.overwritten})
             results = self.signature.unpack(self.signature.call(arguments))
         scope.update(zip(self.derivatives.results, results, strict=True))
@@ -189,7 +190,7 @@ class _Formulas(Node):
         ctx.saved = _Layout(scope, read)
         ctx.save_for_backward(*tensors_in(scope[name] for name in read))
 
-        if forward_ad._current_level >= 0:
+        if compat.forward_ad_level() >= 0:
             ctx.everything = _Layout(scope, scope)
             ctx.save_for_forward(*tensors_in(scope.values()))
             ctx.is_dual = _dual_flags(inputs[:-1], call.modes)
@@ -307,7 +308,7 @@ def _engine_needs(ctx: Any) -> list[bool]:
 
 def _will_run(node: Any) -> bool:
     try:
-        return torch._C._will_engine_execute_node(node)
+        return compat.will_execute_node(node)
     except RuntimeError:  # Its answer for a leaf that torch.autograd.grad was asked about.
         return True
 

@@ -10,8 +10,8 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch._ops import OpOverload
 
+from .. import compat
 from ..ops.signature import Arguments, Signature, library, map_tensors, signature_of, tensors_in
 from .gradients import FallbackMode, can_differentiate, has_tangent, is_tracked
 from .nodes import GradModes, Node
@@ -27,10 +27,10 @@ def register_backend_fallback(mode: FallbackMode) -> None:
     """Replace PyTorch's autograd fallback on this device, for other libraries' operators too."""
 
     @functools.cache
-    def kernel_for(op: OpOverload) -> _Kernel:
+    def kernel_for(op: compat.OpOverload) -> _Kernel:
         return _Kernel(Signature(op), mode)
 
-    def fallback(op: OpOverload, *args: Any, **kwargs: Any) -> Any:
+    def fallback(op: compat.OpOverload, *args: Any, **kwargs: Any) -> Any:
         kernel = kernel_for(op)
         return kernel(kernel.signature.bind(args, kwargs))
 
@@ -44,7 +44,7 @@ def refuse_tangents(name: str) -> None:
     def kernel(keys: torch.DispatchKeySet, *args: Any, **kwargs: Any) -> Any:
         if has_tangent((*args, *kwargs.values())):
             raise no_forward_formula(name)
-        return op.redispatch(keys & torch._C._after_ADInplaceOrView_keyset, *args, **kwargs)
+        return op.redispatch(keys & compat.KEYS_AFTER_INPLACE_OR_VIEW, *args, **kwargs)
 
     # Every call passes this key just after autograd, whose own key stays free for the fallback.
     library(op.namespace).impl(op, kernel, "ADInplaceOrView", with_keyset=True)
@@ -131,7 +131,8 @@ class _Kernel:
 def _refuse_written_leaves(name: str, written: list[Tensor]) -> None:
     """Fail before the operator runs, while the values are still intact."""
     for tensor in written:
-        base = tensor if tensor._base is None else tensor._base
+        viewed = compat.base_of(tensor)
+        base = tensor if viewed is None else viewed
         if base.requires_grad and base.is_leaf:
             raise RuntimeError(
                 f"{name}: a leaf Variable that requires grad, or a view of one, is being used in "

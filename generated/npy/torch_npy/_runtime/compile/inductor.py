@@ -7,14 +7,10 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch._inductor.codegen.common import register_backend_for_device, register_device_op_overrides
-from torch._inductor.codegen.cpu_device_op_overrides import CpuDeviceOpOverrides
-from torch._inductor.codegen.wrapper import PythonWrapperCodegen, SubgraphPythonWrapperCodegen
-from torch._inductor.custom_graph_pass import CustomGraphModulePass, get_hash_for_files
-from torch._ops import OpOverload
 from torch.fx import GraphModule, Node
-from torch.utils._pytree import tree_leaves
 
+from .. import compat
+from ..compat import OpOverload, tree_leaves
 from ..config import config
 from .loops import LoopScheduling
 from .stand_ins import STAND_INS
@@ -23,13 +19,13 @@ _SOURCE_SUFFIXES = (".py", ".cpp", ".h")
 
 
 def register_device() -> None:
-    register_backend_for_device(
+    compat.register_codegen(
         config.name, LoopScheduling, _Wrapper, device_custom_pass=_CallOperators()
     )
-    register_device_op_overrides(config.name, _DeviceCode())
+    compat.register_overrides(config.name, _DeviceCode())
 
 
-class _CallOperators(CustomGraphModulePass):
+class _CallOperators(compat.CustomGraphModulePass):
     """Have Inductor call each of the device's operators, instead of generating code for it."""
 
     def __call__(self, module: GraphModule) -> None:
@@ -46,7 +42,7 @@ class _CallOperators(CustomGraphModulePass):
         """
         package = Path(sys.modules[config.package].__path__[0])
         files = (each for each in package.rglob("*") if each.suffix in _SOURCE_SUFFIXES)
-        return get_hash_for_files(tuple(sorted(map(str, files))), extra=config.name)
+        return compat.get_hash_for_files(tuple(sorted(map(str, files))), extra=config.name)
 
 
 def _computes_on_device(node: Node) -> bool:
@@ -65,9 +61,9 @@ def _tensors(node: Node) -> list[torch.Tensor]:
     return [leaf for leaf in tree_leaves(node.meta.get("val")) if isinstance(leaf, torch.Tensor)]
 
 
-class _Wrapper(PythonWrapperCodegen):
+class _Wrapper(compat.WrapperCodegen):
     @staticmethod
-    def create(is_subgraph: bool, *args: Any, **kwargs: Any) -> PythonWrapperCodegen:
+    def create(is_subgraph: bool, *args: Any, **kwargs: Any) -> compat.WrapperCodegen:
         return _SubgraphWrapper(*args, **kwargs) if is_subgraph else _Wrapper()
 
     def make_allocation(self, name: str, device: torch.device, *args: Any, **kwargs: Any) -> str:
@@ -76,11 +72,11 @@ class _Wrapper(PythonWrapperCodegen):
         return line.replace(f"device='{config.name}'", f"device='{device}'")
 
 
-class _SubgraphWrapper(_Wrapper, SubgraphPythonWrapperCodegen):
+class _SubgraphWrapper(_Wrapper, compat.SubgraphWrapperCodegen):
     pass
 
 
-class _DeviceCode(CpuDeviceOpOverrides):
+class _DeviceCode(compat.CpuOverrides):
     """Each operator picks its own device and stream, so the generated code needs no guards."""
 
     def synchronize(self) -> str:

@@ -7,11 +7,9 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch._inductor import inductor_prims
-from torch._inductor.lowering import inplaceable_foreach_ops
-from torch._ops import OpOverload
-from torch.utils._pytree import tree_map_only
 
+from .. import compat
+from ..compat import OpOverload
 from .library import LIBRARY, NAMESPACE
 
 aten = torch.ops.aten
@@ -23,7 +21,7 @@ def _stand_in(
     fake: Callable[..., Any] | None = None,
 ) -> tuple[OpOverload, OpOverload]:
     name = original.__name__.removesuffix(".default").replace(".", "_")
-    signature = str(original._schema)
+    signature = str(compat.schema_of(original))
     LIBRARY.define(name + signature[signature.index("(") :], tags=[torch.Tag.flexible_layout])
     LIBRARY.impl(name, run or original, "CompositeExplicitAutograd")
     torch.library.register_fake(f"{NAMESPACE}::{name}", fake or original, lib=LIBRARY)
@@ -32,7 +30,7 @@ def _stand_in(
 
 def _with_contiguous_results(original: OpOverload) -> tuple[OpOverload, OpOverload]:
     def run(*args: Any, **kwargs: Any) -> Any:
-        return tree_map_only(Tensor, Tensor.contiguous, original(*args, **kwargs))
+        return compat.tree_map_only(Tensor, Tensor.contiguous, original(*args, **kwargs))
 
     return _stand_in(original, run, run)
 
@@ -53,7 +51,7 @@ def _randint(low: int, high: int, size: list[int], seed: Tensor) -> Tensor:
 STAND_INS = dict(
     [
         # A later pass would rewrite these into loops or in-place forms.
-        *map(_stand_in, inplaceable_foreach_ops),
+        *map(_stand_in, compat.inplaceable_foreach_ops),
         _stand_in(aten.slice_scatter.default),
         _stand_in(aten.select_scatter.default),
         _stand_in(aten.diagonal_scatter.default),
@@ -65,7 +63,7 @@ STAND_INS = dict(
         _with_contiguous_results(aten.convolution.default),
         _with_contiguous_results(aten.convolution_backward.default),
         # Backward draws a dropout mask again from its seed, which PyTorch's eager versions ignore.
-        _stand_in(inductor_prims.random, _random),
-        _stand_in(inductor_prims.randint, _randint),
+        _stand_in(compat.inductor_random, _random),
+        _stand_in(compat.inductor_randint, _randint),
     ]
 )

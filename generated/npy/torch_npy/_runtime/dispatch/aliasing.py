@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from .. import compat
 from ..ops.signature import Arguments, Signature, library, map_tensors, tensors_in
 from .views import view_like_kernel
 
@@ -16,7 +17,7 @@ def register_mutation(signature: Signature) -> None:
     def bump_versions(arguments: Arguments) -> Any:
         written = tensors_in(arguments[name] for name in signature.written)
         torch.autograd.graph.increment_version(list(written))
-        with torch._C._AutoDispatchBelowADInplaceOrView():
+        with compat.BelowInplaceOrView():
             return signature.call(arguments)
 
     signature.register("ADInplaceOrView", bump_versions)
@@ -43,8 +44,8 @@ def _register_functional_twin(signature: Signature) -> None:
     """
     op = signature.op
     new = [index for index, name in enumerate(signature.aliased) if name is None]
-    types = {argument.name: str(argument.real_type) for argument in op._schema.arguments}
-    returns = [str(op._schema.returns[index].real_type) for index in new]
+    types = {argument.name: str(argument.real_type) for argument in compat.schema_of(op).arguments}
+    returns = [str(compat.schema_of(op).returns[index].real_type) for index in new]
     returns += [types[name] for name in signature.written]
     parameters = ", ".join(f"{_spelled(kind)} {name}" for name, kind in types.items())
     spelled = f"({parameters}) -> ({', '.join(map(_spelled, returns))})"

@@ -6,8 +6,8 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch._C import _functorch as functorch
 
+from .. import compat
 from ..autograd.gradients import is_tracked
 from ..ops.signature import Arguments, Signature, map_tensors, tensors_in
 
@@ -16,8 +16,8 @@ _BATCHED = torch.DispatchKeySet(torch.DispatchKey.FuncTorchBatched)
 
 def register_batching(signature: Signature, *, pointwise: bool) -> None:
     def kernel(arguments: Arguments) -> Any:
-        batch = _Batch(functorch.current_level(), arguments)
-        with torch._C._ExcludeDispatchKeyGuard(_BATCHED):
+        batch = _Batch(compat.vmap_level(), arguments)
+        with compat.ExcludeKeys(_BATCHED):
             if batch.size is None:  # Only an outer vmap maps these tensors.
                 return signature.call(arguments)
             written = tensors_in(arguments[name] for name in signature.written)
@@ -49,14 +49,14 @@ class _Batch:
         self.level = level
         self.arguments = arguments
         self.tensors = list(tensors_in(arguments.values()))
-        mapped = (functorch._unwrap_batched(tensor, level) for tensor in self.tensors)
+        mapped = (compat.unwrap_batched(tensor, level) for tensor in self.tensors)
         self.size = next((data.shape[dim] for data, dim in mapped if dim is not None), None)
 
     def maps(self, tensor: Tensor) -> bool:
-        return functorch._unwrap_batched(tensor, self.level)[1] is not None
+        return compat.unwrap_batched(tensor, self.level)[1] is not None
 
     def wrap(self, tensor: Tensor) -> Tensor:
-        return functorch._add_batch_dim(tensor, 0, self.level)
+        return compat.add_batch_dim(tensor, 0, self.level)
 
     def is_uniform(self) -> bool:
         # A tensor of no dimensions counts for less in promotion, which a batch dimension undoes.
@@ -64,12 +64,12 @@ class _Batch:
 
     def can_alias(self) -> bool:
         """Whether one strided view can stand for all samples. It would bypass a formula."""
-        data, _ = functorch._unwrap_batched(self.tensors[0], self.level)
-        is_plain = not (functorch.is_functorch_wrapped_tensor(data) or is_tracked([data]))
+        data, _ = compat.unwrap_batched(self.tensors[0], self.level)
+        is_plain = not (compat.is_functorch_wrapped(data) or is_tracked([data]))
         return bool(self.size) and is_plain and not any(map(self.maps, self.tensors[1:]))
 
     def as_view(self, signature: Signature) -> list[Any]:
-        data, dim = functorch._unwrap_batched(self.tensors[0], self.level)
+        data, dim = compat.unwrap_batched(self.tensors[0], self.level)
         assert dim is not None
         first = signature.call({**self.arguments, signature.names[0]: data.select(dim, 0)})
 
@@ -83,7 +83,7 @@ class _Batch:
         rank = max(tensor.dim() for tensor in self.tensors)
 
         def batch_first(tensor: Tensor) -> Tensor:
-            data, dim = functorch._unwrap_batched(tensor, self.level)
+            data, dim = compat.unwrap_batched(tensor, self.level)
             if dim is None:
                 return data
             return data.movedim(dim, 0)[(slice(None), *(None,) * (rank - tensor.dim()))]
@@ -93,7 +93,7 @@ class _Batch:
     def one_by_one(self, signature: Signature) -> list[Any]:
         def sample(index: int) -> list[Any]:
             def select(tensor: Tensor) -> Tensor:
-                data, dim = functorch._unwrap_batched(tensor, self.level)
+                data, dim = compat.unwrap_batched(tensor, self.level)
                 if dim is None:
                     return data
                 # An empty batch still needs one call, to learn the shapes of the results.

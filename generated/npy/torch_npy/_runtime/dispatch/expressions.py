@@ -9,10 +9,12 @@ from typing import Any
 
 import torch
 
+from .. import compat
 from ..autograd.variants import register_variants
 from ..ops.signature import Arguments, Signature, signature_of
 
-_AUTOCAST = torch.DispatchKeySet(torch._C._dispatch_key_parse("AutocastPrivateUse1"))
+# PyTorch's type stubs leave this key out.
+_AUTOCAST = torch.DispatchKeySet(torch.DispatchKey.__members__["AutocastPrivateUse1"])
 
 
 def register_expression(name: str, key: str, function: Callable[..., Any]) -> None:
@@ -23,7 +25,7 @@ def register_expression(name: str, key: str, function: Callable[..., Any]) -> No
         return function(*arguments.values())
 
     def below_autocast(arguments: Arguments) -> Any:
-        with torch._C._ExcludeDispatchKeyGuard(_AUTOCAST):
+        with compat.ExcludeKeys(_AUTOCAST):
             return kernel(arguments)
 
     if key.startswith("Autograd"):

@@ -9,8 +9,8 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.utils._pytree import tree_map, tree_map_only
 
+from .. import compat
 from ..ops.signature import Arguments, Signature, map_tensors
 
 
@@ -37,20 +37,20 @@ class _Geometry:
 
 def view_like_kernel(signature: Signature, arguments: Arguments) -> Any:
     """Make the operator's view, by seeing what its kernel does to a blank tensor."""
-    described = tree_map(_fixed, arguments)
+    described = compat.tree_map(_fixed, arguments)
 
     def allocate(blank: _Geometry) -> Tensor:
         device = signature.op.namespace
         return torch.empty_strided(blank.shape, blank.strides, dtype=blank.dtype, device=device)
 
     def probe() -> Any:
-        views = signature.call(tree_map_only(_Geometry, allocate, described))
+        views = signature.call(compat.tree_map_only(_Geometry, allocate, described))
         return map_tensors(lambda view: _Geometry.of(view, int(view.storage_offset())), views)
 
     # All of tracing's state is per thread, so another thread reaches the real kernel.
     with ThreadPoolExecutor(1) as pool:
         views = pool.submit(probe).result()
-    return tree_map(functools.partial(_rebuild, arguments[signature.names[0]]), views)
+    return compat.tree_map(functools.partial(_rebuild, arguments[signature.names[0]]), views)
 
 
 def _fixed(value: Any) -> Any:

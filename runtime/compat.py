@@ -1,0 +1,173 @@
+"""Every private name of PyTorch's that a backend uses.
+
+Write `compat.name` where the name is needed. It is looked up on first use, so importing this
+module imports nothing, and a name that a release has dropped fails only the feature that uses it.
+`from .compat import name` looks it up at once, which suits a module that only that feature imports.
+"""
+
+import functools
+import pkgutil
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import torch
+
+# The modules whose import shows that a program is about to compile.
+DYNAMO_MODULE = "torch._dynamo"
+INDUCTOR_MODULE = "torch._inductor.compile_fx"
+
+# For each feature, our names and PyTorch's, which are spelled in one of three ways:
+#   "module:name"      that object
+#   "module:name()"    a function that gives the variable's present value
+#   "Class.name"       a function that gives that attribute of the instance it is passed
+_NAMES = {
+    "any use of the device": {
+        "OpOverload": "torch._ops:OpOverload",
+        "allows_numbers_as_tensors": "torch._C:_should_allow_numbers_as_tensors",
+        "backend_name": "torch._C:_get_privateuse1_backend_name",
+        "base_name_of": "OpOverload._opname",
+        "has_kernel": "torch._C:_dispatch_has_kernel",
+        "has_kernel_for_key": "torch._C:_dispatch_has_kernel_for_dispatch_key",
+        "lookup_op": "torch._library.utils:lookup_op",
+        "overload_name_of": "OpOverload._overloadname",
+        "register_device_module": "torch:_register_device_module",
+        "schema_of": "OpOverload._schema",
+        "suggest_memory_format": "torch._prims_common:suggest_memory_format",
+    },
+    "calling the schema's own operators, formulas and dispatch expressions": {
+        "BelowAutograd": "torch._C:_AutoDispatchBelowAutograd",
+        "BelowInplaceOrView": "torch._C:_AutoDispatchBelowADInplaceOrView",
+        "ExcludeKeys": "torch._C:_ExcludeDispatchKeyGuard",
+        "KEYS_AFTER_INPLACE_OR_VIEW": "torch._C:_after_ADInplaceOrView_keyset",
+        "forward_ad_level": "torch.autograd.forward_ad:_current_level()",
+        "is_key_excluded": "torch._C:_dispatch_tls_is_dispatch_key_excluded",
+        "key_for_device": "torch._C:_dispatch_key_for_device",
+        "parse_key": "torch._C:_dispatch_key_parse",
+    },
+    "differentiating with the schema's formulas": {
+        "SingleLevelFunction": "torch.autograd.function:_SingleLevelFunction",
+        "base_of": "Tensor._base",
+        "enable_single_level": "torch._functorch.utils:enable_single_level_autograd_function",
+        "is_forward_grad_enabled": "torch._C:_is_fwd_grad_enabled",
+        "set_forward_grad_enabled": "torch._C:_set_fwd_grad_enabled",
+        "set_grad_enabled": "torch._C:_set_grad_enabled",
+        "will_execute_node": "torch._C:_will_engine_execute_node",
+    },
+    "decomposing an operator": {
+        "decomposition_table": "torch._decomp:decomposition_table",
+    },
+    "torch.vmap over the schema's own operators": {
+        "add_batch_dim": "torch._C._functorch:_add_batch_dim",
+        "is_functorch_wrapped": "torch._C._functorch:is_functorch_wrapped_tensor",
+        "unwrap_batched": "torch._C._functorch:_unwrap_batched",
+        "vmap_level": "torch._C._functorch:current_level",
+    },
+    "torch.compile, tracing and torch.distributed": {
+        "tree_leaves": "torch.utils._pytree:tree_leaves",
+        "tree_map": "torch.utils._pytree:tree_map",
+        "tree_map_only": "torch.utils._pytree:tree_map_only",
+    },
+    "torch.distributed": {
+        "register_group_backend": "torch.distributed:ProcessGroup._register_backend",
+        "set_default_group_backend": "torch.distributed:ProcessGroup._set_default_backend",
+    },
+    "torch.compile": {
+        "DisableAutocast": "torch._C:_DisableAutocast",
+        "FrameAction": "torch._C._dynamo.eval_frame:_FrameAction",
+        "FrameExecStrategy": "torch._C._dynamo.eval_frame:_FrameExecStrategy",
+        "aot_autograd": "torch._dynamo.backends.common:aot_autograd",
+        "is_dense": "torch._prims_common:is_non_overlapping_and_dense_or_false",
+        "make_boxed_func": "torch._functorch.aot_autograd:make_boxed_func",
+        "python_registrations": "torch.library:_impls",
+        "register_compiler": "torch._dynamo:register_backend",
+        "set_code_exec_strategy": "torch._C._dynamo.eval_frame:set_code_exec_strategy",
+        "unset_fake_temporarily": "torch._subclasses.fake_tensor:unset_fake_temporarily",
+    },
+    "torch.compile with Inductor": {
+        "BaseScheduling": "torch._inductor.scheduler:BaseScheduling",
+        "CpuOverrides": "torch._inductor.codegen.cpu_device_op_overrides:CpuDeviceOpOverrides",
+        "CustomGraphModulePass": "torch._inductor.custom_graph_pass:CustomGraphModulePass",
+        "SubgraphWrapperCodegen": "torch._inductor.codegen.wrapper:SubgraphPythonWrapperCodegen",
+        "V": "torch._inductor.virtualized:V",
+        "WrapperCodegen": "torch._inductor.codegen.wrapper:PythonWrapperCodegen",
+        "get_hash_for_files": "torch._inductor.custom_graph_pass:get_hash_for_files",
+        "inductor_randint": "torch._inductor.inductor_prims:randint",
+        "inductor_random": "torch._inductor.inductor_prims:random",
+        "inplaceable_foreach_ops": "torch._inductor.lowering:inplaceable_foreach_ops",
+        "loop_body_of": "SchedulerNode._body",
+        "pexpr": "torch._inductor.codegen.wrapper:pexpr",
+        "register_codegen": "torch._inductor.codegen.common:register_backend_for_device",
+        "register_overrides": "torch._inductor.codegen.common:register_device_op_overrides",
+    },
+    "verify": {
+        "DisableTorchDispatch": "torch._C:_DisableTorchDispatch",
+        "DisableTorchFunction": "torch._C:DisableTorchFunction",
+        "current_autograd_node": "torch._C:_current_autograd_node",
+        "storage_id": "torch._C:_storage_id",
+    },
+    "backendgen scan": {
+        "PromotionKind": "torch._prims_common:ELEMENTWISE_TYPE_PROMOTION_KIND",
+        "TorchDispatchMode": "torch.utils._python_dispatch:TorchDispatchMode",
+        "current_graph_task": "torch._C:_current_graph_task_id",
+        "elementwise_dtypes": "torch._prims_common:elementwise_dtypes",
+        "keyed_call_of": "OpOverload._op_dk",
+    },
+}
+
+# To a type checker, the names that are not declared here are Any.
+if TYPE_CHECKING:
+    from torch._ops import OpOverload as OpOverload
+
+    backend_name: Callable[[], str]
+    base_name_of: Callable[[OpOverload], str]
+    base_of: Callable[[torch.Tensor], torch.Tensor | None]
+    forward_ad_level: Callable[[], int]
+    lookup_op: Callable[[str], OpOverload]
+    overload_name_of: Callable[[OpOverload], str]
+    schema_of: Callable[[OpOverload], torch.FunctionSchema]
+    unwrap_batched: Callable[[torch.Tensor, int], tuple[torch.Tensor, int | None]]
+
+
+def __getattr__(name: str) -> Any:
+    for feature, names in _NAMES.items():
+        if name in names:
+            # Later uses then find it without coming here.
+            globals()[name] = found = _look_up(names[name], feature)
+            return found
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def _look_up(spelling: str, feature: str) -> Any:
+    if ":" not in spelling:
+        return _attribute_reader(spelling, feature)
+    try:
+        found = pkgutil.resolve_name(spelling.removesuffix("()"))
+    except (ImportError, AttributeError) as error:
+        raise _missing(spelling, feature) from error
+    if spelling.endswith("()"):
+        module, variable = spelling.removesuffix("()").split(":")
+        return functools.partial(getattr, sys.modules[module], variable)
+    return found
+
+
+def _attribute_reader(spelling: str, feature: str) -> Callable[[Any], Any]:
+    attribute = spelling.partition(".")[2]
+
+    def read(instance: Any) -> Any:
+        try:
+            return getattr(instance, attribute)
+        except AttributeError as error:
+            raise _missing(spelling, feature) from error
+
+    return read
+
+
+def _missing(spelling: str, feature: str) -> ImportError:
+    # Not an AttributeError, which `hasattr` would swallow and `from ... import` would reword.
+    name = spelling.replace(":", ".").removesuffix("()")
+    return ImportError(
+        f"PyTorch {torch.__version__} has no {name}, which this backend needs for {feature}. "
+        "Install a PyTorch release that the backend supports, or generate the backend again "
+        "with a backendgen that supports this one."
+    )
