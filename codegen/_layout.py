@@ -6,7 +6,7 @@ MANIFEST = "backendgen-manifest.json"
 STATE = ".backendgen"
 """The folder for backups, and for the files of a run in progress."""
 
-_USERS = re.compile(r"torch_[a-z_]+/(kernels|driver)(/|$)|\.gitignore$")
+_USERS = re.compile(r"torch_[a-z_]+/(kernels|driver)(/|$)")
 
 
 def is_users(name: str) -> bool:

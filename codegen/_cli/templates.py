@@ -30,7 +30,9 @@ def list_templates(schema: _OptionalSchema = None, templates: Overlays = None) -
     """List the templates, with their blocks and what overrides them."""
     found = _collect(schema, templates)
     for output, template in found.chosen.items():
-        built_in = found.built_in.get(output)
+        if not template.is_users and found.successor(output):
+            continue
+        built_in = None if template.is_added else found.built_in.get(output)
         notes = []
         if built_in and (blocks := _blocks(built_in)):
             notes.append(f"blocks: {', '.join(blocks)}")
@@ -53,7 +55,8 @@ def export(
         chosen = [_find(found, name) for name in names]
     else:
         # A copy of the kernels would fit only the schemas that use them.
-        chosen = list(collect_templates({}, (), Problems()).built_in.values())
+        found = collect_templates({}, (), Problems())
+        chosen = [each for each in found.built_in.values() if not found.successor(each.name)]
     existing = [output / each.name for each in chosen if os.path.lexists(output / each.name)]
     if existing:
         lines = [f"{path} already exists" for path in existing]
@@ -102,7 +105,10 @@ def _collect(schema: Path | None, overlays: list[Path] | None) -> TemplateSet:
 
 def _find(templates: TemplateSet, name: str) -> Template:
     # A user who has a generated file in front of them gives its path in the project.
-    template = templates.find(re.sub(r"^torch_[a-z_]+/", "package/", name))
+    path = re.sub(r"^torch_[a-z_]+/", "package/", name)
+    if successor := templates.successor(path):
+        raise BackendgenError(f"{path} has moved to {successor.name}. Export that one.")
+    template = templates.find(path)
     if template is None:
         nearest = did_you_mean(name, templates.built_in)
         fix = nearest or "See 'backendgen templates list'."

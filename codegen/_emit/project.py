@@ -14,7 +14,7 @@ from .._layout import is_users, may_write
 from .._plan.backend import Backend
 from .context import context_of
 from .renderer import Renderer
-from .templates import PARTIALS, SUFFIX, Template, collect_templates
+from .templates import BUILTIN, IGNORE_FILE, PARTIALS, SUFFIX, Template, collect_templates
 
 PER_OPERATOR = "__operator__"
 """In a template's path, stands for each operator in turn."""
@@ -32,6 +32,8 @@ class Project:
     """The generator's own."""
     seeds: dict[str, bytes] = field(default_factory=dict)
     """The user's: each is created if it is missing, and otherwise left alone."""
+    displaced_seeds: dict[str, bytes] = field(default_factory=dict)
+    """What an earlier run may have created where one of `files` now goes."""
     overridden: dict[str, str] = field(default_factory=dict)
     notices: list[str] = field(default_factory=list)
 
@@ -57,7 +59,7 @@ def render(backend: Backend, overlays: Sequence[Path] = ()) -> Project:
         try:
             for name, data in _outputs(template, project.renderer, context):
                 _check_output(name, data, template, origins, problems)
-                if is_users(name):
+                if is_users(name) or (name == IGNORE_FILE and not template.is_added):
                     project.seeds[name] = data
                 else:
                     project.files[name] = _with_header(name, data, header)
@@ -70,6 +72,9 @@ def render(backend: Backend, overlays: Sequence[Path] = ()) -> Project:
     problems.raise_if_any()
 
     project.files = dict(sorted(project.files.items()))
+    if IGNORE_FILE in project.files:
+        usual = project.renderer.render(BUILTIN + IGNORE_FILE)
+        project.displaced_seeds[IGNORE_FILE] = usual.encode()
     for built_in, _ in templates.overrides():
         project.overridden[built_in.name] = content_hash(built_in.path.read_bytes())
     project.notices = [

@@ -24,6 +24,15 @@ from .templates import BUILTIN, SUFFIX, Template, TemplateSet
 class _Environment(SandboxedEnvironment):
     """Gives templates no way to the file system."""
 
+    templates: TemplateSet
+
+    def join_path(self, template: str, parent: str) -> str:
+        # Jinja calls this for each name that a template includes, imports or extends.
+        if successor := self.templates.successor(template):
+            new = BUILTIN * template.startswith(BUILTIN) + successor.name
+            raise jinja2.TemplateRuntimeError(f"{template} has moved to {new}")
+        return template
+
     def is_safe_attribute(self, obj: Any, attr: str, value: Any) -> bool:
         return not isinstance(obj, PurePath) and super().is_safe_attribute(obj, attr, value)
 
@@ -70,6 +79,7 @@ class Renderer:
             lstrip_blocks=True,
             keep_trailing_newline=True,
         )
+        self._environment.templates = templates
         self._environment.filters.update(literals.FILTERS)
         # Macros that are imported see globals, and not the context.
         self._environment.globals.update(context)
@@ -81,7 +91,8 @@ class Renderer:
         try:
             if template.is_users and template not in self.loaded:
                 self._check_blocks(template)
-            text = self._environment.get_template(template.name).render(extra)
+            prefix = BUILTIN * name.startswith(BUILTIN)
+            text = self._environment.get_template(prefix + template.name).render(extra)
             text.encode()
         except InputError:
             raise

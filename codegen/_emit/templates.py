@@ -7,6 +7,7 @@ from pathlib import Path
 
 from .._errors import BackendgenError, Location, Problems, Source, did_you_mean
 from .._installation import RUNTIME, TEMPLATES, files_under
+from .moves import in_moved_folder, moved_to
 
 BUILTIN = "builtin/"
 """In front of a name, reaches the built-in template under an override."""
@@ -15,6 +16,7 @@ NEW = "new/"
 PARTIALS = "_partials/"
 """Templates for other templates to use, which give no file."""
 SUFFIX = ".jinja"
+IGNORE_FILE = ".gitignore"
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,11 @@ class Template:
     @property
     def output(self) -> str:
         """The file that it gives, with the package still called ``package``."""
-        return self.name.removeprefix(NEW).removesuffix(SUFFIX)
+        return _output_of(self.name)
+
+    @property
+    def is_added(self) -> bool:
+        return self.name.startswith(NEW)
 
     def location(self, line: int = 1) -> Location:
         lines = self.path.read_bytes().decode("utf-8-sig", "replace").splitlines()
@@ -46,12 +52,21 @@ class TemplateSet:
 
     def find(self, name: str) -> Template | None:
         templates = self.built_in if name.startswith(BUILTIN) else self.chosen
-        return templates.get(name.removeprefix(BUILTIN).removeprefix(NEW).removesuffix(SUFFIX))
+        return templates.get(_output_of(name.removeprefix(BUILTIN)))
+
+    def successor(self, name: str) -> Template | None:
+        """The built-in template that was called `name` in an earlier release."""
+        new = moved_to(_output_of(name.removeprefix(BUILTIN)), self.built_in)
+        return self.built_in[new] if new else None
 
     def overrides(self) -> list[tuple[Template, Template]]:
         """Each built-in template that is replaced, with its replacement."""
         pairs = ((template, self.chosen[output]) for output, template in self.built_in.items())
-        return [(built_in, chosen) for built_in, chosen in pairs if chosen.is_users]
+        return [(old, own) for old, own in pairs if own.is_users and not own.is_added]
+
+
+def _output_of(name: str) -> str:
+    return name.removeprefix(NEW).removesuffix(SUFFIX)
 
 
 def collect_templates(
@@ -90,15 +105,24 @@ def _has_a_place(
     problems: Problems,
 ) -> bool:
     name, output = template.name, template.output
-    if output in siblings:
+    if not template.is_added and (successor := moved_to(output, built_in)):
+        new = built_in[successor].name
+        what = f"the template that this overrides has moved to {new}"
+        fix = f"Run 'backendgen templates export {new} -o DIR', and make your change there."
+    elif (
+        template.is_added and output.endswith((".cpp", ".h")) and (place := in_moved_folder(output))
+    ):
+        # The bridge is built from every file in its folders, so this one would be left out.
+        what, fix = "the bridge's sources have moved", f"Move this to {NEW}{place}."
+    elif output in siblings:
         what, fix = f"gives the same file as {siblings[output].name}", "Keep one of them."
-    elif name.startswith(NEW) and output in built_in:
+    elif template.is_added and output in built_in and output != IGNORE_FILE:
         what, fix = (
             "a built-in template gives this file",
             f"To override it, move this out of {NEW}.",
         )
     elif not name.startswith((NEW, PARTIALS)) and output not in built_in:
-        names = [each.name for each in built_in.values()]
+        names = [built_in[each].name for each in built_in if not moved_to(each, built_in)]
         same_file = [each for each in names if each.endswith(f"/{name.rpartition('/')[2]}")]
         nearest = did_you_mean(name, same_file) or did_you_mean(name, names)
         if same_file and not nearest:

@@ -8,6 +8,7 @@ goes last. Whatever a later run finds is in the manifest or in the journal, and 
 import contextlib
 import errno
 import fcntl
+import glob
 import itertools
 import os
 import shutil
@@ -100,6 +101,7 @@ def _commit(
         else:
             _move(staging / str(index), path)
     for name in known.keys() - manifest.files.keys():
+        _remove_bytecode(folder / name)
         _remove_empty_folders((folder / name).parent, folder)
     return backups
 
@@ -125,6 +127,16 @@ def _move(staged: Path, path: Path) -> None:
 def _next_backup(folder: Path) -> Path:
     candidates = (folder / _BACKUPS / str(number) for number in itertools.count(1))
     return next(path for path in candidates if not os.path.lexists(path))
+
+
+def _remove_bytecode(source: Path) -> None:
+    """It would keep the folder of a removed package, which Python could then still import."""
+    cache = source.parent / "__pycache__"
+    if source.suffix == ".py" and not source.exists() and not cache.is_symlink():
+        with contextlib.suppress(OSError):
+            for compiled in cache.glob(f"{glob.escape(source.stem)}.*.pyc"):
+                compiled.unlink()
+            cache.rmdir()
 
 
 def _remove_empty_folders(path: Path, root: Path) -> None:

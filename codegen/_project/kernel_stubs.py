@@ -1,8 +1,9 @@
 """Add a stub for each kernel that the schema names and the user has not written yet."""
 
 import io
+import os
 import tokenize
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterator
 from pathlib import Path
 
 from .._emit.functions import kernel_function
@@ -10,6 +11,7 @@ from .._emit.project import Project
 from .._emit.python import module_of
 from .._emit.templates import PARTIALS
 from .._errors import InputError, Problems
+from .._plan.backend import Backend
 from .._plan.kernels import Kernels, check_parameters, definitions
 from .._plan.operators import ResolvedOperator
 from .changes import Change
@@ -18,15 +20,12 @@ _STUBS = f"{PARTIALS}stubs.py"
 
 
 def plan_user_files(
-    folder: Path,
-    package: str,
-    operators: Iterable[ResolvedOperator],
-    kernels: Kernels,
-    project: Project,
+    folder: Path, backend: Backend, project: Project, removed: Container[str]
 ) -> Iterator[Change]:
     """Changes that only add to the user's files. What looks wrong in them becomes a notice."""
+    package, kernels = backend.schema.backend.package, backend.kernels
     modules: dict[str, list[ResolvedOperator]] = {}
-    for operator in operators:
+    for operator in backend.operators:
         kernel = kernels.by_operator.get(operator.name)
         if kernel and kernel.library is None:
             name = f"{package}/kernels/{kernel.module}/__init__.py"
@@ -35,7 +34,7 @@ def plan_user_files(
             modules.setdefault(name, []).append(operator)
     for name in sorted(modules.keys() | project.seeds.keys()):
         path = folder / name
-        old = path.read_bytes() if path.exists() or path.is_symlink() else None
+        old = path.read_bytes() if os.path.lexists(path) and name not in removed else None
         start = project.seeds.get(name, b"") if old is None else old
         new = start + _stubs(path, name, start, modules.get(name, []), kernels, project)
         if new != old:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .._emit.project import Project
-from .._files import content_hash
+from .._files import content_hash, with_lf
 from .._installation import VERSION, torch_version
 from .._plan.backend import Backend
 from .changes import Change, plan_changes, refuse_edits
@@ -43,9 +43,14 @@ def update(backend: Backend, project: Project, folder: Path, *, force: bool) -> 
 def _plan(backend: Backend, project: Project, folder: Path) -> Plan:
     previous = read_manifest(folder)
     known = read_known_hashes(folder, previous)
+    for name, data in project.displaced_seeds.items():
+        # One that the user has not changed holds nothing of theirs.
+        if (folder / name).is_file() and with_lf((folder / name).read_bytes()) == data:
+            known.setdefault(name, {content_hash(data)})
     package = backend.schema.backend.package
     changes = plan_changes(folder, project.files, known)
-    changes += plan_user_files(folder, package, backend.operators, backend.kernels, project)
+    removed = {change.name for change in changes if change.action == "remove"}
+    changes += plan_user_files(folder, backend, project, removed)
     if backend.driver:
         changes += plan_driver_files(folder, package, backend.driver, project)
     hashes = {name: content_hash(data) for name, data in project.files.items()}

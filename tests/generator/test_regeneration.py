@@ -294,3 +294,40 @@ def test_the_folder_is_locked_while_it_changes(work):
         patch.setattr(os, "replace", replace)
         work.generate(NEW)
     assert seen
+
+
+def test_the_gitignore_is_the_users_once_it_is_created(work):
+    work.generate("")
+    assert {"__pycache__/", "/.backendgen/"} <= set(work.read("out/.gitignore").split())
+    work.write("out/.gitignore", "mine\n")
+    assert work.generate(None, "--force").out == "out: up to date\n"
+    assert work.run("check", "acme.yaml", "-o", "out").status == 0
+    assert work.read("out/.gitignore") == "mine\n"
+
+
+def test_a_gitignore_that_was_there_first_stays(work):
+    work.write("out/.gitignore", "mine\n")
+    work.generate("")
+    work.write("overlay/new/.gitignore", "other\n")
+    assert "did not write this file" in work.refused(None, "--templates", "overlay")
+    assert work.read("out/.gitignore") == "mine\n"
+
+
+def test_a_gitignore_that_an_overlay_adds_is_generated_like_any_file(work):
+    work.generate("")
+    usual = work.read("out/.gitignore")
+    for text in ("first\n", "second\n"):
+        work.write("overlay/new/.gitignore", text)
+        work.generate(None, "--templates", "overlay")
+        assert work.read("out/.gitignore") == text
+    work.write("out/.gitignore", "edited\n")
+    assert "edited by hand" in work.refused(None, "--templates", "overlay")
+    work.generate(None, "--force")
+    assert work.read("out/.gitignore") == usual
+    assert work.generate().out == "out: up to date\n"
+
+
+def test_an_empty_override_gives_no_gitignore(work):
+    work.write("overlay/.gitignore.jinja", "")
+    work.generate("", "--templates", "overlay")
+    assert ".gitignore" not in work.snapshot()
