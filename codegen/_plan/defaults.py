@@ -61,4 +61,6 @@ def default_of(argument: Value) -> Default | None:
     items = value if argument.is_list else [value]
     if not all(type(item) in _LITERAL_TYPES.get(argument.base_type, ()) for item in items):
         return None
+    if argument.is_list and any(isinstance(item, complex) for item in items):
+        return None
     return Default(tuple(value) if argument.is_list else value)

@@ -13,6 +13,7 @@ REFUSED = [
     ("f", "signature: (Tensor x) -> Tensor", "nothing computes acme::f"),
     ("f", "signature: (Tensor x, int n=1.5) -> Tensor; expr: x", "1.5 is no default for int n"),
     ("f", "signature: (Tensor x, int n=0x10) -> Tensor; expr: x", "0x10 is no default"),
+    ("f", "signature: (Tensor x, Scalar[] s=[1j]) -> Tensor; expr: x", "[1j] is no default"),
     ("f", "signature: (Tensor in) -> Tensor; expr: in_", "reserves the word 'in'"),
     ("f", "signature: (Tensor x=None) -> Tensor; expr: x", "make it optional"),
     ("f", "signature: (Tensor x) -> Tensor(a); expr: x", "no argument has the result's"),
