@@ -23,6 +23,7 @@ INDUCTOR_MODULE = "torch._inductor.compile_fx"
 #   "Class.name"       a function that gives that attribute of the instance it is passed
 _NAMES = {
     "any use of the device": {
+        "DisableTorchFunction": "torch._C:DisableTorchFunction",
         "OpOverload": "torch._ops:OpOverload",
         "allows_numbers_as_tensors": "torch._C:_should_allow_numbers_as_tensors",
         "backend_name": "torch._C:_get_privateuse1_backend_name",
@@ -102,7 +103,6 @@ _NAMES = {
     },
     "verify": {
         "DisableTorchDispatch": "torch._C:_DisableTorchDispatch",
-        "DisableTorchFunction": "torch._C:DisableTorchFunction",
         "current_autograd_node": "torch._C:_current_autograd_node",
         "storage_id": "torch._C:_storage_id",
     },

@@ -7,6 +7,7 @@ import torch
 
 from . import compat
 from .config import config
+from .dtypes import COMPUTED
 from .environment import read_switch
 from .toolchain.driver import Driver
 
@@ -22,8 +23,9 @@ def register_device(driver: Driver) -> None:
     # Imported after the check, so that a refused backend compiles and loads nothing.
     from .bridge import native
 
+    dtypes = [getattr(torch, name) for name in COMPUTED]
     junk_memory = read_switch("JUNK_MEMORY")
-    native.load(config.name, driver.library, config.devices, config.capacity, junk_memory)
+    native.load(config.name, driver.library, config.devices, config.capacity, dtypes, junk_memory)
 
     from . import module
 

@@ -13,8 +13,8 @@ _BRIDGE = (
 )
 _SERVED_BY_BRIDGE = frozenset(f"aten::{name}" for name in _BRIDGE.split())
 
-# The composite out= form of each accepts only the devices that PyTorch itself ships.
-_COMPOSITES_REFUSE_OTHER_DEVICES = frozenset({"aten::mode"})
+# PyTorch has composites for these, and the bridge does more.
+_EXTENDED_BY_BRIDGE = ("aten::clone", "aten::_has_compatible_shallow_copy_type")
 
 
 @dataclass(frozen=True)
@@ -32,10 +32,11 @@ class Forms:
         return tuple(filter(None, (self.functional, self.inplace, self.out, self.mutating)))
 
 
-def aten_forms(group: tuple[Overload, ...]) -> tuple[Forms, Signature]:
+def aten_forms(group: tuple[Overload, ...], *, every_form: bool = False) -> tuple[Forms, Signature]:
     """The forms to register, and the signature that their kernel has.
 
-    There are no forms if the operator is CompositeImplicitAutograd.
+    There are no forms if the operator is CompositeImplicitAutograd. `every_form` is for an
+    operator whose composites cannot be left to serve some.
     """
     written = [each for each in group if not each.is_generated and not _only_implicit(each)]
     by_form = {each.form: each.name for each in written}
@@ -46,8 +47,10 @@ def aten_forms(group: tuple[Overload, ...]) -> tuple[Forms, Signature]:
     for each in written:
         if each.form != "out" and _is_mutating(each):
             return Forms(mutating=each.name), each.signature
-    if any(each.structured for each in group) or group[0].name in _COMPOSITES_REFUSE_OTHER_DEVICES:
+    if any(each.structured for each in group):
         chosen = list(group)
+    elif every_form:
+        chosen = written
     else:
         # PyTorch's composites serve the other forms, by calling these.
         own = [each for each in written if "CPU" in each.dispatch_keys or not each.is_composite]
@@ -65,6 +68,11 @@ def aten_forms(group: tuple[Overload, ...]) -> tuple[Forms, Signature]:
 
 def is_served_by_bridge(group: tuple[Overload, ...]) -> bool:
     return any(each.name in _SERVED_BY_BRIDGE for each in group)
+
+
+def is_registered_by_bridge(group: tuple[Overload, ...], form: Overload) -> bool:
+    is_own = is_served_by_bridge(group) and not form.is_generated and not form.is_composite
+    return is_own or form.name in _EXTENDED_BY_BRIDGE
 
 
 def why_no_kernel(group: tuple[Overload, ...], forms: Forms) -> str | None:

@@ -8,12 +8,14 @@ from .._schema.kinds import RecordOf
 from .._schema.model import Schema
 from . import c
 from .autograd import autograd_context
+from .contracts import contracts_context
 from .dispatch import definitions_context, dispatch_context
 from .examples import examples_context
-from .functions import kernel_function, output_function, torch_function
+from .functions import kernel_function, torch_function
 from .methods import methods_context, ops_context
+from .outputs import output_function, uses_of
 from .python import module_of
-from .table import table_of
+from .table import tables_context
 
 _BACKEND = ("name", "package", "devices", "capacity")
 _OPERATOR = ("name", "namespace", "key", "identifier", "is_custom", "description", "expr", "kernel")
@@ -23,6 +25,9 @@ _VALUE = ("name", "identifier", "type", "default", "keyword_only", "is_tensor", 
 
 def context_of(backend: Backend) -> dict[str, Any]:
     schema, operators = backend.schema, backend.operators
+    outputs = [
+        output_function(op.identifier, op.signature, op.output) for op in operators if op.output
+    ]
     return {
         "backend": schema.backend,
         "fallback": schema.fallback,
@@ -30,14 +35,15 @@ def context_of(backend: Backend) -> dict[str, Any]:
         "vars": schema.vars,
         "_autoload": schema.autoload,
         "_json_schema": _json_schema,
-        "_table": table_of(operators, backend.kernels),
+        "_staging": schema.staging,
         "_expressions": module_of(
             kernel_function(each, each.identifier) for each in operators if each.entry.expr
         ),
         "_device_functions": module_of(
             torch_function(each, each.function.text) for each in operators if each.function
         ),
-        "_outputs": module_of(output_function(each) for each in operators if each.output),
+        "_outputs": outputs,
+        "_output_uses": uses_of(outputs),
         "_driver": backend.driver,
         "_c_declarations": c.declarations,
         "_c_unpacked": c.unpacked,
@@ -45,6 +51,8 @@ def context_of(backend: Backend) -> dict[str, Any]:
         "_autocast_expressions": backend.autocast.served_by_expression,
         "_autograd_fallback": schema.autograd_fallback,
         "_metadata": backend.metadata,
+        **tables_context(backend),
+        **contracts_context(backend),
         **definitions_context(backend.definitions),
         **dispatch_context(backend.dispatch),
         **autograd_context(backend.autograd),

@@ -1,4 +1,4 @@
-"""The functions that serve an operator: its expressions, output rules and kernel stubs."""
+"""The functions that serve an operator: its expressions and kernel stubs."""
 
 from .._plan.operators import KERNEL_KEYWORDS, ResolvedOperator
 from .python import Function, Parameter, returning, torch_parameters
@@ -20,13 +20,8 @@ def kernel_function(operator: ResolvedOperator, name: str) -> Function:
     return Function(operator, name, takes, returns, expr.text if expr else "")
 
 
-def torch_function(operator: ResolvedOperator, body: str, returns: str = "") -> Function:
+def torch_function(operator: ResolvedOperator, body: str) -> Function:
     """A function of tensors that takes every argument by position."""
-    returns = returns or returning(each.torch_annotation for each in operator.results)
+    returns = returning(each.torch_annotation for each in operator.results)
     takes = torch_parameters(operator.arguments)
     return Function(operator, operator.identifier, takes, returns, body)
-
-
-def output_function(operator: ResolvedOperator) -> Function:
-    calls = (f"_rules.{call.function}({', '.join(call.arguments)})," for call in operator.output)
-    return torch_function(operator, f"({' '.join(calls)})", "tuple[Any, ...]")

@@ -59,6 +59,11 @@ def c_parameters(items: Iterable[str], opening: str, closing: str) -> str:
     return "\n".join(lines)
 
 
+def imports_from_above(imports: str, is_below: bool) -> str:
+    """Relative imports that are written for a package's top, for a module one folder down."""
+    return re.sub(r"^(\s*from\s+)\.", r"\1..", imports, flags=re.MULTILINE) if is_below else imports
+
+
 def toml(text: str) -> str:
     """A TOML string."""
     return json.dumps(str(text), ensure_ascii=False).replace("\x7f", "\\u007f")
@@ -87,3 +92,5 @@ FILTERS: dict[str, Any] = {
     each.__name__: each for each in (python, docstring, wrap, toml, cpp, markdown)
 }
 FILTERS["_c_parameters"] = c_parameters
+FILTERS["_imports_from_above"] = imports_from_above
+FILTERS["_tuple"] = tuple

@@ -19,8 +19,7 @@ _MODULES = {
     ("_compile", "compile"): "__init__ frames fusion imports inductor library loops program "
     "stand_ins steps",
     ("_distributed", "distributed"): "__init__ transfers",
-    ("_runtime", "ops"): "__init__ decompositions essentials numpy_support operator outputs "
-    "recurrent_cells registration",
+    ("_runtime", "ops"): "__init__ decompositions numpy_support operator outputs registration",
     ("_surfaces", "autograd"): "formulas gradients missing nodes variants",
     ("_surfaces", "device"): "checkpoints metadata methods",
     ("_surfaces", "dispatch"): "__init__ aliasing batching definitions fakes views",
@@ -29,6 +28,10 @@ _FILES = {
     "_bridge/__init__.py": "_runtime/bridge/__init__.py",
     "_bridge/build.py": "_runtime/toolchain/bridge.py",
     "_bridge/native.pyi": "_runtime/bridge/native.pyi",
+    "_bridge/csrc/runtime/device_kernel.h": "_runtime/csrc/ops/way.h",
+    "_device_kernels.py": "_operators.py",
+    "_runtime/essentials.py": "_operators.py",
+    "_runtime/recurrent_cells.py": "_contracts/rules/recurrent_cells.py",
     "_device/__init__.py": "_runtime/module.py",
     "_device/_devices.py": "_runtime/device/devices.py",
     "_device/_memory.py": "_runtime/device/memory.py",

@@ -19,6 +19,7 @@ from .templates import BUILTIN, IGNORE_FILE, PARTIALS, SUFFIX, Template, collect
 PER_OPERATOR = "__operator__"
 """In a template's path, stands for each operator in turn."""
 
+_PER_TABLE = {"__inherited__": "_inherited_tables", "__contracts__": "_contract_tables"}
 _HEADER = f"{PARTIALS}header"
 _COMMENTS = dict.fromkeys((".py", ".pyi", ".toml"), "#") | dict.fromkeys(
     (".c", ".cc", ".cl", ".cpp", ".cu", ".h", ".hpp"), "//"
@@ -100,6 +101,9 @@ def _outputs(
             name.replace(PER_OPERATOR, operator.identifier): {"operator": operator}
             for operator in context["operators"]
         }
+    for placeholder, tables in _PER_TABLE.items():
+        if placeholder in name:
+            targets = {name.replace(placeholder, t.module): {"_table": t} for t in context[tables]}
     for target, extra in targets.items():
         if not template.name.endswith(SUFFIX):
             yield target, with_lf(template.path.read_bytes())

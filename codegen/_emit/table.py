@@ -1,92 +1,149 @@
-"""The rows of the generated package's table of operators."""
+"""The generated package's tables of operators, one for each schema file that has entries."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
-from .._plan.kernels import Kernel, Kernels
+from .._plan.backend import Backend
+from .._plan.kernels import Kernel
 from .._plan.operators import ResolvedOperator
-from .literals import python, wrap
-
-_FIELD_INDENT = 8
+from .._plan.ways import Served
+from .._runtime.ops import ways
+from .literals import python
+from .python import fields
+from .sources import module_names, place, source_name
 
 
 @dataclass(frozen=True)
-class Row:
+class _Way:
+    constructor: str
+    function: str
+    """A Python expression, or empty."""
+    options: list[str]
+
+
+@dataclass(frozen=True)
+class _Row:
     operator: ResolvedOperator
-    identity: tuple[str, ...]
-    """The fields that come before the kernel, as ``name=value``."""
-    kernel: str | None
-    """A Python expression for the kernel."""
-    options: tuple[str, ...]
-    """The fields after the kernel, where they differ from the runtime's defaults."""
+    place: str
+    keys: tuple[str, ...]
+    """The dispatch keys that are registered for it."""
+    forms: list[str]
+    ways: list[_Way]
+    """Empty if PyTorch serves it on the device."""
+    options: list[str]
 
 
 @dataclass(frozen=True)
-class Table:
-    rows: tuple[Row, ...]
-    generated_modules: tuple[str, ...]
-    kernel_modules: tuple[Kernel, ...]
+class _Table:
+    source: str
+    module: str
+    """Its name under `_inherited/`. Empty for the schema's own table."""
+    rows: list[_Row]
+    generated_modules: list[str]
+    rule_modules: list[str]
+    kernel_modules: list[Kernel]
     """One kernel of each module to import."""
+    way_classes: list[str]
 
 
-def table_of(operators: Iterable[ResolvedOperator], kernels: Kernels) -> Table:
-    served = [operator for operator in operators if operator.is_served]
+def tables_context(backend: Backend) -> dict[str, Any]:
+    root = backend.schema.where().source.path
+    entries = {each.name: each for each in backend.operators}
+    by_file: dict[Path, list[ResolvedOperator]] = {root: []}
+    for name in entries | dict(backend.served):
+        operator = entries.get(name) or backend.served[name].operator
+        by_file.setdefault(operator.entry.where_key().source.path, []).append(operator)
+    sources = [source_name(path, root) for path in by_file]
+    modules = ["", *module_names(sources[1:])]
+    tables = [
+        _table(backend, *each) for each in zip(sources, modules, by_file.values(), strict=True)
+    ]
+    return {"_table": tables[0], "_inherited_tables": tables[1:]}
+
+
+def _table(backend: Backend, source: str, module: str, operators: list[ResolvedOperator]) -> _Table:
+    rows = [_row(backend, operator) for operator in operators]
+    served = [backend.served[each.name] for each in operators if each.name in backend.served]
+    all_ways = [way for each in served for way in each.ways]
     needed = {
-        "_device_functions": any(operator.function for operator in served),
-        "_device_kernels": any(operator.entry.device_kernel for operator in served),
-        "_expressions": any(operator.entry.expr for operator in served),
-        "_outputs": any(operator.output for operator in served),
+        "_device_functions": any(isinstance(way, ways.Expression) for way in all_ways),
+        "_expressions": any(each.operator.entry.expr for each in served),
+        "_outputs": any(each.operator.output for each in served),
     }
-    modules = {(each.package, each.module): each for each in kernels.by_operator.values()}
-    return Table(
-        tuple(_row(operator, kernels.by_operator.get(operator.name)) for operator in served),
-        tuple(name for name, is_needed in needed.items() if is_needed),
-        tuple(modules[key] for key in sorted(modules, key=lambda key: (key[0] == ".kernels", key))),
+    composites = (way.function for way in all_ways if isinstance(way, ways.Composite))
+    classes = {type(way).__name__ for way in all_ways}
+    classes |= {"Accuracy" for way in all_ways if way.accuracy}
+    return _Table(
+        source,
+        module,
+        rows,
+        [name for name, is_needed in needed.items() if is_needed],
+        sorted({path.partition(".")[0] for path in composites}),
+        _one_of_each_module(backend.kernels.by_operator.get(each.name) for each in operators),
+        sorted(classes),
     )
 
 
-def _row(operator: ResolvedOperator, kernel: Kernel | None) -> Row:
-    entry, forms = operator.entry, operator.forms
-    identity = _fields(
-        name=(operator.name, None),
-        arguments=(tuple(argument.name for argument in operator.arguments), None),
+def _one_of_each_module(kernels: Iterable[Kernel | None]) -> list[Kernel]:
+    modules = {(each.package, each.module): each for each in kernels if each}
+    return [modules[key] for key in sorted(modules)]
+
+
+def _row(backend: Backend, operator: ResolvedOperator) -> _Row:
+    where = place(operator.entry.where_key(), backend.schema.where().source.path)
+    keys = backend.dispatch_keys(operator)
+    served = backend.served.get(operator.name)
+    if served is None:
+        return _Row(operator, where, keys, [], [], [])
+    operator, forms = served.operator, served.operator.forms
+    options = [f"output=_outputs.{operator.identifier}"] if operator.output else []
+    options += fields(
+        pointwise=(operator.pointwise, False),
+        promote=(operator.promote, "none"),
+        operands=(operator.operands, ()),
+        same_dtype=(operator.same_dtype, ()),
+        mutates=(operator.mutates, ()),
+        out_dtype=(operator.out_dtype if forms.out else "exact", "exact"),
+    )
+    names = fields(
         functional=(forms.functional, None),
         inplace=(forms.inplace, None),
         out=(forms.out, None),
         mutating=(forms.mutating, None),
     )
-    options = [f"function=_device_functions.{operator.identifier}"] if operator.function else []
-    if entry.device_kernel:
-        options.append(f"device_kernel=_device_kernels.{operator.identifier}")
-    options += _fields(decompose=(entry.decompose, False), fallback=(entry.fallback, None))
-    options += [f"output=_outputs.{operator.identifier}"] if operator.output else []
-    options += _fields(
-        pointwise=(operator.pointwise, False),
-        promote=(operator.promote, "none"),
-        operands=(operator.operands, ()),
-        same_dtype=(operator.same_dtype, ()),
-        dtypes=(operator.dtypes, None),
-        mutates=(operator.mutates, ()),
-        widen=(operator.widen, True),
-        inplace_safe=(entry.inplace_safe, False),
-        out_dtype=(operator.out_dtype if forms.out else "exact", "exact"),
+    return _Row(
+        operator, where, keys, names, [_way(backend, served, w) for w in served.ways], options
     )
-    if kernel:
-        reference = f"{kernel.alias}.{kernel.function}"
-    else:
-        reference = f"_expressions.{operator.identifier}" if entry.expr else ""
-    return Row(operator, tuple(identity), reference or None, tuple(options))
 
 
-def _fields(**values_and_defaults: tuple[object, object]) -> list[str]:
-    return [
-        _field(name, value)
-        for name, (value, default) in values_and_defaults.items()
-        if value != default
-    ]
-
-
-def _field(name: str, value: object) -> str:
-    if isinstance(value, tuple) and len(value) > 1:
-        return wrap(map(python, value), f"{name}=(", "),", _FIELD_INDENT).removesuffix(",")
-    return f"{name}={python(value)}"
+def _way(backend: Backend, served: Served, way: ways.Way) -> _Way:
+    identifier = served.operator.identifier
+    function, options = "", []
+    match way:
+        case ways.DeviceKernel():
+            function = python(way.function)
+            options = [f"arguments={python(way.arguments)}", f"results={python(way.results)}"]
+            options += fields(
+                contiguous=(way.contiguous, True), inplace_safe=(way.inplace_safe, False)
+            )
+        case ways.NumpyKernel():
+            kernel = backend.kernels.by_operator.get(served.operator.name)
+            function = (
+                f"{kernel.alias}.{kernel.function}" if kernel else f"_expressions.{identifier}"
+            )
+            options = fields(
+                dtypes=(way.dtypes, None),
+                widen=(way.widen, True),
+                inplace_safe=(way.inplace_safe, False),
+            )
+        case ways.Expression():
+            function = f"_device_functions.{identifier}"
+        case ways.Composite():
+            function = way.function
+        case ways.Cpu():
+            options = fields(mode=(way.mode, None))
+    if way.accuracy:
+        options.append(f"accuracy=Accuracy(rtol={way.accuracy.rtol}, atol={way.accuracy.atol})")
+    return _Way(type(way).__name__, function, options)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from .._errors import BackendgenError, Location, Problems, Source, did_you_mean
 from .._installation import RUNTIME, TEMPLATES, files_under
+from .._schema.contracts import RULES
 from .moves import in_moved_folder, moved_to
 
 BUILTIN = "builtin/"
@@ -75,7 +76,7 @@ def collect_templates(
     problems: Problems,
     driver: Path | None = None,
 ) -> TemplateSet:
-    roots = {"": TEMPLATES, "package/_runtime/": RUNTIME}
+    roots = {"": TEMPLATES, "package/_runtime/": RUNTIME, "package/_contracts/rules/": RULES}
     roots |= {f"package/_kernels/{name}/": at for name, at in libraries.items()}
     if driver:
         roots["package/_driver/sources/"] = driver

@@ -11,9 +11,10 @@ from .._errors import Problems, quoted
 from .._schema.load import beside, load_schema
 from .._schema.model import Schema
 from .autocast import Autocast, plan_autocast
-from .autograd import Autograd, plan_autograd
+from .autograd import Autograd, fallback_mode, lacks_formula, plan_autograd
+from .contracts import PlannedContract, plan_contracts
 from .definitions import Definition, plan_definitions
-from .dispatch import Registration, plan_dispatch
+from .dispatch import Registration, plan_dispatch, traced_key
 from .driver import ResolvedDriver, resolve_driver
 from .examples import Examples, plan_examples
 from .kernels import Kernels, find_kernels
@@ -21,6 +22,7 @@ from .metadata import plan_metadata
 from .methods import Methods, plan_methods
 from .operators import ResolvedOperator, resolve_operators
 from .releases import BuiltInFit
+from .ways import Served, plan_ways
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +31,8 @@ class Backend:
 
     schema: Schema
     operators: tuple[ResolvedOperator, ...]
+    contracts: Mapping[str, PlannedContract]
+    served: Mapping[str, Served]
     kernels: Kernels
     driver: ResolvedDriver | None
     definitions: tuple[Definition, ...]
@@ -42,6 +46,18 @@ class Backend:
     overlays: tuple[Path, ...]
     notices: tuple[str, ...]
 
+    def dispatch_keys(self, operator: ResolvedOperator) -> tuple[str, ...]:
+        """Those for which an entry registers something."""
+        entry = operator.entry
+        keys = ["PrivateUse1"] * (operator.name in self.served) + list(entry.dispatch)
+        if operator.is_custom and not traced_key(operator):
+            keys.append("Meta")
+        if entry.derivatives or (lacks_formula(operator) and fallback_mode(self.schema, operator)):
+            keys.append("Autograd" if operator.is_custom else "AutogradPrivateUse1")
+        if entry.autocast:
+            keys.append("AutocastPrivateUse1")
+        return tuple(dict.fromkeys(keys))
+
 
 def plan_backend(path: Path) -> Backend:
     """Raises `InputError` with every problem in the schema."""
@@ -51,12 +67,15 @@ def plan_backend(path: Path) -> Backend:
     schema = fit.without_changed(load_schema(path, fit.group_key, problems), path)
     operators = resolve_operators(schema, aten, problems)
     kernels = find_kernels(operators, path, problems)
-    driver = resolve_driver(schema, operators, problems)
+    contracts = plan_contracts(aten, Problems() if fit.is_lenient else problems)
+    driver = resolve_driver(schema, operators, contracts, problems)
     overlays = _overlays(schema, problems)
     _check_name(schema, problems)
     backend = Backend(
         schema=schema,
         operators=tuple(operators),
+        contracts=contracts,
+        served=plan_ways(operators, driver.kernels if driver else (), contracts),
         kernels=kernels,
         driver=driver,
         definitions=plan_definitions(operators, problems),

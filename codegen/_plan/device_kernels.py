@@ -5,13 +5,10 @@ from dataclasses import dataclass
 
 from .._errors import Problems
 from .._schema import dtypes
-from .._schema.model import DeviceKernel, OutputRule
+from .._schema.model import DeviceKernel
+from .contracts import PlannedContract
 from .operators import ResolvedOperator
 from .prototypes import Parameter, is_reserved, parameters_of
-
-# Pointwise operators with no shape function, whose result is not of their operands' dtype.
-_PREDICATES = ("isnan", "logical_and", "logical_not", "logical_or", "logical_xor")
-_REAL_OF_COMPLEX = ("abs", "angle")
 
 _DTypes = Mapping[str, tuple[str, ...]]
 
@@ -46,19 +43,20 @@ class ResolvedKernel:
 
 
 def resolve_kernels(
-    operators: Iterable[ResolvedOperator], problems: Problems
+    operators: Iterable[ResolvedOperator],
+    contracts: Mapping[str, PlannedContract],
+    problems: Problems,
 ) -> tuple[ResolvedKernel, ...]:
     kernels = []
     by_function: dict[str, ResolvedKernel] = {}
-    for operator in operators:
-        entry = operator.entry.device_kernel
+    for operator, entry in ((op, each) for op in operators for each in op.entry.device_kernel):
         # An entry that lacks a function or forms has been reported.
-        if not (entry and entry.function and operator.forms.names):
+        if not (entry.function and operator.forms.names):
             continue
         if not _fits_c(operator, entry, problems):
             continue
         kernel = _resolve(operator, entry, problems)
-        _check_results_are_known(kernel, problems)
+        _check_results_are_known(kernel, contracts.get(operator.name), problems)
         first = by_function.setdefault(kernel.function, kernel)
         if _abi(first) != _abi(kernel):
             what = f"{kernel.function} also serves {first.operator.name}, with other parameters"
@@ -110,18 +108,20 @@ def _resolve(operator: ResolvedOperator, entry: DeviceKernel, problems: Problems
     return ResolvedKernel(operator, entry, parameters, arguments, results)
 
 
-def _check_results_are_known(kernel: ResolvedKernel, problems: Problems) -> None:
+def _check_results_are_known(
+    kernel: ResolvedKernel, contract: PlannedContract | None, problems: Problems
+) -> None:
     """The runtime allocates the results, so it must know them before the kernel runs."""
     operator = kernel.operator
-    only_in_place = operator.forms.names == (operator.forms.inplace,)
-    if only_in_place or any(each.structured for each in operator.overloads):
-        return
-    rules: tuple[OutputRule | None, ...] = operator.entry.output or (None,) * len(operator.results)
-    for rule in rules:
-        is_like_arguments = bool(rule and (rule.like or rule.broadcast))
-        if not (operator.pointwise or is_like_arguments or (rule and rule.shape is not None)):
+    for index in range(len(operator.results)):
+        own = operator.output[index : index + 1]
+        if operator.is_custom:
+            has_shape = has_dtype = operator.pointwise
+        else:
+            has_shape, has_dtype = _known_by_contract(operator, contract, index)
+        if not (has_shape or any(rule.gives_shape for rule in own)):
             missing = "shape"
-        elif not (is_like_arguments or (rule and rule.dtype) or _has_usual_dtype(kernel)):
+        elif not (has_dtype or any(rule.gives_dtype for rule in own)):
             missing = "dtype"
         else:
             continue
@@ -133,12 +133,13 @@ def _check_results_are_known(kernel: ResolvedKernel, problems: Problems) -> None
         return
 
 
-def _has_usual_dtype(kernel: ResolvedKernel) -> bool:
-    """Whether the result has the operands' dtype, or for a factory that of its `out`."""
-    operator = kernel.operator
-    accepted = {name for names in kernel.argument_dtypes.values() for name in names}
-    if not operator.is_custom:
-        takes_complex = not accepted.isdisjoint(dtypes.GROUPS["complex"])
-        if operator.key in _PREDICATES or (operator.key in _REAL_OF_COMPLEX and takes_complex):
-            return False
-    return operator.pointwise or (operator.forms.names == (operator.forms.out,) and not accepted)
+def _known_by_contract(
+    operator: ResolvedOperator, contract: PlannedContract | None, index: int
+) -> tuple[bool, bool]:
+    """Whether it gives a result's shape, and its dtype. Only a shape can depend on the data."""
+    if contract and (contract.stated.meta or contract.output):
+        return not any(rule.depends_on_data for rule in contract.output[index : index + 1]), True
+    is_known = any(each.structured for each in operator.overloads) or not any(
+        "dynamic_output_shape" in each.tags for each in operator.overloads
+    )
+    return is_known, is_known

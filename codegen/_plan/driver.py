@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from string import Template
@@ -11,6 +11,7 @@ from .._errors import Problems, quoted
 from .._layout import may_write
 from .._schema.load import beside
 from .._schema.model import Driver, Schema
+from .contracts import PlannedContract
 from .device_kernels import ResolvedKernel, resolve_kernels
 from .operators import ResolvedOperator
 
@@ -37,9 +38,12 @@ class ResolvedDriver:
 
 
 def resolve_driver(
-    schema: Schema, operators: Sequence[ResolvedOperator], problems: Problems
+    schema: Schema,
+    operators: Sequence[ResolvedOperator],
+    contracts: Mapping[str, PlannedContract],
+    problems: Problems,
 ) -> ResolvedDriver | None:
-    kernels = resolve_kernels(operators, problems)
+    kernels = resolve_kernels(operators, contracts, problems)
     driver = schema.driver
     if driver is None:
         if kernels and not schema.gives("driver"):

@@ -61,7 +61,7 @@ def find_kernels(operators: list[ResolvedOperator], schema: Path, problems: Prob
                     kernels.libraries[names[folder]] = path.parent
                 modules[location.source, module] = (
                     names[folder],
-                    _library_definitions(path, problems),
+                    library_definitions(path, problems),
                 )
             else:
                 modules[location.source, module] = None, None
@@ -89,7 +89,7 @@ def _library_name(folder: Path, schema: Path, taken: dict[str, Path]) -> str:
     return name
 
 
-def _library_definitions(path: Path, problems: Problems) -> Definitions | None:
+def library_definitions(path: Path, problems: Problems) -> Definitions | None:
     def read() -> Definitions | None:
         return definitions(path, path.read_bytes(), problems)
 

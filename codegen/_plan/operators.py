@@ -12,19 +12,16 @@ from .._aten.forms import Forms, aten_forms, custom_forms, is_served_by_bridge, 
 from .._aten.signature import Signature, Value, parse_signature
 from .._errors import Problems, quoted
 from .._schema import dtypes
+from .._schema.contracts import Contract, stated_contracts
 from .._schema.expression import NUMPY_MODULES, TORCH_MODULES, Expression
 from .._schema.model import Entry, Schema
 from .arguments import Arguments
-from .outputs import Call, gives_shape, output_calls
+from .outputs import Rule, output_rules
 
 KERNEL_KEYWORDS = ("out", "generator", "result_dtype")
 """What a kernel may ask for by declaring a keyword-only parameter."""
 
 _SERVING_KEYS = ("device_kernel", "expr", "kernel", "decompose", "fallback")
-_SCALAR_OPERANDS = frozenset({"self", "other", "exponent", "x", "n", "min", "max"})
-_SELECTORS = frozenset({"condition", "mask"})
-# A step of float32 is lost when the result is rounded back to a half type.
-_NEVER_WIDENED = frozenset({"aten::nextafter"})
 _MODULE_NAMES = frozenset({*NUMPY_MODULES, *TORCH_MODULES, "_rules"})
 _TYPE_NAMES = {"Any", "Array", "DType", "Generator", "Scalar", "Sequence", "Tensor"}
 _TAKEN = frozenset({*dir(builtins), *keyword.kwlist, *_MODULE_NAMES, *_TYPE_NAMES})
@@ -46,8 +43,9 @@ class ResolvedOperator:
     overloads: tuple[Overload, ...] = field(repr=False)
     """Its group in ATen; empty for a custom operator."""
     results: tuple[Value, ...]
-    """What the kernel returns: all results but those that a mutating form hands back."""
-    output: tuple[Call, ...]
+    contract: Contract | None = field(repr=False)
+    output: tuple[Rule, ...]
+    """The entry's own rules, like `same_dtype` and `mutates`. They add to the contract."""
     pointwise: bool
     promote: str
     operands: tuple[str, ...]
@@ -96,6 +94,21 @@ class ResolvedOperator:
         return bool(self.function) or any(getattr(self.entry, key) for key in _SERVING_KEYS)
 
 
+def contract_of(group: tuple[Overload, ...]) -> Contract | None:
+    return stated_contracts().find(each.name for each in group)
+
+
+def forms_of(group: tuple[Overload, ...]) -> tuple[Forms, Signature]:
+    """The overloads to register for an ATen operator, and the signature of their kernel."""
+    contract = contract_of(group)
+    return aten_forms(group, every_form=bool(contract and contract.unusable_composite))
+
+
+def results_of(signature: Signature, forms: Forms) -> tuple[Value, ...]:
+    """What a kernel returns: all results but those that a mutating form hands back."""
+    return tuple(each for each in signature.returns if not (forms.mutating and each.is_mutated))
+
+
 def resolve_operators(schema: Schema, aten: Aten, problems: Problems) -> list[ResolvedOperator]:
     namespace = schema.backend.name if schema.backend else ""
     identifiers = identifiers_for(list(schema.ops))
@@ -103,14 +116,14 @@ def resolve_operators(schema: Schema, aten: Aten, problems: Problems) -> list[Re
     for name, entry in schema.ops.items():
         if name.startswith("aten::"):
             overloads = aten.group(name)
-            forms, signature = aten_forms(overloads)
+            forms, signature = forms_of(overloads)
             _check_aten_entry(name, entry, overloads, forms, problems)
         elif parsed := _custom_signature(name, entry, problems):
             overloads, signature = (), parsed
             forms = custom_forms(f"{namespace}::{name}", signature)
         else:
             continue
-        operator = _resolve(
+        operator = resolve_operator(
             "aten" if overloads else namespace,
             name.removeprefix("aten::"),
             identifiers[name],
@@ -180,7 +193,7 @@ def _custom_signature(name: str, entry: Entry, problems: Problems) -> Signature 
     return signature
 
 
-def _resolve(
+def resolve_operator(
     namespace: str,
     key: str,
     identifier: str,
@@ -196,17 +209,24 @@ def _resolve(
         found = arguments.find_all(getattr(entry, key), entry, key, tensor=tensor)
         return tuple(argument.name for argument in found)
 
-    results = signature.returns
-    if forms.mutating:
-        results = tuple(result for result in results if not result.is_mutated)
-    pointwise = entry.pointwise
+    contract = contract_of(overloads)
+
+    def given(key: str) -> Any:
+        """The entry says how its kernels want their operands. The contract has the default."""
+        own = getattr(entry, key)
+        return getattr(contract, key, None) if own is None else own
+
+    results = results_of(signature, forms)
+    output = output_rules(entry, arguments, results, problems)
+    pointwise = given("pointwise")
     if pointwise is None:
-        pointwise = any("pointwise" in each.tags for each in overloads) and not gives_shape(entry)
-    promote = entry.promote or ("common" if pointwise else "none")
+        is_tagged = any("pointwise" in each.tags for each in overloads)
+        pointwise = is_tagged and not any(rule.gives_shape for rule in output)
+    promote = given("promote") or ("common" if pointwise else "none")
     if entry.operands is not None:
         operands = named("operands", tensor=False)
     else:
-        operands = _default_operands(signature) if promote != "none" else ()
+        operands = (given("operands") or _default_operands(signature)) if promote != "none" else ()
     takes_tensors = any(argument.is_tensor for argument in signature.arguments)
     out_dtype = "cast" if pointwise else "exact" if takes_tensors else "any"
     return ResolvedOperator(
@@ -218,24 +238,26 @@ def _resolve(
         entry=entry,
         overloads=overloads,
         results=results,
-        output=output_calls(entry, arguments, results, problems),
+        contract=contract,
+        output=output,
         pointwise=pointwise,
         promote=promote,
         operands=operands,
         same_dtype=named("same_dtype"),
         dtypes=None if entry.dtypes is None else dtypes.expand(entry.dtypes),
         mutates=named("mutates"),
-        widen=f"{namespace}::{key}" not in _NEVER_WIDENED if entry.widen is None else entry.widen,
-        out_dtype=entry.out_dtype or out_dtype,
+        widen=given("widen") is not False,
+        out_dtype=(contract and contract.out_dtype) or entry.out_dtype or out_dtype,
     )
 
 
 def _default_operands(signature: Signature) -> tuple[str, ...]:
+    usual = stated_contracts().usual
     return tuple(
         each.name
         for each in signature.arguments
-        if (each.type in ("Tensor", "Tensor?", "Tensor[]") and each.name not in _SELECTORS)
-        or (each.type in ("Scalar", "Scalar?") and each.name in _SCALAR_OPERANDS)
+        if (each.type in ("Tensor", "Tensor?", "Tensor[]") and each.name not in usual.selectors)
+        or (each.type in ("Scalar", "Scalar?") and each.name in usual.scalar_operands)
     )
 
 

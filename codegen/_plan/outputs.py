@@ -1,106 +1,104 @@
-"""Turn `output` rules into calls of the runtime's vocabulary."""
+"""Check `output` rules, and look up the arguments that they name."""
 
 from dataclasses import dataclass
 
 from .._aten.signature import Value
-from .._errors import Location, Problems
+from .._errors import Problems
 from .._schema import dtypes
 from .._schema.expression import TORCH_MODULES, Expression
-from .._schema.model import Entry, OutputRule
+from .._schema.model import Facts, OutputRule
 from .arguments import Arguments
 
 
 @dataclass(frozen=True)
-class Call:
-    """A call of a function in the generated package's `_runtime/outputs.py`."""
+class Rule:
+    """What is known of one result."""
 
-    function: str
-    arguments: tuple[str, ...]
+    like: Value | None
+    broadcast: tuple[Value, ...]
+    shape: Expression | tuple[Expression, ...] | None
+    dtype: Expression | Value | str | None
+    """A `str` is a dtype's name."""
+    memory_format: Expression | tuple[Value, ...] | None
+
+    @property
+    def gives_dtype(self) -> bool:
+        return bool(self.like or self.broadcast or self.dtype)
+
+    @property
+    def gives_shape(self) -> bool:
+        return bool(self.like or self.broadcast) or self.shape is not None
+
+    @property
+    def depends_on_data(self) -> bool:
+        return "None" in map(
+            str, self.shape if isinstance(self.shape, tuple) else [self.shape or ""]
+        )
 
 
-def output_calls(
-    entry: Entry, arguments: Arguments, results: tuple[Value, ...], problems: Problems
-) -> tuple[Call, ...]:
-    if entry.output is None:
+def output_rules(
+    facts: Facts, arguments: Arguments, results: tuple[Value, ...], problems: Problems
+) -> tuple[Rule, ...]:
+    if facts.output is None:
         return ()
-    if len(entry.output) != len(results):
+    if len(facts.output) != len(results):
         problems.add(
-            entry.where_key("output"),
-            f"{len(entry.output)} output rule(s) for {len(results)} result(s)",
+            facts.where_key("output"),
+            f"{len(facts.output)} output rule(s) for {len(results)} result(s)",
             "Give a list with one rule for each result, and {} where there is none.",
         )
-    return tuple(_call(rule, arguments, problems) for rule in entry.output)
+    return tuple(_rule(rule, arguments, problems) for rule in facts.output)
 
 
-def gives_shape(entry: Entry) -> bool:
-    return any(rule.like or rule.broadcast or rule.shape is not None for rule in entry.output or ())
-
-
-def _call(rule: OutputRule, arguments: Arguments, problems: Problems) -> Call:
+def _rule(rule: OutputRule, arguments: Arguments, problems: Problems) -> Rule:
     if rule.broadcast is not None and (rule.like or rule.shape is not None or not rule.broadcast):
         what = "'broadcast' needs arguments, and cannot go with 'like' or 'shape'"
         problems.add(rule.where_key("broadcast"), what, "Give the shape in one way.")
-    options = []
-    if isinstance(rule.shape, tuple):
-        sizes = [_checked(size, arguments, problems) for size in rule.shape]
-        options.append(f"shape=[{', '.join(sizes)}]")
-    elif rule.shape is not None:
-        options.append(f"shape={_checked(rule.shape, arguments, problems)}")
-    if rule.dtype is not None:
-        options.append(f"dtype={_dtype(rule.dtype, arguments, problems)}")
-    if isinstance(rule.memory_format, tuple):
-        sources = _tensors(rule, "memory_format", rule.memory_format, arguments)
-        options.append(f"layout=_rules.suggested_format({', '.join(sources)})")
-    elif rule.memory_format is not None:
-        options.append(f"layout={_layout(rule.memory_format, arguments, problems)}")
-
-    if rule.broadcast:
-        return Call(
-            "broadcast", (*_tensors(rule, "broadcast", rule.broadcast, arguments), *options)
-        )
-    if rule.like:
-        source = arguments.find(rule.like, rule.where("like"), tensor=True)
-        return Call("like", (source.identifier if source else "None", *options))
-    return Call("Output", tuple(options))
+    for size in rule.shape if isinstance(rule.shape, tuple) else filter(None, [rule.shape]):
+        _checked(size, arguments, problems)
+    return Rule(
+        like=arguments.find(rule.like, rule.where("like"), tensor=True) if rule.like else None,
+        broadcast=tuple(arguments.find_all(rule.broadcast or (), rule, "broadcast", tensor=True)),
+        shape=rule.shape,
+        dtype=_dtype(rule.dtype, arguments, problems) if rule.dtype else None,
+        memory_format=_memory_format(rule, arguments, problems),
+    )
 
 
-def _tensors(rule: OutputRule, key: str, names: tuple[str, ...], arguments: Arguments) -> list[str]:
-    found = arguments.find_all(names, rule, key, tensor=True)
-    return [f"*{each.identifier}" if each.is_list else each.identifier for each in found]
-
-
-def _checked(expression: Expression, arguments: Arguments, problems: Problems) -> str:
+def _checked(expression: Expression, arguments: Arguments, problems: Problems) -> Expression:
     expression.check_names((*arguments.identifiers, *TORCH_MODULES), problems)
-    return expression.text
+    return expression
 
 
-def _dtype(expression: Expression, arguments: Arguments, problems: Problems) -> str:
+def _dtype(
+    expression: Expression, arguments: Arguments, problems: Problems
+) -> Expression | Value | str:
     text = expression.text
     if argument := arguments.get(text):
-        return _dtype_of(argument, expression.location, problems)
+        if (
+            argument.type not in ("Tensor", "Tensor?", "Tensor[]")
+            and argument.base_type != "ScalarType"
+        ):
+            what = f"'{argument.name}' is {argument.type}, which gives no dtype"
+            fix = "Name a Tensor or ScalarType argument, or a dtype."
+            problems.add(expression.location, what, fix)
+        return argument
     if text in dtypes.SPELLINGS:
-        return f"torch.{dtypes.SPELLINGS[text]}"
+        return dtypes.SPELLINGS[text]
     if text.isidentifier():
         known = (*dtypes.DTYPES, *arguments.identifiers)
         problems.unknown(expression.location, "dtype or argument", text, known)
-        return text
+        return expression
     return _checked(expression, arguments, problems)
 
 
-def _dtype_of(argument: Value, location: Location, problems: Problems) -> str:
-    name = argument.identifier
-    if argument.type == "Tensor?":
-        return f"None if {name} is None else {name}.dtype"
-    if argument.type in ("Tensor", "Tensor[]"):
-        return f"{name}[0].dtype" if argument.is_list else f"{name}.dtype"
-    if argument.base_type != "ScalarType":
-        what = f"'{argument.name}' is {argument.type}, which gives no dtype"
-        problems.add(location, what, "Name a Tensor or ScalarType argument, or a dtype.")
-    return name
-
-
-def _layout(expression: Expression, arguments: Arguments, problems: Problems) -> str:
-    argument = arguments.get(expression.text)
-    if argument and argument.is_tensor:
-        return f"_rules.suggested_format({'*' * argument.is_list}{argument.identifier})"
-    return _checked(expression, arguments, problems)
+def _memory_format(
+    rule: OutputRule, arguments: Arguments, problems: Problems
+) -> Expression | tuple[Value, ...] | None:
+    given = rule.memory_format
+    if isinstance(given, tuple):
+        return tuple(arguments.find_all(given, rule, "memory_format", tensor=True))
+    if given is None:
+        return None
+    argument = arguments.get(given.text)
+    return (argument,) if argument and argument.is_tensor else _checked(given, arguments, problems)

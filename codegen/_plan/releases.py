@@ -25,7 +25,7 @@ _REMOVED = frozenset({"cholesky", "cholesky.out", "qr", "qr.Q"})
 class BuiltInFit:
     def __init__(self, aten: Aten) -> None:
         self._aten = aten
-        self._is_lenient = not torch_version().startswith(WRITTEN_FOR)
+        self.is_lenient = not torch_version().startswith(WRITTEN_FOR)
         self._left_out: list[str] = []
         self._built_in_groups: set[tuple[Path, str]] = set()
 
@@ -63,7 +63,7 @@ class BuiltInFit:
 
     def _may_leave_out(self, location: Location) -> bool:
         folder = location.source.path.parent
-        return self._is_lenient and any(folder == each.parent for each in BUILT_IN.values())
+        return self.is_lenient and any(folder == each.parent for each in BUILT_IN.values())
 
     def _misfits(self, names: list[str], schema: Schema, path: Path) -> list[str]:
         # Nearly always all of them fit, so try them together and halve only on a failure.

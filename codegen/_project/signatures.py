@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from .._aten.catalog import Aten
-from .._aten.forms import aten_forms
-from .._plan.operators import ResolvedOperator
+from .._plan.operators import ResolvedOperator, forms_of
 
 
 def signatures_of(operators: Iterable[ResolvedOperator]) -> dict[str, str]:
@@ -27,7 +26,7 @@ def changes_since(recorded: Mapping[str, str], aten: Aten) -> list[str]:
             continue
         group = aten.group(name)
         now = next(overload for overload in group if overload.name == name)
-        registered = aten_forms(group)[0].names or (group[0].name,)
+        registered = forms_of(group)[0].names or (group[0].name,)
         if str(now.signature) != signature:
             lines += [f"{name}: changed", f"  from {signature}", f"  to   {now.signature}"]
         elif name not in registered:

@@ -2,12 +2,13 @@
 
 import dataclasses
 import keyword
+import math
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from types import MappingProxyType
-from typing import Any
+from typing import Any, Self
 
 from .._errors import Location, Problems, quoted
 from .document import QUOTE_IT, Node
@@ -122,6 +123,20 @@ class Integer(Kind):
 
     def json_schema(self) -> dict[str, Any]:
         return {"type": "integer", "minimum": self.least, "maximum": self.most}
+
+
+class Tolerance(Kind):
+    expected = "a number that is not negative, such as 1e-3"
+
+    def convert(self, node: Node, problems: Problems) -> Any:
+        text = text_of(node).strip()
+        if not (_DECIMAL.fullmatch(text) and 0 <= float(text) < math.inf):
+            raise Mismatch
+        return float(text)
+
+    def json_schema(self) -> dict[str, Any]:
+        # Editors read 1e-3, which has no point, as text.
+        return {"type": ["number", "string"], "minimum": 0}
 
 
 class ByteSize(Kind):
@@ -259,6 +274,11 @@ class Record:
     """A mapping with fixed keys, each declared with `key`."""
 
     _node: Node = field(repr=False, compare=False)
+
+    @classmethod
+    def empty_at(cls, place: "Record") -> Self:
+        """A record with no key set, that is reported where `place` is written."""
+        return cls(_node=dataclasses.replace(place._node, value={}))
 
     def where(self, *path: str | int) -> Location:
         """Where the value at `path` is written, or the nearest thing that encloses it."""

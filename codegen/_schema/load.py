@@ -21,7 +21,7 @@ _Fields = dict[str, Node]
 _MERGED_BY_NAME = ("tensor_metadata", "vars")
 _KERNEL_FIELDS = ("expr", "kernel")
 # What one kernel can cope with. The next would give wrong values if it were held to the same.
-_PROMISES = ("inplace_safe", "widen")
+_PROMISES = ("inplace_safe", "widen", "accuracy")
 
 
 def load_schema(path: Path, group_key: GroupKey, problems: Problems) -> Schema:

@@ -22,13 +22,16 @@ from .kinds import (
     Record,
     RecordOf,
     Text,
+    Tolerance,
     key,
 )
 
 SCHEMA_VERSION = 1
 
 _NAMES = ListOf(Name())
-_FALLBACK = Choice("fallback mode", "allow", "warn", "error")
+_MODES = ("allow", "warn", "error")
+_FALLBACK = Choice("fallback mode", *_MODES)
+_STAGING = Choice("staging mode", *_MODES)
 _AUTOGRAD_FALLBACK = Choice("autograd fallback", "warn", "error")
 _DTYPES = ListOf(Choice("dtype", *dtypes.GROUPS, *dtypes.DTYPES, aliases=dtypes.SPELLINGS))
 
@@ -55,6 +58,12 @@ class Driver(Record):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Accuracy(Record):
+    rtol: float = key(Tolerance(), "The error allowed, relative to the right value.", 0.0)
+    atol: float = key(Tolerance(), "The absolute error allowed.", 0.0)
+
+
+@dataclass(frozen=True, kw_only=True)
 class DeviceKernel(Record):
     function: str = key(Name(), "The name of the C function.", "", required=True)
     dtypes: tuple[str, ...] = key(
@@ -65,6 +74,7 @@ class DeviceKernel(Record):
     )
     contiguous: bool = key(Boolean(), "False if it follows any strides.", True)
     inplace_safe: bool = key(Boolean(), "A result may be the first tensor's own memory.", False)
+    accuracy: Accuracy | None = key(RecordOf(Accuracy), "How exact this function's results are.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,19 +91,8 @@ class OutputRule(Record):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Entry(Record):
-    expr: Expression | None = key(Code(), "The kernel, as a NumPy expression of the arguments.")
-    kernel: str | None = key(FunctionPath(), "The kernel, as module.function under kernels/.")
-    device_kernel: DeviceKernel | None = key(
-        RecordOf(DeviceKernel), "A C function of the driver's, which is tried before the kernel."
-    )
-    signature: str | None = key(Text(), "Defines a new operator, such as (Tensor x) -> Tensor.")
-    description: str | None = key(Text(), "What the operator does; becomes its docstring.")
-    decompose: bool = key(Boolean(), "Serve it with PyTorch's decomposition.", False)
-    dispatch: Mapping[str, Expression] = key(
-        MapOf(Code()), "A torch expression for each dispatch key.", EMPTY
-    )
-    fallback: str | None = key(_FALLBACK, "This operator's CPU fallback mode.")
+class Facts(Record):
+    """The keys that an entry shares with a contract."""
 
     output: tuple[OutputRule, ...] | None = key(
         ListOf(RecordOf(OutputRule)), "The result's shape and dtype; a list for several results."
@@ -104,13 +103,31 @@ class Entry(Record):
     )
     operands: tuple[str, ...] | None = key(_NAMES, "The arguments that take part in promotion.")
     same_dtype: tuple[str, ...] = key(_NAMES, "Tensors that must share a dtype.", ())
-    dtypes: tuple[str, ...] | None = key(_DTYPES, "The dtypes that the kernel accepts.")
     mutates: tuple[str, ...] = key(_NAMES, "Tensors written though the signature is silent.", ())
     widen: bool | None = key(Boolean(), "Half types arrive as float32.")
-    inplace_safe: bool = key(Boolean(), "out may be the first tensor's own memory.", False)
     out_dtype: str | None = key(
         Choice("out_dtype", "exact", "cast", "any"), "What dtype an out= tensor may have."
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entry(Facts):
+    expr: Expression | None = key(Code(), "The kernel, as a NumPy expression of the arguments.")
+    kernel: str | None = key(FunctionPath(), "The kernel, as module.function under kernels/.")
+    device_kernel: tuple[DeviceKernel, ...] = key(
+        ListOf(RecordOf(DeviceKernel)), "C functions of the driver's, tried before the kernel.", ()
+    )
+    signature: str | None = key(Text(), "Defines a new operator, such as (Tensor x) -> Tensor.")
+    description: str | None = key(Text(), "What the operator does; becomes its docstring.")
+    decompose: bool = key(Boolean(), "Serve it with PyTorch's decomposition.", False)
+    dispatch: Mapping[str, Expression] = key(
+        MapOf(Code()), "A torch expression for each dispatch key.", EMPTY
+    )
+    fallback: str | None = key(_FALLBACK, "This operator's CPU fallback mode.")
+
+    dtypes: tuple[str, ...] | None = key(_DTYPES, "The dtypes that the kernel accepts.")
+    inplace_safe: bool = key(Boolean(), "out may be the first tensor's own memory.", False)
+    accuracy: Accuracy | None = key(RecordOf(Accuracy), "How exact its results are.")
 
     derivatives: Mapping[str, Expression | tuple[bool, ...]] = key(
         MapOf(ByShape(Code(), ListOf(Boolean()))),
@@ -154,6 +171,7 @@ class Schema(Record):
     extends: tuple[str, ...] = key(ListOf(Text()), "numpy, or paths of other schemas.", ())
     driver: Driver | None = key(RecordOf(Driver), "Your own driver, in place of host memory.")
     fallback: str = key(_FALLBACK, "What happens when an operator has no kernel.", "warn")
+    staging: str = key(_STAGING, "What happens when work would be copied to the host.", "allow")
     autograd_fallback: str | None = key(
         _AUTOGRAD_FALLBACK, "What backward does at an operator that has no formula."
     )

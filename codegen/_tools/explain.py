@@ -1,29 +1,30 @@
 """`backendgen explain`: an operator's signature, forms and resolved dispatch table."""
 
-import re
 from collections.abc import Mapping
 from functools import cache
 from typing import NamedTuple
 
 from .._aten.catalog import Overload, installed_aten
-from .._aten.forms import is_served_by_bridge
+from .._aten.forms import is_registered_by_bridge
+from .._emit.sources import place
 from .._errors import BackendgenError, Location, Problems, Source, did_you_mean, quoted
 from .._installation import package_folder
 from .._plan.autograd import fallback_mode, lacks_formula
 from .._plan.backend import Backend
 from .._plan.dispatch import EXPLICIT, IMPLICIT, traced_key
-from .._plan.operators import ResolvedOperator
+from .._plan.operators import ResolvedOperator, contract_of
 from .._plan.targets import target_of
+from .._plan.ways import Served
+from .._runtime.ops import ways
+from .._schema.dtypes import abbreviate
 
 _NON_FUNCTIONAL = "CompositeExplicitAutogradNonFunctional"
 _AUTOCAST = "AutocastPrivateUse1"
-_COMPOSITES_OF_THE_BRIDGE = ("aten::clone", "aten::_has_compatible_shallow_copy_type")
 _CUDA_POLICIES = {
-    "LOWER_PRECISION_FP": "lower_precision",
-    "FP32": "fp32",
-    "FP32_SET_OPT_DTYPE": "fp32, unless dtype is given",
-    "DIFFERENT_REDISPATCH_SIGNATURE": "fp32, unless dtype is given",
-    "PROMOTE": "promote",
+    "LowerPrecision": "lower_precision",
+    "Float32": "fp32",
+    "Float32Result": "fp32, unless dtype is given",
+    "Promote": "promote",
 }
 
 Kernels = dict[str, str]
@@ -36,19 +37,22 @@ class Row(NamedTuple):
     served_by: str
 
 
-def explain(resolved: Backend, written: str) -> str:
-    operator, group = _find(resolved, written)
+def explain(backend: Backend, written: str) -> str:
+    operator, group = _find(backend, written)
     if operator and operator.is_custom:
         lines = [f"{operator.name}{operator.signature}"]
-        tables = {operator.name: _custom_table(resolved, operator)}
+        tables = {operator.name: _custom_table(backend, operator)}
     else:
         lines = [f"{group[0].name}{group[0].signature}"]
-        tables = {each.name: _aten_table(resolved, operator, group, each) for each in group}
+        tables = {each.name: _aten_table(backend, operator, group, each) for each in group}
     if operator:
         lines += [operator.description] if operator.description else []
         lines.append(f"Entry: {operator.entry.where_key()}")
     else:
         lines.append("Entry: none")
+    if contract := contract_of(group):
+        where = contract.where_key()
+        lines.append(f"Contract: {place(where, where.source.path)}")
     forms = {each.name: each.form for each in group}
     for name, rows in tables.items():
         heading = f"{name} ({forms[name]} form)" if group else name
@@ -56,19 +60,19 @@ def explain(resolved: Backend, written: str) -> str:
     return "\n".join(lines)
 
 
-def _find(resolved: Backend, written: str) -> tuple[ResolvedOperator | None, tuple[Overload, ...]]:
-    by_name = {operator.name: operator for operator in resolved.operators}
-    namespace = f"{resolved.schema.backend.name}::"
+def _find(backend: Backend, written: str) -> tuple[ResolvedOperator | None, tuple[Overload, ...]]:
+    by_name = {operator.name: operator for operator in backend.operators}
+    namespace = f"{backend.schema.backend.name}::"
     name = written.removeprefix(namespace).removesuffix(".default")
     if namespace + name in by_name:
         return by_name[namespace + name], ()
     aten, problems = installed_aten(), Problems()
     key = aten.group_key(
-        written, Location(Source(resolved.schema.where().source.path, ())), problems
+        written, Location(Source(backend.schema.where().source.path, ())), problems
     )
     if key is not None:
         return by_name.get(key), aten.group(key)
-    custom = [operator.key for operator in resolved.operators if operator.is_custom]
+    custom = [operator.key for operator in backend.operators if operator.is_custom]
     known = [*custom, *(each.removeprefix("aten::") for each in aten.keys())]  # noqa: SIM118
     name = name.removeprefix("aten::")
     if overloads := [each for each in known if each.partition(".")[0] == name.partition(".")[0]]:
@@ -76,36 +80,38 @@ def _find(resolved: Backend, written: str) -> tuple[ResolvedOperator | None, tup
     raise BackendgenError(f"unknown operator {quoted(name)}. {did_you_mean(name, known)}".strip())
 
 
-def _custom_table(resolved: Backend, operator: ResolvedOperator) -> list[Row]:
+def _custom_table(backend: Backend, operator: ResolvedOperator) -> list[Row]:
     kernels = _schema_kernels(operator)
-    if operator.is_served:
-        kernels["PrivateUse1"] = _device_kernel(operator)
+    if served := backend.served.get(operator.name):
+        kernels["PrivateUse1"] = _ways(backend, served)
     if not traced_key(operator):
         kernels["Meta"] = _fake_kernel(operator)
     if operator.entry.derivatives:
         kernels["Autograd"] = _formulas(operator)
-    elif lacks_formula(operator) and (mode := fallback_mode(resolved.schema, operator)):
+    elif lacks_formula(operator) and (mode := fallback_mode(backend.schema, operator)):
         kernels["Autograd"] = f"no formula: {mode} in backward"
-    return _table(resolved, kernels, ("PrivateUse1", "CPU", "Meta"))
+    return _table(backend, kernels, ("PrivateUse1", "CPU", "Meta"))
 
 
 def _aten_table(
-    resolved: Backend,
+    backend: Backend,
     operator: ResolvedOperator | None,
     group: tuple[Overload, ...],
     form: Overload,
 ) -> list[Row]:
     kernels = _pytorch_kernels(group, form)
-    is_own = is_served_by_bridge(group) and not form.is_generated and not form.is_composite
-    if is_own or form.name in _COMPOSITES_OF_THE_BRIDGE:
+    served = backend.served.get(group[0].name)
+    if served and form.name in served.operator.forms.names:
+        kernels["PrivateUse1"] = _ways(backend, served)
+    elif is_registered_by_bridge(group, form):
         kernels["PrivateUse1"] = "the bridge"
-    if form.form != "out" and (item := _replaced_item(resolved, group[0])):
+    if form.form != "out" and (item := _replaced_item(backend, group[0])):
         kernels["AutogradPrivateUse1"] = f"{item}, for each item"
     if policy := _cuda_policies().get(form.name):
         kernels[_AUTOCAST] = f"CUDA's policy: {policy}"
+    if form == group[0] and (contract := contract_of(group)) and contract.unsafe_in_autocast:
+        kernels[_AUTOCAST] = "CUDA's policy: banned"
     if operator:
-        if operator.is_served and form.name in operator.forms.names:
-            kernels["PrivateUse1"] = _device_kernel(operator)
         own = _schema_kernels(operator)
         if operator.entry.derivatives:
             own["AutogradPrivateUse1"] = _formulas(operator)
@@ -113,7 +119,7 @@ def _aten_table(
             kernels |= own
         elif form.form == "inplace" and "AutogradPrivateUse1" in own:
             kernels["AutogradPrivateUse1"] = "the functional form, then copy_"
-    return _table(resolved, kernels, ("PrivateUse1", "CPU"))
+    return _table(backend, kernels, ("PrivateUse1", "CPU"))
 
 
 def _pytorch_kernels(group: tuple[Overload, ...], form: Overload) -> Kernels:
@@ -129,9 +135,9 @@ def _pytorch_kernels(group: tuple[Overload, ...], form: Overload) -> Kernels:
     return kernels
 
 
-def _replaced_item(resolved: Backend, loop: Overload) -> str | None:
+def _replaced_item(backend: Backend, loop: Overload) -> str | None:
     """The operator with the schema's autograd kernel that a foreach operator loops over."""
-    for operator in resolved.operators:
+    for operator in backend.operators:
         entry, target = operator.entry, target_of(operator)
         if operator.is_custom or not (entry.derivatives or "AutogradPrivateUse1" in entry.dispatch):
             continue
@@ -140,8 +146,8 @@ def _replaced_item(resolved: Backend, loop: Overload) -> str | None:
     return None
 
 
-def _table(resolved: Backend, kernels: Kernels, backends: tuple[str, ...]) -> list[Row]:
-    schema = resolved.schema
+def _table(backend: Backend, kernels: Kernels, backends: tuple[str, ...]) -> list[Row]:
+    schema = backend.schema
     fallbacks = {
         "PrivateUse1": f"the CPU fallback ({schema.fallback})",
         _AUTOCAST: "no policy: runs in its arguments' dtypes",
@@ -178,19 +184,37 @@ def _schema_kernels(operator: ResolvedOperator) -> Kernels:
     return kernels | ({_AUTOCAST: f"autocast: {entry.autocast}"} if entry.autocast else {})
 
 
-def _device_kernel(operator: ResolvedOperator) -> str:
-    entry = operator.entry
-    dtypes = f" (for {', '.join(entry.dtypes)})" if entry.dtypes is not None else ""
-    on_device = entry.device_kernel
-    ways = [
-        on_device and f"device_kernel: {on_device.function} (for {', '.join(on_device.dtypes)})",
-        entry.expr and f"expr: {entry.expr}{dtypes}",
-        entry.kernel and f"kernel: {entry.kernel}{dtypes}",
-        operator.function and operator.function.text,
-        entry.decompose and "PyTorch's decomposition",
-        entry.fallback and f"the CPU fallback ({entry.fallback})",
-    ]
-    return "; else ".join(way for way in ways if way)
+def _ways(backend: Backend, served: Served) -> str:
+    shown = served.ways
+    match shown:
+        case (*_, ways.NumpyKernel(dtypes=None), ways.Cpu(mode=None)):
+            # Such a kernel leaves the CPU only the dtypes that NumPy lacks.
+            shown = shown[:-1]
+    return "; else ".join(_way(backend, way) for way in shown)
+
+
+def _way(backend: Backend, way: ways.Way) -> str:
+    def only_for(names: tuple[str, ...]) -> str:
+        return f" (for {', '.join(abbreviate(names))})"
+
+    match way:
+        case ways.DeviceKernel():
+            accepted = next(iter({**way.arguments, **way.results}.values()), ())
+            text = f"device_kernel: {way.function}{only_for(accepted) if accepted else ''}"
+        case ways.NumpyKernel():
+            text = f"{'kernel' if isinstance(way.function, str) else 'expr'}: {way.function}"
+            text += only_for(way.dtypes) if way.dtypes else ""
+            text += ", staged unless the driver has host_address" if backend.driver else ""
+        case ways.Expression():
+            text = str(way.function)
+        case ways.Decomposition():
+            text = "PyTorch's decomposition"
+        case ways.Composite():
+            text = f"the built-in composite {way.function}"
+        case ways.Cpu():
+            text = f"the CPU fallback ({way.mode or backend.schema.fallback})"
+    accuracy = way.accuracy
+    return f"{text}, within rtol={accuracy.rtol:g} and atol={accuracy.atol:g}" if accuracy else text
 
 
 def _fake_kernel(operator: ResolvedOperator) -> str:
@@ -207,15 +231,10 @@ def _formulas(operator: ResolvedOperator) -> str:
 
 @cache
 def _cuda_policies() -> dict[str, str]:
-    """Read the lists that the bridge registers, which are macros in one of PyTorch's headers."""
-    header = package_folder("torch") / "include" / "ATen" / "autocast_mode.h"
-    lists = re.findall(r"#define AT_FORALL_(\w+)\(_\)((?:.*\\\n)*.*)", header.read_text("utf-8"))
-    policies = {"aten::binary_cross_entropy": "banned"}
-    for macro, body in lists:
-        for name, overload, spelled in re.findall(r'\b_\((\w+)(?:, (\w+))?\)|"([\w.]+)"', body):
-            name = spelled or f"{name}.{overload}".rstrip(".")
-            policies[f"aten::{name}"] = _CUDA_POLICIES.get(macro, macro.lower())
-    return policies
+    from .._runtime.toolchain.tables import autocast_policies
+
+    listed = autocast_policies(package_folder("torch") / "include")
+    return {f"aten::{name}": _CUDA_POLICIES[policy] for name, policy in listed}
 
 
 def _aligned(rows: list[Row]) -> list[str]:

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ..ops import recurrent_cells
+from ..ops.registration import CONTRACTS
 from ..ops.signature import Arguments, map_tensors
 from .call import Call, is_number, with_memory
 
@@ -69,7 +69,7 @@ def run_on_cpu(call: Call, arguments: Arguments, actual: dict[str, Any]) -> dict
         arguments[name] = map_tensors(lambda t: with_memory(t, Tensor.clone), arguments[name])
     if call.operator == "native_dropout":
         returned = _dropout(actual["result 1"], *arguments.values())
-    elif stand_in := _STAND_INS.get(call.operator):
+    elif stand_in := _stand_in(call.signature.name):
         returned = stand_in(*arguments.values())
     else:
         if call.operator in ("_softmax", "_log_softmax") and arguments["half_to_float"]:
@@ -86,14 +86,7 @@ def _dropout(mask: Tensor, x: Tensor, p: float, train: bool | None) -> tuple[Ten
     return x * mask * scale, mask
 
 
-def _convolution_backward(grad: Tensor, x: Tensor, weight: Tensor, *rest: Any) -> Any:
-    return aten.convolution_backward(grad, x, weight, [grad.size(1)], *rest)
-
-
-# PyTorch calls these on accelerators only, so the CPU has no kernels for them.
-_STAND_INS: dict[str, Callable[..., Any]] = {
-    "convolution_overrideable": aten.convolution.default,
-    "convolution_backward_overrideable": _convolution_backward,
-    "_thnn_fused_lstm_cell": recurrent_cells.lstm_cell,
-    "_thnn_fused_gru_cell": recurrent_cells.gru_cell,
-}
+def _stand_in(overload: str) -> Callable[..., Any] | None:
+    """For an operator that PyTorch calls on accelerators only, so that the CPU has no kernel."""
+    contract = CONTRACTS.get(overload)
+    return (contract.on_cpu or contract.composite) if contract else None

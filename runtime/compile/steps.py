@@ -10,19 +10,18 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch._ops import OpOverload
-from torch._prims_common import is_non_overlapping_and_dense_or_false
-from torch._subclasses.fake_tensor import unset_fake_temporarily
 from torch.fx import Node
 from torch.fx.node import map_arg
 
+from .. import compat
 from ..config import config
+from ..ops.linking import kernel_keywords
 from ..ops.numpy_support import COMMON_DTYPES
 from ..ops.operator import Operator
-from ..ops.registration import OPERATORS, kernel_keywords
+from ..ops.registration import OPERATORS
+from ..ops.ways import NumpyKernel, first_accepting
 
 _WORKING_DTYPES = (torch.float32, torch.float64)
-_BY_NAME = {operator.name: operator for operator in OPERATORS}
 # PyTorch serves these by making a tensor of the number. Gradient formulas are full of them.
 _NUMBER_FORMS = {
     f"aten::{name}.Scalar": getattr(torch.ops.aten, name).Tensor
@@ -40,20 +39,26 @@ class Step:
 
 
 def plan_step(node: Node) -> Step | None:
-    if not isinstance(node.target, OpOverload) or not _is_dense_on_device(node.meta.get("val")):
+    if not isinstance(node.target, compat.OpOverload) or not _is_dense_on_device(
+        node.meta.get("val")
+    ):
         return None
     overload = node.target
-    if overload.name() not in _BY_NAME:
+    if overload.name() not in OPERATORS:
         overload = _NUMBER_FORMS.get(overload.name(), overload)
-    operator = _BY_NAME.get(overload.name())
-    if operator is None or operator.kernel is None or not _is_plain_pointwise(operator, overload):
+    operator = OPERATORS.get(overload.name())
+    if operator is None or not _is_plain_pointwise(operator, overload):
         return None
 
-    parameters = overload._schema.arguments
+    parameters = compat.schema_of(overload).arguments
     given = dict(zip(operator.arguments, node.args, strict=False)) | dict(node.kwargs)
     values = {each.name: given.get(each.name, each.default_value) for each in parameters}
     dtype = _working_dtype(node, operator, values)
     if dtype is None or not all(map(_is_supported, parameters, values.values())):
+        return None
+    # A device kernel is taken to accept the call, since it is its owner's choice.
+    way = first_accepting(operator.ways, str(dtype).removeprefix("torch."), {})
+    if not isinstance(way, NumpyKernel) or set(keywords := kernel_keywords(way.function)) - {"out"}:
         return None
     if not _passes_argument_checks(node):
         return None
@@ -61,26 +66,24 @@ def plan_step(node: Node) -> Step | None:
         _as_kernel_takes(each, values[each.name], each.name in operator.operands, dtype)
         for each in parameters
     )
-    return Step(node, operator.kernel, arguments, "out" in kernel_keywords(operator.kernel))
+    return Step(node, way.function, arguments, "out" in keywords)
 
 
 def _is_dense_on_device(value: object) -> bool:
     return (
         isinstance(value, torch.Tensor)
         and value.device.type == config.name
-        and is_non_overlapping_and_dense_or_false(value)
+        and compat.is_dense(value)
     )
 
 
-def _is_plain_pointwise(operator: Operator, overload: OpOverload) -> bool:
-    schema = overload._schema
+def _is_plain_pointwise(operator: Operator, overload: compat.OpOverload) -> bool:
+    schema = compat.schema_of(overload)
     return (
         operator.pointwise
         and operator.promote != "none"
         and not (operator.output or operator.mutates or schema.is_mutable or overload.is_view)
         and operator.arguments == tuple(each.name for each in schema.arguments)
-        and operator.device_kernel is None
-        and set(kernel_keywords(operator.kernel)) <= {"out"}
         and not any(map(_is_overridden, (operator.name, operator.out)))
     )
 
@@ -88,7 +91,9 @@ def _is_plain_pointwise(operator: Operator, overload: OpOverload) -> bool:
 def _is_overridden(overload: str | None) -> bool:
     """Whether the program has put a kernel of its own in the schema's place, with torch.library."""
     path = (overload or "").replace("::", "/")
-    return any(f"{path}{end}/PrivateUse1" in torch.library._impls for end in ("", ".default"))
+    return any(
+        f"{path}{end}/PrivateUse1" in compat.python_registrations for end in ("", ".default")
+    )
 
 
 def _working_dtype(node: Node, operator: Operator, values: dict[str, Any]) -> torch.dtype | None:
@@ -108,8 +113,7 @@ def _working_dtype(node: Node, operator: Operator, values: dict[str, Any]) -> to
     if not has_tensor_operand or len(dtypes) != 1:
         return None
     (dtype,) = dtypes
-    accepted = operator.dtypes is None or str(dtype).removeprefix("torch.") in operator.dtypes
-    return dtype if accepted and dtype in _WORKING_DTYPES else None
+    return dtype if dtype in _WORKING_DTYPES else None
 
 
 def _is_supported(parameter: torch.Argument, value: object) -> bool:
@@ -129,7 +133,7 @@ def _passes_argument_checks(node: Node) -> bool:
         return torch.empty(0, dtype=fake.dtype, device=fake.device)
 
     call: Any = node.target
-    with unset_fake_temporarily(), torch._C._DisableAutocast():
+    with compat.unset_fake_temporarily(), compat.DisableAutocast():
         try:
             result = call(*map_arg(node.args, empty), **map_arg(node.kwargs, empty))
         except Exception:

@@ -53,14 +53,14 @@ class StagedProcessGroup(dist.ProcessGroup):
         return self._host_group.barrier(*args, **kwargs)
 
     def send(self, tensors: list[torch.Tensor], *args: Any, **kwargs: Any) -> dist.Work:
-        return self._host_group.send(HostCopies(tensors).on_host, *args, **kwargs)
+        return self._host_group.send(HostCopies(tensors, name="send").on_host, *args, **kwargs)
 
     def recv(self, tensors: list[torch.Tensor], *args: Any, **kwargs: Any) -> dist.Work:
-        copies = HostCopies(tensors)
+        copies = HostCopies(tensors, name="recv")
         return WaitedWork(self._host_group.recv(copies.on_host, *args, **kwargs), copies)
 
     def recv_anysource(self, tensors: list[torch.Tensor], *args: Any, **kwargs: Any) -> dist.Work:
-        copies = HostCopies(tensors)
+        copies = HostCopies(tensors, name="recv")
         return WaitedWork(self._host_group.recv_anysource(copies.on_host, *args, **kwargs), copies)
 
 
@@ -68,8 +68,9 @@ def _collective(name: str) -> Callable[..., dist.Work]:
     flat = name in _FLAT_COLLECTIVES
 
     def run(self: StagedProcessGroup, written: Any, *args: Any, **kwargs: Any) -> dist.Work:
-        results = HostCopies(written, flat=flat)
-        args, kwargs = HostCopies((args, kwargs), flat=flat).on_host
+        results = HostCopies(written, flat=flat, name=name)
+        inputs = HostCopies((args, kwargs), flat=flat, name=None if results.copied_any else name)
+        args, kwargs = inputs.on_host
         work = getattr(self._host_group, name)(results.on_host, *args, **kwargs)
         return follow(work, results)
 

@@ -6,6 +6,8 @@ from typing import Any
 
 import torch
 
+from .. import compat
+
 
 def decomposition(name: str) -> Callable[..., Any]:
     """The decomposition of the overload `name`, looked up when it is first called."""
@@ -21,17 +23,16 @@ def decomposition(name: str) -> Callable[..., Any]:
 
 @functools.cache
 def _find(name: str) -> tuple[Callable[..., Any], list[str]]:
-    from torch._decomp import decomposition_table
 
     namespace, _, qualified = name.partition("::")
     base, _, overload_name = qualified.partition(".")
     overload = getattr(getattr(getattr(torch.ops, namespace), base), overload_name or "default")
-    if overload not in decomposition_table:
+    if overload not in compat.decomposition_table:
         raise NotImplementedError(
             f"The schema says `decompose: true` for {name}, but PyTorch {torch.__version__} has "
             "no decomposition of it. Give its entry an `expr` or a `kernel`."
         )
-    arguments = overload._schema.arguments
-    return decomposition_table[overload], [
+    arguments = compat.schema_of(overload).arguments
+    return compat.decomposition_table[overload], [
         a.name for a in arguments if a.kwarg_only and not a.is_out
     ]

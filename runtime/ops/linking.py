@@ -1,51 +1,87 @@
-"""Finding a device kernel in the driver's library."""
+"""Turning each way into what the bridge calls."""
 
 import ctypes
 import functools
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+import inspect
+from collections.abc import Callable, Iterable
+from typing import Any, Literal, NamedTuple
 
 import torch
 
+from ..dtypes import NAMES
 from ..toolchain.driver import Driver
+from .decompositions import decomposition
+from .operator import Operator
+from .ways import Composite, Decomposition, DeviceKernel, Expression, NumpyKernel, Way
+
+# In the order in which the bridge passes them.
+_KEYWORDS = ("out", "generator", "result_dtype")
 
 
-class LinkedKernel(NamedTuple):
-    """A device kernel, as the bridge reads it."""
+class Linked(NamedTuple):
+    way: Way
+    runs: Literal["c", "numpy", "torch", "cpu"]
+    function: Any = None
+    """For a C function, its address."""
+    dtypes: Any = ()
+    """Those that it accepts. A C function has a list for each argument, and then each result."""
+    keywords: tuple[str, ...] = ()
+    invoker: int = 0
 
-    name: str
-    function: int
-    invoker: int
-    dtypes: list[list[torch.dtype]]
-    """For each argument, and then for each result."""
-    contiguous: bool
-    inplace_safe: bool
+
+def link(way: Way, operator: Operator, driver: Driver | None) -> Linked:
+    if isinstance(way, NumpyKernel):
+        dtypes = _numpy_dtypes(way.dtypes or NAMES)
+        return Linked(way, "numpy", way.function, dtypes, kernel_keywords(way.function))
+    if isinstance(way, DeviceKernel):
+        assert driver is not None
+        return _link_device_kernel(way, operator, driver)
+    if isinstance(way, Expression | Composite):
+        return Linked(way, "torch", way.function)
+    if isinstance(way, Decomposition):
+        return Linked(way, "torch", decomposition(operator.mutating or operator.name))
+    return Linked(way, "cpu")
 
 
-def link_kernel(
-    source: Driver,
-    name: str,
-    dtypes: Sequence[Sequence[str]],
-    *,
-    contiguous: bool,
-    inplace_safe: bool,
-) -> LinkedKernel:
-    driver, invokers = _load(source.library), _load(source.invokers)
+def kernel_keywords(kernel: Callable[..., Any]) -> tuple[str, ...]:
+    kernel = inspect.unwrap(kernel)
+    if inspect.isfunction(kernel):
+        # inspect.signature on every kernel would be a noticeable part of the import.
+        code = kernel.__code__
+        declared = list(code.co_varnames[code.co_argcount :][: code.co_kwonlyargcount])
+    else:
+        parameters = inspect.signature(kernel).parameters.values()
+        declared = [p.name for p in parameters if p.kind is p.KEYWORD_ONLY]
+    return tuple(name for name in _KEYWORDS if name in declared)
+
+
+def _dtypes(names: Iterable[str]) -> list[torch.dtype]:
+    return [getattr(torch, name) for name in names]
+
+
+@functools.cache
+def _numpy_dtypes(names: tuple[str, ...]) -> list[torch.dtype]:
+    # Later releases have this twin of complex32, which also arrives as complex64.
+    has_twin = "complex32" in names and hasattr(torch, "bcomplex32")
+    return _dtypes([*names, "bcomplex32"] if has_twin else names)
+
+
+def _link_device_kernel(way: DeviceKernel, operator: Operator, driver: Driver) -> Linked:
     try:
-        function = driver[name]
+        function = _load(driver.library)[way.function]
     except AttributeError:
         raise ImportError(
-            f"The driver does not export the device kernel {name}. Define it exactly as "
-            f"{source.headers / 'device_kernels.h'} declares it, in a file that "
-            "includes that header."
+            f"The driver does not export the device kernel {way.function}. Define it exactly as "
+            f"{driver.headers / 'device_kernels.h'} declares it, in a file that includes that "
+            "header."
         ) from None
-    return LinkedKernel(
-        name,
-        _address(function),
-        _address(invokers[f"bg_invoke_{name}"]),
-        [[getattr(torch, dtype) for dtype in accepted] for accepted in dtypes],
-        contiguous,
-        inplace_safe,
+    invoker = _load(driver.invokers)[f"bg_invoke_{way.function}"]
+    accepted = [
+        *(way.arguments.get(name, ()) for name in operator.arguments),
+        *way.results.values(),
+    ]
+    return Linked(
+        way, "c", _address(function), list(map(_dtypes, accepted)), invoker=_address(invoker)
     )
 
 

@@ -2,26 +2,24 @@
 
 import contextvars
 import threading
+from types import ModuleType
 from typing import Any, TypeAlias
 
 import numpy as np
 import torch
 
 from ..config import config
+from ..dtypes import DTYPES
 
 Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 
-_COMMON_NAMES = (
-    *("bool", "uint8", "uint16", "uint32", "uint64", "int8", "int16", "int32", "int64"),
-    *("float16", "float32", "float64", "complex64", "complex128"),
-)
-_RARE_NAMES = (
-    *("bfloat16", "float8_e4m3fn", "float8_e4m3fnuz"),
-    *("float8_e5m2", "float8_e5m2fnuz", "float8_e8m0fnu"),
-)
 
-COMMON_DTYPES = {getattr(torch, name): np.dtype(name) for name in _COMMON_NAMES}
-ALL_DTYPES = (*COMMON_DTYPES, *(getattr(torch, name) for name in _RARE_NAMES), torch.complex32)
+def _dtypes_from(library: ModuleType) -> dict[torch.dtype, np.dtype[Any]]:
+    names = (each.name for each in DTYPES if each.library == library.__name__)
+    return {getattr(torch, name): np.dtype(getattr(library, name)) for name in names}
+
+
+COMMON_DTYPES = _dtypes_from(np)
 
 _this_thread = threading.local()
 
@@ -30,7 +28,7 @@ def rare_dtypes() -> dict[torch.dtype, np.dtype[Any]]:
     # Imported on first use, since it takes half as long as torch itself.
     import ml_dtypes
 
-    return {getattr(torch, name): np.dtype(getattr(ml_dtypes, name)) for name in _RARE_NAMES}
+    return _dtypes_from(ml_dtypes)
 
 
 def kernel_context() -> contextvars.Context:

@@ -1,8 +1,7 @@
-"""Handing the schema's operators to the bridge."""
+"""Handing the contracts and the operators to the bridge."""
 
-import inspect
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -11,79 +10,48 @@ from ..bridge import native
 from ..config import config
 from ..toolchain.driver import Driver
 from . import numpy_support
-from .decompositions import decomposition
-from .essentials import ESSENTIAL_OPERATORS
-from .linking import LinkedKernel, link_kernel
+from .contract import Contract
+from .linking import link
 from .operator import Operator
+from .results import plan_results
 
-OPERATORS: list[Operator] = []
-_driver: Driver
+OPERATORS: dict[str, Operator] = {}
+"""Those that the bridge serves, by name."""
+CONTRACTS: dict[str, Contract] = {}
+"""By the name of each overload."""
 
-# In the order in which the bridge passes them.
-_KEYWORDS = ("out", "generator", "result_dtype")
+_by_overload: dict[str, Operator] = {}
 
 
-def register_operators(operators: Sequence[Operator], driver: Driver) -> None:
-    global _driver
-    _driver = driver
-    OPERATORS.extend(operators)
+def register_contracts(usual: Contract, contracts: Sequence[Contract]) -> None:
+    CONTRACTS.update((name, each) for each in contracts for name in each.overloads)
+    native.register_contracts(usual, contracts)
+    native.initialize_contract_results(_plan_results)
     native.initialize_numpy_kernels(numpy_support)
-    served = _register_all(operators)
-    _register_all([each for each in ESSENTIAL_OPERATORS if each.name not in served])
 
 
-def _register_all(operators: Sequence[Operator]) -> set[str]:
-    served = {operator.name for operator in operators if register_operator(operator)}
-    outdated = [operator.name for operator in operators if operator.name not in served]
+def register_operators(operators: Sequence[Operator], driver: Driver | None = None) -> None:
+    outdated = []
+    for operator in operators:
+        if native.register_operator(operator, [link(w, operator, driver) for w in operator.ways]):
+            OPERATORS[operator.name] = operator
+            _by_overload.update(dict.fromkeys(operator.forms, operator))
+        else:
+            outdated.append(operator.name)
     if outdated:
         warnings.warn(
             f"PyTorch {torch.__version__} has removed or changed these operators since the backend "
             f"'{config.name}' was generated, so their kernels are not used: {', '.join(outdated)}. "
             "Run `backendgen generate` under this release.",
-            stacklevel=3,
+            stacklevel=2,
         )
-    return served
 
 
-def register_operator(operator: Operator) -> bool:
-    function = operator.function
-    if function is None and operator.decompose:
-        function = decomposition(operator.mutating or operator.name)
-    dtypes = numpy_support.ALL_DTYPES
-    if operator.dtypes is not None:
-        dtypes = tuple(getattr(torch, name) for name in operator.dtypes)
-    keywords = kernel_keywords(operator.kernel)
-    if torch.complex32 in dtypes and hasattr(torch, "bcomplex32"):
-        # Later releases have this twin of it, which also arrives as complex64.
-        dtypes = (*dtypes, torch.bcomplex32)
-    return native.register_operator(operator, function, keywords, dtypes, _linked(operator))
+def operator_of(overload: str) -> Operator | None:
+    """The operator whose ways serve an overload."""
+    return _by_overload.get(overload)
 
 
-def _linked(operator: Operator) -> LinkedKernel | None:
-    kernel = operator.device_kernel
-    if kernel is None:
-        return None
-    return link_kernel(
-        _driver,
-        kernel.function,
-        [
-            *(kernel.arguments.get(name, ()) for name in operator.arguments),
-            *kernel.results.values(),
-        ],
-        contiguous=kernel.contiguous,
-        inplace_safe=kernel.inplace_safe,
-    )
-
-
-def kernel_keywords(kernel: Callable[..., Any] | None) -> tuple[str, ...]:
-    if kernel is None:
-        return ()
-    kernel = inspect.unwrap(kernel)
-    if inspect.isfunction(kernel):
-        # inspect.signature on every kernel would be a noticeable part of the import.
-        code = kernel.__code__
-        declared = list(code.co_varnames[code.co_argcount :][: code.co_kwonlyargcount])
-    else:
-        parameters = inspect.signature(kernel).parameters.values()
-        declared = [p.name for p in parameters if p.kind is p.KEYWORD_ONLY]
-    return tuple(name for name in _KEYWORDS if name in declared)
+def _plan_results(overload: str, inputs: list[Any], outs: list[torch.dtype]) -> tuple[Any, ...]:
+    contract = CONTRACTS.get(overload, Contract())
+    return plan_results(_by_overload[overload], contract, overload, inputs, outs)

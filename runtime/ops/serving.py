@@ -1,59 +1,110 @@
-"""Controlling and seeing the slow ways in which an operator can be served."""
+"""Controlling and counting the ways in which calls are served."""
+
+from collections import Counter
+from collections.abc import Callable
+from typing import ClassVar, NamedTuple
 
 from ..bridge import native
 from ..config import config
 from ..environment import read_choice
+from .registration import operator_of
+from .ways import Accuracy, Composite, Cpu, Decomposition, DeviceKernel, Expression
 
 _MODES = ("allow", "warn", "error")
-_mode = read_choice("FALLBACK", _MODES, config.fallback)
-native.set_fallback_mode(_mode)
 
 
-class fallback:
+class _Mode:
+    """A mode of the bridge's. Making one sets it, and leaving one restores the one before."""
+
+    _current: ClassVar[str]
+    _tell_bridge: ClassVar[Callable[[str], None]]
+
+    def __init__(self, mode: str) -> None:
+        if mode not in _MODES:
+            what = type(self).__name__
+            raise ValueError(f"Unknown {what} mode {mode!r}. Use one of: {', '.join(_MODES)}.")
+        self._mode, self._previous = mode, self._current
+        self._set(mode)
+
+    def __enter__(self) -> None:
+        self._set(self._mode)
+
+    def __exit__(self, *exception: object) -> None:
+        self._set(self._previous)
+
+    @classmethod
+    def _set(cls, mode: str) -> None:
+        cls._current = mode
+        cls._tell_bridge(mode)
+
+
+class fallback(_Mode):
     """Set what happens to an operator with no kernel: "allow", "warn" or "error".
 
     The mode holds for all threads, since backward runs in others. Used as a context manager, it
     restores the previous mode. An operator's own `fallback` in the schema comes first.
     """
 
-    def __init__(self, mode: str) -> None:
-        if mode not in _MODES:
-            raise ValueError(f"Unknown fallback mode {mode!r}. Use one of: {', '.join(_MODES)}.")
-        self._mode = mode
-        self._previous = _exchange_mode(mode)
+    _tell_bridge = native.set_fallback_mode
 
-    def __enter__(self) -> None:
-        _exchange_mode(self._mode)
 
-    def __exit__(self, *exception: object) -> None:
-        _exchange_mode(self._previous)
+class staging(_Mode):
+    """Set what happens to work that would be copied to the host: "allow", "warn" or "error".
+
+    That is the work which `staging_counts` counts. The mode holds for all threads. Used as a
+    context manager, it restores the previous mode.
+    """
+
+    _tell_bridge = native.set_staging_mode
+
+
+fallback._set(read_choice("FALLBACK", _MODES, config.fallback))
+staging._set(read_choice("STAGING", _MODES, config.staging))
+
+
+class Served(NamedTuple):
+    operator: str
+    kind: str
+    """That of a `Way`, or "staged"."""
+    accuracy: Accuracy | None
+
+
+def served() -> Counter[Served]:
+    """How often each way has served each operator in this process."""
+    counts: Counter[Served] = Counter()
+    for name, kind, position, calls in native.read_tallies():
+        operator = operator_of(name) if position >= 0 else None
+        counts[Served(name, kind, operator.ways[position].accuracy if operator else None)] += calls
+    return counts
 
 
 def fallback_counts() -> dict[str, int]:
     """How often each operator has run on the CPU in this process."""
-    return native.fallback_counts()
+    return _counts(Cpu.kind)
 
 
 def decomposition_counts() -> dict[str, int]:
     """How often each operator has been served by other operators, as its entry asks."""
-    return native.decomposition_counts()
+    return _counts(Expression.kind, Decomposition.kind, Composite.kind)
 
 
 def staging_counts() -> dict[str, int]:
-    """How often each operator has run on a host copy of memory that the host cannot address.
+    """How often each operator has worked on a host copy of the device's memory.
 
-    These are NumPy kernels, and strided or casting copies. The CPU fallback is counted apart.
+    These are collectives and, where the host cannot address that memory, NumPy kernels and the
+    copies that the driver does not make. The CPU fallback is counted apart.
     """
-    return native.staging_counts()
+    return _counts("staged")
 
 
 def device_kernel_counts() -> dict[str, int]:
-    """How often each operator has been served by its `device_kernel`."""
-    return native.device_kernel_counts()
+    """How often each operator has been served by a `device_kernel`."""
+    return _counts(DeviceKernel.kind)
 
 
-def _exchange_mode(mode: str) -> str:
-    global _mode
-    previous, _mode = _mode, mode
-    native.set_fallback_mode(mode)
-    return previous
+def _counts(*kinds: str) -> dict[str, int]:
+    counts: Counter[str] = Counter()
+    for name, kind, _, calls in native.read_tallies():
+        if kind in kinds:
+            counts[name] += calls
+    return dict(counts)

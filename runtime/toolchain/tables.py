@@ -13,9 +13,6 @@ _AUTOCAST_LISTS = {
     "PROMOTE": "Promote",
 }
 
-# Its meta function gives a shape that its kernel then changes, so it is served as unstructured.
-_RESIZED_BY_KERNEL = "isin.Scalar_Tensor"
-
 
 @dataclass(frozen=True)
 class _Overload:
@@ -61,7 +58,7 @@ def write_tables(folder: Path, torch_include: Path) -> None:
     (folder / "autocast_policies.inc").write_text(
         "".join(
             f'{{"aten::{name}", Policy::{policy}}},\n'
-            for name, policy in _autocast_policies(torch_include)
+            for name, policy in autocast_policies(torch_include)
         )
     )
 
@@ -75,14 +72,14 @@ def _structured_overloads() -> list[_Overload]:
         name = signature.partition("(")[0]
         fields = dict(re.findall(r"^  (structured\w*): *([\w.]+)", entry, re.MULTILINE))
         out = name if fields.get("structured") == "True" else fields.get("structured_delegate")
-        if out and not name.startswith(_RESIZED_BY_KERNEL):
+        if out:
             iterator = fields.get("structured_inherits") == "TensorIteratorBase"
             own_meta = bool(re.search(r"^    (\w+, )*Meta[,:]", entry, re.MULTILINE))
             overloads.append(_Overload(name, out, "SymInt" in signature, iterator, own_meta))
     return overloads
 
 
-def _autocast_policies(torch_include: Path) -> list[tuple[str, str]]:
+def autocast_policies(torch_include: Path) -> list[tuple[str, str]]:
     header = (torch_include / "ATen/autocast_mode.h").read_text(encoding="utf-8")
     macros = dict(re.findall(r"#define AT_FORALL_(\w+)\(_\)(.*)", header.replace("\\\n", " ")))
     policies = [

@@ -5,53 +5,17 @@ ops:
   # Every convolution on a PrivateUse1 device arrives at these two. Their results are contiguous
   # even for channels-last operands, unlike the CPU's: FakeTensor predicts that for such a device,
   # and compiled graphs take views that depend on it.
-  convolution_overrideable:
-    kernel: convolution.convolution
-    dtypes: [floating, integer]
-    same_dtype: [input, weight, bias]
-  convolution_backward_overrideable:
-    kernel: convolution.convolution_backward
-    dtypes: [floating]
-    same_dtype: [grad_output, input, weight]
+  convolution_overrideable: {kernel: convolution.convolution, dtypes: [floating, integer]}
+  convolution_backward_overrideable: {kernel: convolution.convolution_backward, dtypes: [floating]}
 
   # The CPU's own convolutions, for programs that call them by name.
-  _slow_conv2d_forward:
-    kernel: convolution.slow_conv
-    dtypes: [floating, integer]
-    same_dtype: [self, weight, bias]
-    output: {memory_format: [self, weight]}
-  _slow_conv2d_backward.output_mask:
-    kernel: convolution.slow_conv_backward
-    dtypes: [floating]
-    same_dtype: [grad_output, self, weight]
-    output:
-      - {memory_format: [self, weight]}
-      - {memory_format: [self, weight]}
-      - {}
-  slow_conv3d_forward:
-    kernel: convolution.slow_conv
-    dtypes: [floating, integer]
-    same_dtype: [self, weight, bias]
-    output: {memory_format: [self, weight]}
-  slow_conv_dilated2d:
-    kernel: convolution.slow_conv
-    dtypes: [floating, integer]
-    same_dtype: [self, weight, bias]
-    output: {memory_format: [self, weight]}
-  slow_conv_dilated3d:
-    kernel: convolution.slow_conv
-    dtypes: [floating, integer]
-    same_dtype: [self, weight, bias]
-    output: {memory_format: [self, weight]}
-  slow_conv_transpose2d:
-    kernel: convolution.slow_conv_transpose
-    dtypes: [floating, int64]
-    same_dtype: [self, weight, bias]
-  slow_conv_transpose3d:
-    kernel: convolution.slow_conv_transpose
-    dtypes: [floating, int64]
-    same_dtype: [self, weight, bias]
-    output: {memory_format: [self, weight]}
+  _slow_conv2d_forward: {kernel: convolution.slow_conv, dtypes: [floating, integer]}
+  _slow_conv2d_backward.output_mask: {kernel: convolution.slow_conv_backward, dtypes: [floating]}
+  slow_conv3d_forward: {kernel: convolution.slow_conv, dtypes: [floating, integer]}
+  slow_conv_dilated2d: {kernel: convolution.slow_conv, dtypes: [floating, integer]}
+  slow_conv_dilated3d: {kernel: convolution.slow_conv, dtypes: [floating, integer]}
+  slow_conv_transpose2d: {kernel: convolution.slow_conv_transpose, dtypes: [floating, int64]}
+  slow_conv_transpose3d: {kernel: convolution.slow_conv_transpose, dtypes: [floating, int64]}
 
   im2col: {kernel: convolution.im2col, dtypes: [floating, complex, bool], widen: false}
   col2im: {kernel: convolution.col2im, dtypes: [floating, complex, bool]}

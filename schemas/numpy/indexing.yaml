@@ -7,13 +7,9 @@ ops:
   index_select: {kernel: indexing.index_select, widen: false}
   gather: {kernel: indexing.gather, widen: false}
   take: {kernel: indexing.take, widen: false}
-  put: {kernel: indexing.put, same_dtype: [self, source], widen: false, inplace_safe: true}
+  put: {kernel: indexing.put, widen: false, inplace_safe: true}
   masked_select: {kernel: indexing.masked_select, widen: false}
-  masked_scatter:
-    kernel: indexing.masked_scatter
-    same_dtype: [self, source]
-    widen: false
-    inplace_safe: true
+  masked_scatter: {kernel: indexing.masked_scatter, widen: false, inplace_safe: true}
   nonzero: {kernel: indexing.nonzero, output: {memory_format: torch.preserve_format}}
   nonzero_static: {kernel: indexing.nonzero_static}
 

@@ -15,61 +15,29 @@ ops:
 
   linalg_solve_triangular:
     kernel: triangular.solve_triangular
-    promote: common
     # The kernel lays its result out column by column, as the CPU does.
     output: &as_returned {memory_format: torch.preserve_format}
     dtypes: *lapack
-  triangular_solve: {kernel: triangular.triangular_solve, same_dtype: [self, A], dtypes: *lapack}
+  triangular_solve: {kernel: triangular.triangular_solve, dtypes: *lapack}
   linalg_cholesky_ex: {kernel: triangular.cholesky_ex, dtypes: *lapack}
-  cholesky:
-    kernel: triangular.cholesky
-    output: *as_returned
-    dtypes: *lapack
-    out_dtype: cast
-  _cholesky_solve_helper:
-    kernel: triangular.cholesky_solve
-    output: *as_returned
-    same_dtype: [self, A]
-    dtypes: *lapack
-  cholesky_inverse:
-    kernel: triangular.cholesky_inverse
-    output: *as_returned
-    dtypes: *lapack
-    out_dtype: cast
+  cholesky: {kernel: triangular.cholesky, output: *as_returned, dtypes: *lapack}
+  _cholesky_solve_helper: {kernel: triangular.cholesky_solve, output: *as_returned, dtypes: *lapack}
+  cholesky_inverse: {kernel: triangular.cholesky_inverse, output: *as_returned, dtypes: *lapack}
   linalg_ldl_factor_ex: {kernel: triangular.ldl_factor_ex, dtypes: *lapack}
   linalg_ldl_solve: {kernel: triangular.ldl_solve, dtypes: *lapack}
 
   linalg_qr: {kernel: orthogonal.qr, dtypes: *lapack}
-  geqrf:
-    kernel: orthogonal.geqrf
-    output: [*as_returned, {}]
-    dtypes: *lapack
-    out_dtype: cast
+  geqrf: {kernel: orthogonal.geqrf, output: [*as_returned, {}], dtypes: *lapack}
   linalg_householder_product:
     kernel: orthogonal.householder_product
     output: *as_returned
-    same_dtype: [input, tau]
     dtypes: *lapack
-    out_dtype: cast
-  ormqr:
-    kernel: orthogonal.ormqr
-    output: *as_returned
-    same_dtype: [self, input2, input3]
-    dtypes: *lapack
-  linalg_lstsq:
-    kernel: orthogonal.lstsq
-    output: [*as_returned, {}, {}, {}]
-    same_dtype: [self, b]
-    dtypes: *lapack
-    out_dtype: cast
+  ormqr: {kernel: orthogonal.ormqr, output: *as_returned, dtypes: *lapack}
+  linalg_lstsq: {kernel: orthogonal.lstsq, output: [*as_returned, {}, {}, {}], dtypes: *lapack}
 
   _linalg_svd: {kernel: spectral.svd, dtypes: *lapack}
   _linalg_eigh: {kernel: spectral.eigh, dtypes: *lapack}
-  linalg_eig:
-    kernel: spectral.eig
-    output: [{}, *as_returned]
-    dtypes: *lapack
-    out_dtype: cast
+  linalg_eig: {kernel: spectral.eig, output: [{}, *as_returned], dtypes: *lapack}
   _linalg_eigvals: {kernel: spectral.eigvals, dtypes: *lapack}
-  linalg_eigvals: {kernel: spectral.eigvals, dtypes: *lapack, out_dtype: cast}
+  linalg_eigvals: {kernel: spectral.eigvals, dtypes: *lapack}
   linalg_matrix_exp: {kernel: spectral.matrix_exp, dtypes: [floating, complex]}

@@ -2,33 +2,17 @@
 schema_version: 1
 
 ops:
-  mm: {kernel: matmul.mm, same_dtype: [self, mat2], dtypes: [floating, complex, integer]}
-  bmm: {kernel: matmul.mm, same_dtype: [self, mat2], dtypes: [floating, complex, integer]}
+  mm: {kernel: matmul.mm, dtypes: [floating, complex, integer]}
+  bmm: {kernel: matmul.mm, dtypes: [floating, complex, integer]}
   addmm: {kernel: matmul.addmm, dtypes: [floating, complex, integer]}
   _addmm_activation: {kernel: matmul.addmm_activation, dtypes: [floating]}
-  addmv:
-    kernel: matmul.addmm
-    same_dtype: [self, mat, vec]
-    dtypes: [floating, complex, integer]
-  baddbmm:
-    kernel: matmul.addmm
-    same_dtype: [self, batch1, batch2]
-    dtypes: [floating, complex, integer]
-  addbmm:
-    kernel: matmul.addbmm
-    same_dtype: [self, batch1, batch2]
-    dtypes: [floating, complex, integer]
-  addr:
-    kernel: matmul.addr
-    promote: common
-    output: {memory_format: torch.preserve_format}
-    out_dtype: cast
-  dot: {kernel: matmul.dot, same_dtype: [self, tensor], dtypes: [floating, complex, integer]}
-  vdot: {kernel: matmul.vdot, same_dtype: [self, other], dtypes: [floating, complex, integer]}
-  linalg_cross:
-    kernel: matmul.cross
-    same_dtype: [self, other]
-    dtypes: [floating, complex, integer]
+  addmv: {kernel: matmul.addmm, dtypes: [floating, complex, integer]}
+  baddbmm: {kernel: matmul.addmm, dtypes: [floating, complex, integer]}
+  addbmm: {kernel: matmul.addbmm, dtypes: [floating, complex, integer]}
+  addr: {kernel: matmul.addr, output: {memory_format: torch.preserve_format}}
+  dot: {kernel: matmul.dot, dtypes: [floating, complex, integer]}
+  vdot: {kernel: matmul.vdot, dtypes: [floating, complex, integer]}
+  linalg_cross: {kernel: matmul.cross, dtypes: [floating, complex, integer]}
   _int_mm: {kernel: matmul.int_mm}
   _weight_int8pack_mm: {kernel: matmul.weight_int8pack_mm, dtypes: [floating]}
   _compute_linear_combination: {kernel: matmul.linear_combination}

@@ -6,13 +6,11 @@ ops:
   # Arithmetic
   add.Tensor: {kernel: arithmetic.add, inplace_safe: true}
   sub.Tensor: {kernel: arithmetic.sub, inplace_safe: true}
-  rsub.Tensor:
-    dispatch: {PrivateUse1: 'torch.ops.aten.sub.Tensor(other, self, alpha=alpha)'}
-    pointwise: true
+  rsub.Tensor: {dispatch: {PrivateUse1: 'torch.ops.aten.sub.Tensor(other, self, alpha=alpha)'}}
   mul.Tensor: {expr: 'np.multiply(self, other, out=out)', inplace_safe: true}
   div.Tensor: {expr: 'np.divide(self, other, out=out)', inplace_safe: true}
   div.Tensor_mode: {kernel: arithmetic.div}
-  floor_divide: {kernel: arithmetic.floor_divide, pointwise: true, dtypes: [floating, integer]}
+  floor_divide: {kernel: arithmetic.floor_divide, dtypes: [floating, integer]}
   # PyTorch rounds the divisor to a half type first, which a remainder magnifies.
   fmod.Tensor: {kernel: arithmetic.fmod, widen: false, dtypes: [floating, integer]}
   remainder.Tensor: {kernel: arithmetic.remainder, widen: false, dtypes: [floating, integer]}
@@ -73,26 +71,12 @@ ops:
   sgn: {kernel: elementary.sign}
   signbit: {expr: np.signbit(self)}
   copysign.Tensor: {expr: 'np.copysign(self, other)', dtypes: [floating]}
-  nextafter: {expr: 'np.nextafter(self, other)', widen: false, dtypes: [floating]}
-  frexp.Tensor:
-    expr: np.frexp(self)
-    output: [{like: self}, {like: self, dtype: int32}]
-    out_dtype: exact
-    dtypes: [floating]
-  angle: {kernel: elementary.angle, promote: float}
-  conj_physical: {expr: np.conj(self) if np.iscomplexobj(self) else self, out_dtype: exact}
-  complex:
-    kernel: elementary.from_parts
-    pointwise: true
-    same_dtype: [real, imag]
-    out_dtype: exact
-    dtypes: [float16, float32, float64]
-  polar:
-    kernel: elementary.polar
-    pointwise: true
-    same_dtype: [abs, angle]
-    out_dtype: exact
-    dtypes: [float32, float64]
+  nextafter: {expr: 'np.nextafter(self, other)', dtypes: [floating]}
+  frexp.Tensor: {expr: np.frexp(self), dtypes: [floating]}
+  angle: {kernel: elementary.angle}
+  conj_physical: {expr: np.conj(self) if np.iscomplexobj(self) else self}
+  complex: {kernel: elementary.from_parts, dtypes: [float16, float32, float64]}
+  polar: {kernel: elementary.polar, dtypes: [float32, float64]}
 
   # Comparisons
   eq.Tensor: {expr: 'np.equal(self, other, out=out)'}
@@ -108,19 +92,19 @@ ops:
   ge.Tensor: {expr: 'np.greater_equal(self, other, out=out)', dtypes: [floating, integer, bool]}
   ge.Scalar: {expr: 'np.greater_equal(self, other, out=out)', dtypes: [floating, integer, bool]}
   # Unstructured, so only a rule can give a boolean `out` to a kernel that replaces this one.
-  isnan: {expr: np.isnan(self), output: {dtype: bool}}
+  isnan: {expr: np.isnan(self)}
   isposinf: {expr: self == np.inf}
   isneginf: {expr: self == -np.inf}
-  equal: {expr: 'np.array_equal(self, other)', pointwise: false, promote: common}
+  equal: {expr: 'np.array_equal(self, other)'}
   _assert_async: {kernel: selection.assert_nonzero}
   _assert_async.msg: {kernel: selection.assert_with_message}
   _functional_assert_async.msg: {kernel: selection.assert_with_token}
 
   # Logic and bits
-  logical_not: {expr: np.logical_not(self), output: {dtype: bool}}
-  logical_and: {expr: 'np.logical_and(self, other)', output: {dtype: bool}}
-  logical_or: {expr: 'np.logical_or(self, other)', output: {dtype: bool}}
-  logical_xor: {expr: 'np.logical_xor(self, other)', output: {dtype: bool}}
+  logical_not: {expr: np.logical_not(self)}
+  logical_and: {expr: 'np.logical_and(self, other)'}
+  logical_or: {expr: 'np.logical_or(self, other)'}
+  logical_xor: {expr: 'np.logical_xor(self, other)'}
   bitwise_not: {expr: 'np.invert(self, out=out)', inplace_safe: true, dtypes: [integer, bool]}
   bitwise_and.Tensor: {expr: self & other, dtypes: [integer, bool]}
   bitwise_or.Tensor: {expr: self | other, dtypes: [integer, bool]}
@@ -143,23 +127,13 @@ ops:
   clamp_min.Tensor: {expr: 'np.maximum(self, min)', dtypes: [floating, integer, bool]}
   clamp_max: {kernel: selection.clamp_max, inplace_safe: true}
   clamp_max.Tensor: {expr: 'np.minimum(self, max)', dtypes: [floating, integer, bool]}
-  where.self: {kernel: selection.where, widen: false, out_dtype: exact}
+  where.self: {kernel: selection.where, widen: false}
   heaviside: {expr: 'np.where(self == 0, values, self > 0)'}
-  nan_to_num: {kernel: selection.nan_to_num, widen: false, out_dtype: exact}
+  nan_to_num: {kernel: selection.nan_to_num, widen: false}
 
   # Filling
   zero: {expr: out.fill(0), widen: false, inplace_safe: true}
   fill.Scalar: {kernel: selection.fill, widen: false, inplace_safe: true}
-  fill.Tensor:
-    kernel: selection.fill_from_tensor
-    pointwise: true
-    promote: none
-    widen: false
-    inplace_safe: true
+  fill.Tensor: {kernel: selection.fill_from_tensor, widen: false, inplace_safe: true}
   masked_fill.Scalar: {kernel: selection.masked_fill, widen: false, inplace_safe: true}
-  masked_fill.Tensor:
-    kernel: selection.masked_fill_from_tensor
-    pointwise: true
-    promote: none
-    widen: false
-    inplace_safe: true
+  masked_fill.Tensor: {kernel: selection.masked_fill_from_tensor, widen: false, inplace_safe: true}

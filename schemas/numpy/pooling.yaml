@@ -3,86 +3,36 @@ schema_version: 1
 
 ops:
   avg_pool2d: {kernel: average_pooling.avg_pool2d, dtypes: [floating, int64]}
-  avg_pool2d_backward:
-    kernel: average_pooling.avg_pool2d_backward
-    dtypes: [floating]
-    same_dtype: [grad_output, self]
+  avg_pool2d_backward: {kernel: average_pooling.avg_pool2d_backward, dtypes: [floating]}
   avg_pool3d: {kernel: average_pooling.avg_pool3d, dtypes: [floating, int64]}
-  avg_pool3d_backward:
-    kernel: average_pooling.avg_pool3d_backward
-    dtypes: [floating]
-    same_dtype: [grad_output, self]
+  avg_pool3d_backward: {kernel: average_pooling.avg_pool3d_backward, dtypes: [floating]}
 
-  _adaptive_avg_pool2d:
-    kernel: average_pooling.adaptive_avg_pool
-    dtypes: [floating]
-    output: {memory_format: [self]}
+  _adaptive_avg_pool2d: {kernel: average_pooling.adaptive_avg_pool, dtypes: [floating]}
   _adaptive_avg_pool2d_backward:
     kernel: average_pooling.adaptive_avg_pool2d_backward
     dtypes: [floating]
-    same_dtype: [grad_output, self]
-    output: {memory_format: [self]}
   _adaptive_avg_pool3d: {kernel: average_pooling.adaptive_avg_pool, dtypes: [floating]}
   _adaptive_avg_pool3d_backward:
     kernel: average_pooling.adaptive_avg_pool3d_backward
     dtypes: [floating]
-    same_dtype: [grad_output, self]
-  adaptive_avg_pool2d.out:
-    kernel: average_pooling.adaptive_avg_pool
-    dtypes: [floating]
-    output: {memory_format: [self]}
+  adaptive_avg_pool2d.out: {kernel: average_pooling.adaptive_avg_pool, dtypes: [floating]}
   adaptive_avg_pool3d.out: {kernel: average_pooling.adaptive_avg_pool, dtypes: [floating]}
   adaptive_avg_pool3d_backward.grad_input:
     kernel: average_pooling.adaptive_avg_pool3d_backward
     dtypes: [floating]
-    same_dtype: [grad_output, self]
 
   max_pool2d_with_indices: {kernel: max_pooling.max_pool2d, dtypes: [floating, integer]}
-  max_pool2d_with_indices_backward:
-    kernel: max_pooling.max_pool2d_backward
-    dtypes: [floating]
-    same_dtype: [grad_output, self]
-  max_pool3d_with_indices:
-    kernel: max_pooling.max_pool3d
-    dtypes: [floating, integer]
-    output:
-      - {memory_format: [self]}
-      - {memory_format: [self]}
-  max_pool3d_with_indices_backward:
-    kernel: max_pooling.max_pool3d_backward
-    dtypes: [floating]
-    same_dtype: [grad_output, self]
-    output: {memory_format: [self]}
+  max_pool2d_with_indices_backward: {kernel: max_pooling.max_pool2d_backward, dtypes: [floating]}
+  max_pool3d_with_indices: {kernel: max_pooling.max_pool3d, dtypes: [floating, integer]}
+  max_pool3d_with_indices_backward: {kernel: max_pooling.max_pool3d_backward, dtypes: [floating]}
   adaptive_max_pool2d: {kernel: max_pooling.adaptive_max_pool, dtypes: [floating]}
-  adaptive_max_pool2d_backward:
-    kernel: max_pooling.max_pool2d_backward
-    dtypes: [floating]
-    same_dtype: [grad_output, self]
+  adaptive_max_pool2d_backward: {kernel: max_pooling.max_pool2d_backward, dtypes: [floating]}
   adaptive_max_pool3d: {kernel: max_pooling.adaptive_max_pool, dtypes: [floating]}
-  adaptive_max_pool3d_backward:
-    kernel: max_pooling.max_pool3d_backward
-    dtypes: [floating]
-    same_dtype: [grad_output, self]
-  fractional_max_pool2d:
-    kernel: max_pooling.fractional_max_pool
-    dtypes: [floating]
-    same_dtype: [self, random_samples]
-  fractional_max_pool2d_backward:
-    kernel: max_pooling.max_pool2d_backward
-    dtypes: [floating]
-    same_dtype: [grad_output, self]
-  fractional_max_pool3d:
-    kernel: max_pooling.fractional_max_pool
-    dtypes: [floating]
-    same_dtype: [self, random_samples]
-  fractional_max_pool3d_backward:
-    kernel: max_pooling.max_pool3d_backward
-    dtypes: [floating]
-    same_dtype: [grad_output, self]
+  adaptive_max_pool3d_backward: {kernel: max_pooling.max_pool3d_backward, dtypes: [floating]}
+  fractional_max_pool2d: {kernel: max_pooling.fractional_max_pool, dtypes: [floating]}
+  fractional_max_pool2d_backward: {kernel: max_pooling.max_pool2d_backward, dtypes: [floating]}
+  fractional_max_pool3d: {kernel: max_pooling.fractional_max_pool, dtypes: [floating]}
+  fractional_max_pool3d_backward: {kernel: max_pooling.max_pool3d_backward, dtypes: [floating]}
 
-  max_unpool2d:
-    kernel: max_pooling.max_unpool2d
-    dtypes: [floating]
-    widen: false
-    output: {memory_format: [self]}
+  max_unpool2d: {kernel: max_pooling.max_unpool2d, dtypes: [floating], widen: false}
   max_unpool3d: {kernel: max_pooling.max_unpool3d, dtypes: [floating], widen: false}

@@ -2,28 +2,19 @@
 schema_version: 1
 
 ops:
-  fake_quantize_per_tensor_affine_cachemask:
-    kernel: quantization.per_tensor
-    output: [{like: self}, {like: self, dtype: bool}]
-    dtypes: [floating]
+  fake_quantize_per_tensor_affine_cachemask: {kernel: quantization.per_tensor, dtypes: [floating]}
   _fake_quantize_per_tensor_affine_cachemask_tensor_qparams:
     kernel: quantization.per_tensor_if_enabled
-    output: [{like: self}, {like: self, dtype: bool}]
     dtypes: [floating]
-  fake_quantize_per_channel_affine_cachemask:
-    kernel: quantization.per_channel
-    output: [{like: self}, {like: self, dtype: bool}]
-    dtypes: [floating]
+  fake_quantize_per_channel_affine_cachemask: {kernel: quantization.per_channel, dtypes: [floating]}
   _fake_quantize_learnable_per_tensor_affine:
     kernel: quantization.learnable_per_tensor
-    output: {like: self}
     dtypes: [floating]
   _fake_quantize_learnable_per_tensor_affine_backward:
     kernel: quantization.learnable_per_tensor_backward
     dtypes: [floating]
   _fake_quantize_learnable_per_channel_affine:
     kernel: quantization.learnable_per_channel
-    output: {like: self}
     dtypes: [floating]
   _fake_quantize_learnable_per_channel_affine_backward:
     kernel: quantization.learnable_per_channel_backward

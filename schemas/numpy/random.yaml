@@ -9,18 +9,11 @@ ops:
   randperm.generator: {kernel: sampling.randperm, dtypes: [floating, integer]}
   multinomial: {kernel: sampling.multinomial, dtypes: [floating]}
 
-  bernoulli: {kernel: sampling.bernoulli, out_dtype: any, dtypes: [floating]}
+  bernoulli: {kernel: sampling.bernoulli, dtypes: [floating]}
   bernoulli.p: {kernel: sampling.bernoulli_scalar, dtypes: [floating, integer, bool]}
-  bernoulli.Tensor:
-    kernel: sampling.bernoulli_tensor
-    pointwise: true
-    promote: none
-    dtypes: [floating, integer, bool]
-  native_dropout:
-    kernel: sampling.dropout
-    output: [{like: input}, {like: input, dtype: bool}]
-    dtypes: [floating, complex]
-  native_dropout_backward: {kernel: sampling.dropout_backward, promote: float}
+  bernoulli.Tensor: {kernel: sampling.bernoulli_tensor, dtypes: [floating, integer, bool]}
+  native_dropout: {kernel: sampling.dropout, dtypes: [floating, complex]}
+  native_dropout_backward: {kernel: sampling.dropout_backward}
 
   normal_functional: {kernel: distributions.normal_like, dtypes: [floating, complex]}
   normal.Tensor_float: {kernel: distributions.normal, dtypes: [floating, complex]}
@@ -31,17 +24,8 @@ ops:
   exponential: {kernel: distributions.exponential, widen: false, dtypes: [floating]}
   geometric: {kernel: distributions.geometric, dtypes: [floating, integer]}
   poisson: {kernel: distributions.poisson, dtypes: [floating]}
-  binomial:
-    kernel: distributions.binomial
-    same_dtype: [count, prob]
-    dtypes: [float32, float64]
+  binomial: {kernel: distributions.binomial, dtypes: [float32, float64]}
   _standard_gamma: {kernel: distributions.gamma, dtypes: [float32, float64]}
-  _standard_gamma_grad:
-    kernel: distributions.gamma_grad
-    same_dtype: [self, output]
-    dtypes: [float32, float64]
+  _standard_gamma_grad: {kernel: distributions.gamma_grad, dtypes: [float32, float64]}
   _sample_dirichlet: {kernel: distributions.dirichlet, dtypes: [float32, float64]}
-  _dirichlet_grad:
-    kernel: distributions.dirichlet_grad
-    same_dtype: [x, alpha, total]
-    dtypes: [float32, float64]
+  _dirichlet_grad: {kernel: distributions.dirichlet_grad, dtypes: [float32, float64]}

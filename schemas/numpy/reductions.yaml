@@ -3,23 +3,17 @@ schema_version: 1
 
 ops:
   sum.dim_IntList: {kernel: reductions.sum_}
-  nansum: {kernel: reductions.nansum, out_dtype: any}
+  nansum: {kernel: reductions.nansum}
   mean.dim: {kernel: reductions.mean}
   # NumPy accumulates unsigned integers in uint64, and PyTorch in int64.
-  prod:
-    kernel: reductions.prod
-    output:
-      dtype: dtype or (self.dtype if self.is_floating_point() or self.is_complex() else torch.int64)
+  prod: {kernel: reductions.prod}
   prod.dim_int: {kernel: reductions.prod_dim}
-  trace:
-    kernel: reductions.trace
-    dtypes: [floating, complex, integer]
-    output: {dtype: self.dtype if self.is_floating_point() or self.is_complex() else torch.int64}
+  trace: {kernel: reductions.trace, dtypes: [floating, complex, integer]}
   count_nonzero.dim_IntList: {kernel: reductions.count_nonzero}
   hash_tensor: {kernel: reductions.hash_tensor, dtypes: [floating, integer, bool]}
 
-  var.correction: {kernel: reductions.var, dtypes: [floating, complex], out_dtype: cast}
-  std.correction: {kernel: reductions.std, dtypes: [floating, complex], out_dtype: cast}
+  var.correction: {kernel: reductions.var, dtypes: [floating, complex]}
+  std.correction: {kernel: reductions.std, dtypes: [floating, complex]}
   var_mean.correction: {kernel: reductions.var_mean, dtypes: [floating, complex]}
   std_mean.correction: {kernel: reductions.std_mean, dtypes: [floating, complex]}
 

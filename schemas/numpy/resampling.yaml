@@ -11,16 +11,11 @@ ops:
     kernel: padding.reflection_pad
     dtypes: [floating, integer, complex]
     widen: false
-    output: {memory_format: [self]}
-  reflection_pad2d_backward:
-    kernel: padding.reflection_pad_backward
-    dtypes: [floating, complex]
-    output: {memory_format: [self]}
+  reflection_pad2d_backward: {kernel: padding.reflection_pad_backward, dtypes: [floating, complex]}
   reflection_pad3d:
     kernel: padding.reflection_pad
     dtypes: [floating, integer, complex]
     widen: false
-    output: {memory_format: [self]}
   reflection_pad3d_backward: {kernel: padding.reflection_pad_backward, dtypes: [floating, complex]}
   replication_pad1d:
     kernel: padding.replication_pad
@@ -33,24 +28,20 @@ ops:
     kernel: padding.replication_pad
     dtypes: [floating, integer, complex]
     widen: false
-    output: {memory_format: [self]}
   replication_pad2d_backward:
     kernel: padding.replication_pad_backward
     dtypes: [floating, complex]
-    output: {memory_format: [self]}
   replication_pad3d:
     kernel: padding.replication_pad
     dtypes: [floating, integer, complex]
     widen: false
-    output: {memory_format: [self]}
   replication_pad3d_backward:
     kernel: padding.replication_pad_backward
     dtypes: [floating, complex]
-    output: {memory_format: [self]}
 
-  pixel_shuffle: {kernel: padding.pixel_shuffle, widen: false, output: {memory_format: [self]}}
-  pixel_unshuffle: {kernel: padding.pixel_unshuffle, widen: false, output: {memory_format: [self]}}
-  channel_shuffle: {kernel: padding.channel_shuffle, widen: false, output: {memory_format: [self]}}
+  pixel_shuffle: {kernel: padding.pixel_shuffle, widen: false}
+  pixel_unshuffle: {kernel: padding.pixel_unshuffle, widen: false}
+  channel_shuffle: {kernel: padding.channel_shuffle, widen: false}
 
   upsample_nearest1d: {kernel: upsampling.nearest, dtypes: [floating, uint8], widen: false}
   upsample_nearest1d_backward: {kernel: upsampling.nearest_backward, dtypes: [floating]}
@@ -101,19 +92,7 @@ ops:
     kernel: upsampling.lanczos_antialiased_backward
     dtypes: [floating]
 
-  grid_sampler_2d:
-    kernel: grid_sampling.grid_sample
-    dtypes: [floating]
-    same_dtype: [input, grid]
-  grid_sampler_2d_backward:
-    kernel: grid_sampling.grid_sample_backward
-    dtypes: [floating]
-    same_dtype: [grad_output, input, grid]
-  grid_sampler_3d:
-    kernel: grid_sampling.grid_sample
-    dtypes: [floating]
-    same_dtype: [input, grid]
-  grid_sampler_3d_backward:
-    kernel: grid_sampling.grid_sample_backward
-    dtypes: [floating]
-    same_dtype: [grad_output, input, grid]
+  grid_sampler_2d: {kernel: grid_sampling.grid_sample, dtypes: [floating]}
+  grid_sampler_2d_backward: {kernel: grid_sampling.grid_sample_backward, dtypes: [floating]}
+  grid_sampler_3d: {kernel: grid_sampling.grid_sample, dtypes: [floating]}
+  grid_sampler_3d_backward: {kernel: grid_sampling.grid_sample_backward, dtypes: [floating]}

@@ -2,21 +2,10 @@
 schema_version: 1
 
 ops:
-  embedding_dense_backward:
-    kernel: embedding.embedding_backward
-    dtypes: [floating]
-    output: {shape: "(num_weights, grad_output.shape[-1])", dtype: grad_output}
+  embedding_dense_backward: {kernel: embedding.embedding_backward, dtypes: [floating]}
   embedding_renorm_: {kernel: embedding.embedding_renorm, dtypes: [floating], inplace_safe: true}
-  _embedding_bag:
-    kernel: embedding.embedding_bag
-    dtypes: [floating]
-    widen: false
-    same_dtype: [weight, per_sample_weights]
-  _embedding_bag_forward_only:
-    kernel: embedding.embedding_bag
-    dtypes: [floating]
-    widen: false
-    same_dtype: [weight, per_sample_weights]
+  _embedding_bag: {kernel: embedding.embedding_bag, dtypes: [floating], widen: false}
+  _embedding_bag_forward_only: {kernel: embedding.embedding_bag, dtypes: [floating], widen: false}
   _embedding_bag_backward: {kernel: embedding.embedding_bag_backward, dtypes: [floating]}
   _embedding_bag_dense_backward:
     kernel: embedding.embedding_bag_dense_backward
@@ -25,25 +14,12 @@ ops:
     kernel: embedding.per_sample_weights_backward
     dtypes: [floating]
 
-  _transform_bias_rescale_qkv:
-    kernel: attention.split_heads
-    dtypes: [floating]
-    same_dtype: [qkv, qkv_bias]
-  _native_multi_head_attention:
-    kernel: attention.multi_head_attention
-    dtypes: [floating]
-    same_dtype: [query, key, value, qkv_weight, qkv_bias, proj_weight, proj_bias]
-  _transformer_encoder_layer_fwd:
-    kernel: attention.encoder_layer
-    dtypes: [floating]
-    same_dtype: [src, qkv_weight, proj_weight, ffn_weight_1, ffn_weight_2]
+  _transform_bias_rescale_qkv: {kernel: attention.split_heads, dtypes: [floating]}
+  _native_multi_head_attention: {kernel: attention.multi_head_attention, dtypes: [floating]}
+  _transformer_encoder_layer_fwd: {kernel: attention.encoder_layer, dtypes: [floating]}
   _scaled_dot_product_flash_attention_for_cpu:
     kernel: attention.flash_attention
     dtypes: [floating]
-    same_dtype: [query, key, value]
-    output:
-      - {like: query}
-      - {dtype: "torch.promote_types(query.dtype, torch.float32)"}
   _scaled_dot_product_flash_attention_for_cpu_backward:
     kernel: attention.flash_attention_backward
     dtypes: [floating]
@@ -54,13 +30,7 @@ ops:
   _nested_tensor_from_mask_left_aligned: {expr: "False"}
   _nested_tensor_from_mask: {kernel: attention.refuse_nesting}
 
-  _thnn_fused_lstm_cell:
-    kernel: recurrent.lstm_cell
-    dtypes: [floating]
-    same_dtype: [input_gates, hidden_gates, cx, input_bias, hidden_bias]
+  _thnn_fused_lstm_cell: {kernel: recurrent.lstm_cell, dtypes: [floating]}
   _thnn_fused_lstm_cell_backward_impl: {kernel: recurrent.lstm_cell_backward}
-  _thnn_fused_gru_cell:
-    kernel: recurrent.gru_cell
-    dtypes: [floating]
-    same_dtype: [input_gates, hidden_gates, hx, input_bias, hidden_bias]
+  _thnn_fused_gru_cell: {kernel: recurrent.gru_cell, dtypes: [floating]}
   _thnn_fused_gru_cell_backward: {kernel: recurrent.gru_cell_backward, dtypes: [floating]}

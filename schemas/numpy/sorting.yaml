@@ -13,16 +13,8 @@ ops:
 
   isin.Tensor_Tensor:
     expr: np.isin(elements, test_elements, invert=invert)
-    promote: common
-  isin.Tensor_Scalar:
-    expr: (elements == test_element) != invert
-    promote: common
-    operands: [elements, test_element]
-  isin.Scalar_Tensor:
-    expr: (test_elements == element).any() != invert
-    promote: common
-    operands: [element, test_elements]
-    output: {dtype: bool}
+  isin.Tensor_Scalar: {expr: (elements == test_element) != invert}
+  isin.Scalar_Tensor: {expr: (test_elements == element).any() != invert}
 
   _unique: {kernel: unique.unique, dtypes: [floating, integer, bool]}
   _unique2: {kernel: unique.unique_with_counts, dtypes: [floating, integer, bool]}
@@ -40,53 +32,16 @@ ops:
     output: *slices_outermost
 
   # A value is rounded to the half type of the sequence before it is compared.
-  searchsorted.Tensor:
-    kernel: searching.searchsorted
-    promote: common
-    operands: [sorted_sequence, self]
-    widen: false
-    dtypes: [floating, integer]
-  searchsorted.Scalar:
-    kernel: searching.searchsorted
-    promote: common
-    operands: [sorted_sequence, self]
-    widen: false
-    dtypes: [floating, integer]
-  bucketize.Tensor:
-    kernel: searching.bucketize
-    promote: common
-    widen: false
-    dtypes: [floating, integer]
-  bucketize.Scalar:
-    kernel: searching.bucketize
-    promote: common
-    widen: false
-    dtypes: [floating, integer]
+  searchsorted.Tensor: {kernel: searching.searchsorted, widen: false, dtypes: [floating, integer]}
+  searchsorted.Scalar: {kernel: searching.searchsorted, widen: false, dtypes: [floating, integer]}
+  bucketize.Tensor: {kernel: searching.bucketize, widen: false, dtypes: [floating, integer]}
+  bucketize.Scalar: {kernel: searching.bucketize, widen: false, dtypes: [floating, integer]}
 
-  bincount:
-    kernel: histograms.bincount
-    dtypes: [integer]
-    output:
-      dtype: >-
-        torch.int64 if weights is None or self.numel() == 0
-        else torch.float32 if weights.dtype == torch.float32
-        else torch.float64
+  bincount: {kernel: histograms.bincount, dtypes: [integer]}
   # Integers too, as on CUDA: mixture-of-experts models count their tokens so on any accelerator.
   histc: {kernel: histograms.histc, dtypes: [floating, integer]}
-  histogram.bins_tensor:
-    kernel: histograms.histogram
-    same_dtype: [self, bins, weight]
-    dtypes: [float32, float64]
-  histogram.bin_ct:
-    kernel: histograms.histogram_evenly
-    same_dtype: [self, weight]
-    dtypes: [float32, float64]
+  histogram.bins_tensor: {kernel: histograms.histogram, dtypes: [float32, float64]}
+  histogram.bin_ct: {kernel: histograms.histogram_evenly, dtypes: [float32, float64]}
   _histogramdd_bin_edges: {kernel: histograms.bin_edges, dtypes: [float32, float64]}
-  _histogramdd_from_bin_cts:
-    kernel: histograms.histogramdd_evenly
-    same_dtype: [self, weight]
-    dtypes: [float32, float64]
-  _histogramdd_from_bin_tensors:
-    kernel: histograms.histogramdd
-    same_dtype: [self, weight]
-    dtypes: [float32, float64]
+  _histogramdd_from_bin_cts: {kernel: histograms.histogramdd_evenly, dtypes: [float32, float64]}
+  _histogramdd_from_bin_tensors: {kernel: histograms.histogramdd, dtypes: [float32, float64]}

@@ -11,7 +11,7 @@ ops:
   special_log_ndtr: {expr: scipy.special.log_ndtr(self), dtypes: [float32, float64]}
 
   # Logarithms in statistics
-  logit: {kernel: special.logit, promote: float, dtypes: [floating]}
+  logit: {kernel: special.logit, dtypes: [floating]}
   logit_backward: {kernel: special.logit_backward, dtypes: [floating]}
   xlogy.Tensor: {expr: 'scipy.special.xlogy(self, other)', dtypes: [floating]}
   special_xlog1py: {expr: 'scipy.special.xlog1py(self, other)', dtypes: [floating]}
@@ -19,9 +19,9 @@ ops:
 
   # The gamma function
   lgamma: {kernel: special.lgamma, dtypes: [floating]}
-  mvlgamma: {kernel: special.mvlgamma, promote: float, dtypes: [floating]}
+  mvlgamma: {kernel: special.mvlgamma, dtypes: [floating]}
   digamma: {expr: scipy.special.digamma(self), dtypes: [floating]}
-  polygamma: {kernel: special.polygamma, operands: [self], dtypes: [floating]}
+  polygamma: {kernel: special.polygamma, dtypes: [floating]}
   igamma: {expr: 'scipy.special.gammainc(self, other)', dtypes: [floating]}
   igammac: {expr: 'scipy.special.gammaincc(self, other)', dtypes: [floating]}
   special_zeta: {expr: 'scipy.special.zeta(self, other)', dtypes: [float32, float64]}

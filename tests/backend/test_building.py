@@ -5,7 +5,9 @@ import sys
 
 import pytest
 import torch
-import torch_npy
+from torch_npy._runtime.ops.operator import Operator
+from torch_npy._runtime.ops.registration import register_operators
+from torch_npy._runtime.ops.ways import NumpyKernel
 from torch_npy._runtime.toolchain import cache
 
 BUILD = """
@@ -74,11 +76,11 @@ def test_no_compiler_says_what_to_install(python, tmp_path):
 
 
 def test_an_operator_that_pytorch_lost_or_changed_costs_only_itself():
-    operator = torch_npy._runtime.ops.operator.Operator
-    gone = operator("aten::gone", ("self",), functional="aten::gone", kernel=abs)
-    changed = operator("aten::sin", ("self", "extra"), functional="aten::sin", kernel=abs)
+    ways = (NumpyKernel(abs),)
+    gone = Operator("aten::gone", ("self",), ways, functional="aten::gone")
+    changed = Operator("aten::sin", ("self", "extra"), ways, functional="aten::sin")
     with pytest.warns(UserWarning, match="not used: aten::gone, aten::sin") as caught:
-        torch_npy._runtime.ops.registration._register_all([gone, changed])
+        register_operators([gone, changed])
     assert len(caught) == 1
     assert torch.tensor(-1.0, device="npy").sin().item() == pytest.approx(-0.841471)
 

@@ -69,13 +69,23 @@ class Workspace:
         return {str(p.relative_to(root)): p.read_bytes() for p in root.rglob("*") if p.is_file()}
 
     def rows(self):
-        """The generated table by operator, each field as the text of its value."""
-        tree = ast.parse(self.read("out/torch_acme/_operators.py"))
-        rows = [
-            {field.arg: ast.unparse(field.value).strip("'") for field in call.keywords}
-            for call in tree.body[-1].value.elts
-        ]
-        return {row["name"]: row for row in rows}
+        """The generated tables by operator, each field as the text of its value.
+
+        The function and the options of a NumPy kernel count as fields too.
+        """
+        package = self.root / "out/torch_acme"
+        rows = {}
+        for path in [*sorted(package.glob("_inherited/[!_]*.py")), package / "_operators.py"]:
+            for call in ast.parse(self.read(path)).body[-1].value.elts:
+                fields = {field.arg: field.value for field in call.keywords}
+                for way in fields["ways"].elts:
+                    if way.func.id == "NumpyKernel":
+                        fields |= {"kernel": way.args[0]} | {k.arg: k.value for k in way.keywords}
+                row = {name: ast.unparse(value).strip("'") for name, value in fields.items()}
+                # Every schema gets some of its own accord.
+                if not path.name.startswith("aten_"):
+                    rows[row["name"]] = row
+        return rows
 
     def load(self, name):
         """Run a generated module of kernels by itself, with no device behind it."""

@@ -46,7 +46,8 @@ def test_defaults_follow_the_operator(work):
     assert rows["aten::clamp"]["operands"] == "('self', 'min', 'max')"
     assert rows["aten::clamp"]["dtypes"] == "('int64', 'float16', 'bfloat16', 'float32', 'float64')"
     assert (rows["aten::clamp"]["promote"], rows["aten::clamp"]["out_dtype"]) == ("common", "cast")
-    assert set(rows["aten::mm"]) == {"name", "arguments", "functional", "out", "fallback"}
+    assert set(rows["aten::mm"]) == {"name", "arguments", "functional", "out", "ways"}
+    assert rows["aten::mm"]["ways"] == "(Cpu(mode='error'),)"
     assert "pointwise" not in rows["aten::sin"]
     assert rows["aten::randperm.generator"]["out_dtype"] == "any"
     assert "aten::cos" not in rows

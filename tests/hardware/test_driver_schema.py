@@ -37,7 +37,15 @@ def entry(name, kernel="", more=""):
         (DRIVER + "ops:\n" + entry("linear"), "is CompositeImplicitAutograd"),
         (DRIVER + "ops:\n" + entry("equal"), "a device kernel cannot return bool"),
         (DRIVER + "ops:\n" + entry("nonzero"), "the shape of a result of aten::nonzero is not"),
-        (DRIVER + "ops:\n" + entry("isnan"), "the dtype of a result of aten::isnan is not"),
+        (
+            DRIVER
+            + "ops:\n"
+            + entry(
+                "a",
+                more="signature: (Tensor x) -> Tensor\n    output: {shape: [2]}\n    dispatch: {Meta: x}",
+            ),
+            "the dtype of a result of acme::a is not",
+        ),
         (
             DRIVER + "ops:\n" + entry("a", more="signature: (Tensor x, str[] names) -> ()"),
             "cannot take 'names', which is str[]",

@@ -12,13 +12,7 @@ from backendgen._runtime import compat
 
 ROOT = Path(__file__).parents[2]
 SOURCES = sorted([*(ROOT / "runtime").rglob("*.py"), *(ROOT / "templates").rglob("*.py")])
-NOT_YET_MOVED = (
-    "runtime/checking/",
-    "runtime/compile/frames.py",
-    "runtime/compile/steps.py",
-    "runtime/ops/decompositions.py",
-    "runtime/ops/outputs.py",
-)
+NOT_YET_MOVED = ("runtime/checking/",)
 TABLE = {name: spelling for names in compat._NAMES.values() for name, spelling in names.items()}
 
 

@@ -113,17 +113,22 @@ ops:
 """
     (tmp_path / "acme.yaml").write_text(schema)
     (tmp_path / "small.py").write_text(
-        "import torch\nx = torch.eye(3)\n(x @ x).max(0), x.gather(0, x.long())"
+        "import torch\nx = torch.eye(3)\n(x @ x).max(0), x.gather(0, x.long()), x.nonzero()"
     )
     report, _ = scan("small.py", "--device-kernels", "--fragment", "needed.yaml")
     assert {row["operator"]: row["served_by"] for row in report["operators"]}.items() >= {
         ("aten::mm", "device kernel"),
         ("aten::gather", "kernel"),
     }
-    assert names(report["to_write"]) == {"aten::eye.m", "aten::max.dim", "aten::gather"}
+    assert names(report["to_write"]) == {
+        "aten::eye.m",
+        "aten::max.dim",
+        "aten::gather",
+        "aten::nonzero",
+    }
     fragment = (tmp_path / "needed.yaml").read_text()
     assert "dtypes_of: {index: [int64]}" in fragment
-    assert "# Unfinished: the shape of a result of aten::eye.m is not known" in fragment
+    assert "# Unfinished: the shape of a result of aten::nonzero is not known" in fragment
     (tmp_path / "acme.yaml").write_text(schema.replace("[numpy]", "[numpy, needed.yaml]"))
     generate(tmp_path / "acme.yaml", tmp_path / "acme")
     assert "acme_max_dim(" in (tmp_path / "acme/torch_acme/driver/driver.c").read_text()

@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from torch.fx.experimental.proxy_tensor import make_fx
 from torch.testing import assert_close
 from torch_npy._compile.backend import compile_graph
-from torch_npy._operators import OPERATORS
+from torch_npy._runtime.ops.registration import OPERATORS
 
 EDGES = [
     0.0,
@@ -178,8 +178,8 @@ def test_every_pointwise_operator(dtype):
     edges = torch.tensor(EDGES, dtype=dtype, device="npy")
     x, y = edges.repeat(len(EDGES)), edges.repeat_interleave(len(EDGES))
     fused = 0
-    for operator in OPERATORS:
-        if not (operator.pointwise and operator.kernel):
+    for operator in OPERATORS.values():
+        if not (operator.pointwise and operator.ways[0].kind == "kernel"):
             continue
         function = run_ending_in(operator)
         try:

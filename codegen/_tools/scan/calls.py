@@ -11,6 +11,7 @@ from torch._prims_common import ELEMENTWISE_TYPE_PROMOTION_KIND as PROMOTION
 from torch._prims_common import elementwise_dtypes
 from torch.utils._pytree import tree_leaves, tree_map_only
 
+from ..._schema.contracts import stated_contracts
 from .routes import Route
 
 
@@ -90,9 +91,10 @@ class Call:
     def rehearsal(self) -> Iterator["Call"]:
         """A copy of the call that can run without any effect on the program."""
         copied = tree_map_only(torch.Generator, torch.Generator.clone_state, self.given)
+        contract = stated_contracts().find([self.op.name()])
+        also_written = contract.mutates if contract else ()
         for each in self.declared:
-            # Batch norm writes to its statistics, though its signature does not say so.
-            if each.name in copied and (each.is_write or each.name.startswith("running_")):
+            if each.name in copied and (each.is_write or each.name in also_written):
                 copied[each.name] = tree_map_only(Tensor, Tensor.clone, copied[each.name])
         device = self.device
         draws = torch.Tag.nondeterministic_seeded in self.op.tags

@@ -67,7 +67,7 @@ def _entry(report: Report, gap: Gap) -> str:
     existing = next((each for each in report.resolved.operators if each.name == gap.operator), None)
     function = identifiers_for([gap.operator])[gap.operator].lower()
     if report.device_kernels:
-        given = existing and existing.entry.device_kernel
+        given = existing and next(iter(existing.entry.device_kernel), None)
         name = given.function if given else f"{report.resolved.schema.backend.name}_{function}"
         accepted = listed({*gap.dtypes, *(dtypes.expand(given.dtypes) if given else ())})
         fields = f"function: {name}, dtypes: [{accepted}]{_dtypes_of(report, gap)}"

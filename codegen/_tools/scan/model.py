@@ -5,19 +5,22 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
+from ..._runtime.ops import ways
+
 PHASES = ("forward", "backward", "optimizer")
 
 
 class Way(StrEnum):
-    """What serves a call."""
+    """The kind of way that serves a call."""
 
-    DEVICE_KERNEL = "device kernel"
-    KERNEL = "kernel"
-    EXPRESSION = "expression"
-    DECOMPOSITION = "decomposition"
-    COMPOSITE = "composite"
+    DEVICE_KERNEL = ways.DeviceKernel.kind
+    KERNEL = ways.NumpyKernel.kind
+    EXPRESSION = ways.Expression.kind
+    DECOMPOSITION = ways.Decomposition.kind
+    COMPOSITE = ways.Composite.kind
+    """A contract's, or PyTorch's own."""
     BRIDGE = "bridge"
-    FALLBACK = "fallback"
+    FALLBACK = ways.Cpu.kind
 
     @property
     def uses_others(self) -> bool:

@@ -5,6 +5,7 @@ those are found by running the composite, decomposition or expression as well, o
 """
 
 import contextlib
+import pkgutil
 import runpy
 import tempfile
 import time
@@ -19,16 +20,17 @@ from torch._library.utils import lookup_op
 from torch._ops import OpOverload
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from ..._installation import RUNTIME
+from ..._runtime.ops.ways import Composite
 from .calls import Call, dtype_name
 from .model import Need, Recording, Usage, Way
-from .routes import RUNTIME_CELLS, Route, Routes
+from .routes import Route, Routes
 
 _COMPOSITE_KEYS = (
     torch.DispatchKey.CompositeExplicitAutogradNonFunctional,
     torch.DispatchKey.CompositeExplicitAutograd,
     torch.DispatchKey.CompositeImplicitAutograd,
 )
+_RULES = "backendgen._schemas.aten.rules"
 Rehearse = Callable[[Call], Any]
 
 
@@ -39,7 +41,6 @@ class Recorder(TorchDispatchMode):
         """By the type of device that the calls ran on."""
         self.in_optimizer = False
         self._routes = routes
-        self._cells = runpy.run_path(str(RUNTIME / "ops/recurrent_cells.py"))
         self._expressions = _load(routes.expressions)
         self._callers: list[tuple[OpOverload, Usage]] = []
         self._probed: set[tuple[Any, ...]] = set()
@@ -81,8 +82,12 @@ class Recorder(TorchDispatchMode):
         return returned
 
     def _way(self, call: Call, route: Route, dtype: str) -> Way:
-        way = route.way(dtype, {name: dtype_name(t.dtype) for name, t in call.tensors.items()})
-        if way is None:
+        if route.by_bridge:
+            return Way.BRIDGE
+        if route.ways:
+            tensors = {name: dtype_name(tensor.dtype) for name, tensor in call.tensors.items()}
+            way = Way(route.way(dtype, tensors).kind)
+        else:
             way = Way.COMPOSITE if _composite_keys(call.op) else Way.FALLBACK
         # What leads back to itself cannot be served by other operators.
         is_circular = sum(op is call.op for op, _ in self._callers) > 1
@@ -95,11 +100,12 @@ class Recorder(TorchDispatchMode):
 
     def _inner(self, op: OpOverload, route: Route, way: Way) -> Rehearse:
         if way is Way.EXPRESSION:
-            return lambda call: self._expressions[route.function](*call.inputs())
+            return lambda call: self._expressions[route.identifier](*call.inputs())
         if way is Way.DECOMPOSITION:
             return lambda call: call.run(decomposition_table[lookup_op(route.key)], with_out=False)
-        if route.key in RUNTIME_CELLS:
-            return lambda call: self._cells[RUNTIME_CELLS[route.key]](*call.inputs())
+        if route.ways and isinstance(last := route.ways[-1], Composite):
+            function = pkgutil.resolve_name(f"{_RULES}.{last.function}")
+            return lambda call: function(*call.inputs())
         if route.key == "aten::scalar_tensor":
             return _fill_a_scalar
         key = _composite_keys(op)[0]

@@ -12,8 +12,9 @@ from typing import Any
 import pytest
 import torch
 
-from torch_npy._operators import OPERATORS
 from torch_npy._runtime.ops.operator import Operator
+from torch_npy._runtime.ops.registration import OPERATORS
+from torch_npy._runtime.ops.ways import Composite, Cpu
 
 DEVICE = "npy"
 DTYPES = ("float32", "float64", "int64", "int32", "complex64", "bool")
@@ -78,9 +79,8 @@ def cases(operators: list[Operator]) -> Any:
 
 SERVED = [
     operator
-    for operator in OPERATORS
-    if operator.name.startswith("aten::")
-    and (operator.device_kernel or operator.kernel or operator.function or operator.decompose)
+    for operator in OPERATORS.values()
+    if operator.name.startswith("aten::") and not isinstance(operator.ways[0], Composite | Cpu)
 ]
 
 
@@ -93,7 +93,7 @@ def test_every_form_is_registered() -> None:
 @cases([operator for operator in SERVED if can_be_sampled(operator)])
 def test_kernel_agrees_with_the_cpu(operator: Operator) -> None:
     function = overload(operator.name)
-    dtypes = [name for name in DTYPES if name in (operator.dtypes or DTYPES)]
+    dtypes = [name for name in DTYPES if operator.ways[0].accepts(name, {})]
     for dtype, shape in itertools.product(dtypes, SHAPES):
         arguments = sample(operator, getattr(torch, dtype), shape)
         moved = {k: v.to(DEVICE) if torch.is_tensor(v) else v for k, v in arguments.items()}

@@ -14,18 +14,21 @@ def _register_the_schema() -> None:
     from . import (
         _autocast,
         _compile,
+        _contracts,
         _definitions,
         _derivatives,
         _dispatch,
         _distributed,
+        _inherited,
         _methods,
         _serialization,
     )
     from ._operators import OPERATORS
-    from ._runtime.ops.registration import register_operators
+    from ._runtime.ops.registration import register_contracts, register_operators
 
     _definitions.register()
-    register_operators(OPERATORS, _driver.DRIVER)
+    register_contracts(_contracts.USUAL, _contracts.CONTRACTS)
+    register_operators((*_inherited.OPERATORS, *OPERATORS), _driver.DRIVER)
     _dispatch.register()
     _derivatives.register()
     _autocast.register()

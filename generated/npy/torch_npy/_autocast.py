@@ -2,7 +2,7 @@
 
 """torch.autocast on the device: CUDA's policies, and above them the schema's."""
 
-from ._runtime.bridge import native
+from ._runtime.ops.autocast import register_policies
 
 POLICIES = {
     "npy::fused_rms_norm": "fp32",
@@ -11,6 +11,4 @@ POLICIES = {
 
 
 def register() -> None:
-    native.register_default_autocast([*POLICIES])
-    for name, policy in POLICIES.items():
-        native.set_autocast_policy(name, policy)
+    register_policies(POLICIES)

@@ -13,3 +13,4 @@ config.package = __package__
 config.devices = 2
 config.capacity = None
 config.fallback = "warn"
+config.staging = "allow"

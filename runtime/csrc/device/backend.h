@@ -2,9 +2,11 @@
 #pragma once
 
 #include <c10/core/Device.h>
+#include <c10/core/ScalarType.h>
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "driver.h"
 
@@ -16,6 +18,7 @@ struct Backend {
   std::string name;
   c10::DeviceIndex device_count = 0;
   std::optional<size_t> capacity;
+  std::vector<c10::ScalarType> dtypes;  // those that it computes with
   bool junk_memory = false;
   bool asynchronous = false;  // the driver has streams of its own
   BgDriver driver{};

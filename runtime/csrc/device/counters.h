@@ -1,33 +1,29 @@
-// How often each operator took one of the slow ways.
+// The one counter: how often each way has served each operator.
 #pragma once
 
-#include <map>
+#include <atomic>
 #include <string>
-
-#include "fork_safe_mutex.h"
+#include <tuple>
+#include <vector>
 
 namespace bridge {
 
-class Counter {
- public:
-  // Returns the new count.
-  int64_t add(const std::string& name) {
-    const std::lock_guard lock(mutex_);
-    return ++counts_[name];
-  }
-  std::map<std::string, int64_t> snapshot() {
-    const std::lock_guard lock(mutex_);
-    return counts_;
-  }
+struct Tally {
+  const std::string name;
+  std::atomic<int64_t> calls = 0;
+  std::atomic<bool> has_warned = false;
 
- private:
-  ForkSafeMutex mutex_;
-  std::map<std::string, int64_t> counts_;
+  void add() { calls.fetch_add(1, std::memory_order_relaxed); }
 };
 
-inline Counter& fallback_calls = *new Counter();
-inline Counter& decomposed_calls = *new Counter();
-inline Counter& staged_calls = *new Counter();
-inline Counter& device_kernel_calls = *new Counter();
+// For work that no operator's list of ways has, such as a copy.
+constexpr int kUnlisted = -1;
+
+// `kind` is one of those in ops/ways.py, and `position` is the way's among the operator's.
+// The result lasts for ever, so that a hot path can look it up once.
+Tally& tally_of(const std::string& name, const std::string& kind, int position = kUnlisted);
+
+// The name, kind, position and count of each tally that is not zero.
+std::vector<std::tuple<std::string, std::string, int, int64_t>> read_tallies();
 
 }  // namespace bridge

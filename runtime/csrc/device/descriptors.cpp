@@ -26,6 +26,25 @@ at::Tensor snapshot_of(const at::Tensor& tensor) {
   return copy;
 }
 
+bool call_copy_tensor(const at::Tensor& destination, const at::Tensor& source) {
+  const c10::DeviceIndex device = destination.device().index();
+  const DeviceScope scope(device);
+  check_backed(source);
+  const at::Tensor separate = spans_overlap(destination, source) ? snapshot_of(source) : source;
+  const auto expanded =
+      at::inferExpandGeometry_dimvector(separate.sizes(), separate.strides(), destination.sizes());
+  const BgTensor to = describe(destination, true);
+  BgTensor from = describe(separate, false);
+  from.numel = to.numel;
+  from.ndim = to.ndim;
+  from.sizes = to.sizes;
+  from.strides = expanded.strides.data();
+  const BgStatus status =
+      driver().copy_tensor(device, stream_handle(current_stream(device)), &to, &from);
+  if (status != BG_DECLINED) check_driver(status, "copy_tensor");
+  return status == BG_OK;
+}
+
 }  // namespace
 
 BgTensor describe(const at::Tensor& tensor, bool writable) {
@@ -57,22 +76,9 @@ bool copy_with_driver(const at::Tensor& destination, const at::Tensor& source) {
       !at::is_expandable_to(source.sizes(), destination.sizes())) {
     return false;
   }
-  const c10::DeviceIndex device = destination.device().index();
-  const DeviceScope scope(device);
-  check_backed(source);
-  const at::Tensor separate = spans_overlap(destination, source) ? snapshot_of(source) : source;
-  const auto expanded =
-      at::inferExpandGeometry_dimvector(separate.sizes(), separate.strides(), destination.sizes());
-  const BgTensor to = describe(destination, true);
-  BgTensor from = describe(separate, false);
-  from.numel = to.numel;
-  from.ndim = to.ndim;
-  from.sizes = to.sizes;
-  from.strides = expanded.strides.data();
-  const BgStatus status =
-      driver().copy_tensor(device, stream_handle(current_stream(device)), &to, &from);
-  if (status != BG_DECLINED) check_driver(status, "copy_tensor");
-  return status == BG_OK;
+  const auto copy = [&] { return call_copy_tensor(destination, source); };
+  const CopyObserver observer = copy_observer;
+  return observer ? observer(destination, source, copy) : copy();
 }
 
 }  // namespace bridge

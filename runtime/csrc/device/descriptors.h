@@ -2,6 +2,9 @@
 #pragma once
 
 #include <ATen/core/Tensor.h>
+#include <c10/util/FunctionRef.h>
+
+#include <atomic>
 
 #include "backend.h"
 
@@ -17,6 +20,11 @@ inline bool is_materialized(const at::Tensor& tensor) {
 
 // Whether the bytes from first to last element meet. Tensors that only interleave count too.
 bool spans_overlap(const at::Tensor& a, const at::Tensor& b);
+
+// While it is set, this is given each copy for the driver's copy_tensor, and must make it.
+using CopyObserver = bool (*)(const at::Tensor& destination, const at::Tensor& source,
+                              c10::function_ref<bool()> copy);
+inline std::atomic<CopyObserver> copy_observer = nullptr;
 
 // Queues a copy with the driver's copy_tensor. Returns false if the driver cannot make this one.
 bool copy_with_driver(const at::Tensor& destination, const at::Tensor& source);

@@ -4,6 +4,8 @@
 #include <ATen/core/Tensor.h>
 #include <c10/util/SmallVector.h>
 
+#include "upload.h"
+
 namespace bridge {
 
 // Where the host can address device memory, a host tensor is an alias and nothing is copied.
@@ -16,7 +18,7 @@ class Staging {
   // For a tensor that will be overwritten whole. Make every `read` before writing to any.
   at::Tensor overwrite(const at::Tensor& tensor);
   // Brings the device tensor up to date with the host's, which may have been resized.
-  void commit(const at::Tensor& tensor, const at::Tensor& host);
+  void commit(const at::Tensor& tensor, const at::Tensor& host, const RoundTrip& round_trip = {});
   // Whether a host tensor lies in one of the staged storages.
   bool mirrors(const at::Tensor& host) const;
 

@@ -9,6 +9,8 @@ namespace bridge {
 void queue_upload(void* device_pointer, const void* host, size_t nbytes);
 void queue_download(void* host, const void* device_pointer, size_t nbytes);
 
+constexpr const char* kBetweenDevices = "A driver has no copy between two devices.";
+
 // Within a device or between two.
 void copy_on_device(void* destination, const void* source, size_t nbytes);
 void fill_bytes(void* device_pointer, unsigned char value, size_t nbytes);

@@ -68,6 +68,7 @@ typedef enum BgDType {
   BG_UINT16 = 27,
   BG_UINT32 = 28,
   BG_UINT64 = 29,
+  BG_FLOAT8_E8M0FNU = 44,
   BG_DTYPE_LIMIT = 255 /* PyTorch has more dtypes, and any of them can reach copy_tensor */
 } BgDType;
 

@@ -3,8 +3,6 @@
 
 #include <torch/csrc/utils/pybind.h>
 
-#include "../device/staging.h"
-
 namespace bridge {
 
 // Takes a dict from torch.dtype to np.dtype, and a function that gives more when one is missing.
@@ -23,6 +21,8 @@ class ResultArray {
   const char* data() const;
   void reshape(at::IntArrayRef sizes);
   py::handle object() const { return array_; }
+  // A CPU tensor that shares memory with no argument. It lasts as long as this object.
+  at::Tensor as_tensor();
 
  private:
   py::object array_;
@@ -34,28 +34,12 @@ class Arrays {
  public:
   ~Arrays();
 
-  py::object read(const at::Tensor& tensor, at::ScalarType dtype);
-  // Arrays whose contents reach the tensor in `finish`.
-  py::object modify(const at::Tensor& tensor, at::ScalarType dtype);
-  py::object overwrite(const at::Tensor& tensor, at::ScalarType dtype, bool needs_temporary);
-  void finish();
+  // The tensor's memory must be the host's to read.
+  py::object over(const at::Tensor& tensor, bool writable);
 
-  void store(const ResultArray& result, const at::Tensor& tensor);
+  void copy(const ResultArray& result, const at::Tensor& to);
 
  private:
-  struct Written {
-    at::Tensor tensor;
-    at::Tensor host;       // staged memory that the kernel wrote to, or
-    py::object temporary;  // an array of its own
-  };
-
-  // The tensor's memory must be the host's to read.
-  py::object array_over(const at::Tensor& tensor, bool writable);
-  py::object in_place(const at::Tensor& tensor, bool keep_contents);
-  static void wait_for_device();
-
-  Staging staging_;
-  std::vector<Written> written_;
   c10::SmallVector<std::pair<py::object, c10::Storage>, 6> lent_;
 };
 

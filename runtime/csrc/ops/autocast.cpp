@@ -27,20 +27,22 @@ bool is_eligible(const at::Tensor& tensor) {
 
 class AutocastKernel final : public c10::OperatorKernel {
  public:
-  explicit AutocastKernel(Policy policy) : policy_(policy) {}
+  AutocastKernel(Policy policy, std::string advice) : policy_(policy), advice_(std::move(advice)) {}
 
   void operator()(const c10::OperatorHandle& overload, c10::DispatchKeySet,
                   torch::jit::Stack* stack) const {
     TORCH_CHECK(policy_ != Policy::Banned, overload.operator_name(), " is unsafe to autocast. ",
                 "Call it in a region with torch.autocast('", backend().name, "', enabled=False)",
-                overload.operator_name().name == "aten::binary_cross_entropy"
-                    ? ", or use binary_cross_entropy_with_logits."
-                    : ".");
+                advice_.empty() ? "" : ", or ", advice_, ".");
     const c10::impl::ExcludeDispatchKeyGuard no_autocast(kAutocastKey);
     const auto& parameters = overload.schema().arguments();
     const std::span arguments(stack->end() - std::ssize(parameters), stack->end());
     if (policy_ == Policy::Float32Result) {
-      c10::IValue& dtype = arguments[*overload.schema().argumentIndexWithName("dtype")];
+      const auto is_dtype = [](const c10::Argument& each) {
+        return value_type(each.real_type()) == ValueType::DType;
+      };
+      c10::IValue& dtype =
+          arguments[std::ranges::find_if(parameters, is_dtype) - parameters.begin()];
       if (dtype.isNone() && is_eligible(arguments[0].toTensor())) dtype = at::kFloat;
     } else {
       const at::ScalarType dtype = target_dtype(arguments);
@@ -69,27 +71,29 @@ class AutocastKernel final : public c10::OperatorKernel {
   }
 
   Policy policy_;
+  std::string advice_;
 };
 
-void set_policy(const std::string& overload, Policy policy) {
-  register_boxed(overload, kAutocastKey, std::make_unique<AutocastKernel>(policy));
+void set_policy(const std::string& overload, Policy policy, const std::string& advice = "") {
+  register_boxed(overload, kAutocastKey, std::make_unique<AutocastKernel>(policy, advice));
 }
 
 }  // namespace
 
-void set_autocast_policy(const std::string& overload, const std::string& policy) {
+void set_autocast_policy(const std::string& overload, const std::string& policy,
+                         const std::string& advice) {
   static const std::map<std::string, Policy> policies{{"lower_precision", Policy::LowerPrecision},
                                                       {"fp32", Policy::Float32},
                                                       {"promote", Policy::Promote},
                                                       {"banned", Policy::Banned}};
   TORCH_CHECK_VALUE(policies.contains(policy), "Unknown autocast policy '", policy, "'");
-  set_policy(overload, policies.at(policy));
+  set_policy(overload, policies.at(policy), advice);
 }
 
 void register_default_autocast(const std::vector<std::string>& skipped) {
   static constexpr std::pair<const char*, Policy> kDefaults[] = {
 #include "autocast_policies.inc"
-      {"aten::binary_cross_entropy", Policy::Banned}};
+  };
   implementations("_", kAutocastKey).fallback(torch::CppFunction::makeFallthrough());
   for (const auto& [overload, policy] : kDefaults) {
     if (!std::ranges::count(skipped, overload)) set_policy(overload, policy);

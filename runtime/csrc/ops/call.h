@@ -1,9 +1,11 @@
-// One call of a schema's operator, from the dispatcher's arguments to its results.
+// One call of an operator, from the dispatcher's arguments to its results.
 #pragma once
 
 #include "operator.h"
 
 namespace bridge {
+
+constexpr int64_t kAnySize = -1;
 
 // One result: what is known of it so far, and its tensor once there is one.
 struct Output {
@@ -11,7 +13,11 @@ struct Output {
   bool given = false;  // the caller's: self, or an out= argument
   bool ready = false;  // allocated, or checked and resized
 
+  bool absent = false;  // the contract has no such result for these arguments
+
   std::optional<at::DimVector> sizes;
+  // Where some sizes depend on the data: the others, and kAnySize for those.
+  std::optional<at::DimVector> outline;
   // What the functional form would give. A given tensor may have another.
   std::optional<at::ScalarType> dtype;
   at::Tensor layout;  // a tensor whose order of dimensions it takes
@@ -21,9 +27,15 @@ struct Output {
 
   std::vector<Output> items;  // of a Tensor[] result
   c10::IValue value;          // of a result that is not one tensor
+
+  // Once it is ready. An out= that keeps its own shape has other sizes.
+  at::IntArrayRef shape() const { return sizes ? at::IntArrayRef(*sizes) : tensor.sizes(); }
 };
 
+using Outputs = c10::SmallVector<Output, 1>;
+
 struct Call {
+  const c10::OperatorHandle& overload;
   const Operator& op;
   FormKind kind;
   const Signature& signature;
@@ -31,7 +43,10 @@ struct Call {
   // The dtype that the operands are cast to.
   std::optional<at::ScalarType> promoted{};
   // The results that the kernel computes: all but those that are its mutated arguments.
-  c10::SmallVector<Output, 1> outputs{};
+  Outputs outputs{};
+  // All the results, from a way that needs no plan.
+  std::optional<torch::jit::Stack> returned{};
+  bool is_counted = true;  // not if the way had nothing to compute
 
   Arguments inputs() const { return arguments.slice(0, signature.input_count); }
   // In the in-place form the kernel only reads `self`, and the runtime writes the result to it.
@@ -39,14 +54,13 @@ struct Call {
     return signature.parameters[index].mutated && !(kind == FormKind::InPlace && index == 0);
   }
   const at::Tensor* first_tensor() const;
+  // The dtype by which an entry's `dtypes` judges the call.
+  std::optional<at::ScalarType> deciding_dtype() const;
   // Whether a kernel that wrote to `output` could change an input that it has yet to read.
   bool overlaps_input(const at::Tensor& output, bool inplace_safe) const;
 };
 
-void serve(const Form& form, const c10::OperatorHandle& overload, torch::jit::Stack* stack);
-
-// The ways to serve a call. Each leaves every output filled in.
-void run_numpy_kernel(Call& call);
-void run_torch_function(Call& call);
+// Returns the way that served the call.
+const Way& serve(const Form& form, const c10::OperatorHandle& overload, torch::jit::Stack* stack);
 
 }  // namespace bridge

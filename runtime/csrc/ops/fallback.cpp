@@ -11,35 +11,37 @@
 
 #include "../device/backend.h"
 #include "../device/copies.h"
-#include "../device/counters.h"
+#include "../device/fork_safe_mutex.h"
 #include "../device/generator.h"
 #include "../device/library.h"
+#include "../device/modes.h"
 #include "../device/staging.h"
 #include "../device/storage.h"
+#include "python_values.h"
 
 namespace bridge {
 namespace {
 
-Counter& fallback_warnings = *new Counter();
-ForkSafeMutex& signature_mutex = *new ForkSafeMutex();
+ForkSafeMutex& form_mutex = *new ForkSafeMutex();
 
 [[noreturn]] void refuse_layout(const std::string& name) {
   TORCH_CHECK_NOT_IMPLEMENTED(false, "Sparse, quantized and nested tensors are not supported on ",
                               backend().name, " (in ", name, "). Keep such tensors on the CPU.");
 }
 
-// Convolution reaches a backend through overloads that the CPU does not have.
-c10::OperatorHandle cpu_overload(const c10::OperatorHandle& overload, const std::string& name,
-                                 torch::jit::Stack& arguments) {
-  if (name == "aten::convolution_overrideable") {
-    return c10::Dispatcher::singleton().findSchemaOrThrow("aten::convolution", "");
+// For an operator that the CPU has under another name.
+void call_stand_in(const Signature& signature, torch::jit::Stack& stack) {
+  const py::gil_scoped_acquire gil;
+  py::list arguments;
+  for (size_t index = 0; index < stack.size(); ++index) {
+    arguments.append(from_torch_value(stack[index], signature.parameters[index].type, false));
   }
-  if (name == "aten::convolution_backward_overrideable") {
-    const std::vector<int64_t> bias_sizes{arguments[0].toTensor().size(1)};
-    arguments.insert(arguments.begin() + 3, bias_sizes);
-    return c10::Dispatcher::singleton().findSchemaOrThrow("aten::convolution_backward", "");
+  const py::object returned = signature.contract.on_cpu(*arguments);
+  stack.clear();
+  for (const py::handle result :
+       signature.results.size() == 1 ? py::tuple(py::make_tuple(returned)) : py::tuple(returned)) {
+    stack.emplace_back(result.is_none() ? at::Tensor() : result.cast<at::Tensor>());
   }
-  return overload;
 }
 
 void exchange_states(at::Generator first, at::Generator second) {
@@ -51,6 +53,10 @@ void exchange_states(at::Generator first, at::Generator second) {
 
 void call_cpu_kernel(const c10::OperatorHandle& overload, const Signature& signature,
                      torch::jit::Stack& stack) {
+  if (signature.contract.on_cpu) return call_stand_in(signature, stack);
+  TORCH_CHECK_NOT_IMPLEMENTED(overload.hasComputedKernelForDispatchKey(c10::DispatchKey::CPU),
+                              signature.label(), " has no kernel on ", backend().name,
+                              " for these arguments, and none on the CPU to fall back to.");
   const auto call = [&] {
     overload.redispatchBoxed(c10::DispatchKeySet(c10::DispatchKey::CPU), &stack);
   };
@@ -108,11 +114,7 @@ void run_staged(const c10::OperatorHandle& overload, const Signature& signature,
       }));
     }
   }
-  const c10::OperatorHandle target = cpu_overload(overload, signature.name, results);
-  TORCH_CHECK_NOT_IMPLEMENTED(target.hasComputedKernelForDispatchKey(c10::DispatchKey::CPU),
-                              signature.label(), " has no kernel on ", backend().name,
-                              " for these arguments, and none on the CPU to fall back to.");
-  call_cpu_kernel(target, signature, results);
+  call_cpu_kernel(overload, signature, results);
 
   for (const auto& [tensor, host] : mutated) staging.commit(tensor, host);
   for (size_t index = 0; index < results.size(); ++index) {
@@ -129,24 +131,55 @@ void run_staged(const c10::OperatorHandle& overload, const Signature& signature,
   }
 }
 
-const Signature& signature_of(const c10::OperatorHandle& overload) {
-  // Batch norm updates these, though its schemas do not say so.
-  static const std::vector<std::string> statistics{"running_mean", "running_var"};
+struct CpuFallback final : Way {
+  bool needs_plan() const override { return false; }
+
+  bool serve(Call& call, Tally& tally) const override {
+    const Mode mode = own_mode.value_or(fallback_mode);
+    const std::string& device = backend().name;
+    const auto missing = [&] {
+      const auto declined = call.op.ways.size() > 1 ? call.deciding_dtype() : std::nullopt;
+      return c10::str(tally.name, " has no kernel on ", device,
+                      declined ? c10::str(" for '", *declined, "'") : "");
+    };
+    TORCH_CHECK_NOT_IMPLEMENTED(
+        mode != Mode::Error, missing(), ", and the fallback mode is 'error'. Add a kernel ",
+        "under `ops` in the schema, or let it run on the CPU with ",
+        own_mode ? "`fallback: allow` in its entry." : "torch." + device + ".fallback('allow').");
+    run_staged(call.overload, call.signature, call.arguments, call.returned.emplace());
+    if (mode == Mode::Warn && !tally.has_warned.exchange(true)) {
+      TORCH_WARN(missing(), ", so it runs on the CPU. torch.", device,
+                 ".fallback('allow') silences this, and 'error' forbids it.");
+    }
+    return true;
+  }
+
+  std::optional<Mode> own_mode;
+};
+
+// An operator with no entry has the CPU as its only way.
+const Form& form_of(const c10::OperatorHandle& overload) {
+  static const Operator* only_the_cpu = [] {
+    auto* op = new Operator();
+    op->ways.emplace_back(new CpuFallback())->kind = "fallback";
+    return op;
+  }();
   // By whole schema, since an operator can be removed and defined again.
   using ByName = decltype([](const c10::FunctionSchema& schema) {
     return std::hash<c10::OperatorName>()(schema.operator_name());
   });
-  static auto* known = new std::unordered_map<c10::FunctionSchema, Signature, ByName>();
-  const std::lock_guard lock(signature_mutex);
-  const bool is_batch_norm = overload.schema().name().find("batch_norm") != std::string::npos;
+  static auto* known = new std::unordered_map<c10::FunctionSchema, Form, ByName>();
+  const std::lock_guard lock(form_mutex);
+  const auto found = known->find(overload.schema());
+  if (found != known->end()) return found->second;
   return known
-      ->try_emplace(overload.schema(), overload, false,
-                    is_batch_norm ? statistics : std::vector<std::string>())
+      ->try_emplace(overload.schema(), *only_the_cpu, FormKind::Mutating,
+                    Signature(overload, false, {}))
       .first->second;
 }
 
 void fall_back(const c10::OperatorHandle& overload, torch::jit::Stack* stack) {
-  run_on_cpu(overload, signature_of(overload), stack);
+  serve(form_of(overload), overload, stack);
 }
 
 void refuse(const c10::OperatorHandle& overload, torch::jit::Stack*) {
@@ -155,46 +188,12 @@ void refuse(const c10::OperatorHandle& overload, torch::jit::Stack*) {
 
 }  // namespace
 
-FallbackMode parse_fallback_mode(const std::string& name) {
-  if (name == "allow") return FallbackMode::Allow;
-  if (name == "warn") return FallbackMode::Warn;
-  TORCH_CHECK_VALUE(name == "error", "Unknown fallback mode '", name, "'");
-  return FallbackMode::Error;
-}
-
-std::atomic<FallbackMode>& fallback_mode() {
-  static std::atomic<FallbackMode> mode = FallbackMode::Warn;
-  return mode;
-}
-
-void run_on_cpu(const c10::OperatorHandle& overload, const Signature& signature,
-                torch::jit::Stack* stack, std::optional<FallbackMode> own_mode,
-                std::optional<at::ScalarType> declined) {
-  const Arguments arguments = torch::jit::last(*stack, signature.parameters.size());
-  const DeviceScope scope(common_device(signature, arguments));
-  const c10::impl::ExcludeDispatchKeyGuard plain_dispatch(kKeysAboveKernels);
-  const FallbackMode mode = own_mode.value_or(fallback_mode());
-  const std::string label = signature.label();
-  const std::string& device = backend().name;
-  const auto missing = [&] {
-    return c10::str(label, " has no kernel on ", device,
-                    declined ? c10::str(" for '", *declined, "'") : "");
-  };
-  TORCH_CHECK_NOT_IMPLEMENTED(
-      mode != FallbackMode::Error, missing(), ", and the fallback mode is 'error'. Add a kernel ",
-      "under `ops` in the schema, or let it run on the CPU with ",
-      own_mode ? "`fallback: allow` in its entry." : "torch." + device + ".fallback('allow').");
-
-  torch::jit::Stack results;
-  run_staged(overload, signature, arguments, results);
-  torch::jit::drop(*stack, arguments.size());
-  std::ranges::move(results, std::back_inserter(*stack));
-
-  fallback_calls.add(label);
-  if (mode == FallbackMode::Warn && fallback_warnings.add(label) == 1) {
-    TORCH_WARN(missing(), ", so it runs on the CPU. torch.", device,
-               ".fallback('allow') silences this, and 'error' forbids it.");
+std::unique_ptr<Way> make_cpu_fallback(py::handle linked) {
+  auto way = std::make_unique<CpuFallback>();
+  if (const py::object mode = null_if_none(linked.attr("way").attr("mode"))) {
+    way->own_mode = parse_mode(mode.cast<std::string>());
   }
+  return way;
 }
 
 void register_fallback() {

@@ -1,14 +1,17 @@
-// The bridge as Python sees it. _bridge/native.pyi describes these functions.
+// The bridge as Python sees it. bridge/native.pyi describes these functions.
 #include <ATen/detail/PrivateUse1HooksInterface.h>
+#include <torch/csrc/Exceptions.h>
 
-#include "../device/counters.h"
 #include "../device/generator.h"
 #include "../device/metadata.h"
+#include "../device/modes.h"
 #include "../device/storage.h"
 #include "../device/streams.h"
 #include "../device/surfaces.h"
 #include "autocast.h"
 #include "autograd.h"
+#include "contract_results.h"
+#include "fallback.h"
 #include "numpy_kernel.h"
 #include "observer.h"
 #include "operator.h"
@@ -18,12 +21,13 @@ namespace bridge {
 namespace {
 
 void load(std::string name, const std::string& driver_path, int most_devices,
-          std::optional<size_t> capacity, bool junk_memory) {
+          std::optional<size_t> capacity, std::vector<at::ScalarType> dtypes, bool junk_memory) {
   TORCH_CHECK(!at::isPrivateUse1HooksRegistered(), "Cannot load the backend '", name,
               "': this process already has the PrivateUse1 backend '",
               c10::get_privateuse1_backend(), "', and PyTorch allows one.");
   backend().name = std::move(name);
   backend().capacity = capacity;
+  backend().dtypes = std::move(dtypes);
   backend().junk_memory = junk_memory;
   load_driver(driver_path, most_devices);
 }
@@ -59,6 +63,11 @@ PYBIND11_MODULE(native, module) {
   module.def("load", &load);
   module.def("register_device", &register_device);
   module.def("initialize_numpy_kernels", &initialize_numpy_kernels);
+  module.def("initialize_contract_results", &initialize_contract_results);
+  module.def("register_contracts", &register_contracts);
+  module.def("is_structured", [](const std::string& name) {
+    return contract_of(name).structured && find_structured(name);
+  });
   module.def("register_operator", &register_operator);
 
   module.def("device_count", [] { return backend().device_count; });
@@ -70,11 +79,10 @@ PYBIND11_MODULE(native, module) {
   module.def("set_metadata", &set_metadata);
 
   module.def("set_fallback_mode",
-             [](const std::string& mode) { fallback_mode() = parse_fallback_mode(mode); });
-  module.def("fallback_counts", [] { return fallback_calls.snapshot(); });
-  module.def("decomposition_counts", [] { return decomposed_calls.snapshot(); });
-  module.def("device_kernel_counts", [] { return device_kernel_calls.snapshot(); });
-  module.def("staging_counts", [] { return staged_calls.snapshot(); });
+             [](const std::string& mode) { fallback_mode = parse_mode(mode); });
+  module.def("set_staging_mode", [](const std::string& mode) { staging_mode = parse_mode(mode); });
+  module.def("count_staging", torch::wrap_pybind_function(&count_staging));
+  module.def("read_tallies", &read_tallies);
 
   module.def("set_observer", &set_observer);
   module.def("is_wrapped_number", [](const at::Tensor& tensor) {

@@ -2,12 +2,13 @@
 #include "numpy_kernel.h"
 
 #include "../device/backend.h"
-#include "../device/counters.h"
 #include "../device/generator.h"
+#include "../device/modes.h"
 #include "../device/storage.h"
+#include "../device/timeline.h"
 #include "arrays.h"
+#include "operands.h"
 #include "outputs.h"
-#include "promotion.h"
 #include "python_values.h"
 
 namespace bridge {
@@ -21,29 +22,43 @@ struct NumpySupport {
 
 const NumpySupport* numpy_support = nullptr;
 
+struct NumpyKernel final : Way {
+  explicit NumpyKernel(py::handle linked);
+  bool serve(Call& call, Tally& tally) const override;
+  bool asks_for_generator() const override { return takes_generator; }
+
+  py::object function;
+  DTypes dtypes;
+  Needs needs{Residence::Host};
+  // The keyword-only parameters that the function declares, in this order. Null if it has none.
+  py::object keywords;
+  bool takes_out, takes_generator, takes_result_dtype;
+};
+
 class KernelCall {
  public:
-  explicit KernelCall(Call& call) : call_(call), op_(call.op) {}
+  KernelCall(Call& call, const NumpyKernel& kernel)
+      : call_(call), kernel_(kernel), operands_(call, kernel.needs) {}
 
   void run() {
     // An out= may be resized, which moves its storage, so this comes before any array is made.
-    if (op_.takes_out) make_outputs_ready();
+    if (kernel_.takes_out) make_outputs_ready();
     for (size_t index = 0; index < call_.signature.input_count; ++index) {
       arguments_.push_back(argument(index));
     }
-    if (op_.takes_out) arguments_.push_back(out_argument());
-    if (op_.takes_generator) arguments_.push_back(generator({}));
-    if (op_.takes_result_dtype) arguments_.push_back(result_dtype());
+    if (kernel_.takes_out) arguments_.push_back(out_argument());
+    if (kernel_.takes_generator) arguments_.push_back(generator({}));
+    if (kernel_.takes_result_dtype) arguments_.push_back(result_dtype());
 
     const py::object returned = invoke();
-    arrays_.finish();
-    if (op_.takes_out && is_none_or_out(returned)) return;
+    operands_.write_back();
+    if (kernel_.takes_out && is_none_or_out(returned)) return;
     if (!call_.outputs.empty()) {
       deliver_results(call_, returned, [&](Output& output, py::handle value, const Result& result) {
         deliver(output, value, result);
       });
     } else if (!returned.is_none()) {
-      store(ResultArray(returned), sole_mutated_tensor(call_));
+      store(ResultArray(returned), sole_mutated_output(call_));
     }
   }
 
@@ -68,7 +83,7 @@ class KernelCall {
         return list;
       }
       case ValueType::Scalar:
-        return from_scalar(is_promoted(index) ? promote_scalar(call_, index) : value.toScalar());
+        return from_scalar(operands_.scalar(index));
       case ValueType::DType:
         return numpy_dtype(value.toScalarType());
       case ValueType::Device:
@@ -82,27 +97,9 @@ class KernelCall {
     }
   }
 
-  bool is_promoted(size_t index) const { return call_.promoted && op_.is_operand(index); }
-
   py::object tensor_argument(const c10::IValue& value, size_t index) {
     if (value.isNone() || !value.toTensor().defined()) return py::none();
-    const at::Tensor& tensor = value.toTensor();
-    const at::ScalarType own = tensor.scalar_type();
-    if (call_.kernel_writes(index)) return arrays_.modify(tensor, working_dtype(call_, own));
-    if (is_viewed(index)) return arrays_.read(tensor, own);
-
-    const at::ScalarType dtype = is_promoted(index) ? *call_.promoted : own;
-    const at::ScalarType working = working_dtype(call_, dtype);
-    if (dtype != own && dtype != working && (tensor.dim() > 0 || rounds_scalars(call_))) {
-      return arrays_.read(tensor.to(dtype), working);
-    }
-    return arrays_.read(tensor, working);
-  }
-
-  bool is_viewed(size_t index) const {
-    return std::ranges::any_of(call_.signature.results, [&](const Result& result) {
-      return result.is_view && result.alias_of == index;
-    });
+    return arrays_.over(operands_.input(index, value.toTensor()), call_.kernel_writes(index));
   }
 
   py::object generator(const std::optional<at::Generator>& given) const {
@@ -115,27 +112,17 @@ class KernelCall {
     const Output& first = call_.outputs[0];
     const auto dtype = first.tensor.defined() ? first.tensor.scalar_type() : first.dtype;
     if (!dtype) return py::none();
-    return numpy_dtype(c10::isComplexType(*dtype) ? working_dtype(call_, *dtype) : *dtype);
+    return numpy_dtype(c10::isComplexType(*dtype) ? operands_.working_dtype(*dtype) : *dtype);
   }
 
   void make_outputs_ready() {
-    for (Output& output : call_.outputs) {
-      if (output.ready) continue;
-      TORCH_CHECK(output.sizes, "The kernel of ", call_.signature.name, " takes `out`, but the ",
-                  "shape of its result is not known beforehand. Give its entry an `output` rule, ",
-                  "or return the result.");
-      const at::Tensor* like = output.given ? &output.tensor : call_.first_tensor();
-      const at::ScalarType guess = like ? like->scalar_type() : at::kFloat;
-      if (!output.dtype && output.given && !call_.promoted) output.dtype = guess;
-      make_ready(call_, output, {}, call_.promoted.value_or(guess));
-    }
+    complete_plan(call_, "kernel, which takes `out`,");
+    for (Output& output : call_.outputs) make_ready(call_, output, {}, {});
   }
 
   py::object out_argument() {
     const auto array = [&](const Output& output) {
-      return arrays_.overwrite(
-          output.tensor, working_dtype(call_, *output.dtype),
-          output.given && call_.overlaps_input(output.tensor, op_.inplace_safe));
+      return output.absent ? py::none() : arrays_.over(operands_.output(output), true);
     };
     if (call_.outputs.size() == 1) return array(call_.outputs[0]);
     py::tuple all(call_.outputs.size());
@@ -150,9 +137,9 @@ class KernelCall {
         py::reinterpret_steal<py::object>(PyContext_Copy(numpy_support->context.ptr()));
     if (!context || PyContext_Enter(context.ptr()) < 0) throw py::error_already_set();
     static_assert(sizeof(py::object) == sizeof(PyObject*));
-    PyObject* returned =
-        PyObject_Vectorcall(op_.kernel.ptr(), reinterpret_cast<PyObject* const*>(arguments_.data()),
-                            call_.signature.input_count, op_.keywords.ptr());
+    PyObject* returned = PyObject_Vectorcall(kernel_.function.ptr(),
+                                             reinterpret_cast<PyObject* const*>(arguments_.data()),
+                                             call_.signature.input_count, kernel_.keywords.ptr());
     PyContext_Exit(context.ptr());
     if (returned) return py::reinterpret_steal<py::object>(returned);
 
@@ -164,7 +151,7 @@ class KernelCall {
   }
 
   void deliver(Output& output, py::handle value, const Result& declared) {
-    if (value.is_none()) {
+    if (value.is_none() || output.absent) {
       if (!output.given && !output.ready) output.tensor.reset();
       return;
     }
@@ -178,12 +165,22 @@ class KernelCall {
         output.result_strides.push_back(std::abs(stride));
     }
     make_ready(call_, output, result.sizes(), result.dtype());
-    store(std::move(result), output.tensor);
+    store(std::move(result), output);
   }
 
-  void store(ResultArray result, const at::Tensor& output) {
-    if (needs_reshape(call_, output, result.sizes())) result.reshape(output.sizes());
-    arrays_.store(result, output);
+  void store(ResultArray result, const Output& output) {
+    const at::Tensor& tensor = output.tensor;
+    if (needs_reshape(call_, output, result.sizes())) result.reshape(tensor.sizes());
+    if (tensor.numel() == 0) return;
+    if (const at::Tensor own = operands_.in_place(tensor, result.dtype()); own.defined()) {
+      arrays_.copy(result, own);
+      return operands_.write_back();
+    }
+    TORCH_CHECK(!c10::isComplexType(result.dtype()) || tensor.is_complex() ||
+                    tensor.scalar_type() == at::kBool,
+                "A kernel returned complex values for an output of dtype ", tensor.scalar_type());
+    // ATen casts: NumPy is slow with half types, and cannot hold some others.
+    operands_.store(result.as_tensor(), tensor);
   }
 
   at::Tensor as_view(const ResultArray& result, size_t index) const {
@@ -205,10 +202,33 @@ class KernelCall {
   }
 
   Call& call_;
-  const Operator& op_;
+  const NumpyKernel& kernel_;
+  Operands operands_;
   Arrays arrays_;
   c10::SmallVector<py::object, 8> arguments_;
 };
+
+NumpyKernel::NumpyKernel(py::handle linked)
+    : function(linked.attr("function")), dtypes(read_dtypes(linked.attr("dtypes"))) {
+  needs.widen = linked.attr("way").attr("widen").cast<bool>();
+  needs.inplace_safe = linked.attr("way").attr("inplace_safe").cast<bool>();
+  const py::tuple declared = linked.attr("keywords");
+  if (!declared.empty()) keywords = declared;
+  takes_out = declared.contains("out");
+  takes_generator = declared.contains("generator");
+  takes_result_dtype = declared.contains("result_dtype");
+  if (!host_addressable()) kind = "staged";
+}
+
+bool NumpyKernel::serve(Call& call, Tally& tally) const {
+  const std::optional<at::ScalarType> dtype = call.deciding_dtype();
+  if (dtype && !dtypes[static_cast<size_t>(*dtype)]) return false;
+  if (!host_addressable()) admit_staging(tally, "Give its entry a device_kernel for this call.");
+  const TimelineScope timed(TimelineScope::Kind::Kernel, call.signature.name, -1);
+  const py::gil_scoped_acquire gil;
+  KernelCall(call, *this).run();
+  return true;
+}
 
 }  // namespace
 
@@ -218,10 +238,8 @@ void initialize_numpy_kernels(const py::object& support) {
                                    support.attr("translate_error")};
 }
 
-void run_numpy_kernel(Call& call) {
-  if (!host_addressable()) staged_calls.add(call.signature.label());
-  const py::gil_scoped_acquire gil;
-  KernelCall(call).run();
+std::unique_ptr<Way> make_numpy_kernel(py::handle linked) {
+  return std::make_unique<NumpyKernel>(linked);
 }
 
 }  // namespace bridge

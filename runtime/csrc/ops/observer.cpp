@@ -1,5 +1,6 @@
 #include "observer.h"
 
+#include "../device/descriptors.h"
 #include "../device/library.h"
 #include "python_values.h"
 
@@ -8,6 +9,11 @@ namespace {
 
 // Guarded by the GIL. Never destroyed, since the interpreter is gone by then.
 py::object& current_observer = *new py::object();
+
+decltype(auto) without_gil(const auto& work) {
+  const py::gil_scoped_release released;
+  return work();
+}
 
 template <class Declaration>
 py::list last_values(const torch::jit::Stack& stack, const std::vector<Declaration>& declared) {
@@ -30,7 +36,21 @@ py::object announce(const Form& form, const torch::jit::Stack& stack) {
     if (parameters[index].mutated) written.append(index);
   }
   return observer(form.signature.name, last_values(stack, parameters), written,
-                  form.op.takes_generator);
+                  std::ranges::any_of(form.op.ways, &Way::asks_for_generator));
+}
+
+bool copy_observed(const at::Tensor& destination, const at::Tensor& source,
+                   c10::function_ref<bool()> copy) {
+  const py::gil_scoped_acquire gil;
+  const c10::impl::ExcludeDispatchKeyGuard plain_dispatch(kKeysAboveKernels);
+  py::object finish = current_observer;
+  if (!finish.is_none()) {
+    finish = finish("aten::copy_", py::list(py::make_tuple(destination, source, false)),
+                    std::vector{0}, false);
+  }
+  const bool copied = without_gil(copy);
+  if (copied && !finish.is_none()) finish(std::vector{destination}, py::none());
+  return copied;
 }
 
 }  // namespace
@@ -38,6 +58,7 @@ py::object announce(const Form& form, const torch::jit::Stack& stack) {
 void set_observer(py::object observer) {
   current_observer = std::move(observer);
   is_observed = !current_observer.is_none();
+  copy_observer = is_observed ? copy_observed : nullptr;
 }
 
 void serve_observed(const Form& form, const c10::OperatorHandle& overload,
@@ -45,11 +66,8 @@ void serve_observed(const Form& form, const c10::OperatorHandle& overload,
   const py::gil_scoped_acquire gil;
   const c10::impl::ExcludeDispatchKeyGuard plain_dispatch(kKeysAboveKernels);
   const py::object finish = announce(form, *stack);
-  {
-    const py::gil_scoped_release while_serving;
-    serve(form, overload, stack);
-  }
-  if (!finish.is_none()) finish(last_values(*stack, form.signature.results));
+  const Way& way = without_gil([&]() -> const Way& { return serve(form, overload, stack); });
+  if (!finish.is_none()) finish(last_values(*stack, form.signature.results), way.spec);
 }
 
 }  // namespace bridge

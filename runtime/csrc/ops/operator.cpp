@@ -2,12 +2,11 @@
 
 #include "../device/library.h"
 #include "call.h"
+#include "contract_results.h"
 #include "observer.h"
 
 namespace bridge {
 namespace {
-
-using Names = std::vector<std::string>;
 
 class FormKernel final : public c10::OperatorKernel {
  public:
@@ -21,10 +20,6 @@ class FormKernel final : public c10::OperatorKernel {
  private:
   Form form_;
 };
-
-py::object null_if_none(py::object value) {
-  return value.is_none() ? py::object() : value;
-}
 
 std::vector<size_t> positions(const Names& chosen, const Names& arguments) {
   std::vector<size_t> found;
@@ -43,34 +38,39 @@ Enum choice(py::handle spec, const char* attribute, const Names& names) {
 }
 
 void read_spec(Operator& op, py::handle spec, const Names& arguments) {
-  op.kernel = null_if_none(spec.attr("kernel"));
   op.output = null_if_none(spec.attr("output"));
-  if (const py::object mode = null_if_none(spec.attr("fallback"))) {
-    op.fallback = parse_fallback_mode(mode.cast<std::string>());
-  }
   op.pointwise = spec.attr("pointwise").cast<bool>();
   op.promotion = choice<Promotion>(spec, "promote", {"none", "common", "float"});
   op.operands = positions(spec.attr("operands").cast<Names>(), arguments);
   op.same_dtype = positions(spec.attr("same_dtype").cast<Names>(), arguments);
-  op.widen = spec.attr("widen").cast<bool>();
-  op.inplace_safe = spec.attr("inplace_safe").cast<bool>();
   op.out_dtype = choice<OutDType>(spec, "out_dtype", {"exact", "cast", "any"});
+}
+
+std::unique_ptr<Way> make_way(py::handle linked) {
+  static constexpr std::array kMakers{make_device_kernel, make_numpy_kernel, make_torch_function,
+                                      make_cpu_fallback};
+  std::unique_ptr<Way> way =
+      kMakers[choice<size_t>(linked, "runs", {"c", "numpy", "torch", "cpu"})](linked);
+  way->spec = linked.attr("way");
+  if (way->kind.empty()) way->kind = way->spec.attr("kind").cast<std::string>();
+  return way;
 }
 
 }  // namespace
 
-bool register_operator(py::handle spec, py::object function, const py::tuple& keywords,
-                       const std::vector<at::ScalarType>& dtypes, py::handle linked_kernel) {
+Form::Form(const Operator& op, FormKind kind, Signature given)
+    : op(op), kind(kind), signature(std::move(given)), remembered(new_memory(signature)) {
+  if (kind == FormKind::Mutating) signature.input_count = signature.parameters.size();
+  for (const auto& way : op.ways) {
+    tallies.push_back(&tally_of(signature.label(), way->kind, static_cast<int>(tallies.size())));
+  }
+}
+
+bool register_operator(py::handle spec, py::iterable linked_ways) {
   const auto arguments = spec.attr("arguments").cast<Names>();
   auto op = std::make_unique<Operator>();
   read_spec(*op, spec, arguments);
-  if (!linked_kernel.is_none()) op->device_kernel = std::make_unique<DeviceKernel>(linked_kernel);
-  op->function = null_if_none(std::move(function));
-  if (!keywords.empty()) op->keywords = keywords;
-  op->takes_out = keywords.contains("out");
-  op->takes_generator = keywords.contains("generator");
-  op->takes_result_dtype = keywords.contains("result_dtype");
-  for (const at::ScalarType dtype : dtypes) op->dtypes.set(static_cast<size_t>(dtype));
+  for (const py::handle linked : linked_ways) op->ways.push_back(make_way(linked));
 
   std::vector<Form> forms;
   for (const auto& [attribute, kind] : {std::pair{"functional", FormKind::Functional},
@@ -80,11 +80,13 @@ bool register_operator(py::handle spec, py::object function, const py::tuple& ke
     if (spec.attr(attribute).is_none()) continue;
     const auto overload = find_overload(spec.attr(attribute).cast<std::string>());
     if (!overload) return false;
-    Signature signature(*overload, op->pointwise, spec.attr("mutates").cast<Names>());
-    if (kind == FormKind::Mutating) signature.input_count = signature.parameters.size();
+    const Signature& signature =
+        forms
+            .emplace_back(*op, kind,
+                          Signature(*overload, op->pointwise, spec.attr("mutates").cast<Names>()))
+            .signature;
     const auto inputs = c10::ArrayRef(signature.parameters).slice(0, signature.input_count);
     if (!std::ranges::equal(inputs, arguments, {}, &Parameter::name)) return false;
-    forms.push_back({*op, kind, std::move(signature)});
   }
   // The forms refer to it for as long as the process lives.
   op.release();

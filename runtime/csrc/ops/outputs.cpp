@@ -1,14 +1,12 @@
 #include "outputs.h"
 
-#include <ATen/EmptyTensor.h>
 #include <ATen/ExpandUtils.h>
 #include <ATen/MemoryOverlap.h>
 #include <ATen/TensorIterator.h>
 #include <ATen/native/Resize.h>
 
-#include <ranges>
-
 #include "../device/storage.h"
+#include "contract_results.h"
 #include "plain_calls.h"
 #include "promotion.h"
 #include "python_values.h"
@@ -16,14 +14,9 @@
 namespace bridge {
 namespace {
 
-// Given a meta tensor for their result, these two go on to compare its device with the inputs'.
 MetaResults run_on_stand_ins(const Call& call) {
   std::vector<c10::IValue> stand_ins;
-  for (const c10::IValue& argument : call.arguments) {
-    stand_ins.push_back(map_tensors(argument, [](const at::Tensor& tensor) -> at::Tensor {
-      return at::detail::empty_strided_meta(tensor.sizes(), tensor.strides(), tensor.scalar_type());
-    }));
-  }
+  for (const c10::IValue& argument : call.arguments) stand_ins.push_back(without_data(argument));
   return call.signature.structured->run(stand_ins.data());
 }
 
@@ -51,10 +44,10 @@ void run_meta_function(Call& call) {
   if (!call.signature.structured->checked_by.empty() && call.outputs.size() == 1) {
     return run_as_out_form(call);
   }
-  const std::string& name = call.signature.name;
-  const MetaResults planned = name == "aten::index_add" || name == "aten::index_reduce"
-                                  ? run_on_stand_ins(call)
-                                  : call.signature.structured->run(call.arguments.data());
+  const MetaResults planned =
+      call.signature.contract.meta_inputs && call.kind == FormKind::Functional
+          ? run_on_stand_ins(call)
+          : call.signature.structured->run(call.arguments.data());
   if (call.kind != FormKind::Functional) return;
   for (size_t index = 0; index < planned.size(); ++index) {
     const at::Tensor& meta = planned[index];
@@ -101,31 +94,32 @@ void plan_structured(Call& call) {
   if (!is_inexact(*call.promoted) && is_inexact(*output.dtype)) call.promoted = output.dtype;
 }
 
-void read_rule(py::handle rule, Output& output) {
-  if (py::isinstance<py::list>(rule)) {
-    for (const py::handle item : rule) read_rule(item, output.items.emplace_back());
-    return;
-  }
-  const auto [sizes, dtype, layout] = rule.cast<
-      std::tuple<std::optional<std::vector<int64_t>>, std::optional<at::ScalarType>, py::object>>();
-  if (sizes) output.sizes.emplace(*sizes);
-  output.dtype = dtype;
-  if (THPMemoryFormat_Check(layout.ptr())) {
-    output.format = layout.cast<at::MemoryFormat>();
-  } else if (!layout.is_none()) {
-    output.layout = layout.cast<at::Tensor>();
-  }
+// Takes a rule's layout, and what it says of the shape and dtype that is still open.
+void apply_rule(Output& output, const Output& rule) {
+  output.layout = rule.layout;
+  output.format = rule.format;
+  if (output.ready) return;
+  if (!output.sizes) output.sizes = rule.sizes;
+  if (!output.outline) output.outline = rule.outline;
+  if (!output.dtype) output.dtype = rule.dtype;
+  output.absent = (output.absent || rule.absent) && !output.sizes && !output.given;
+  if (output.items.empty()) output.items = rule.items;
 }
 
-void plan_from_rules(Call& call) {
-  const py::gil_scoped_acquire gil;
-  const py::tuple rules = call.op.output(*torch_arguments(call, /*unwrap_numbers=*/false));
+void apply_rules(Call& call, const Outputs& rules) {
   for (size_t index = 0; index < std::min(rules.size(), call.outputs.size()); ++index) {
-    read_rule(rules[index], call.outputs[index]);
+    apply_rule(call.outputs[index], rules[index]);
   }
 }
 
-void plan_pointwise(Call& call) {
+Outputs entry_rules(const Call& call) {
+  if (!call.op.output) return {};
+  const py::gil_scoped_acquire gil;
+  return read_rules(call.op.output(*torch_arguments(call, /*unwrap_numbers=*/false)));
+}
+
+// A result whose shape the entry gives takes nothing from the operands.
+void plan_pointwise(Call& call, const Outputs& own_rules) {
   c10::SmallVector<const at::Tensor*, 4> tensors;
   at::DimVector sizes;
   bool contiguous = true;
@@ -146,9 +140,10 @@ void plan_pointwise(Call& call) {
     for (const at::Tensor* tensor : tensors) config.add_const_input(*tensor);
     layout = config.build().output();
   }
-  for (Output& output : call.outputs) {
-    if (output.sizes) continue;
-    output.sizes = sizes;
+  for (size_t index = 0; index < call.outputs.size(); ++index) {
+    if (index < own_rules.size() && own_rules[index].sizes) continue;
+    Output& output = call.outputs[index];
+    if (!output.sizes && !output.absent) output.sizes = sizes;
     output.layout = layout;
   }
 }
@@ -172,10 +167,8 @@ at::DimVector planned_strides(const Output& output, at::IntArrayRef sizes) {
 
 // A few CPU kernels change the strides that their meta function chose, and a rule can say so.
 void apply_planned_layouts(Call& call) {
-  plan_from_rules(call);
   for (Output& output : call.outputs) {
     if (!output.ready) continue;
-    output.dtype = output.tensor.scalar_type();
     if (!output.layout.defined() && output.format == at::MemoryFormat::Contiguous) continue;
     const at::DimVector sizes(output.tensor.sizes());
     restride(output.tensor, sizes, planned_strides(output, sizes));
@@ -193,26 +186,11 @@ void check_given_dtype(const Call& call, const Output& output) {
               *output.dtype, " can't be cast to the desired output type ", given);
 }
 
-// These fill an out= of the right count in order, and leave it its shape.
-bool fills_any_shape(const Call& call) {
-  static constexpr std::string_view kRanges[] = {"aten::arange.", "aten::range.", "aten::linspace.",
-                                                 "aten::logspace."};
-  return std::ranges::any_of(
-      kRanges, [&](std::string_view name) { return call.signature.name.starts_with(name); });
-}
-
 void check_overlap(const Call& call, const at::Tensor& output, at::IntArrayRef sizes) {
-  // PyTorch lets these write to an expanded tensor.
-  static constexpr std::string_view kFills[] = {"aten::fill_", "aten::zero_", "aten::masked_fill_",
-                                                "aten::index_fill_", "aten::_index_put_impl_"};
-  const auto is_this = [&](std::string_view name) { return call.signature.name.starts_with(name); };
-  if (at::has_internal_overlap(output) == at::MemOverlap::Yes &&
-      std::ranges::none_of(kFills, is_this)) {
-    at::assert_no_internal_overlap(output);
-  }
+  if (!call.signature.contract.writes_expanded) at::assert_no_internal_overlap(output);
   for (size_t index = 0; index < call.signature.input_count; ++index) {
     const Parameter& parameter = call.signature.parameters[index];
-    if (!holds_tensors(parameter) || parameter.name == "value") continue;
+    if (!holds_tensors(parameter) || parameter.may_overlap) continue;
     for_each_tensor(call.arguments[index], [&](const at::Tensor& input) {
       at::assert_no_partial_overlap(output, input);
       if (output.sizes() == sizes) return;
@@ -225,9 +203,22 @@ void check_overlap(const Call& call, const at::Tensor& output, at::IntArrayRef s
   }
 }
 
+void check_outline(const Call& call, at::IntArrayRef outline, at::IntArrayRef sizes) {
+  const auto fits = [](int64_t known, int64_t size) { return known == kAnySize || known == size; };
+  TORCH_CHECK(std::ranges::equal(outline, sizes, fits), "The kernel of ", call.signature.name,
+              " returned shape ", sizes, " for an output of shape ", outline, ", where ", kAnySize,
+              " is any size");
+}
+
+at::DimVector without_ones(at::IntArrayRef sizes) {
+  at::DimVector kept;
+  std::ranges::remove_copy(sizes, std::back_inserter(kept), 1);
+  return kept;
+}
+
 }  // namespace
 
-void plan_outputs(Call& call) {
+void plan_outputs(Call& call, RememberedResults* remembered) {
   if (call.kind == FormKind::InPlace || call.kind == FormKind::Out) {
     const Arguments given = call.kind == FormKind::InPlace
                                 ? call.arguments.slice(0, 1)
@@ -242,22 +233,43 @@ void plan_outputs(Call& call) {
       if (!result.alias_of || result.is_view) call.outputs.emplace_back();
     }
   }
-  if (call.signature.structured && call.kind != FormKind::Mutating) {
-    plan_structured(call);
-    if (call.op.output && call.kind == FormKind::Functional) apply_planned_layouts(call);
+  const bool is_structured = call.signature.structured && call.kind != FormKind::Mutating;
+  if (is_structured) plan_structured(call);
+  if (is_structured && !remembered && !call.op.output) return;
+
+  // The contract comes first, so the entry's own rules can only add to it.
+  if (remembered) apply_rules(call, *contract_results(call, *remembered));
+  const Outputs own_rules = entry_rules(call);
+  apply_rules(call, own_rules);
+  if (is_structured) {
+    if (call.kind == FormKind::Functional) apply_planned_layouts(call);
     return;
   }
-  if (call.op.output) plan_from_rules(call);
-  if (call.op.pointwise) plan_pointwise(call);
+  if (call.op.pointwise) plan_pointwise(call, own_rules);
   if (call.kind == FormKind::InPlace) {
     Output& self = call.outputs[0];
     if (!self.sizes) self.sizes.emplace(self.tensor.sizes());
   }
 }
 
+void complete_plan(Call& call, const std::string& who) {
+  for (Output& output : call.outputs) {
+    if (output.ready || output.absent) continue;
+    TORCH_CHECK(output.sizes, "The ", who, " of ", call.signature.name, " is given its results to ",
+                "fill, but the shape of one is not known beforehand. Give its entry an `output` ",
+                "rule.");
+    if (output.dtype) continue;
+    output.dtype = output.given && !call.promoted
+                       ? output.tensor.scalar_type()
+                       : dtype_of_result(call, call.deciding_dtype().value_or(at::kFloat));
+  }
+}
+
 void make_ready(const Call& call, Output& output, at::IntArrayRef sizes, at::ScalarType computed) {
-  if (output.ready) return;
-  if (output.sizes) sizes = *output.sizes;
+  if (output.ready || output.absent) return;
+  if (!output.sizes) output.sizes.emplace(sizes);
+  sizes = *output.sizes;
+  if (output.outline) check_outline(call, *output.outline, sizes);
   if (!output.dtype) output.dtype = dtype_of_result(call, computed);
   output.ready = true;
   if (!output.given) {
@@ -265,8 +277,9 @@ void make_ready(const Call& call, Output& output, at::IntArrayRef sizes, at::Sca
     return;
   }
   check_given_dtype(call, output);
-  if (fills_any_shape(call) && output.tensor.numel() == c10::multiply_integers(sizes)) {
-    return at::assert_no_internal_overlap(output.tensor);
+  if (call.signature.contract.keeps_out_shape &&
+      output.tensor.numel() == c10::multiply_integers(sizes)) {
+    sizes = output.tensor.sizes();
   }
   check_overlap(call, output.tensor, sizes);
   if (at::native::resize_output(output.tensor, sizes)) {
@@ -274,16 +287,17 @@ void make_ready(const Call& call, Output& output, at::IntArrayRef sizes, at::Sca
   }
 }
 
-bool needs_reshape(const Call& call, const at::Tensor& output, at::IntArrayRef sizes) {
-  if (output.sizes() == sizes) return false;
-  if (fills_any_shape(call) && sizes.size() == 1 && sizes[0] == output.numel()) return true;
-  const bool may_broadcast = call.op.pointwise || (call.kind == FormKind::InPlace && sizes.empty());
-  if (may_broadcast && at::is_expandable_to(sizes, output.sizes())) return false;
-  const auto not_one = std::views::filter([](int64_t size) { return size != 1; });
-  const at::IntArrayRef expected = output.sizes();
-  TORCH_CHECK(std::ranges::equal(sizes | not_one, expected | not_one), "The kernel of ",
-              call.signature.name, " returned shape ", sizes, " for an output of shape ", expected);
-  return true;
+bool needs_reshape(const Call& call, const Output& output, at::IntArrayRef sizes) {
+  const at::IntArrayRef expected = output.shape();
+  if (sizes != expected) {
+    const bool may_broadcast =
+        call.op.pointwise || (call.kind == FormKind::InPlace && sizes.empty());
+    if (may_broadcast && at::is_expandable_to(sizes, output.tensor.sizes())) return false;
+    TORCH_CHECK(without_ones(sizes) == without_ones(expected), "The kernel of ",
+                call.signature.name, " returned shape ", sizes, " for an output of shape ",
+                expected);
+  }
+  return sizes != output.tensor.sizes();
 }
 
 }  // namespace bridge

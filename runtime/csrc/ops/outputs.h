@@ -6,14 +6,18 @@
 namespace bridge {
 
 // Fills in all that can be known before the kernel runs.
-void plan_outputs(Call& call);
+void plan_outputs(Call& call, RememberedResults* remembered);
+
+// For a way that is given its results to fill: settles the dtypes that the plan has left open.
+// Raises if a shape is not known. `who` completes "The ... of aten::add.Tensor".
+void complete_plan(Call& call, const std::string& who);
 
 // Allocates the output, or checks and resizes the caller's. What the plan knows comes before
 // `sizes` and `computed`, which describe the kernel's result.
 void make_ready(const Call& call, Output& output, at::IntArrayRef sizes, at::ScalarType computed);
 
 // Raises unless a result of these sizes can fill the output. Returns whether it must be reshaped
-// first, having other dimensions of size 1.
-bool needs_reshape(const Call& call, const at::Tensor& output, at::IntArrayRef sizes);
+// to the tensor's sizes first.
+bool needs_reshape(const Call& call, const Output& output, at::IntArrayRef sizes);
 
 }  // namespace bridge

@@ -11,9 +11,6 @@ inline bool is_inexact(at::ScalarType dtype) {
 
 std::optional<at::ScalarType> promoted_dtype(const Call& call);
 
-// The dtype in which a kernel sees a tensor of `dtype`.
-at::ScalarType working_dtype(const Call& call, at::ScalarType dtype);
-
 // The dtype of a result that no rule describes, from the one in which the kernel computed it.
 at::ScalarType dtype_of_result(const Call& call, at::ScalarType computed);
 

@@ -22,6 +22,6 @@ using DeliverTensor = c10::function_ref<void(Output&, py::handle, const Result&)
 void deliver_results(Call& call, py::handle returned, DeliverTensor deliver);
 
 // The one tensor that a mutating operator writes, for a kernel that returns its new value.
-const at::Tensor& sole_mutated_tensor(const Call& call);
+Output sole_mutated_output(const Call& call);
 
 }  // namespace bridge

@@ -1,9 +1,29 @@
 #include "signature.h"
 
+#include <ATen/EmptyTensor.h>
+
 #include "../device/backend.h"
 
 namespace bridge {
 namespace {
+
+// The alias set of a `Tensor(a)[]` is on its elements.
+const c10::AliasInfo* alias_info(const c10::Argument& argument) {
+  const c10::AliasInfo* info = argument.alias_info();
+  return info && !info->containedTypes().empty() ? &info->containedTypes()[0] : info;
+}
+
+std::optional<size_t> aliased_argument(const c10::FunctionSchema& schema,
+                                       const c10::Argument& result) {
+  if (!result.alias_info()) return std::nullopt;
+  for (size_t index = 0; index < schema.arguments().size(); ++index) {
+    const c10::AliasInfo* info = alias_info(schema.arguments()[index]);
+    if (info && info->beforeSets() == alias_info(result)->beforeSets()) return index;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
 
 ValueType value_type(c10::TypePtr type) {
   if (const auto optional = type->cast<c10::OptionalType>()) type = optional->getElementType();
@@ -30,68 +50,50 @@ ValueType value_type(c10::TypePtr type) {
   }
 }
 
-bool is_one_of(const std::string& name, std::initializer_list<std::string_view> names) {
-  return std::ranges::find(names, name) != names.end();
-}
-
-// ATen's schemas do not say which arguments CUDA reads on the host, but it names them alike.
-HostTensors host_tensors(const c10::Argument& argument, bool is_aten, bool host_scalars) {
-  const std::string& name = argument.name();
-  if (is_aten) {
-    const bool is_index = name == "indices" && argument.type()->kind() == c10::TypeKind::ListType;
-    if (is_index || is_one_of(name, {"input_lengths", "target_lengths", "batch_sizes"})) {
-      return HostTensors::Any;
-    }
-    host_scalars |= is_one_of(name, {"value", "values", "lr"});
-  }
-  return host_scalars ? HostTensors::Scalars : HostTensors::None;
-}
-
-// The alias set of a `Tensor(a)[]` is on its elements.
-const c10::AliasInfo* alias_info(const c10::Argument& argument) {
-  const c10::AliasInfo* info = argument.alias_info();
-  return info && !info->containedTypes().empty() ? &info->containedTypes()[0] : info;
-}
-
-std::optional<size_t> aliased_argument(const c10::FunctionSchema& schema,
-                                       const c10::Argument& result) {
-  if (!result.alias_info()) return std::nullopt;
-  for (size_t index = 0; index < schema.arguments().size(); ++index) {
-    const c10::AliasInfo* info = alias_info(schema.arguments()[index]);
-    if (info && info->beforeSets() == alias_info(result)->beforeSets()) return index;
-  }
-  return std::nullopt;
-}
-
-}  // namespace
-
 std::optional<c10::OperatorHandle> find_overload(const std::string& name) {
   const size_t dot = name.find('.');
   return c10::Dispatcher::singleton().findSchema(
       {name.substr(0, dot), dot == std::string::npos ? "" : name.substr(dot + 1)});
 }
 
-Signature::Signature(const c10::OperatorHandle& overload, bool pointwise,
-                     const std::vector<std::string>& also_mutated)
-    : name(c10::toString(overload.operator_name())), structured(find_structured(name)) {
+Signature::Signature(const c10::OperatorHandle& overload, bool pointwise, const Names& also_mutated)
+    : name(c10::toString(overload.operator_name())),
+      is_aten(name.starts_with("aten::")),
+      contract(contract_of(name)),
+      structured(contract.structured ? find_structured(name) : nullptr) {
   const c10::FunctionSchema& schema = overload.schema();
-  const bool is_aten = name.starts_with("aten::");
   const bool host_scalars = pointwise || overload.hasTag(at::Tag::pointwise) ||
                             (structured && structured->takes_host_scalars);
   for (const c10::Argument& argument : schema.arguments()) {
+    const auto is_in = [&](Names Contract::* names) {
+      return std::ranges::count(contract.*names, argument.name()) ||
+             std::ranges::count(usual_contract().*names, argument.name());
+    };
     const bool mutated = (argument.alias_info() && argument.alias_info()->isWrite()) ||
+                         is_in(&Contract::mutates) ||
                          std::ranges::count(also_mutated, argument.name());
-    parameters.push_back(
-        {argument.name(), value_type(argument.real_type()),
-         mutated ? HostTensors::None : host_tensors(argument, is_aten, host_scalars), mutated});
+    HostTensors host = host_scalars ? HostTensors::Scalars : HostTensors::None;
+    if (is_aten && is_in(&Contract::scalars_on_host)) host = HostTensors::Scalars;
+    if (is_aten && is_in(&Contract::on_host)) host = HostTensors::Any;
+    if (is_in(&Contract::same_dtype)) same_dtype.push_back(parameters.size());
+    parameters.push_back({argument.name(), value_type(argument.real_type()),
+                          mutated ? HostTensors::None : host, mutated, is_in(&Contract::wraps),
+                          is_in(&Contract::may_overlap)});
     input_count += !(is_aten && argument.is_out());
   }
   for (const c10::Argument& result : schema.returns()) {
     const std::optional<size_t> source = aliased_argument(schema, result);
     results.push_back({value_type(result.real_type()), source,
                        source && !result.alias_info()->isWrite(),
-                       result.type()->kind() == c10::TypeKind::OptionalType});
+                       result.type()->kind() == c10::TypeKind::OptionalType, result.type()});
   }
+}
+
+c10::IValue without_data(const c10::IValue& value) {
+  return map_tensors(value, [](const at::Tensor& tensor) -> at::Tensor {
+    if (tensor.unsafeGetTensorImpl()->is_wrapped_number()) return tensor;
+    return at::detail::empty_strided_meta(tensor.sizes(), tensor.strides(), tensor.scalar_type());
+  });
 }
 
 c10::DeviceIndex common_device(const Signature& signature, Arguments arguments) {

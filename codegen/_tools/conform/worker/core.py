@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 
+from ...._schema.contracts import stated_contracts
 from ..model import CoreOperator
 
 _COMPOSITE_KEYS = (
@@ -13,16 +14,6 @@ _COMPOSITE_KEYS = (
     "CompositeExplicitAutograd",
     "CompositeExplicitAutogradNonFunctional",
 )
-# PyTorch's composite for these only hands over to an operator of another name.
-_SERVED_BY = {
-    "aten::convolution": "aten::convolution_overrideable",
-    "aten::convolution_backward": "aten::convolution_backward_overrideable",
-    "aten::index_put": "aten::_index_put_impl_",
-    "aten::rand": "aten::uniform_",
-    "aten::randn": "aten::normal_",
-    "aten::full": "aten::fill_.Scalar",
-    "aten::full_like": "aten::fill_.Scalar",
-}
 
 
 def core_operators() -> tuple[CoreOperator, ...]:
@@ -33,10 +24,11 @@ def core_operators() -> tuple[CoreOperator, ...]:
 def _describe(name: str) -> CoreOperator:
     forms = [name] if _has_kernel(name, "PrivateUse1") else _forms(name)
     missing = [form for form in forms if _needs_kernel(form)]
-    if name in _SERVED_BY and not _has_kernel(name, "PrivateUse1"):
-        forms.append(_SERVED_BY[name])
-        if not _has_kernel(_SERVED_BY[name], "PrivateUse1"):
-            missing.append(_SERVED_BY[name])
+    contract = stated_contracts().find([name])
+    if contract and contract.reaches and not _has_kernel(name, "PrivateUse1"):
+        forms.append(f"aten::{contract.reaches}")
+        if not _has_kernel(forms[-1], "PrivateUse1"):
+            missing.append(forms[-1])
     return CoreOperator(name, tuple(forms), tuple(missing))
 
 

@@ -54,8 +54,10 @@ from .ops.serving import (
     device_kernel_counts,
     fallback,
     fallback_counts,
+    staging,
     staging_counts,
 )
+from .ops.serving import served as _served  # noqa: F401
 
 __all__ = [
     "Event",
@@ -103,6 +105,7 @@ __all__ = [
     "set_rng_state",
     "set_rng_state_all",
     "set_stream",
+    "staging",
     "staging_counts",
     "stream",
     "synchronize",

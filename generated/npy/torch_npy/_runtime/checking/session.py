@@ -71,7 +71,7 @@ class verify:
 
     def _observe(
         self, name: str, arguments: list[Any], written: list[int], draws: bool
-    ) -> Callable[[list[Any]], None] | None:
+    ) -> Callable[[list[Any], Any], None] | None:
         if _thread.is_checking:
             return None
         with _checking():
@@ -82,7 +82,7 @@ class verify:
         if is_skipped or is_open or not can_reach_cpu(call):
             self.unchecked[name] += 1
             return None
-        return lambda results: self._check(call, results)
+        return lambda results, way: self._check(call, results)
 
     def _check(self, call: Call, results: list[Any]) -> None:
         name = call.signature.name

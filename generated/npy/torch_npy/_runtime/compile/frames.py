@@ -12,26 +12,26 @@ from collections.abc import Iterable, Iterator
 from types import CodeType
 from typing import Any
 
-from torch._C._dynamo.eval_frame import _FrameAction, _FrameExecStrategy, set_code_exec_strategy
-
+from .. import compat
 from ..config import config
 from ..ops.registration import OPERATORS
+from ..ops.ways import NumpyKernel
 
 # Programs call these directly, and may want them compiled.
 _TRACEABLE = {f"{config.package}.{name}" for name in ("nn", "ops", "_runtime.device.methods")}
 
 
 def hide_kernels_from_dynamo() -> None:
-    with_all_it_calls = _FrameExecStrategy(_FrameAction.SKIP, _FrameAction.SKIP)
+    with_all_it_calls = compat.FrameExecStrategy(compat.FrameAction.SKIP, compat.FrameAction.SKIP)
     for code in _with_nested([*_kernel_code(), *_package_code()]):
-        set_code_exec_strategy(code, with_all_it_calls)
+        compat.set_code_exec_strategy(code, with_all_it_calls)
 
 
 def _kernel_code() -> Iterator[Any]:
     """A kernel may come from any module, and may be a partial or another callable object."""
-    for operator in OPERATORS:
-        kernel = getattr(operator.kernel, "func", operator.kernel)
-        if kernel is not None:
+    for way in (way for operator in OPERATORS.values() for way in operator.ways):
+        if isinstance(way, NumpyKernel):
+            kernel = getattr(way.function, "func", way.function)
             function = kernel if inspect.isfunction(kernel) else type(kernel).__call__
             yield getattr(function, "__code__", None)
 

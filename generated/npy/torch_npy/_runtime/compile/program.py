@@ -13,7 +13,8 @@ from torch.fx import Node
 
 from ..ops.numpy_support import COMMON_DTYPES, Array
 from ..ops.operator import Operator
-from ..ops.registration import register_operator
+from ..ops.registration import register_operators
+from ..ops.ways import NumpyKernel
 from .library import LIBRARY, NAMESPACE
 from .steps import Step
 
@@ -102,8 +103,10 @@ def _define() -> Callable[..., None]:
     LIBRARY.define("fused_pointwise(Tensor[] inputs, Tensor(a!)[] outputs, int program) -> ()")
     LIBRARY.impl("fused_pointwise", torch.library.fallthrough_kernel, "Autograd")
     name = f"{NAMESPACE}::fused_pointwise"
-    operator = Operator(name, ("inputs", "outputs", "program"), mutating=name, kernel=_kernel)
-    register_operator(operator)
+    operator = Operator(
+        name, ("inputs", "outputs", "program"), (NumpyKernel(_kernel),), mutating=name
+    )
+    register_operators([operator])
     return getattr(torch.ops, NAMESPACE).fused_pointwise.default
 
 

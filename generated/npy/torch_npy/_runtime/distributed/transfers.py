@@ -9,15 +9,22 @@ import torch
 import torch.distributed as dist
 
 from .. import compat
+from ..bridge import native
 from ..config import config
 
 _GROUP_TIMEOUT = timedelta(0)
+_REMEDY = "Override package/_distributed/process_group.py to use the device's own transport."
 
 
 class HostCopies:
-    """Any nest of values, with each of the device's tensors replaced by a contiguous copy."""
+    """Any nest of values, with each of the device's tensors replaced by a contiguous copy.
 
-    def __init__(self, values: Any, *, flat: bool = False) -> None:
+    If there is such a tensor, the call `name` counts as staged. None is for one that is counted.
+    """
+
+    def __init__(self, values: Any, *, flat: bool = False, name: str | None = "collective") -> None:
+        self._name = name
+        self.copied_any = False
         self._values = values
         self._flat = flat
         self._staged: list[tuple[torch.Tensor, torch.Tensor, torch.Stream]] = []
@@ -26,6 +33,9 @@ class HostCopies:
     def _stage(self, tensor: torch.Tensor) -> torch.Tensor:
         if tensor.device.type != config.name:
             return tensor
+        if self._name and not self.copied_any:
+            native.count_staging(f"c10d::{self._name}", _REMEDY)
+        self.copied_any = True
         # Outputs are copied too, because a call may leave part of one as it is.
         host = torch.empty(tensor.shape, dtype=tensor.dtype, device="cpu").copy_(tensor.detach())
         self._staged.append((tensor, host, torch.accelerator.current_stream(tensor.device)))

@@ -7,13 +7,15 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
-from torch._prims_common import suggest_memory_format
+
+from .. import compat
 
 
 class Output(NamedTuple):
     """What is known of a result before the kernel runs. The result itself gives the rest."""
 
-    shape: Sequence[int] | None = None
+    shape: Sequence[Any] | None = None
+    """A size that depends on the data is None."""
     dtype: torch.dtype | None = None
     layout: Tensor | torch.memory_format | None = None
     """A tensor whose order of dimensions the result takes, or a format. Contiguous if None, and
@@ -44,14 +46,15 @@ def broadcast(
 ) -> Output:
     """Describe the result of a pointwise operation on `sources`."""
     tensors = [source for source in sources if source is not None]
-    shape = torch.broadcast_shapes(*(tensor.shape for tensor in tensors))
+    # Not broadcast_shapes, whose first call imports SymPy.
+    shape = torch.broadcast_tensors(*tensors)[0].shape
     return Output(shape, dtype or _promoted_dtype(tensors), layout)
 
 
 def suggested_format(*sources: Tensor | None) -> torch.memory_format:
     """Channels-last if any of `sources` is, as convolution and pooling choose."""
     for source in sources:
-        if source is not None and (found := suggest_memory_format(source)) != _CONTIGUOUS:
+        if source is not None and (found := compat.suggest_memory_format(source)) != _CONTIGUOUS:
             return found
     return _CONTIGUOUS
 

@@ -5,9 +5,9 @@
 #include <ATen/MemoryOverlap.h>
 #include <ATen/ops/_local_scalar_dense.h>
 
-#include "counters.h"
 #include "descriptors.h"
 #include "library.h"
+#include "modes.h"
 #include "pinned.h"
 #include "staging.h"
 #include "storage.h"
@@ -77,14 +77,18 @@ void copy_tensor(const at::Tensor& destination, const at::Tensor& source, bool n
 
   // Casts, broadcasts and changes of layout that the driver leaves are made by ATen's copy.
   const c10::impl::ExcludeDispatchKeyGuard plain_dispatch(kKeysAboveKernels);
-  if (!host_addressable() && !source.is_cpu() && !destination.is_cpu()) {
-    staged_calls.add("aten::copy_");
-  }
+  const auto count = [&] {
+    const bool spans_devices = !source.is_cpu() && source.device() != destination.device();
+    count_staged_copy(spans_devices ? kBetweenDevices
+                                    : "The driver's copy_tensor would keep it on the device.");
+  };
+  if (!source.is_cpu() && !destination.is_cpu()) count();
   Staging staging;
   const at::Tensor from = staging.read(source);
   const at::Tensor to = staging.overwrite(destination);
   to.copy_(from);
-  staging.commit(destination, to);
+  // An upload crosses the host anyway, and counts only if it must first fetch the gaps.
+  staging.commit(destination, to, source.is_cpu() ? RoundTrip(count) : RoundTrip());
 }
 
 void register_copies() {

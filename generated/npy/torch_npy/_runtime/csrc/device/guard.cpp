@@ -30,12 +30,8 @@ class Guard final : public c10::impl::DeviceGuardImplInterface {
   c10::DeviceCapability getDeviceCapability(c10::Device) const override {
     c10::DeviceCapability capability;
     capability.capability_data.capability_bits = 0;
-    for (int type = 0; type < c10::NumScalarTypes; ++type) {
-      const auto dtype = static_cast<c10::ScalarType>(type);
-      if (c10::isIntegralType(dtype, true) || c10::isComplexType(dtype) ||
-          (c10::isFloatingType(dtype) && c10::elementSize(dtype) > 1)) {
-        capability.capability_data.capability_bits |= 1ULL << type;
-      }
+    for (const c10::ScalarType dtype : backend().dtypes) {
+      capability.capability_data.capability_bits |= 1ULL << static_cast<int>(dtype);
     }
     return capability;
   }

@@ -8,7 +8,6 @@
 #include "storage.h"
 #include "streams.h"
 #include "transfer.h"
-#include "upload.h"
 
 namespace bridge {
 namespace {
@@ -78,14 +77,15 @@ bool Staging::mirrors(const at::Tensor& host) const {
       mirrors_, [&](const Mirror& mirror) { return mirror.host.is_alias_of(host.storage()); });
 }
 
-void Staging::commit(const at::Tensor& tensor, const at::Tensor& host) {
+void Staging::commit(const at::Tensor& tensor, const at::Tensor& host,
+                     const RoundTrip& round_trip) {
   if (!tensor.is_privateuseone()) return;
   const bool reshaped = host.sizes() != tensor.sizes() || host.strides() != tensor.strides();
   if (reshaped) restride(tensor, host.sizes(), host.strides());
   tensor._set_conj(host.is_conj());
   tensor._set_neg(host.is_neg());
   if (host.const_data_ptr() == tensor.const_data_ptr()) return;
-  upload_elements(tensor, host.const_data_ptr());
+  upload_elements(tensor, host.const_data_ptr(), round_trip);
 }
 
 }  // namespace bridge

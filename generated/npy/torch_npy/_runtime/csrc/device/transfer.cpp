@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "allocator.h"
+#include "modes.h"
 #include "streams.h"
 
 namespace bridge {
@@ -42,6 +43,7 @@ void copy_on_device(void* destination, const void* source, size_t nbytes) {
     return queue_copy(
         to.device, {BG_DEVICE_TO_DEVICE, to.memory, to.offset, from.memory, from.offset, nbytes});
   }
+  count_staged_copy(kBetweenDevices);
   const auto buffer = std::make_unique_for_overwrite<char[]>(nbytes);
   queue_download(buffer.get(), source, nbytes);
   finish_copies_to(source);

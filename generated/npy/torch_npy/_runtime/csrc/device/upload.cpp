@@ -82,13 +82,14 @@ void merge_on_host(const at::Tensor& tensor, const char* host, const Runs& runs)
 
 }  // namespace
 
-void upload_elements(const at::Tensor& tensor, const void* host) {
+void upload_elements(const at::Tensor& tensor, const void* host, const RoundTrip& round_trip) {
   if (tensor.numel() == 0) return;
   const DeviceScope scope(tensor.device().index());
   const auto* from = static_cast<const char*>(host);
   auto* to = static_cast<char*>(tensor.mutable_data_ptr());
   const Runs runs(tensor);
   if (runs.count() == 1 || !scatter_on_device(tensor, host)) {
+    if (runs.count() > kMostRuns && round_trip) round_trip();
     if (runs.count() > kMostRuns) return merge_on_host(tensor, from, runs);
     runs.for_each_offset(
         [&](size_t offset) { queue_upload(to + offset, from + offset, runs.length()); });

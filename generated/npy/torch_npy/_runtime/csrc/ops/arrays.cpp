@@ -3,12 +3,8 @@
 #include "arrays.h"
 
 #define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
-#include <ATen/MemoryOverlap.h>
 #include <ATen/ops/from_blob.h>
 #include <numpy/arrayobject.h>
-
-#include "../device/storage.h"
-#include "../device/streams.h"
 
 namespace bridge {
 namespace {
@@ -67,11 +63,6 @@ at::ScalarType torch_dtype(PyArray_Descr* descriptor) {
   return static_cast<at::ScalarType>(found - descriptors.begin());
 }
 
-py::object empty_array(at::IntArrayRef sizes, at::ScalarType dtype) {
-  return checked(PyArray_Empty(static_cast<int>(sizes.size()), as_dimensions(sizes),
-                               new_descriptor(dtype), 0));
-}
-
 void hold_storage(py::handle array, c10::Storage storage) {
   const auto release = [](PyObject* capsule) {
     c10::intrusive_ptr<c10::StorageImpl>::reclaim(
@@ -79,43 +70,6 @@ void hold_storage(py::handle array, c10::Storage storage) {
   };
   PyArray_SetBaseObject(as_array(array),
                         PyCapsule_New(storage.unsafeReleaseStorageImpl(), nullptr, release));
-}
-
-// Whether an array over the tensor's memory shows its values in this dtype.
-bool is_plain(const at::Tensor& tensor, at::ScalarType dtype) {
-  return tensor.scalar_type() == dtype && !tensor.is_conj() && !tensor.is_neg() &&
-         !tensor._is_zerotensor();
-}
-
-// `x * 2` arrives with a CPU tensor for its 2. This spares it ATen's cast.
-py::object float32_scalar(const at::Tensor& number) {
-  py::object array = empty_array({}, at::kFloat);
-  *static_cast<float*>(PyArray_DATA(as_array(array))) =
-      number.scalar_type() == at::kDouble ? static_cast<float>(*number.const_data_ptr<double>())
-                                          : static_cast<float>(*number.const_data_ptr<int64_t>());
-  PyArray_CLEARFLAGS(as_array(array), NPY_ARRAY_WRITEABLE);
-  return array;
-}
-
-// ATen's casts are used for half types, where NumPy's are slow, and for what NumPy cannot hold.
-void cast_into(const at::Tensor& host, const ResultArray& result) {
-  const auto is_backward = [](int64_t stride) { return stride < 0; };
-  const ResultArray forward(std::ranges::any_of(result.strides(), is_backward)
-                                ? checked(PyArray_NewCopy(as_array(result.object()), NPY_CORDER))
-                                : result.object());
-  at::Tensor from = at::from_blob(const_cast<char*>(forward.data()), forward.sizes(),
-                                  forward.strides(), at::TensorOptions(result.dtype()));
-  TORCH_CHECK(!from.is_complex() || host.is_complex() || host.scalar_type() == at::kBool,
-              "A kernel returned complex values for an output of dtype ", host.scalar_type());
-  // A result that NumPy does not own may be a view of the output itself.
-  if (!PyArray_CHKFLAGS(as_array(forward.object()), NPY_ARRAY_OWNDATA)) from = from.clone();
-  at::Tensor to = host;
-  for (int64_t dim = 0; dim < host.dim(); ++dim) {
-    if (host.stride(dim) != 0 || host.size(dim) <= 1) continue;
-    from = from.expand(to.sizes()).narrow(dim, 0, 1);
-    to = to.narrow(dim, 0, 1);
-  }
-  to.copy_(from);
 }
 
 }  // namespace
@@ -156,16 +110,24 @@ void ResultArray::reshape(at::IntArrayRef sizes) {
   array_ = checked(PyArray_Newshape(as_array(array_), &dimensions, NPY_CORDER));
 }
 
+at::Tensor ResultArray::as_tensor() {
+  // PyTorch has no negative strides, and an array that NumPy does not own may be the output's.
+  if (std::ranges::any_of(strides(), [](int64_t stride) { return stride < 0; }) ||
+      !PyArray_CHKFLAGS(as_array(array_), NPY_ARRAY_OWNDATA)) {
+    array_ = checked(PyArray_NewCopy(as_array(array_), NPY_KEEPORDER));
+  }
+  return at::from_blob(const_cast<char*>(data()), sizes(), strides(), at::TensorOptions(dtype_));
+}
+
 Arrays::~Arrays() {
   // An array that outlives the call, in a traceback or a kernel's cache, must keep its memory.
   // Few do, so only they are given an owner.
-  written_.clear();
   for (auto& [array, storage] : lent_) {
     if (Py_REFCNT(array.ptr()) > 1) hold_storage(array, std::move(storage));
   }
 }
 
-py::object Arrays::array_over(const at::Tensor& tensor, bool writable) {
+py::object Arrays::over(const at::Tensor& tensor, bool writable) {
   const at::IntArrayRef sizes = tensor.sizes();
   const at::DimVector strides =
       scaled(tensor.strides(), static_cast<int64_t>(tensor.itemsize()), 1);
@@ -180,69 +142,10 @@ py::object Arrays::array_over(const at::Tensor& tensor, bool writable) {
   return array;
 }
 
-// Before every array, not once: allocating or growing an output can queue work on its memory.
-void Arrays::wait_for_device() {
-  if (backend().asynchronous) synchronize_stream(current_stream(-1));
-}
-
-py::object Arrays::read(const at::Tensor& tensor, at::ScalarType dtype) {
-  if (is_plain(tensor, dtype) && host_addressable()) {
-    check_backed(tensor);
-    wait_for_device();
-    return array_over(tensor, false);
+void Arrays::copy(const ResultArray& result, const at::Tensor& to) {
+  if (PyArray_CopyInto(as_array(over(to, true)), as_array(result.object())) < 0) {
+    throw py::error_already_set();
   }
-  const at::ScalarType own = tensor.scalar_type();
-  if (tensor.unsafeGetTensorImpl()->is_wrapped_number() && dtype == at::kFloat &&
-      (own == at::kDouble || own == at::kLong)) {
-    return float32_scalar(tensor);
-  }
-  const at::Tensor host = staging_.read(tensor);
-  return array_over(is_plain(host, dtype) ? host : host.to(dtype).resolve_conj().resolve_neg(),
-                    false);
-}
-
-py::object Arrays::in_place(const at::Tensor& tensor, bool keep_contents) {
-  if (host_addressable()) {
-    check_backed(tensor);
-    wait_for_device();
-    return array_over(tensor, true);
-  }
-  at::Tensor host = keep_contents ? staging_.modify(tensor) : staging_.overwrite(tensor);
-  return array_over(written_.emplace_back(Written{tensor, std::move(host), {}}).host, true);
-}
-
-py::object Arrays::modify(const at::Tensor& tensor, at::ScalarType dtype) {
-  if (is_plain(tensor, dtype)) return in_place(tensor, true);
-  const at::Tensor copy = staging_.read(tensor).to(dtype).resolve_conj().resolve_neg();
-  return written_.emplace_back(Written{tensor, {}, array_over(copy, true)}).temporary;
-}
-
-py::object Arrays::overwrite(const at::Tensor& tensor, at::ScalarType dtype, bool needs_temporary) {
-  if (is_plain(tensor, dtype) && !needs_temporary) return in_place(tensor, false);
-  return written_.emplace_back(Written{tensor, {}, empty_array(tensor.sizes(), dtype)}).temporary;
-}
-
-void Arrays::finish() {
-  const std::vector<Written> written = std::exchange(written_, {});
-  for (const Written& entry : written) {
-    if (entry.host.defined()) staging_.commit(entry.tensor, entry.host);
-  }
-  for (const Written& entry : written) {
-    if (entry.temporary) store(ResultArray(entry.temporary), entry.tensor);
-  }
-}
-
-void Arrays::store(const ResultArray& result, const at::Tensor& tensor) {
-  if (tensor.numel() == 0) return;
-  if (is_plain(tensor, result.dtype())) {
-    if (PyArray_CopyInto(as_array(in_place(tensor, false)), as_array(result.object())) < 0) {
-      throw py::error_already_set();
-    }
-    return finish();
-  }
-  const at::Tensor host = staging_.overwrite(tensor);
-  cast_into(host, result);
-  staging_.commit(tensor, host);
 }
 
 }  // namespace bridge

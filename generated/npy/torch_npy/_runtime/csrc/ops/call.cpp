@@ -5,17 +5,16 @@
 #include "../device/backend.h"
 #include "../device/descriptors.h"
 #include "../device/library.h"
-#include "../device/timeline.h"
 #include "outputs.h"
 #include "promotion.h"
 
 namespace bridge {
 namespace {
 
-void check_same_dtype(const Call& call) {
+void check_same_dtype(const Call& call, const std::vector<size_t>& indices) {
   std::optional<at::ScalarType> shared;
   size_t first = 0;
-  for (const size_t index : call.op.same_dtype) {
+  for (const size_t index : indices) {
     for_each_tensor(call.arguments[index], [&](const at::Tensor& tensor) {
       if (!shared) std::tie(shared, first) = std::pair(tensor.scalar_type(), index);
       TORCH_CHECK(tensor.scalar_type() == shared, call.signature.name, ": expected ",
@@ -26,14 +25,8 @@ void check_same_dtype(const Call& call) {
   }
 }
 
-// The dtype by which the entry's `dtypes` judges a call.
-std::optional<at::ScalarType> deciding_dtype(const Call& call) {
-  if (call.promoted) return call.promoted;
-  if (const at::Tensor* first = call.first_tensor()) return first->scalar_type();
-  return std::nullopt;
-}
-
-void return_results(Call& call, torch::jit::Stack* stack) {
+c10::SmallVector<c10::IValue, 2> take_results(Call& call) {
+  if (call.returned) return {call.returned->begin(), call.returned->end()};
   c10::SmallVector<c10::IValue, 2> results;
   auto output = call.outputs.begin();
   for (const Result& result : call.signature.results) {
@@ -46,8 +39,7 @@ void return_results(Call& call, torch::jit::Stack* stack) {
     results.push_back(is_tensor ? std::move(output->tensor) : std::move(output->value));
     ++output;
   }
-  torch::jit::drop(*stack, call.arguments.size());
-  std::ranges::move(results, std::back_inserter(*stack));
+  return results;
 }
 
 }  // namespace
@@ -61,6 +53,12 @@ const at::Tensor* Call::first_tensor() const {
     });
   }
   return first;
+}
+
+std::optional<at::ScalarType> Call::deciding_dtype() const {
+  if (promoted) return promoted;
+  if (const at::Tensor* first = first_tensor()) return first->scalar_type();
+  return std::nullopt;
 }
 
 bool Call::overlaps_input(const at::Tensor& output, bool inplace_safe) const {
@@ -77,31 +75,26 @@ bool Call::overlaps_input(const at::Tensor& output, bool inplace_safe) const {
   return overlaps;
 }
 
-void serve(const Form& form, const c10::OperatorHandle& overload, torch::jit::Stack* stack) {
-  const Operator& op = form.op;
-  if (!op.kernel && !op.function && !op.device_kernel) {
-    return run_on_cpu(overload, form.signature, stack, op.fallback);
-  }
-
-  Call call{op, form.kind, form.signature,
+const Way& serve(const Form& form, const c10::OperatorHandle& overload, torch::jit::Stack* stack) {
+  Call call{overload, form.op, form.kind, form.signature,
             torch::jit::last(*stack, form.signature.parameters.size())};
   const DeviceScope scope(common_device(call.signature, call.arguments));
   const c10::impl::ExcludeDispatchKeyGuard plain_dispatch(kKeysAboveKernels);
-  check_same_dtype(call);
-  call.promoted = promoted_dtype(call);
-  plan_outputs(call);
-  if (op.device_kernel && run_device_kernel(call)) return return_results(call, stack);
-
-  const std::optional<at::ScalarType> dtype = deciding_dtype(call);
-  if (op.kernel && (!dtype || op.dtypes[static_cast<size_t>(*dtype)])) {
-    const TimelineScope timed(TimelineScope::Kind::Kernel, call.signature.name, -1);
-    run_numpy_kernel(call);
-  } else if (op.function) {
-    run_torch_function(call);
-  } else {
-    return run_on_cpu(overload, form.signature, stack, op.fallback, dtype);
+  if (form.op.ways.front()->needs_plan()) {
+    check_same_dtype(call, form.signature.same_dtype);
+    check_same_dtype(call, form.op.same_dtype);
+    call.promoted = promoted_dtype(call);
+    plan_outputs(call, form.remembered.get());
   }
-  return_results(call, stack);
+  // The last way serves every call, or raises.
+  size_t position = 0;
+  while (!form.op.ways.at(position)->serve(call, *form.tallies[position])) ++position;
+  if (call.is_counted) form.tallies[position]->add();
+
+  auto results = take_results(call);
+  torch::jit::drop(*stack, call.arguments.size());
+  std::ranges::move(results, std::back_inserter(*stack));
+  return *form.op.ways[position];
 }
 
 }  // namespace bridge

@@ -6,7 +6,7 @@
 
 namespace bridge {
 
-// Takes the module _runtime/numpy_support.py.
+// Takes the module ops/numpy_support.py.
 void initialize_numpy_kernels(const py::object& support);
 
 }  // namespace bridge

@@ -51,11 +51,6 @@ std::optional<at::ScalarType> promoted_dtype(const Call& call) {
   return to_float ? c10::get_default_dtype_as_scalartype() : dtype;
 }
 
-at::ScalarType working_dtype(const Call& call, at::ScalarType dtype) {
-  if (c10::isComplexType(dtype)) return dtype == at::kComplexDouble ? dtype : at::kComplexFloat;
-  return call.op.widen && c10::isReducedFloatingType(dtype) ? at::kFloat : dtype;
-}
-
 at::ScalarType dtype_of_result(const Call& call, at::ScalarType computed) {
   if (!is_inexact(computed)) return computed;
   const at::ScalarType precision = reference_precision(call);
@@ -64,16 +59,9 @@ at::ScalarType dtype_of_result(const Call& call, at::ScalarType computed) {
 }
 
 bool rounds_scalars(const Call& call) {
-  if (call.outputs.empty()) return false;
-  if (call.outputs[0].dtype == at::kBool) return true;
   // In place, or with an out= of the operands' dtype, the output does not show a comparison.
-  static constexpr std::string_view kComparisons[] = {"aten::eq.", "aten::ne.", "aten::lt.",
-                                                      "aten::le.", "aten::gt.", "aten::ge."};
-  const Structured* structured = call.signature.structured;
-  return call.outputs[0].given && structured &&
-         std::ranges::any_of(kComparisons, [&](std::string_view name) {
-           return std::string_view(structured->functional).starts_with(name);
-         });
+  return call.signature.contract.compares ||
+         (!call.outputs.empty() && call.outputs[0].dtype == at::kBool);
 }
 
 at::Scalar promote_scalar(const Call& call, size_t index) {
@@ -90,9 +78,7 @@ at::Scalar promote_scalar(const Call& call, size_t index) {
   }
   const bool is_unsigned = value.type() == at::kUInt64;
   if (dtype == at::kBool || (is_unsigned && dtype == at::kUInt64)) return value;
-  // PyTorch makes a tensor of these, which wraps. A bound or an exponent keeps its value.
-  const std::string& name = call.signature.parameters[index].name;
-  if (name == "self" || name == "other" || name == "element" || name == "test_element") {
+  if (call.signature.parameters[index].wraps) {
     return wrap_around(is_unsigned ? static_cast<int64_t>(value.toUInt64()) : value.toLong(),
                        dtype);
   }

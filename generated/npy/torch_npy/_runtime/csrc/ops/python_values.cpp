@@ -101,14 +101,21 @@ void deliver_results(Call& call, py::handle returned, DeliverTensor deliver) {
         deliver(item_output, item, declared);
         tensors.push_back(std::move(item_output.tensor));
       }
+      TORCH_CHECK(
+          !call.signature.is_aten || output.items.empty() || tensors.size() == output.items.size(),
+          "The kernel of ", call.signature.name, " returned ", tensors.size(),
+          " tensors for a list of ", output.items.size());
       output.value = std::move(tensors);
     } else {
       output.value = to_plain_value(result);
+      TORCH_CHECK(!call.signature.is_aten || output.value.type()->isSubtypeOf(*declared.declared),
+                  "The kernel of ", call.signature.name, " returned ", output.value.type()->str(),
+                  " for a result of type ", declared.declared->str());
     }
   }
 }
 
-const at::Tensor& sole_mutated_tensor(const Call& call) {
+Output sole_mutated_output(const Call& call) {
   c10::SmallVector<const at::Tensor*, 1> mutated;
   for (size_t index = 0; index < call.arguments.size(); ++index) {
     if (!call.kernel_writes(index)) continue;
@@ -116,7 +123,9 @@ const at::Tensor& sole_mutated_tensor(const Call& call) {
   }
   TORCH_CHECK(mutated.size() == 1, "The kernel of ", call.signature.name,
               " returned a value that has no place. Write to the mutated arguments instead.");
-  return *mutated[0];
+  Output output;
+  output.tensor = *mutated[0];
+  return output;
 }
 
 }  // namespace bridge

@@ -6,6 +6,7 @@
 #include <ATen/core/dispatch/Dispatcher.h>
 
 #include "../structured/structured.h"
+#include "contract.h"
 
 namespace bridge {
 
@@ -21,6 +22,8 @@ enum class ValueType {
   Other
 };
 
+ValueType value_type(c10::TypePtr type);
+
 // Which CPU tensors an argument takes beside device tensors.
 enum class HostTensors { None, Scalars, Any };
 
@@ -29,6 +32,8 @@ struct Parameter {
   ValueType type;
   HostTensors host_tensors;
   bool mutated;
+  bool wraps;
+  bool may_overlap;
 };
 
 struct Result {
@@ -37,16 +42,19 @@ struct Result {
   std::optional<size_t> alias_of;
   bool is_view;
   bool optional;
+  c10::TypePtr declared;
 };
 
 struct Signature {
-  Signature(const c10::OperatorHandle& overload, bool pointwise,
-            const std::vector<std::string>& also_mutated);
+  Signature(const c10::OperatorHandle& overload, bool pointwise, const Names& also_mutated);
 
   std::string name;
+  bool is_aten;
+  const Contract& contract;
   const Structured* structured;
   std::vector<Parameter> parameters;
   size_t input_count = 0;  // the parameters before the out= ones
+  std::vector<size_t> same_dtype;
   std::vector<Result> results;
 
   // The name under which calls are counted, the same for all forms of a structured operator.
@@ -77,6 +85,9 @@ c10::IValue map_tensors(const c10::IValue& value, const Convert& convert) {
   for (const c10::IValue& item : value.toListRef()) converted.push_back(map_tensors(item, convert));
   return converted;
 }
+
+// With a meta tensor of the same geometry in place of each that is not a Python number.
+c10::IValue without_data(const c10::IValue& value);
 
 inline bool holds_tensors(const Parameter& parameter) {
   return parameter.type == ValueType::Tensor || parameter.type == ValueType::TensorList;

@@ -1,0 +1,38 @@
+"""How generated files name the schema that something comes from."""
+
+import keyword
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from .._errors import Location
+from .._installation import SCHEMAS
+
+
+def source_name(path: Path, root: Path) -> str:
+    """A name that does not depend on where the user's checkout, or backendgen, lies."""
+    path, home = Path(os.path.abspath(path)), Path(os.path.abspath(root)).parent
+    is_built_in = path.is_relative_to(SCHEMAS) and path.parent != SCHEMAS
+    if is_built_in or path.is_relative_to(home):
+        return path.relative_to(SCHEMAS if is_built_in else home).as_posix()
+    return path.name
+
+
+def place(location: Location, root: Path) -> str:
+    """Such as ``acme.yaml:14``, fit to stand in a comment."""
+    name = source_name(location.source.path, root)
+    return f"{''.join(c if c.isprintable() else '?' for c in name)}:{location.line}"
+
+
+def module_names(sources: Iterable[str]) -> list[str]:
+    """A different one for each source's name: ``numpy_fft`` for numpy/fft.yaml."""
+    names: list[str] = []
+    for source in sources:
+        name = re.sub(r"[^a-z0-9]+", "_", os.path.splitext(source)[0].lower()).strip("_")
+        if not name.isidentifier() or keyword.iskeyword(name):
+            name = f"schema_{name}"
+        while name in names:
+            name += "_"
+        names.append(name)
+    return names

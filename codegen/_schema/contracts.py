@@ -1,0 +1,94 @@
+"""The contracts in schemas/aten/: what PyTorch fixes about its operators, whoever computes them."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from .._errors import Problems
+from .._installation import SCHEMAS
+from .document import Node, read_document
+from .kinds import EMPTY, Boolean, FunctionPath, ListOf, MapOf, Name, Record, RecordOf, Text, key
+from .model import Facts
+
+FOLDER = SCHEMAS / "aten"
+RULES = FOLDER / "rules"
+
+_NAMES = ListOf(Name())
+
+
+class _Meta(FunctionPath):
+    def convert(self, node: Node, problems: Problems) -> Any:
+        return node.value if node.value == "none" else super().convert(node, problems)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Roles(Record):
+    """The keys that give arguments a role, by name."""
+
+    on_host: tuple[str, ...] = key(_NAMES, "Tensors that may lie on the CPU.", ())
+    scalars_on_host: tuple[str, ...] = key(_NAMES, "The same, if they have no dimensions.", ())
+    wraps: tuple[str, ...] = key(_NAMES, "Numbers that wrap round in an integer dtype.", ())
+    may_overlap: tuple[str, ...] = key(_NAMES, "Tensors that may lie in an output's memory.", ())
+
+
+@dataclass(frozen=True, kw_only=True)
+class Usual(Roles):
+    """What ATen means by an argument's name, in any operator."""
+
+    scalar_operands: tuple[str, ...] = key(_NAMES, "Numbers that take part in promotion.", ())
+    selectors: tuple[str, ...] = key(_NAMES, "Tensors that take no part in it.", ())
+
+
+@dataclass(frozen=True, kw_only=True)
+class Contract(Facts, Roles):
+    check: str | None = key(FunctionPath(), "Raises for arguments that PyTorch refuses.")
+    meta: str | None = key(_Meta(), "Gives the results, in place of PyTorch's meta function.")
+    structured: bool = key(Boolean(), "False if its C++ meta function must not be used.", True)
+    meta_inputs: bool = key(Boolean(), "Its C++ meta function takes only meta tensors.", False)
+
+    compares: bool = key(Boolean(), "A number is rounded to the operands' dtype first.", False)
+    writes_expanded: bool = key(Boolean(), "Its output may be an expanded tensor.", False)
+    keeps_out_shape: bool = key(Boolean(), "An out= of the right count keeps its shape.", False)
+    unsafe_in_autocast: str | None = key(Text(), "Autocast bans it. This is what to do instead.")
+
+    unusable_composite: bool = key(Boolean(), "PyTorch's composite fails on this device.", False)
+    composite: str | None = key(FunctionPath(), "Serves it with other operators.")
+    on_cpu: str | None = key(FunctionPath(), "Computes it on the CPU, which lacks the operator.")
+    reaches: str | None = key(Text(), "The operator that its composite only hands over to.")
+
+    @property
+    def functions(self) -> dict[str, str]:
+        """The functions in rules/ that it names, by key."""
+        named = {name: getattr(self, name) for name in ("check", "meta", "composite", "on_cpu")}
+        return {name: path for name, path in named.items() if path not in (None, "none")}
+
+
+@dataclass(frozen=True, kw_only=True)
+class _File(Record):
+    usual: Usual | None = key(RecordOf(Usual), "What holds for every operator.")
+    ops: Mapping[str, Contract] = key(MapOf(RecordOf(Contract)), "By any overload's name.", EMPTY)
+
+
+@dataclass(frozen=True)
+class Contracts:
+    usual: Usual
+    by_name: Mapping[str, Contract]
+    """By the qualified name under which each is written."""
+
+    def find(self, overloads: Iterable[str]) -> Contract | None:
+        """The contract of the operator that has these overloads."""
+        return next((self.by_name[name] for name in overloads if name in self.by_name), None)
+
+
+@cache
+def stated_contracts() -> Contracts:
+    problems = Problems()
+    paths = sorted(FOLDER.glob("*.yaml"))
+    files = [RecordOf(_File).read(read_document(path, problems), problems) for path in paths]
+    by_name: dict[str, Contract] = {}
+    for name, contract in (item for file in files for item in file.ops.items()):
+        if by_name.setdefault(f"aten::{name}", contract) is not contract:
+            problems.add(contract.where_key(), f"a second contract for {name}", "Keep one.")
+    problems.raise_if_any()
+    return Contracts(next(file.usual for file in files if file.usual), by_name)

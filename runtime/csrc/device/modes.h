@@ -1,0 +1,22 @@
+// Whether work may leave the device: for the CPU's kernel, or for a copy on the host.
+#pragma once
+
+#include "counters.h"
+
+namespace bridge {
+
+enum class Mode { Allow, Warn, Error };
+
+Mode parse_mode(const std::string& name);
+
+inline std::atomic<Mode> fallback_mode = Mode::Warn;
+inline std::atomic<Mode> staging_mode = Mode::Allow;
+
+// Warns or raises as the staging mode says. Call it before anything is written.
+void admit_staging(Tally& tally, const char* remedy);
+
+// The same for work that is no way of an operator's, which it also counts.
+void count_staging(const std::string& name, const char* remedy);
+void count_staged_copy(const char* remedy);
+
+}  // namespace bridge

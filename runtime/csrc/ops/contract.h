@@ -1,0 +1,34 @@
+// What PyTorch fixes about an operator, whoever computes it. ops/contract.py explains each field.
+#pragma once
+
+#include <torch/csrc/utils/pybind.h>
+
+namespace bridge {
+
+using Names = std::vector<std::string>;
+
+// Null objects stand for None, so that they can be tested without the GIL.
+inline py::object null_if_none(py::object value) {
+  return value.is_none() ? py::object() : value;
+}
+
+struct Contract {
+  Names on_host, scalars_on_host, mutates, same_dtype, wraps, may_overlap;
+  bool compares = false;
+  bool writes_expanded = false;
+  bool keeps_out_shape = false;
+  bool meta_inputs = false;
+  bool structured = true;
+  bool has_rules = false;
+  bool uses_pytorch_meta = true;
+  py::object on_cpu;
+};
+
+// Takes `Contract`s, while the package is imported. The names in `usual` hold for every operator.
+void register_contracts(py::handle usual, py::iterable contracts);
+
+const Contract& usual_contract();
+// By qualified overload name. An overload with none stated gets the defaults.
+const Contract& contract_of(const std::string& overload);
+
+}  // namespace bridge

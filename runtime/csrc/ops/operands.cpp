@@ -1,0 +1,196 @@
+#include "operands.h"
+
+#include <ATen/EmptyTensor.h>
+#include <ATen/ExpandUtils.h>
+
+#include "../device/copies.h"
+#include "../device/descriptors.h"
+#include "../device/storage.h"
+#include "../device/streams.h"
+#include "../device/transfer.h"
+#include "promotion.h"
+
+namespace bridge {
+namespace {
+
+// Does not wait, or each `x * 2` would drain the stream.
+at::Tensor upload_operand(const at::Tensor& host, at::ScalarType dtype) {
+  at::Tensor tensor = new_tensor(host.sizes(), dtype);
+  const at::Tensor packed = host.to(dtype, false, /*copy=*/true, at::MemoryFormat::Contiguous);
+  queue_upload(tensor.mutable_data_ptr(), packed.const_data_ptr(), packed.nbytes());
+  keep_until_done(packed.storage(), current_stream(-1));
+  return tensor;
+}
+
+// `x * 2` arrives with a CPU tensor for its 2. This spares it ATen's cast.
+at::Tensor float32_scalar(const at::Tensor& number) {
+  at::Tensor scalar = at::detail::empty_cpu({}, at::kFloat);
+  *static_cast<float*>(scalar.mutable_data_ptr()) =
+      number.scalar_type() == at::kDouble ? static_cast<float>(*number.const_data_ptr<double>())
+                                          : static_cast<float>(*number.const_data_ptr<int64_t>());
+  return scalar;
+}
+
+// For each tensor, not once: allocating or growing an output can queue work on its memory.
+const at::Tensor& once_idle(const at::Tensor& tensor) {
+  check_backed(tensor);
+  if (backend().asynchronous) synchronize_stream(current_stream(-1));
+  return tensor;
+}
+
+}  // namespace
+
+Operands::Operands(const Call& call, const Needs& needs)
+    : call_(call), needs_(needs), widens_promoted_(!on_host() && loses_a_host_scalar()) {}
+
+bool Operands::is_promoted(size_t index) const {
+  return call_.promoted && call_.op.is_operand(index) && !call_.kernel_writes(index);
+}
+
+bool Operands::is_viewed(size_t index) const {
+  return std::ranges::any_of(call_.signature.results, [&](const Result& result) {
+    return result.is_view && result.alias_of == index;
+  });
+}
+
+// PyTorch multiplies a half tensor by 1e-8 or 65536 in float32, not by the nearest half.
+bool Operands::loses_a_host_scalar() const {
+  if (!call_.promoted || rounds_scalars(call_) ||
+      !(c10::isReducedFloatingType(*call_.promoted) || call_.promoted == at::kComplexHalf)) {
+    return false;
+  }
+  bool loses = false;
+  for (const size_t index : call_.op.operands) {
+    for_each_tensor(call_.arguments[index], [&](const at::Tensor& tensor) {
+      if (!tensor.is_cpu() || tensor.dim() > 0) return;
+      loses |=
+          tensor.to(*call_.promoted).item().toComplexDouble() != tensor.item().toComplexDouble();
+    });
+  }
+  return loses;
+}
+
+at::ScalarType Operands::working_dtype(at::ScalarType dtype) const {
+  const bool widens = needs_.widen || (widens_promoted_ && dtype == call_.promoted);
+  if (!c10::isComplexType(dtype)) {
+    return widens && c10::isReducedFloatingType(dtype) ? at::kFloat : dtype;
+  }
+  // NumPy has no complex half.
+  return (widens || on_host()) && dtype != at::kComplexDouble ? at::kComplexFloat : dtype;
+}
+
+at::ScalarType Operands::dtype_of(size_t index, const at::Tensor& tensor) const {
+  if (is_viewed(index)) return tensor.scalar_type();
+  if (is_promoted(index)) return working_dtype(*call_.promoted);
+  return on_host() ? working_dtype(tensor.scalar_type()) : tensor.scalar_type();
+}
+
+bool Operands::suits(const at::Tensor& tensor, at::ScalarType dtype) const {
+  return tensor.scalar_type() == dtype && is_materialized(tensor) &&
+         (!needs_.contiguous || tensor.is_contiguous());
+}
+
+at::Tensor Operands::input(size_t index, const at::Tensor& tensor) {
+  const at::ScalarType dtype = dtype_of(index, tensor);
+  if (call_.kernel_writes(index)) {
+    return suits(tensor, dtype) ? writable(tensor, /*keep_contents=*/true)
+                                : stand_in(tensor, converted(tensor, dtype));
+  }
+  return on_host() ? read_on_host(index, tensor, dtype) : read_on_device(index, tensor, dtype);
+}
+
+at::Scalar Operands::scalar(size_t index) const {
+  return is_promoted(index) ? promote_scalar(call_, index) : call_.arguments[index].toScalar();
+}
+
+at::Tensor Operands::read_on_host(size_t index, const at::Tensor& tensor, at::ScalarType dtype) {
+  const at::ScalarType own = tensor.scalar_type();
+  // An operand is rounded to a promoted half type before it is widened, unless it is a number.
+  if (is_promoted(index) && !is_viewed(index) && call_.promoted != own && call_.promoted != dtype &&
+      (tensor.dim() > 0 || rounds_scalars(call_))) {
+    return converted(converted(tensor, *call_.promoted), dtype);
+  }
+  if (suits(tensor, dtype)) return host_addressable() ? once_idle(tensor) : staging_.read(tensor);
+  if (tensor.unsafeGetTensorImpl()->is_wrapped_number() && dtype == at::kFloat &&
+      (own == at::kDouble || own == at::kLong)) {
+    return float32_scalar(tensor);
+  }
+  return converted(tensor, dtype);
+}
+
+at::Tensor Operands::read_on_device(size_t index, at::Tensor tensor, at::ScalarType dtype) {
+  if (tensor.is_cpu()) tensor = upload_operand(tensor, dtype);
+  // A strided kernel's operand is cast while it is small, and a contiguous one's copied once.
+  if (!needs_.contiguous && !suits(tensor, dtype)) tensor = converted(tensor, dtype);
+  if (call_.op.pointwise && !call_.outputs.empty() && !call_.outputs[0].absent &&
+      call_.signature.parameters[index].type == ValueType::Tensor) {
+    const at::IntArrayRef sizes = call_.outputs[0].shape();
+    if (tensor.sizes() != sizes && at::is_expandable_to(tensor.sizes(), sizes)) {
+      tensor = tensor.expand(sizes);
+    }
+  }
+  return suits(tensor, dtype) ? tensor : converted(tensor, dtype);
+}
+
+at::Tensor Operands::converted(const at::Tensor& tensor, at::ScalarType dtype) {
+  if (on_host()) return staging_.read(tensor).to(dtype).resolve_conj().resolve_neg();
+  at::Tensor copy = new_tensor(tensor.sizes(), dtype);
+  if (!tensor._is_zerotensor()) {
+    copy_tensor(copy, tensor);
+  } else if (copy.numel() > 0) {
+    fill_bytes(copy.mutable_data_ptr(), 0, copy.nbytes());
+  }
+  return copy;
+}
+
+at::Tensor Operands::writable(const at::Tensor& tensor, bool keep_contents) {
+  if (!on_host()) return tensor;
+  if (host_addressable()) return once_idle(tensor);
+  at::Tensor host = keep_contents ? staging_.modify(tensor) : staging_.overwrite(tensor);
+  return mirrored_.emplace_back(tensor, std::move(host)).second;
+}
+
+at::Tensor Operands::stand_in(const at::Tensor& tensor, at::Tensor temporary) {
+  return replaced_.emplace_back(tensor, std::move(temporary)).second;
+}
+
+at::Tensor Operands::in_place(const at::Tensor& tensor, at::ScalarType dtype) {
+  return suits(tensor, dtype) ? writable(tensor, /*keep_contents=*/false) : at::Tensor();
+}
+
+at::Tensor Operands::output(const Output& output) {
+  const at::Tensor& tensor = output.tensor;
+  const at::ScalarType dtype = working_dtype(*output.dtype);
+  const bool is_safe = !output.given || (output.shape() == tensor.sizes() &&
+                                         !call_.overlaps_input(tensor, needs_.inplace_safe));
+  if (is_safe && suits(tensor, dtype)) return writable(tensor, /*keep_contents=*/false);
+  return stand_in(tensor, on_host() ? at::Tensor(at::detail::empty_cpu(output.shape(), dtype))
+                                    : new_tensor(output.shape(), dtype));
+}
+
+void Operands::write_back() {
+  for (const auto& [tensor, host] : mirrored_) staging_.commit(tensor, host);
+  for (const auto& [tensor, temporary] : replaced_) {
+    const at::IntArrayRef sizes = tensor.sizes();
+    store(temporary.sizes() == sizes ? temporary : temporary.view(sizes), tensor);
+  }
+  mirrored_.clear();
+  replaced_.clear();
+}
+
+void Operands::store(at::Tensor result, const at::Tensor& tensor) {
+  if (tensor.numel() == 0) return;
+  const at::Tensor target = on_host() ? staging_.overwrite(tensor) : tensor;
+  // ATen refuses to copy to an expanded tensor, which some operators may fill.
+  at::Tensor to = target;
+  for (int64_t dim = 0; dim < target.dim(); ++dim) {
+    if (target.stride(dim) != 0 || target.size(dim) <= 1) continue;
+    result = result.expand(to.sizes()).narrow(dim, 0, 1);
+    to = to.narrow(dim, 0, 1);
+  }
+  if (!on_host()) return copy_tensor(to, result);
+  to.copy_(result);
+  staging_.commit(tensor, target);
+}
+
+}  // namespace bridge

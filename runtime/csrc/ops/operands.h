@@ -1,0 +1,63 @@
+// The one preparation of a call's tensors, for any way that is a kernel.
+#pragma once
+
+#include "../device/staging.h"
+#include "call.h"
+
+namespace bridge {
+
+enum class Residence { Host, Device };
+
+// What a kernel needs of its tensors. On the device, pointwise operands are also broadcast.
+struct Needs {
+  Residence residence;
+  bool widen = false;  // half types as float32
+  bool contiguous = false;
+  bool inplace_safe = false;
+};
+
+// Each tensor comes promoted, with no lazy bit, and where the kernel can reach it. One that does
+// not suit is replaced with a stand-in, and `write_back` brings the call's own up to date.
+class Operands {
+ public:
+  Operands(const Call& call, const Needs& needs);
+
+  // The dtypes in which the kernel sees an argument, and a result.
+  at::ScalarType dtype_of(size_t index, const at::Tensor& tensor) const;
+  at::ScalarType working_dtype(at::ScalarType dtype) const;
+
+  at::Tensor input(size_t index, const at::Tensor& tensor);
+  at::Scalar scalar(size_t index) const;
+  // The output must be ready. Ask for all inputs first.
+  at::Tensor output(const Output& output);
+  // The tensor's own elements, to be overwritten. Undefined if they do not suit.
+  at::Tensor in_place(const at::Tensor& tensor, at::ScalarType dtype);
+  void write_back();
+
+  // Casts and broadcasts a result, which lies where the kernel works, into a tensor of the call.
+  void store(at::Tensor result, const at::Tensor& tensor);
+
+ private:
+  bool on_host() const { return needs_.residence == Residence::Host; }
+  bool is_promoted(size_t index) const;
+  bool is_viewed(size_t index) const;
+  bool loses_a_host_scalar() const;
+  bool suits(const at::Tensor& tensor, at::ScalarType dtype) const;
+
+  at::Tensor read_on_host(size_t index, const at::Tensor& tensor, at::ScalarType dtype);
+  at::Tensor read_on_device(size_t index, at::Tensor tensor, at::ScalarType dtype);
+  at::Tensor converted(const at::Tensor& tensor, at::ScalarType dtype);
+  at::Tensor writable(const at::Tensor& tensor, bool keep_contents);
+  at::Tensor stand_in(const at::Tensor& tensor, at::Tensor temporary);
+
+  using Pairs = std::vector<std::pair<at::Tensor, at::Tensor>>;
+
+  const Call& call_;
+  const Needs& needs_;
+  const bool widens_promoted_;
+  Staging staging_;
+  Pairs mirrored_;  // a tensor, and the staged memory that the kernel writes for it
+  Pairs replaced_;  // a tensor, and its stand-in
+};
+
+}  // namespace bridge

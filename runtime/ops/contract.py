@@ -1,0 +1,36 @@
+"""What PyTorch fixes about an operator, whoever computes it. The manual explains each key."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Contract:
+    overloads: tuple[str, ...] = ()
+    """All of its operator's, by qualified name."""
+
+    check: Callable[..., None] | None = None
+    meta: Callable[..., Any] | None = None
+    uses_pytorch_meta: bool = True
+    output: Callable[..., Any] | None = None
+    structured: bool = True
+    meta_inputs: bool = False
+
+    same_dtype: tuple[str, ...] = ()
+    mutates: tuple[str, ...] = ()
+    on_host: tuple[str, ...] = ()
+    scalars_on_host: tuple[str, ...] = ()
+    wraps: tuple[str, ...] = ()
+    may_overlap: tuple[str, ...] = ()
+    compares: bool = False
+    writes_expanded: bool = False
+    keeps_out_shape: bool = False
+
+    composite: Callable[..., Any] | None = None
+    on_cpu: Callable[..., Any] | None = None
+    unsafe_in_autocast: str | None = None
+
+    @property
+    def has_rules(self) -> bool:
+        return bool(self.check or self.meta or self.output)

@@ -1,0 +1,98 @@
+"""The ways in which a call can be served.
+
+An operator has an ordered list of them, and a call goes to the first that accepts it. The
+generator makes that list, of these same classes, so this module imports no torch. There a
+`function` is what the schema says, and in a backend it is the function itself.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, NamedTuple
+
+from ..dtypes import NAMES
+
+
+class Accuracy(NamedTuple):
+    """How far a way's results may lie from the right ones, if that is more than usual."""
+
+    rtol: float = 0.0
+    atol: float = 0.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Way:
+    kind: ClassVar[str]
+    accuracy: Accuracy | None = None
+
+    def accepts(self, dtype: str | None, tensors: Mapping[str, str]) -> bool:
+        """Foretell the bridge's choice, for tools that do not make the call.
+
+        `dtype` is the promoted one, or else the first tensor's. `tensors` has the dtype of each
+        tensor argument once it is promoted, and of any result that is known.
+        """
+        return True
+
+
+@dataclass(frozen=True)
+class DeviceKernel(Way):
+    """A C function in the driver's library. It may still decline a call that it accepts."""
+
+    kind = "device kernel"
+    function: str
+    arguments: Mapping[str, tuple[str, ...]]
+    """The dtypes that each tensor argument may have."""
+    results: Mapping[str, tuple[str, ...]]
+    contiguous: bool = True
+    inplace_safe: bool = False
+
+    def accepts(self, dtype: str | None, tensors: Mapping[str, str]) -> bool:
+        listed = {**self.arguments, **self.results}
+        return all(tensors[name] in listed[name] for name in tensors.keys() & listed.keys())
+
+
+@dataclass(frozen=True)
+class NumpyKernel(Way):
+    """It is counted as "staged" where the host cannot address the device's memory."""
+
+    kind = "kernel"
+    function: Any
+    dtypes: tuple[str, ...] | None = None
+    widen: bool = True
+    inplace_safe: bool = False
+
+    def accepts(self, dtype: str | None, tensors: Mapping[str, str]) -> bool:
+        return dtype is None or dtype in (self.dtypes or NAMES)
+
+
+@dataclass(frozen=True)
+class Expression(Way):
+    """The schema's function of tensors, which takes every argument by position."""
+
+    kind = "expression"
+    function: Any
+
+
+@dataclass(frozen=True)
+class Decomposition(Way):
+    kind = "decomposition"
+
+
+@dataclass(frozen=True)
+class Composite(Way):
+    """The contract's function of tensors, for an operator that the CPU does not have."""
+
+    kind = "composite"
+    function: Any
+
+
+@dataclass(frozen=True)
+class Cpu(Way):
+    """PyTorch's own kernel. It raises if the fallback mode forbids it."""
+
+    kind = "fallback"
+    mode: Literal["allow", "warn", "error"] | None = None
+    """The entry's own, above the backend's."""
+
+
+def first_accepting(ways: Iterable[Way], dtype: str | None, tensors: Mapping[str, str]) -> Way:
+    return next(way for way in ways if way.accepts(dtype, tensors))

@@ -1,0 +1,12 @@
+# Fused optimizer steps, and the loss scaling of mixed-precision training.
+ops:
+  _fused_adam: {meta: none}
+  _fused_adam.tensor_lr: {meta: none}
+  _fused_adamw: {meta: none}
+  _fused_adamw.tensor_lr: {meta: none}
+  _fused_sgd: {meta: none}
+  _fused_sgd.tensor_lr: {meta: none}
+  _fused_adagrad: {meta: none}
+  _fused_adagrad.tensor_lr: {meta: none}
+  _amp_foreach_non_finite_check_and_unscale: {meta: none}
+  _amp_update_scale: {meta: none}

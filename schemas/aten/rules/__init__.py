@@ -1,0 +1,1 @@
+"""The functions that contracts name. They see only torch, and no backend."""
