@@ -1,5 +1,6 @@
 # Embeddings, attention and recurrent cells.
 ops:
+  embedding: {meta: sequences.embedding}
   embedding_dense_backward:
     output: {shape: "(num_weights, grad_output.shape[-1])", dtype: grad_output}
     meta: none

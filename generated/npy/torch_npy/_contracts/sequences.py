@@ -46,92 +46,92 @@ def _scaled_dot_product_flash_attention_for_cpu_output(
 
 
 CONTRACTS = (
-    Contract(  # aten/sequences.yaml:3
+    Contract(  # aten/sequences.yaml:4
         ("aten::embedding_dense_backward", "aten::embedding_dense_backward.out"),
         output=embedding_dense_backward_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/sequences.yaml:6
+    Contract(  # aten/sequences.yaml:7
         ("aten::embedding_renorm", "aten::embedding_renorm_", "aten::embedding_renorm.out"),
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/sequences.yaml:7
+    Contract(  # aten/sequences.yaml:8
         ("aten::_embedding_bag", "aten::_embedding_bag.out"),
         uses_pytorch_meta=False,
         same_dtype=("weight", "per_sample_weights"),
     ),
-    Contract(  # aten/sequences.yaml:8
+    Contract(  # aten/sequences.yaml:9
         ("aten::_embedding_bag_forward_only", "aten::_embedding_bag_forward_only.out"),
         uses_pytorch_meta=False,
         same_dtype=("weight", "per_sample_weights"),
     ),
-    Contract(  # aten/sequences.yaml:9
+    Contract(  # aten/sequences.yaml:10
         ("aten::_embedding_bag_backward",),
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/sequences.yaml:10
+    Contract(  # aten/sequences.yaml:11
         ("aten::_embedding_bag_dense_backward", "aten::_embedding_bag_dense_backward.out"),
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/sequences.yaml:11
+    Contract(  # aten/sequences.yaml:12
         ("aten::_embedding_bag_per_sample_weights_backward", "aten::_embedding_bag_per_sample_weights_backward.out"),
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/sequences.yaml:12
+    Contract(  # aten/sequences.yaml:13
         ("aten::_transform_bias_rescale_qkv", "aten::_transform_bias_rescale_qkv.out"),
         uses_pytorch_meta=False,
         same_dtype=("qkv", "qkv_bias"),
     ),
-    Contract(  # aten/sequences.yaml:13
+    Contract(  # aten/sequences.yaml:14
         ("aten::_native_multi_head_attention", "aten::_native_multi_head_attention.out"),
         uses_pytorch_meta=False,
         same_dtype=("query", "key", "value", "qkv_weight", "qkv_bias", "proj_weight", "proj_bias"),
     ),
-    Contract(  # aten/sequences.yaml:16
+    Contract(  # aten/sequences.yaml:17
         ("aten::_transformer_encoder_layer_fwd", "aten::_transformer_encoder_layer_fwd.out"),
         uses_pytorch_meta=False,
         same_dtype=("src", "qkv_weight", "proj_weight", "ffn_weight_1", "ffn_weight_2"),
     ),
-    Contract(  # aten/sequences.yaml:19
+    Contract(  # aten/sequences.yaml:20
         ("aten::_scaled_dot_product_flash_attention_for_cpu",),
         output=_scaled_dot_product_flash_attention_for_cpu_output,
         uses_pytorch_meta=False,
         same_dtype=("query", "key", "value"),
     ),
-    Contract(  # aten/sequences.yaml:25
+    Contract(  # aten/sequences.yaml:26
         ("aten::_scaled_dot_product_flash_attention_for_cpu_backward",),
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/sequences.yaml:26
+    Contract(  # aten/sequences.yaml:27
         ("aten::_fused_sdp_choice",),
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/sequences.yaml:27
+    Contract(  # aten/sequences.yaml:28
         ("aten::_nested_tensor_from_mask_left_aligned",),
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/sequences.yaml:28
+    Contract(  # aten/sequences.yaml:29
         ("aten::_nested_tensor_from_mask", "aten::_nested_tensor_from_mask.out"),
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/sequences.yaml:30
+    Contract(  # aten/sequences.yaml:31
         ("aten::_thnn_fused_lstm_cell", "aten::_thnn_fused_lstm_cell.out"),
         composite=recurrent_cells.lstm_cell,
         uses_pytorch_meta=False,
         same_dtype=("input_gates", "hidden_gates", "cx", "input_bias", "hidden_bias"),
     ),
-    Contract(  # aten/sequences.yaml:34
+    Contract(  # aten/sequences.yaml:35
         ("aten::_thnn_fused_lstm_cell_backward_impl", "aten::_thnn_fused_lstm_cell_backward_impl.out"),
         composite=recurrent_cells.lstm_cell_backward,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/sequences.yaml:35
+    Contract(  # aten/sequences.yaml:36
         ("aten::_thnn_fused_gru_cell", "aten::_thnn_fused_gru_cell.out"),
         composite=recurrent_cells.gru_cell,
         uses_pytorch_meta=False,
         same_dtype=("input_gates", "hidden_gates", "hx", "input_bias", "hidden_bias"),
     ),
-    Contract(  # aten/sequences.yaml:39
+    Contract(  # aten/sequences.yaml:40
         ("aten::_thnn_fused_gru_cell_backward", "aten::_thnn_fused_gru_cell_backward.out"),
         composite=recurrent_cells.gru_cell_backward,
         uses_pytorch_meta=False,
