@@ -1,13 +1,14 @@
 # Tensors made from numbers alone.
 ops:
-  arange.start_step: {keeps_out_shape: true, meta: none}
-  range.step: {keeps_out_shape: true, meta: none}
-  linspace: {keeps_out_shape: true, meta: none}
-  logspace: {keeps_out_shape: true, meta: none}
-  eye: {meta: none}
-  eye.m: {meta: none}
-  tril_indices: {meta: none}
-  triu_indices: {meta: none}
+  # PyTorch's meta functions for these are slow to load, or count a range otherwise than the CPU.
+  arange.start_step: {meta: factories.arange, keeps_out_shape: true}
+  range.step: {meta: factories.inclusive_range, keeps_out_shape: true}
+  linspace: {meta: factories.linspace, keeps_out_shape: true}
+  logspace: {meta: factories.logspace, keeps_out_shape: true}
+  eye: {meta: factories.square_eye}
+  eye.m: {meta: factories.eye}
+  tril_indices: {meta: factories.tril_indices}
+  triu_indices: {meta: factories.triu_indices}
 
   full: {reaches: fill_.Scalar}
   full_like: {reaches: fill_.Scalar}

@@ -434,6 +434,14 @@ def special_airy_ai(x: Array) -> Array:
     return scipy.special.airy(x)[0]
 
 
+def eye(n: int) -> Array:
+    return np.eye(n, dtype=np.bool_)
+
+
+def eye_m(n: int, m: int) -> Array:
+    return np.eye(n, m, dtype=np.bool_)
+
+
 def argmax(self: Array, dim: int | None, keepdim: bool) -> Array:
     return self.argmax(dim)
 

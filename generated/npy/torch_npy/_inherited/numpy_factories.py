@@ -5,6 +5,7 @@
 # fmt: off
 # ruff: noqa: E501, I001, RUF100
 
+from .. import _expressions
 from .._kernels.numpy import factories as numpy_factories
 from .._runtime.ops.operator import Operator
 from .._runtime.ops.ways import Cpu, NumpyKernel
@@ -16,7 +17,7 @@ OPERATORS: tuple[Operator, ...] = (
         arguments=("start", "end", "step"),
         out="aten::arange.start_out",
         ways=(
-            NumpyKernel(numpy_factories.arange, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(numpy_factories.progression, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64")),
             Cpu(),
         ),
         out_dtype="any",
@@ -27,7 +28,7 @@ OPERATORS: tuple[Operator, ...] = (
         arguments=("start", "end", "step"),
         out="aten::range.out",
         ways=(
-            NumpyKernel(numpy_factories.inclusive_range, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(numpy_factories.progression, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64")),
             Cpu(),
         ),
         out_dtype="any",
@@ -60,7 +61,7 @@ OPERATORS: tuple[Operator, ...] = (
         arguments=("n",),
         out="aten::eye.out",
         ways=(
-            NumpyKernel(numpy_factories.square_eye),
+            NumpyKernel(_expressions.eye),
             Cpu(),
         ),
         out_dtype="any",
@@ -71,7 +72,7 @@ OPERATORS: tuple[Operator, ...] = (
         arguments=("n", "m"),
         out="aten::eye.m_out",
         ways=(
-            NumpyKernel(numpy_factories.eye),
+            NumpyKernel(_expressions.eye_m),
             Cpu(),
         ),
         out_dtype="any",
