@@ -46,9 +46,16 @@ def conform(
     require_native: Annotated[
         bool, typer.Option("--require-native", help="Count a fallback to the CPU as a finding.")
     ] = False,
+    require_device: Annotated[
+        bool,
+        typer.Option("--require-device", help="Count staging through the host as a finding too."),
+    ] = False,
     rerun: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Run only what failed or fell back in this JSON report."),
+        typer.Option(
+            metavar="FILE",
+            help="Run only what failed, fell back or was staged in this JSON report.",
+        ),
     ] = None,
     json: Annotated[Path | None, typer.Option(metavar="FILE", help="Write JSON.")] = None,
     junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write JUnit XML.")] = None,
@@ -61,7 +68,7 @@ def conform(
     ] = 120,
     verbose: Annotated[
         bool,
-        typer.Option("--verbose", "-v", help="Show every case that is not native, in full."),
+        typer.Option("--verbose", "-v", help="Show every case that is not on the device, in full."),
     ] = False,
 ) -> None:
     """Test a backend against the CPU, with PyTorch's own operator database.
@@ -91,16 +98,19 @@ def conform(
     outputs = [(path, render) for path, render in writers if path is not None]
     console = Console(highlight=False)
     if not console.is_terminal:
-        console.width = max(console.width, 100)
+        console.width = max(console.width, 120)
     for path, _ in outputs:
         _require_writable(path)
     known = known or default_path(package)
+    earlier, counts_staging = read_results(rerun, package) if rerun else (None, True)
     report = Sweep(
         package,
         selection,
         known=load_known(known) if known else (),
-        earlier=read_results(rerun, package) if rerun else None,
-        require_native=require_native,
+        earlier=earlier,
+        earlier_counts_staging=counts_staging,
+        require_native=require_native or require_device,
+        require_device=require_device,
         jobs=jobs or _cores(),
         timeout=timeout,
         verbose=verbose,

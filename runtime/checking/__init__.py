@@ -1,1 +1,5 @@
-"""Checking each kernel against the CPU while a program runs."""
+"""What counts as right, and `verify`, which checks each kernel by it while a program runs.
+
+tolerance, reference, freedoms and comparison are the definition. `backendgen conform` applies it to
+any backend, so they import nothing else of the runtime.
+"""

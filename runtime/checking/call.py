@@ -39,6 +39,14 @@ class Call:
         return name.removeprefix("aten::").removesuffix("_") if name.startswith("aten::") else name
 
     @property
+    def operands(self) -> Arguments:
+        """`before`, without what the call only overwrites: that may hold anything."""
+        outs = {each.name for each in self.signature.op._schema.arguments if each.is_out}
+        if self.operator == "copy":
+            outs.add("self")
+        return {name: value for name, value in self.before.items() if name not in outs}
+
+    @property
     def snapshots(self) -> Collection[Snapshot]:
         return self._snapshots.values()
 

@@ -4,7 +4,7 @@
 
 - op: [native_batch_norm, _native_batch_norm_legit]
   dtype: [float32, float64]
-  check: [forward, strided, layout]
+  check: [forward, strided, layout, stress]
   message: result 1 has shape
   reason: &evaluation_statistics
     In evaluation mode the saved statistics have one element per channel, as on CUDA. The CPU's
@@ -39,6 +39,12 @@
   reason: &lapack_buffer
     With more rows than columns, the CPU's solution is a slice of LAPACK's larger buffer. The
     device's is dense, in the same order.
+
+- op: [linalg.lstsq, linalg.lstsq.grad_oriented]
+  dtype: float32
+  check: stress
+  message: *strides_only
+  reason: *lapack_buffer
 
 - op: linalg.lstsq
   dtype: float32
@@ -89,19 +95,6 @@
     PyTorch's formula is ill-conditioned for one sample, where the CPU's own float32 gradient is off
     by 1e-4 of its value.
 
-- op: [linalg.lstsq, linalg.lstsq.grad_oriented, linalg.matrix_power]
-  dtype: float32
-  check: gradient
-  rtol: 1e-5
-  reason:
-    PyTorch's formula is a chain of float32 matrix products, which OpenBLAS and MKL round
-    differently.
-
-- op: _foreach_mm
-  dtype: [float32, complex64]
-  atol: 5e-5
-  reason: OpenBLAS and MKL add up 16 terms of up to 81 in another order.
-
 - op: grid_sampler_3d
   dtype: float32
   check: gradient
@@ -109,3 +102,77 @@
   reason:
     The coordinates are rounded to float32, as on the CPU but in another order. That moves 3 of the
     79,200 elements of one grid's gradient by up to 2e-5.
+
+# The stress check, where the CPU is at fault.
+
+- op: nn.functional.embedding_bag
+  check: stress
+  message: [with a gradient, offsets have to start at 0]
+  reason:
+    With scale_grad_by_freq the CPU divides a row's gradient by another row's count, unlike its own
+    `embedding`. It also accepts offsets that the device refuses.
+
+- op: lu_unpack
+  check: stress
+  message: Expected LU_pivots to have shape
+  reason: The CPU accepts more pivots than the matrix has, and the device refuses them.
+
+- op: [polygamma.*, special.polygamma.*, special.zeta]
+  check: stress
+  message: &infinities with infinities
+  reason: At infinity the device gives the function's limit, and the CPU gives NaN.
+
+- op: [var_mean, std_mean]
+  check: stress
+  message: *infinities
+  reason: The mean of values with one infinity is infinite. The CPU's running mean makes it NaN.
+
+- op: [native_group_norm, nn.functional.group_norm, nn.functional.instance_norm]
+  check: stress
+  message: *infinities
+  reason:
+    An infinite weight gives an infinite result. The CPU multiplies the input and the mean by it
+    before it subtracts them, which gives NaN.
+
+# The stress check, where PyTorch does not define the result.
+
+- op:
+    - special.chebyshev_polynomial_[uw]
+    - special.shifted_chebyshev_polynomial_[tuw]
+    - special.laguerre_polynomial_l
+    - special.legendre_polynomial_p
+  check: stress
+  message: [&nan with NaN, *infinities]
+  reason: The CPU casts a degree that is not finite to an integer, which C++ leaves undefined.
+
+- op: [mode, unique]
+  check: stress
+  message: *nan
+  reason: The CPU sorts with `<`, which gives NaN no place. The device puts it last.
+
+- op: [nn.functional.grid_sample, grid_sampler_3d]
+  check: stress
+  message: [*nan, *infinities]
+  reason:
+    The CPU's kernels for two and for three dimensions disagree about a coordinate that is not
+    finite. The device follows the first in both.
+
+- op: nn.functional.scaled_dot_product_attention
+  check: stress
+  message: *infinities
+  reason:
+    Where a score is infinite or NaN, PyTorch's composite, which the device runs, gives NaN for some
+    rows that the CPU's fused kernel does not.
+
+# The stress check: rounding.
+
+- op: [qr, linalg.qr]
+  check: stress
+  atol: 5e-3
+  reason: PyTorch's formula for the gradient is ill-conditioned for one of the grown samples.
+
+- op: nn.functional.linear_cross_entropy.chunked_none
+  check: stress
+  rtol: 1e-3
+  reason:
+    With 1024 added, the loss is a difference of logits near 8e6, which float32 holds to within 1.

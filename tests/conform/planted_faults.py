@@ -117,6 +117,41 @@ def counts_on_zeroed_memory(x, y):
     return x.new_empty(()) + on_host(torch.dot, x, y.cpu())
 
 
+@plant("_softmax")
+def does_not_subtract_the_maximum(x, dim, half_to_float):
+    powers = x.cpu().contiguous().exp()
+    return (powers / powers.sum(dim, keepdim=True)).to(x.device)
+
+
+@plant("embedding_dense_backward")
+def ignores_padding_idx(grad, indices, rows, padding_idx, scale):
+    return on_host(aten.embedding_dense_backward, grad, indices.cpu(), rows, -1, scale)
+
+
+@plant("bmm")
+def forgets_the_last_partial_tile(a, b):
+    depth = a.size(-1) // 32 * 32 or a.size(-1)
+    return on_host(torch.bmm, a[..., :depth], b.cpu()[:, :depth])
+
+
+@plant("mm")
+def drops_a_term(a, b):
+    return on_host(torch.mm, a[:, 1:], b.cpu()[1:])
+
+
+@plant("relu")
+def turns_nan_into_zero(x):
+    return on_host(torch.fmax, x, torch.zeros(()))
+
+
+@plant("var.correction")
+def subtracts_the_square_of_the_mean(x, dim=None, *, correction=None, keepdim=False):
+    host = x.cpu()
+    exact = torch.var(host, dim, correction=correction, keepdim=keepdim)
+    squared_mean = host.mean(dim, keepdim=keepdim) ** 2
+    return (exact + squared_mean - squared_mean).to(x.device)
+
+
 @plant("exponential_")
 def wrong_distribution(x, lambd=1.0, *, generator=None):
     return x.copy_(torch.empty(x.shape).exponential_(lambd * 1.5))

@@ -20,7 +20,7 @@ def result(status, operator="add", check="forward", dtype="float32", **fields):
 
 
 def report(*results, core=(), counts_fallbacks=True):
-    backend = Backend("torch_acme", "acme", "2.13.0", counts_fallbacks)
+    backend = Backend("torch_acme", "acme", "2.13.0", counts_fallbacks, counts_fallbacks)
     verdicts = tuple(judge(result, (), require_native=False) for result in results)
     return Report(backend, verdicts, core, require_native=False, seconds=1)
 
@@ -49,7 +49,18 @@ def test_entry_counts_once_by_the_worst_of_its_checks():
 
 def test_native_is_unknown_without_fallback_counts():
     (row,) = report(result("right"), counts_fallbacks=False).rows
-    assert (row.right, row.native) == (1, None)
+    assert (row.right, row.native, row.on_device) == (1, None, None)
+
+
+def test_staged_is_native_but_not_on_the_device(tmp_path):
+    staged = result("staged", check="strided")
+    (row,) = report(result("decomposed"), staged, result("native", "mul")).rows
+    assert (row.total, row.native, row.on_device) == (2, 2, 1)
+    assert not judge(staged, (), require_native=True).finding
+    assert judge(staged, (), require_native=True, require_device=True).finding
+    entries = known(tmp_path, "- {op: add, status: staged, reason: No kernel yet.}")
+    assert not judge(staged, entries, require_native=True, require_device=True).finding
+    assert judge(result("native"), entries, require_native=True).finding
 
 
 def test_percentage_never_rounds_up_to_a_target():

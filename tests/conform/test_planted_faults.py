@@ -35,7 +35,16 @@ FAULTS = [
     ("cauchy", "forward", "wrong", "not the same after the same torch.manual_seed"),
     ("nn.functional.dropout", "gradient", "wrong", "agreement of the gradient"),
     ("linalg.qr", "forward", "wrong", "Q R differs"),
+    ("mm", "forward", "wrong", "result differs in"),
 ]
+# The database's own samples pass these.
+SUBTLE_FAULTS = {
+    "softmax": "[values times 32]",
+    "nn.functional.embedding": "gradient of tensor 0 differs",
+    "bmm": "grown to",
+    "nn.functional.relu": "[with NaN]",
+    "var": "[values plus 1024]",
+}
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -83,6 +92,18 @@ def test_right_answer_is_accepted(sweep, operator):
     assert sweep[2][operator, "forward"]["status"] == "native"
 
 
+def test_harder_samples_find_what_the_database_misses(tmp_path):
+    selection = ("--op", ",".join(SUBTLE_FAULTS), "--check", "forward,gradient,stress")
+    conform(*selection, "--json", tmp_path / "json")
+    results = results_in(tmp_path / "json")
+    for operator, message in SUBTLE_FAULTS.items():
+        statuses = [results[operator, each]["status"] for each in ("forward", "gradient", "stress")]
+        assert statuses == ["native", "native", "wrong"], operator
+        assert any(message in each["message"] for each in results[operator, "stress"]["failures"])
+    rows = json.loads((tmp_path / "json").read_text())["table"]
+    assert [row["right"] == row["total"] for row in rows] == [row["headline"] for row in rows]
+
+
 def test_ties_may_be_broken_either_way():
     run = conform("--op", "kthvalue", "--dtype", "int64", "--check", "forward")
     assert run.exit_code == 0, run.output
@@ -121,6 +142,8 @@ def test_backend_that_counts_nothing_is_never_called_native(tmp_path, monkeypatc
     assert run.exit_code == 0
     assert "1 right" in run.output
     assert "may have been computed on the CPU" in run.output
+    run = conform("--op", "sin", "--require-device", package="torch_silent")
+    assert "--require-device needs torch.npy.fallback_counts()" in str(run.exception)
 
 
 def test_junit_lists_the_findings(sweep):
@@ -179,6 +202,17 @@ def test_rerun_repeats_only_what_was_not_native(sweep, tmp_path):
     assert after["sin", "forward"]["status"] == "native"
     assert after["sin", "strided"]["seconds"] == 999
     assert after["tanh", "forward"] == before["tanh", "forward"]
+
+
+def test_report_that_does_not_tell_what_was_staged(sweep, tmp_path):
+    document = json.loads((sweep[1] / "json").read_text())
+    del document["backend"]["counts_staging"]
+    report = tmp_path / "json"
+    report.write_text(json.dumps(document))
+    run = conform("--rerun", report, "--op", "sin", "--require-device")
+    assert "does not tell what was staged" in str(run.exception)
+    conform("--rerun", report, "--op", "sin", "--json", report)
+    assert {row["on_device"] for row in json.loads(report.read_text())["table"]} == {None}
 
 
 @pytest.mark.parametrize(

@@ -37,13 +37,17 @@ def test_init_gives_a_project_that_passes_its_own_tests(work):
 
 
 def test_the_generated_tests_catch_a_wrong_kernel(work):
-    work.generate("ops:\n  sin: {expr: np.cos(self)}\n  cos: {expr: np.cos(self)}\n")
+    work.generate(
+        "ops:\n  sin: {expr: np.cos(self)}\n  cos: {expr: np.cos(self)}\n  relu: {expr: +self}\n"
+    )
     arguments = [sys.executable, "-m", "pytest", "-q", "tests/test_kernels.py"]
     tests = subprocess.run(arguments, cwd="out", capture_output=True, text=True)
-    assert (
-        "FAILED tests/test_kernels.py::test_kernel_agrees_with_the_cpu[aten::sin]" in tests.stdout
-    )
-    assert "1 failed, 2 passed" in tests.stdout
+    for name in ("sin", "relu"):
+        assert (
+            f"FAILED tests/test_kernels.py::test_kernel_agrees_with_the_cpu[aten::{name}]"
+            in tests.stdout
+        )
+    assert "2 failed, 2 passed" in tests.stdout
 
 
 def test_init_keeps_what_is_there(work):

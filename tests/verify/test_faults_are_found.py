@@ -1,5 +1,6 @@
 """`verify` on backends with planted faults. Each needs a process of its own."""
 
+import json
 import os
 import re
 import shutil
@@ -19,9 +20,31 @@ def python(folder, *arguments, **variables):
     return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
 
 
+def generate_faulty(folder):
+    generate(HERE / "faulty" / "schema.yaml", folder / "acme")
+    driver = folder / "acme/torch_acme/driver"
+    shutil.copy(HERE / "faulty" / "kernels.c", driver)
+    entry = """\
+  BgStatus copy_writing_zeros(int32_t, BgStream, const BgTensor*, const BgTensor*);
+  driver.copy_tensor = copy_writing_zeros;
+  return &driver;"""
+    skeleton = (driver / "driver.c").read_text()
+    (driver / "driver.c").write_text(skeleton.replace("  return &driver;", entry))
+
+
+def test_conform_honours_the_same_accuracy(tmp_path):
+    generate_faulty(tmp_path)
+    command = ("-c", "from backendgen._cli import main; main()", "conform", "torch_acme")
+    selection = ("--op", "exp,exp2,cosh,tanh", "--check", "forward", "--jobs", "1")
+    finished = python(tmp_path, *command, *selection, "--json", "report.json")
+    assert finished.returncode == 1, finished.stderr
+    results = json.loads((tmp_path / "report.json").read_text())["results"]
+    statuses = {result["operator"]: result["status"] for result in results}
+    assert statuses == {"exp": "staged", "cosh": "staged", "exp2": "wrong", "tanh": "wrong"}
+
+
 def test_each_kind_of_fault(tmp_path):
-    generate(HERE / "faulty" / "schema.yaml", tmp_path / "acme")
-    shutil.copy(HERE / "faulty" / "kernels.c", tmp_path / "acme/torch_acme/driver")
+    generate_faulty(tmp_path)
     options = ("-q", "--noconftest", "-p", "no:cacheprovider", "-c", os.devnull)
     finished = python(tmp_path, "-m", "pytest", *options, HERE / "faulty" / "check_faults.py")
     assert finished.returncode == 0, finished.stdout + finished.stderr

@@ -52,7 +52,8 @@ def to_json(report: Report) -> str:
     return json.dumps(document, indent=1) + "\n"
 
 
-def read_results(path: Path, package: str) -> list[Result]:
+def read_results(path: Path, package: str) -> tuple[list[Result], bool]:
+    """A report's results, and whether they tell what was staged."""
     try:
         document = json.loads(path.read_text(encoding="utf-8"))
         if document["version"] != _VERSION:
@@ -67,14 +68,14 @@ def read_results(path: Path, package: str) -> list[Result]:
         ) from None
     if theirs != package:
         raise ConformError(f"{path} is a report on {theirs}, not on {package}.")
-    return results
+    return results, bool(document["backend"].get("counts_staging"))
 
 
 def _result(record: dict[str, Any]) -> Result:
     if record["dtype"] not in DTYPES:
         raise ValueError(f"unknown dtype {record['dtype']!r}")
     values = {field.name: record[field.name] for field in fields(Result) if field.name in record}
-    values |= {key: tuple(record.get(key, ())) for key in ("fallbacks", "decompositions")}
+    values |= {key: tuple(record.get(key, ())) for key in ("fallbacks", "decompositions", "staged")}
     values["case"] = Case(record["operator"], record["dtype"], Check(record["check"]))
     values["status"] = Status(record["status"])
     values["failures"] = tuple(
@@ -109,6 +110,9 @@ def to_junit(report: Report) -> str:
             ElementTree.SubElement(test, "skipped", message=f"known: {verdict.known.reason}")
         elif result.status is Status.SKIPPED:
             ElementTree.SubElement(test, "skipped", message="; ".join(result.left_out))
+        if result.staged:
+            note = f"{result.status}; through the host: {', '.join(result.staged)}"
+            ElementTree.SubElement(test, "system-out").text = note
     if report.require_native and report.core:
         test = ElementTree.SubElement(suite, "testcase", classname="core", name="kernels")
         if report.core_without_kernel:

@@ -1,4 +1,4 @@
-"""The known-failures file: cases that are expected not to be right, or not to be native."""
+"""The known-failures file: cases that are expected not to be right, native or on the device."""
 
 from __future__ import annotations
 
@@ -11,11 +11,12 @@ from pathlib import Path
 
 import yaml
 
-from .model import Case, Check, ConformError, Result, Status, Tolerance
+from ..._runtime.checking.tolerance import Tolerance
+from .model import Case, Check, ConformError, Result, Status
 from .selection import DTYPES, suggestion
 
 _KEYS = ("op", "dtype", "check", "status", "message", "rtol", "atol", "reason")
-_STATUSES = [status.value for status in Status if status.is_failure or status is Status.FALLBACK]
+_STATUSES = [s.value for s in Status if s.is_failure or s in (Status.STAGED, Status.FALLBACK)]
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ class Check(enum.StrEnum):
     OUT = "out"
     ERRORS = "errors"
     MODULE = "module"
+    STRESS = "stress"
 
 
 class Status(enum.StrEnum):
@@ -29,6 +30,8 @@ class Status(enum.StrEnum):
     SKIPPED = "skipped"
     NATIVE = "native"
     DECOMPOSED = "decomposed"
+    # Native, but computed on a host copy of memory that the host cannot address.
+    STAGED = "staged"
     # Right, on a backend that does not tell what it sends to the CPU.
     RIGHT = "right"
     FALLBACK = "fallback"
@@ -38,8 +41,12 @@ class Status(enum.StrEnum):
     CRASH = "crash"
 
     @property
-    def is_native(self) -> bool:
+    def is_on_device(self) -> bool:
         return self in (Status.NATIVE, Status.DECOMPOSED)
+
+    @property
+    def is_native(self) -> bool:
+        return self.is_on_device or self is Status.STAGED
 
     @property
     def is_right(self) -> bool:
@@ -67,15 +74,6 @@ class Case:
 
 
 @dataclass(frozen=True)
-class Tolerance:
-    rtol: float = 0.0
-    atol: float = 0.0
-
-    def widened(self, other: Tolerance) -> Tolerance:
-        return Tolerance(max(self.rtol, other.rtol), max(self.atol, other.atol))
-
-
-@dataclass(frozen=True)
 class Failure:
     """One sample that went wrong. `sample` is None if the case ended before its first."""
 
@@ -95,6 +93,7 @@ class Result:
     failures: tuple[Failure, ...] = ()
     fallbacks: tuple[str, ...] = ()
     decompositions: tuple[str, ...] = ()
+    staged: tuple[str, ...] = ()
     # The reason why calls could not be judged, and how many there were.
     left_out: dict[str, int] = field(default_factory=dict)
     # Calls that missed the CPU's result, but were right by the one in double precision.
@@ -109,6 +108,7 @@ class Backend:
     device: str
     torch_version: str
     counts_fallbacks: bool
+    counts_staging: bool
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from multiprocessing.connection import Connection, wait
 from typing import Any
 
-from .model import Case, ConformError, Failure, Result, Status, Survey, Tolerance
+from ..._runtime.checking.tolerance import Tolerance
+from .model import Case, ConformError, Failure, Result, Status, Survey
 from .selection import Selection
 
 _SERVER_ENVIRONMENT = {

@@ -23,6 +23,7 @@ _TITLES = {
     Check.OUT: "out= forms",
     Check.ERRORS: "error inputs",
     Check.MODULE: "modules",
+    Check.STRESS: "large sizes, large and special values",
 }
 
 
@@ -35,7 +36,9 @@ class Row:
     total: int
     right: int
     native: int | None
+    on_device: int | None
     decomposed: int
+    staged: int
     left_out: int
 
 
@@ -56,7 +59,9 @@ def percent(part: int, whole: int) -> str:
     return f"{1000 * part // whole / 10:.1f}%" if whole else "-"
 
 
-def judge(result: Result, entries: Sequence[Known], require_native: bool) -> Verdict:
+def judge(
+    result: Result, entries: Sequence[Known], require_native: bool, require_device: bool = False
+) -> Verdict:
     status = result.status
     covering = [entry for entry in entries if entry.covers(result.case)]
     expecting = [entry for entry in covering if entry.statuses]
@@ -71,6 +76,8 @@ def judge(result: Result, entries: Sequence[Known], require_native: bool) -> Ver
         return Verdict(result, None, f"{status} now, but listed at {expecting[0].place}")
     if require_native and not status.is_native:
         return Verdict(result, None, "not native")
+    if require_device and not status.is_on_device:
+        return Verdict(result, None, "not on the device")
     return Verdict(result, covering[0] if result.loosened_calls and covering else None, None)
 
 
@@ -122,8 +129,16 @@ class Report:
     @functools.cached_property
     def fallbacks(self) -> Counter[str]:
         """For each ATen operator that ran on the CPU, the number of cases that it did so in."""
-        valid = (result for result in self.results if result.case.check is not Check.ERRORS)
-        return Counter(name for result in valid for name in result.fallbacks)
+        return Counter(name for result in self._on_valid_input for name in result.fallbacks)
+
+    @functools.cached_property
+    def staged(self) -> Counter[str]:
+        """The same for the operators that went through the host."""
+        return Counter(name for result in self._on_valid_input for name in result.staged)
+
+    @property
+    def _on_valid_input(self) -> list[Result]:
+        return [result for result in self.results if result.case.check is not Check.ERRORS]
 
     @functools.cached_property
     def left_out(self) -> Counter[str]:
@@ -158,14 +173,16 @@ class Report:
         left_out = statuses.pop(Status.SKIPPED, 0)
         dtypes = sorted({result.case.dtype for result in results}, key=DTYPES.index)
         checks = [check for check in Check if any(r.case.check is check for r in results)]
-        native = statuses[Status.NATIVE] + statuses[Status.DECOMPOSED]
+        native = sum(count for status, count in statuses.items() if status.is_native)
         return Row(
             title=f"{', '.join(dtypes)}: {' and '.join(_TITLES.get(c, c) for c in checks)}",
             headline=headline,
             total=statuses.total(),
             right=sum(count for status, count in statuses.items() if status.is_right),
             native=native if self.backend.counts_fallbacks else None,
+            on_device=native - statuses[Status.STAGED] if self.backend.counts_staging else None,
             decomposed=statuses[Status.DECOMPOSED],
+            staged=statuses[Status.STAGED],
             left_out=left_out,
         )
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
 from rich.console import Console
@@ -15,7 +15,7 @@ from rich.text import Text
 from .known import Known
 from .model import Case, ConformError, Result, Status, Survey
 from .pool import Pool
-from .report import Report, judge
+from .report import Report, Verdict, judge
 from .selection import Selection, suggestion
 from .terminal import print_verdict
 
@@ -25,9 +25,11 @@ class Sweep:
     package: str
     selection: Selection
     known: Sequence[Known]
-    # If given, only those of these results that were not native are run, and the rest are kept.
+    # If given, only those of these results that fell short are run, and the rest are kept.
     earlier: Sequence[Result] | None
+    earlier_counts_staging: bool
     require_native: bool
+    require_device: bool
     jobs: int
     timeout: float
     verbose: bool
@@ -43,17 +45,31 @@ class Sweep:
             results |= self._run_cases(pool, cases, console)
         order = survey.cases if self.earlier is None else list(results)
         whole = len({case.operator for case in order}) > len(survey.operators) / 2
+        counts_staging = survey.backend.counts_staging and self.earlier_counts_staging
         return Report(
-            survey.backend,
-            tuple(judge(results[case], self.known, self.require_native) for case in order),
+            replace(survey.backend, counts_staging=counts_staging),
+            tuple(self._judge(results[case]) for case in order),
             core=survey.core if whole else (),
             require_native=self.require_native,
             seconds=time.monotonic() - started,
             carried_over=len(order) - len(cases),
         )
 
+    def _judge(self, result: Result) -> Verdict:
+        return judge(result, self.known, self.require_native, self.require_device)
+
     def _check(self, survey: Survey, console: Console) -> None:
         self.selection.require_operators(survey.operators)
+        if self.require_device and not survey.backend.counts_staging:
+            raise ConformError(
+                f"--require-device needs torch.{survey.backend.device}.fallback_counts() and "
+                f"staging_counts(), and {self.package} does not offer both."
+            )
+        if self.require_device and not self.earlier_counts_staging:
+            raise ConformError(
+                "The report given to --rerun does not tell what was staged, which "
+                "--require-device needs. Write a new one, without --rerun."
+            )
         if self.require_native and not survey.backend.counts_fallbacks:
             raise ConformError(
                 f"--require-native needs torch.{survey.backend.device}.fallback_counts(), "
@@ -106,7 +122,6 @@ class Sweep:
             task = bar.add_task("", total=len(cases))
             for result in pool.run(cases, tolerances):
                 results[result.case] = result
-                verdict = judge(result, self.known, self.require_native)
-                print_verdict(console, verdict, verbose=self.verbose)
+                print_verdict(console, self._judge(result), verbose=self.verbose)
                 bar.update(task, advance=1, description=result.case.operator)
         return results

@@ -16,9 +16,9 @@ _LONGEST_LIST = 12
 
 
 def print_verdict(console: Console, verdict: Verdict, *, verbose: bool) -> None:
-    """Print a finding. With `verbose`, print any case that is not native, and in full."""
+    """Print a finding. With `verbose`, print any case that is not on the device, and in full."""
     result = verdict.result
-    if not verdict.finding and (result.status.is_native or not verbose):
+    if not verdict.finding and (result.status.is_on_device or not verbose):
         return
     line = Text.assemble(
         (f"{result.status:<8} ", "bold red" if verdict.finding else "yellow"),
@@ -37,6 +37,8 @@ def print_verdict(console: Console, verdict: Verdict, *, verbose: bool) -> None:
             details += [f"    {text}" for text in failure.traceback.splitlines()]
     if result.fallbacks:
         details.append(f"ran on the CPU: {', '.join(result.fallbacks)}")
+    if result.staged:
+        details.append(f"staged through the host: {', '.join(result.staged)}")
     if verbose:
         details += [f"{count} left out: {reason}" for reason, count in result.left_out.items()]
     line.append("".join(f"\n    {detail}" for detail in details))
@@ -47,16 +49,13 @@ def print_summary(console: Console, report: Report) -> None:
     backend = report.backend
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
     table.add_column(Text(f"{backend.package} on PyTorch {backend.torch_version}"))
-    for heading in ("entries", "right", "native", "left out"):
+    for heading in ("entries", "right", "native", "on device", "left out"):
         table.add_column(heading, justify="right", no_wrap=True)
     for row, following in zip(report.rows, [*report.rows[1:], None], strict=False):
         table.add_row(
             row.title,
             str(row.total),
-            f"{row.right} {percent(row.right, row.total):>6}",
-            "unknown"
-            if row.native is None
-            else f"{row.native} {percent(row.native, row.total):>6}",
+            *(_share(part, row.total) for part in (row.right, row.native, row.on_device)),
             str(row.left_out),
             style="bold" if row.headline else None,
             end_section=following is not None and row.headline != following.headline,
@@ -71,6 +70,10 @@ def print_summary(console: Console, report: Report) -> None:
     if not report.passed and not count:
         ending = "Core operators have no kernel."
     console.print(Text(ending, "green" if report.passed else "bold red"))
+
+
+def _share(part: int | None, whole: int) -> str:
+    return "unknown" if part is None else f"{part} {percent(part, whole):>6}"
 
 
 def _notes(report: Report) -> list[str]:
@@ -96,6 +99,9 @@ def _notes(report: Report) -> list[str]:
         )
     elif report.fallbacks:
         notes.append(f"Ran on the CPU, with the number of cases: {_most_common(report.fallbacks)}.")
+    if report.staged:
+        staged = _most_common(report.staged)
+        notes.append(f"Staged through the host, with the number of cases: {staged}.")
     if report.core:
         lacking = report.core_not_native
         state = "are native" if report.backend.counts_fallbacks else "have a kernel or a composite"

@@ -44,6 +44,8 @@ FAULTS = {
     "an index used twice": (lambda: on(5.0, 5).topk(2), "result 1"),
     "a device kernel": (lambda: on(-1.0, 2)[1:].relu(), "it is 0, not 2"),
     "a spoiled input": (lambda: on(2.0).reciprocal(), "it wrote to its input 'self'"),
+    "beyond its accuracy": (lambda: on(3.0).exp2(), "it is 8.08, not 8"),
+    "the driver's copy": (lambda: grid().to(torch.int16), r"aten::copy_ on.*\n.*it is 0, not 12"),
     "custom": (lambda: ops.twice(on(1.0)), "acme::twice on acme"),
     "mutating": (lambda: ops.bump(on(1.0), on(2.0)), "counter differs .* it is 2, not 3"),
 }
@@ -84,6 +86,12 @@ def test_a_folder_that_cannot_be_written_does_not_hide_the_fault(tmp_path):
 def test_a_known_error_can_be_let_pass(settings):
     with torch.acme.verify(**settings, save_to=None):
         assert on(0.5).tanh_().item() == pytest.approx(0.46258, abs=1e-5)
+
+
+def test_an_accuracy_from_the_schema_is_honoured_also_by_the_callers_of_its_kernel():
+    with torch.acme.verify(save_to=None) as session:
+        assert on(0.0).cosh().item() == pytest.approx(1.001)
+    assert (session.checked["aten::exp"], session.checked["aten::cosh"]) == (2, 1)
 
 
 def test_ties_may_be_ordered_in_any_way():

@@ -9,6 +9,9 @@ ops:
   relu: {device_kernel: {function: relu_ignoring_the_offset, dtypes: [float32]}}
   reciprocal: {device_kernel: {function: reciprocal_spoiling_its_input, dtypes: [float32]}}
   tanh: {expr: np.tanh(self) * 1.001}
+  exp: {expr: np.exp(self) * 1.001, accuracy: {rtol: 2e-3}}
+  exp2: {expr: np.exp2(self) * 1.01, accuracy: {rtol: 2e-3}}
+  cosh: {kernel: null, dispatch: {PrivateUse1: "self.exp().add((-self).exp()).div(2)"}}
   mul.Tensor: {expr: "np.where(self == 3, np.nan, self * other)"}
   fmod.Tensor: {expr: "np.mod(self, other)"}
   neg: {expr: "-self.ravel('K').reshape(self.shape)"}

@@ -20,7 +20,8 @@ from torch.testing._internal.opinfo.core import (
     UnaryUfuncInfo,
 )
 
-from ..model import Case, Check, Tolerance
+from ...._runtime.checking.tolerance import Tolerance
+from ..model import Case, Check
 from ..selection import Selection
 
 _OPERATORS = (
@@ -36,20 +37,22 @@ ENTRIES: dict[str, Any] = {
     **{entry.name: entry for entry in module_db},
 }
 
+_FOREACH_SUMS = ("_foreach_mm", "_foreach_norm", "_foreach_powsum")
 # An override made for a compiler or for DTensor says nothing about an eager kernel.
 _NOT_EAGER = ("Inductor", "Jit", "NNC", "Fusion", "DTensor")
 
 
 def cases(selection: Selection) -> Iterator[Case]:
-    for name, entry in ENTRIES.items():
+    for name in ENTRIES:
         if selection.admits_operator(name):
             for dtype, checks in selection.dtypes_and_checks().items():
                 for check in checks:
-                    if _applies(entry, getattr(torch, dtype), check):
-                        yield Case(name, dtype, check)
+                    if applies(case := Case(name, dtype, check)):
+                        yield case
 
 
-def _applies(entry: Any, dtype: torch.dtype, check: Check) -> bool:
+def applies(case: Case) -> bool:
+    entry, dtype, check = ENTRIES[case.operator], getattr(torch, case.dtype), case.check
     if isinstance(entry, ModuleInfo):
         return check is Check.MODULE and dtype in entry.supported_dtypes("cpu")
     if check is Check.ERRORS:
@@ -66,8 +69,23 @@ def _applies(entry: Any, dtype: torch.dtype, check: Check) -> bool:
     return True
 
 
+def aten_name(name: str) -> str:
+    """The entry's name as ATen would spell it, without its variant."""
+    entry = ENTRIES[name]
+    return entry.name.removeprefix("nn.functional.").replace(".", "_")
+
+
 def is_elementwise(name: str) -> bool:
-    return isinstance(ENTRIES[name], UnaryUfuncInfo | BinaryUfuncInfo | ForeachFuncInfo)
+    entry = ENTRIES[name]
+    if isinstance(entry, ForeachFuncInfo):
+        return name not in _FOREACH_SUMS
+    if isinstance(entry, UnaryUfuncInfo | BinaryUfuncInfo):
+        return True
+    packet = getattr(torch.ops.aten, aten_name(name), None)
+    overloads = [getattr(packet, each) for each in packet.overloads()] if packet else []
+    # `max` and `min` name both a reduction and a function of two elements.
+    reduces = any(each.name == "keepdim" for op in overloads for each in op._schema.arguments)
+    return not reduces and any(torch.Tag.pointwise in overload.tags for overload in overloads)
 
 
 def leaves_values_undefined(name: str) -> bool:

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib
 import os
 import traceback
 from collections import Counter
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 
+from ...._runtime.checking.tolerance import Tolerance
 from ..model import Backend, ConformError
 
 # In place of a package, this aims the checks at the CPU, to find faults in the checks themselves.
@@ -24,10 +28,12 @@ class Device:
     def load(cls, package: str, expected_name: str) -> Device:
         os.environ.setdefault(f"TORCH_{expected_name.upper()}_JUNK_MEMORY", "1")
         os.environ.setdefault(f"TORCH_{expected_name.upper()}_FALLBACK", "allow")
+        os.environ.setdefault(f"TORCH_{expected_name.upper()}_STAGING", "allow")
         torch.set_num_threads(1)
         name = "cpu" if package == _SELF_TEST else _import_backend(package)
         counts_fallbacks = hasattr(getattr(torch, name), "fallback_counts")
-        return cls(Backend(package, name, str(torch.__version__), counts_fallbacks))
+        counts_staging = counts_fallbacks and hasattr(getattr(torch, name), "staging_counts")
+        return cls(Backend(package, name, str(torch.__version__), counts_fallbacks, counts_staging))
 
     @property
     def name(self) -> str:
@@ -38,6 +44,27 @@ class Device:
 
     def decompositions(self) -> Counter[str]:
         return self._counts("decomposition_counts")
+
+    def stagings(self) -> Counter[str]:
+        return self._counts("staging_counts")
+
+    @contextlib.contextmanager
+    def noting_staged(self, operators: set[str]) -> Iterator[None]:
+        """Add to `operators` those that go through the host meanwhile."""
+        before = self.stagings()
+        try:
+            yield
+        finally:
+            operators.update(self.stagings() - before)
+
+    @contextlib.contextmanager
+    def noting_accuracy(self, stated: list[Tolerance]) -> Iterator[None]:
+        """Add to `stated` what the schema says of the ways that serve calls meanwhile."""
+        served: Callable[[], Counter[Any]] = getattr(getattr(torch, self.name), "_served", Counter)
+        before = served()
+        yield
+        accuracies = (each.accuracy for each in served() - before)
+        stated += [Tolerance(*each) for each in accuracies if each]
 
     def _counts(self, function: str) -> Counter[str]:
         counts: dict[object, int] = getattr(getattr(torch, self.name), function, dict)()

@@ -3,38 +3,44 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 import torch
 from torch import Tensor
 
-from ..model import Case, Tolerance
+from ...._runtime.checking.comparison import (
+    Comparison,
+    difference_in_kind,
+    usual_tolerance,
+)
+from ...._runtime.checking.freedoms import defining, has_many_answers, plain
+from ...._runtime.checking.reference import Change, Values
+from ...._runtime.checking.tolerance import Tolerance
+from ..model import Case
 from . import database
-from .comparison import Comparer, Mismatch, require_same_kind, require_same_strides
 from .device import Device
 from .distribution import DRAWS, distribution_difference
-from .invariants import INVARIANTS
 from .outcome import Outcome, run
 from .trial import LeftOut, Trial, first_line, tensors_in
-
-Values = dict[str, Any]
 
 _AGREEMENT = "the agreement of the gradient with the forward pass"
 
 
+class Mismatch(AssertionError):
+    """The device answered, and its answer is wrong."""
+
+
 class Judge:
     def __init__(self, device: Device, case: Case, allowance: Tolerance | None) -> None:
-        self._device = device.name
+        self._device = device
         self._dtype = getattr(torch, case.dtype)
-        self._invariant = INVARIANTS.get(case.operator)
+        self._operator = database.aten_name(case.operator)
+        self._elementwise = database.is_elementwise(case.operator)
         self._values_undefined = database.leaves_values_undefined(case.operator)
-        override = database.tolerance_override(case, device.name)
-        self._comparer = Comparer(override, database.is_elementwise(case.operator))
-        self._loose_comparer = allowance and replace(
-            self._comparer, override=override.widened(allowance)
-        )
+        self._override = database.tolerance_override(case, device.name)
+        self._allowance = allowance
         self.precise_calls = 0
         self.loosened_calls = 0
 
@@ -46,10 +52,10 @@ class Judge:
         state = torch.get_rng_state()
         expected = _run_on_cpu(replace(trial, draw_many=False))
         is_random = not torch.equal(state, torch.get_rng_state())
-        actual = run(replace(trial, draw_many=False), self._device)
+        actual = run(replace(trial, draw_many=False), self._device.name)
 
         misfits = self._misfits(actual, expected)
-        if misfits and (self._invariant or is_random):
+        if misfits and (has_many_answers(self._operator) or is_random):
             raise next(iter(misfits.values()))
         written = _judge_memory(trial, actual, expected)
         # The other results are still compared, or a known misfit would hide a wrong value.
@@ -57,10 +63,16 @@ class Judge:
         if is_random:
             self._judge_random(trial, written)
         elif not self._values_undefined:
-            self._judge_values(trial, actual, expected, written)
+            self._judge_values(trial, actual, expected, written, is_whole=not misfits)
         if misfits:
             raise next(iter(misfits.values()))
         _judge_layouts(actual, expected)
+
+    def _stated(self, trial: Trial) -> Tolerance:
+        """The database's tolerance, widened by the accuracy of each way that serves the call."""
+        stated = [self._override]
+        run(trial, self._device.name, watch=lambda: self._device.noting_accuracy(stated))
+        return functools.reduce(Tolerance.widened, stated)
 
     def _judge_error(self, trial: Trial, declared: type[BaseException]) -> None:
         try:
@@ -73,7 +85,7 @@ class Judge:
             raise LeftOut("the CPU accepts the bad input")
         kind = declared if isinstance(expected, declared) else type(expected)
         try:
-            run(trial, self._device)
+            run(trial, self._device.name)
         except Exception as error:
             # NotImplementedError is a RuntimeError, but a missing kernel has checked nothing.
             if isinstance(error, NotImplementedError) > isinstance(expected, NotImplementedError):
@@ -92,64 +104,72 @@ class Judge:
         ours = actual.results | actual.derived
         misfits = {}
         for name, value in (expected.results | expected.derived).items():
-            try:
-                require_same_kind(name, ours[name], value, self._device)
-            except Mismatch as mismatch:
-                misfits[name] = mismatch
+            found = ours[name]
+            if isinstance(found, Tensor) and found.device.type != self._device.name:
+                misfits[name] = Mismatch(f"{name} is on {found.device}, not on {self._device.name}")
+            elif difference := difference_in_kind(found, value):
+                misfits[name] = Mismatch(f"{name} {difference}")
         return misfits
 
     def _judge_values(
-        self, trial: Trial, actual: Outcome, expected: Outcome, written: list[int]
+        self, trial: Trial, actual: Outcome, expected: Outcome, written: list[int], is_whole: bool
     ) -> None:
+        def in_double(change: Change) -> Values:
+            with _default_dtype(torch.float64):
+                return _values(run(trial, "cpu", change), written)
+
+        placement = expected.placement
+        parameters = [each for module in placement.modules for each in module.parameters()]
+        inputs = tensors_in((trial.args, trial.kwargs | {"out": None}, parameters))
+        has_backward = trial.differentiate is not None
+        comparison = Comparison(
+            in_double,
+            [tensor.detach() for tensor in inputs],
+            functools.partial(self._defining, trial) if is_whole else dict,
+            # The gradient of an operand that broadcasts is a sum.
+            elementwise=self._elementwise and not (has_backward and _broadcasts(trial)),
+            chain=has_backward,
+        )
         ours, theirs = _values(actual, written), _values(expected, written)
-        if _difference(self._comparer, ours, theirs, {}) is None:
-            return
-
+        opinions, stated = [theirs], self._override
+        fault = comparison.fault(ours, opinions, stated)
         # Each further opinion costs another call, so only a doubtful result gets them.
-        opinions = [theirs]
-        if trial.plain is not None:
-            with contextlib.suppress(LeftOut):
-                opinions.append(theirs | _values(_run_on_cpu(trial.plain), []))
-        ours, *opinions = (self._properties(trial, values) for values in (ours, *opinions))
-
-        def agrees(comparer: Comparer, precise: Values) -> bool:
-            return any(_difference(comparer, ours, other, precise) is None for other in opinions)
-
-        if agrees(self._comparer, {}):
-            return
-        precise: Values = {}
-        with contextlib.suppress(LeftOut), _default_dtype(torch.float64):
-            precise = self._properties(trial, _values(_run_on_cpu(trial, precise=True), written))
-        if agrees(self._comparer, precise):
-            self.precise_calls += 1
-        elif self._loose_comparer and agrees(self._loose_comparer, precise):
+        if fault:
+            stated = self._stated(trial)
+            if trial.plain is not None:
+                with contextlib.suppress(LeftOut):
+                    others = theirs | _values(_run_on_cpu(trial.plain), [])
+                    opinions.append({name: others[name] for name in theirs})
+            fault = comparison.fault(ours, opinions, stated)
+        if fault is None:
+            self.precise_calls += comparison.needed_double_precision
+        elif self._allowance and not comparison.fault(
+            ours, opinions, stated.widened(self._allowance)
+        ):
             self.loosened_calls += 1
+        elif trial.is_made_up and comparison.has_lost_its_digits(theirs):
+            raise LeftOut("the CPU's own result overflows or loses half of its digits")
         else:
-            raise Mismatch(_difference(self._comparer, ours, opinions[0], precise))
+            raise Mismatch(f"{fault} [{trial.variant}]" if trial.is_made_up else fault)
 
-    def _properties(self, trial: Trial, values: Values) -> Values:
-        """What every right answer has in common: the values themselves, if they are unique."""
-        if self._invariant is None or trial.differentiate is not None:
+    def _defining(self, trial: Trial, values: Values) -> Values:
+        if trial.differentiate is not None:
             return values
-        results = [value for name, value in values.items() if name.startswith("result")]
-        try:
-            with torch.no_grad():
-                return self._invariant(results, *trial.args, **trial.kwargs)
-        except (RuntimeError, IndexError) as error:
-            raise Mismatch(f"the results are not valid: {first_line(error)}") from error
+        return defining(self._operator, trial.args, trial.kwargs, values)
 
     def _judge_random(self, trial: Trial, written: list[int]) -> None:
-        first, second = (self._draw(trial, self._device, written, 1)[0] for _ in range(2))
+        first, second = (self._draw(trial, self._device.name, written, 1)[0] for _ in range(2))
         for name, value in first.items():
             if not torch.allclose(_wide(value), _wide(second[name]), 0, 0, equal_nan=True):
                 raise Mismatch(f"{name} is not the same after the same torch.manual_seed")
         if not trial.draw_many:
             return
-        ours = self._draw(trial, self._device, written, DRAWS)
+        ours = self._draw(trial, self._device.name, written, DRAWS)
         theirs = self._draw(trial, "cpu", written, DRAWS)
+        stated = self._stated(trial)
         for name, value in theirs[0].items():
             # The agreement is a sum in double precision of numbers that are not.
-            tolerance = self._comparer.tolerance(value.dtype)
+            tolerance = usual_tolerance(value.dtype).widened(stated)
             if name == _AGREEMENT:
                 tolerance = Tolerance(atol=torch.finfo(self._dtype).eps ** 0.5 * 100)
             difference = distribution_difference(
@@ -163,19 +183,30 @@ class Judge:
         draws = []
         for _ in range(count):
             outcome = run(trial, device)
-            values = self._properties(trial, _values(outcome, written))
+            try:
+                values = self._defining(trial, _values(outcome, written))
+            except (RuntimeError, IndexError) as error:
+                raise Mismatch(f"the results are not valid: {first_line(error)}") from error
+            values = {name: plain(value) for name, value in values.items()}
             values[_AGREEMENT] = outcome.agreement
             draws.append({name: v for name, v in values.items() if isinstance(v, Tensor)})
         return draws
+
+
+def _broadcasts(trial: Trial) -> bool:
+    """Whether operands that meet differ in shape. Those in lists meet position by position."""
+    operands = [tensors_in(each) for each in (*trial.args, *trial.kwargs.values())]
+    groups = zip(*filter(None, operands), strict=False)
+    return any(len({tensor.shape for tensor in group}) > 1 for group in groups)
 
 
 def _wide(tensor: Tensor) -> Tensor:
     return tensor.to(torch.complex128 if tensor.is_complex() else torch.float64)
 
 
-def _run_on_cpu(trial: Trial, *, precise: bool = False) -> Outcome:
+def _run_on_cpu(trial: Trial) -> Outcome:
     try:
-        return run(trial, "cpu", precise=precise)
+        return run(trial, "cpu")
     except LeftOut:
         raise
     except Exception as error:
@@ -216,11 +247,23 @@ def _judge_layouts(actual: Outcome, expected: Outcome) -> None:
     for name, theirs in expected.results.items():
         if isinstance(theirs, Tensor):
             ours = actual.results[name]
-            require_same_strides(name, ours, theirs)
+            _require_same_strides(name, ours, theirs)
             is_view = _shares_memory(ours, actual)
             if theirs.numel() and is_view != _shares_memory(theirs, expected):
                 what = "shares memory with an argument" if is_view else "is a copy"
                 raise Mismatch(f"{name} {what}, unlike on the CPU")
+
+
+def _require_same_strides(name: str, actual: Tensor, expected: Tensor) -> None:
+    """Strides that address nothing, as along a dimension of size 1, may differ."""
+    ours, theirs = actual.stride(), expected.stride()
+    if ours == theirs or not expected.numel():
+        return
+    if any(a != b and size > 1 for a, b, size in zip(ours, theirs, expected.shape, strict=True)):
+        raise Mismatch(
+            f"{name} of shape {list(expected.shape)} has strides {ours}, not {theirs} "
+            "(its values are right)"
+        )
 
 
 def _shares_memory(result: Tensor, outcome: Outcome) -> bool:
@@ -237,10 +280,3 @@ def _values(outcome: Outcome, written: list[int]) -> Values:
         name: value.detach().cpu() if isinstance(value, Tensor) else value
         for name, value in values.items()
     }
-
-
-def _difference(comparer: Comparer, ours: Values, theirs: Values, precise: Values) -> str | None:
-    for name, value in theirs.items():
-        if name in ours and (text := comparer.difference(ours[name], value, precise.get(name))):
-            return f"{name} {text}"
-    return None

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from ...._runtime.checking.reference import Change
 from .placement import Placement, require_dense
-from .trial import LeftOut, Trial, leaves, map_leaves, tensors_in
+from .trial import LeftOut, Trial, leaves, map_tensors, tensors_in
 
 
 @dataclass(frozen=True)
@@ -32,9 +34,16 @@ class Outcome:
         )
 
 
-def run(trial: Trial, device: str, *, precise: bool = False) -> Outcome:
-    placement = Placement(trial, device, precise=precise)
-    returned = trial.function(*placement.args, **placement.kwargs)
+def run(
+    trial: Trial,
+    device: str,
+    change: Change | None = None,
+    watch: Callable[[], contextlib.AbstractContextManager[None]] = contextlib.nullcontext,
+) -> Outcome:
+    """`watch` is entered around the call and its backward pass, but not around any copy of ours."""
+    placement = Placement(trial, device, change)
+    with watch():
+        returned = trial.function(*placement.args, **placement.kwargs)
     results = list(leaves(returned))
     if device == "cpu":
         for tensor in tensors_in(results):
@@ -51,7 +60,8 @@ def run(trial: Trial, device: str, *, precise: bool = False) -> Outcome:
         buffers.update(module.named_buffers())
     inputs = {name: tensor for name, tensor in inputs.items() if tensor.requires_grad}
     # The selection is made on the CPU, so that its operators do not count against the backend.
-    outputs = tensors_in(trial.differentiate(_on_cpu(returned)))
+    copies: list[tuple[Tensor, Tensor]] = []
+    outputs = tensors_in(trial.differentiate(_on_cpu(returned, copies)))
     outputs = [output for output in outputs if output.requires_grad]
     if not (outputs and inputs):
         if placement.modules:
@@ -59,7 +69,12 @@ def run(trial: Trial, device: str, *, precise: bool = False) -> Outcome:
         raise LeftOut("nothing is differentiable") if device == "cpu" else _no_gradient()
 
     weights = [_weights(output, index) for index, output in enumerate(outputs)]
-    gradients = torch.autograd.grad(outputs, list(inputs.values()), weights, allow_unused=True)
+    weights = list(map(change, weights)) if change else weights
+    on_host = torch.autograd.grad(outputs, [copy for _, copy in copies], weights, allow_unused=True)
+    used = [(pair[0], each) for pair, each in zip(copies, on_host, strict=True) if each is not None]
+    roots, seeds = [root for root, _ in used], [seed.to(root.device) for root, seed in used]
+    with watch():
+        gradients = torch.autograd.grad(roots, list(inputs.values()), seeds, allow_unused=True)
     derived = {}
     for (name, tensor), gradient in zip(inputs.items(), gradients, strict=True):
         if gradient is None:
@@ -76,10 +91,18 @@ def _no_gradient() -> Exception:
     return RuntimeError("no result requires a gradient, though one does on the CPU")
 
 
-def _on_cpu(tree: Any) -> Any:
+def _on_cpu(tree: Any, copies: list[tuple[Tensor, Tensor]]) -> Any:
+    """Copy results out of the graph, and note each differentiable one with its copy."""
+
+    def copied(result: Tensor) -> Tensor:
+        copy = result.detach().cpu()
+        if result.requires_grad:
+            copies.append((result, copy.requires_grad_()))
+        return copy
+
     if isinstance(tree, tuple) and hasattr(tree, "n_fields"):
-        return type(tree)([_on_cpu(item) for item in tree])
-    return map_leaves(lambda leaf: leaf.cpu() if isinstance(leaf, Tensor) else leaf, tree)
+        return type(tree)([_on_cpu(item, copies) for item in tree])
+    return map_tensors(copied, tree)
 
 
 @functools.cache

@@ -9,13 +9,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ...._runtime.checking.reference import Change, precise_dtype
 from .trial import LeftOut, OnHost, Trial, map_leaves
-
-
-def precise_dtype(dtype: torch.dtype) -> torch.dtype:
-    if dtype.is_complex:
-        return torch.complex128
-    return torch.float64 if dtype.is_floating_point else dtype
 
 
 @dataclass
@@ -45,10 +40,13 @@ class Memory:
 
 
 class Placement:
-    """Whole storages are copied, so strides, offsets and overlap between arguments all survive."""
+    """Whole storages are copied, so strides, offsets and overlap between arguments all survive.
 
-    def __init__(self, trial: Trial, device: str, *, precise: bool = False) -> None:
-        self._device, self._precise = device, precise
+    A `change` is applied to each of them, and makes the call one in double precision.
+    """
+
+    def __init__(self, trial: Trial, device: str, change: Change | None = None) -> None:
+        self._device, self._change = device, change
         self._memories: dict[tuple[int, torch.dtype], Memory] = {}
         self._tensors: dict[int, Tensor] = {}
         self.modules: list[torch.nn.Module] = []
@@ -72,9 +70,11 @@ class Placement:
             return value.tensor.detach().clone()
         if isinstance(value, torch.nn.Module):
             module = copy.deepcopy(value)
-            self.modules.append((module.double() if self._precise else module).to(self._device))
+            self.modules.append(
+                module._apply(self._change) if self._change else module.to(self._device)
+            )
             return module
-        if isinstance(value, torch.dtype) and self._precise:
+        if isinstance(value, torch.dtype) and self._change:
             return precise_dtype(value)
         if isinstance(value, str | torch.device) and str(value) == "cpu":
             return self._device if isinstance(value, str) else torch.device(self._device)
@@ -86,8 +86,8 @@ class Placement:
         key = (storage._cdata, tensor.dtype)
         if key not in self._memories:
             flat = torch.empty(0, dtype=tensor.dtype).set_(storage)
-            dtype = precise_dtype(tensor.dtype) if self._precise else tensor.dtype
-            self._memories[key] = Memory(flat, flat.to(self._device, dtype, copy=True))
+            changed = self._change(flat) if self._change else flat
+            self._memories[key] = Memory(flat, changed.to(self._device, copy=True))
         memory = self._memories[key]
         placed = memory.placed.as_strided(tensor.shape, tensor.stride(), tensor.storage_offset())
         if tensor.is_conj():

@@ -16,13 +16,14 @@ from collections.abc import Callable
 from multiprocessing.connection import Connection
 from typing import Any
 
-from ..model import Case, ConformError, Failure, Result, Status, Survey, Tolerance
+from ...._runtime.checking.tolerance import Tolerance
+from ..model import Case, ConformError, Failure, Result, Status, Survey
 from ..selection import Selection
 from . import database
-from .comparison import Mismatch
 from .core import core_operators
 from .device import Device
-from .judge import Judge
+from .judge import Judge, Mismatch
+from .outcome import run
 from .trial import LeftOut, Trial, first_line
 from .trials import trials_of
 
@@ -71,9 +72,10 @@ def run_case(
     started = time.perf_counter()
     judge = Judge(device, case, allowance)
     fallbacks_before, decompositions_before = device.fallbacks(), device.decompositions()
+    stagings_before = device.stagings()
     left_out: Counter[str] = Counter()
     failures: list[tuple[Status, Failure]] = []
-    calls = 0
+    judged: list[Trial] = []
     for trial in trials_of(case):
         if isinstance(trial, LeftOut):
             left_out[str(trial)] += 1
@@ -89,34 +91,55 @@ def run_case(
         except Exception as error:
             failure = Failure(trial.sample, trial.describe(), first_line(error), _traceback(error))
             failures.append((Status.ERROR, failure))
-        calls += 1
+        judged.append(trial)
 
     fallbacks = tuple(sorted(device.fallbacks() - fallbacks_before))
     decompositions = tuple(sorted(device.decompositions() - decompositions_before))
+    staged = _staged_by(device, judged, set(device.stagings() - stagings_before), announce)
     if failures:
         status = failures[0][0]
-    elif not calls:
+    elif not judged:
         status = Status.SKIPPED
         left_out = left_out or Counter(["the database has no sample for this check"])
     elif not device.backend.counts_fallbacks:
         status = Status.RIGHT
     elif fallbacks:
         status = Status.FALLBACK
+    elif staged:
+        status = Status.STAGED
     else:
         status = Status.DECOMPOSED if decompositions else Status.NATIVE
     return Result(
         case,
         status,
         seconds=round(time.perf_counter() - started, 3),
-        calls=calls,
+        calls=len(judged),
         failed_calls=len(failures),
         failures=_examples([failure for _, failure in failures]),
         fallbacks=fallbacks,
         decompositions=decompositions,
+        staged=staged,
         left_out=dict(left_out),
         precise_calls=judge.precise_calls,
         loosened_calls=judge.loosened_calls,
     )
+
+
+def _staged_by(
+    device: Device, trials: list[Trial], suspects: set[str], announce: Callable[[Trial], None]
+) -> tuple[str, ...]:
+    """Those of `suspects` that the calls themselves stage, and not our copies around them.
+
+    Reading the counts around every call would take longer than making some calls again.
+    """
+    staged: set[str] = set()
+    for trial in trials:
+        if staged >= suspects:
+            break
+        announce(trial)
+        with contextlib.suppress(Exception):
+            run(trial, device.name, watch=lambda: device.noting_staged(staged))
+    return tuple(sorted(staged))
 
 
 def _examples(failures: list[Failure]) -> tuple[Failure, ...]:

@@ -12,9 +12,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ...._runtime.checking.freedoms import low_rank_product
 from ..model import Case, Check
-from . import database, layouts
-from .invariants import low_rank_product
+from . import database, layouts, stress
 from .outcome import run
 from .placement import Placement
 from .trial import LeftOut, OnHost, Trial, first_line, map_tensors, tensors_in
@@ -26,6 +26,8 @@ _DRAWN_FORWARD_SAMPLES = 16
 _DRAWN_OTHER_SAMPLES = 4
 # So many samples also get the variants that test what surrounds a kernel more than the kernel.
 _THOROUGH_SAMPLES = 8
+# So many samples are made harder, for the forward pass and again for the gradient.
+_STRESSED_SAMPLES = 5
 
 
 def trials_of(case: Case) -> Trials:
@@ -110,12 +112,66 @@ def _layout(case: Case) -> Trials:
             )
 
 
-def _gradient(case: Case) -> Trials:
+def _differentiated(case: Case, trial: Trial, sample: Any) -> Trial:
+    # The database's selection leaves out what is not unique, except for these two.
+    low_rank = case.operator in ("svd_lowrank", "pca_lowrank")
+    select = low_rank_product if low_rank else sample.output_process_fn_grad
+    return replace(trial, differentiate=select)
+
+
+def _gradient(case: Case) -> Iterator[Trial]:
     for trial, sample in _samples(case):
-        # The database's selection leaves out what is not unique, except for these two.
-        low_rank = case.operator in ("svd_lowrank", "pca_lowrank")
-        select = low_rank_product if low_rank else sample.output_process_fn_grad
-        yield replace(trial, differentiate=select)
+        yield _differentiated(case, trial, sample)
+
+
+def _stress(case: Case) -> Trials:
+    name, gradient_case = database.aten_name(case.operator), replace(case, check=Check.GRADIENT)
+    samples = _samples(case)
+    gradients = list(_gradient(gradient_case)) if database.applies(gradient_case) else []
+    yield from _withheld_gradients(case, samples, gradients)
+    for trial in _worth_stressing(case, [trial for trial, _ in samples]):
+        yield from stress.with_large_values(trial)
+        yield from stress.with_special_values(name, trial)
+        yield from stress.with_large_sizes(name, trial)
+    for trial in _worth_stressing(case, gradients):
+        yield from stress.with_large_values(trial)
+        yield from stress.with_large_sizes(name, trial)
+
+
+def _withheld_gradients(
+    case: Case, samples: list[tuple[Trial, Any]], gradients: list[Trial]
+) -> Trials:
+    """The gradients of the samples that the database gives only without them.
+
+    It withholds those whose gradient is not the numerical one, as with embedding's padding_idx.
+    """
+    if len(samples) <= len(gradients) or not gradients:
+        return
+    given = {trial.describe() for trial in gradients}
+    for trial, sample in samples:
+        if trial.describe() not in given:
+            first = map_tensors(_requiring_grad, trial.args[0])
+            args = (first, *trial.args[1:])
+            trial = replace(trial, args=args, variant="with a gradient", is_made_up=True)
+            yield _differentiated(case, trial, sample)
+
+
+def _requiring_grad(tensor: Tensor) -> Tensor:
+    return tensor.detach().requires_grad_(tensor.is_floating_point() or tensor.is_complex())
+
+
+def _worth_stressing(case: Case, trials: list[Trial]) -> list[Trial]:
+    def has_operands(trial: Trial) -> bool:
+        tensors = tensors_in((trial.args, trial.kwargs))
+        is_dense = all(tensor.layout is torch.strided for tensor in tensors)
+        return is_dense and 1 < max(map(Tensor.numel, tensors), default=0) <= stress.MOST_ELEMENTS
+
+    if case.operator.startswith("as_strided") or database.leaves_values_undefined(case.operator):
+        return []
+    chosen = filter(has_operands, random.Random(0).sample(trials, len(trials)))
+    if database.fixes_its_seed(database.ENTRIES[case.operator].op):
+        chosen = filter(lambda trial: not _is_random(trial), chosen)
+    return list(itertools.islice(chosen, _STRESSED_SAMPLES))
 
 
 def _inplace(case: Case) -> Trials:
@@ -208,4 +264,5 @@ _CHECKS: dict[Check, Callable[[Case], Trials]] = {
     Check.OUT: _out,
     Check.ERRORS: _errors,
     Check.MODULE: _module,
+    Check.STRESS: _stress,
 }

@@ -2,198 +2,309 @@
 
 """Telling a fault from rounding.
 
-Every bound is relative, since a fixed one would hide any fault in small values such as gradients.
+Note [Two limits]
+An element must keep within two limits, since each is blind where the other sees. The fine one is
+that of torch.testing.assert_close. Its absolute part would hide any fault in small values such as
+gradients. The scaled one is coarser, but relative to the element and to the result's median size.
+
+The CPU's result is not the truth either. An element that misses it is compared with the result in
+double precision, and each limit then grows by what rounding explains.
 """
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.testing._comparison import default_tolerances
 
-from ..ops.signature import Arguments, tensors_in
-from .call import Call
-from .freedoms import comparable
-from .reference import in_double, perturbed, run_on_cpu
+from .freedoms import IfKept, Residual, plain
+from .reference import ROUNDINGS, Change, Reference, Values, in_double, is_inexact, sizes
+from .tolerance import Tolerance
 
-_RTOL = {torch.bfloat16: 1.6e-2, torch.float16: 2e-3, torch.float32: 1e-4, torch.float64: 1e-9}
-
-# A result is also right if inputs that are off by this many roundings could have given it. That
-# covers any order of summation, even where the terms cancel.
-_ROUNDINGS = 256
-_TRIALS = 4
+_SCALED_RTOL = {
+    torch.bfloat16: 1.6e-2,
+    torch.float16: 2e-3,
+    torch.float32: 1e-4,
+    torch.float64: 1e-9,
+}
 # Where a function jumps, moving its inputs changes much more than this, and that is no rounding.
 _MOST_AMPLIFICATION = 100
+# A product, a quotient or a sum of like signs amplifies an error in its operands no more than this.
+_WITHOUT_CANCELLATION = 4
+_ROUNDINGS_BETWEEN_STEPS = 16
 
 
-class NoReference(Exception):
-    """The CPU cannot tell what this call should give."""
+def usual_tolerance(dtype: torch.dtype) -> Tolerance:
+    return Tolerance(*default_tolerances(dtype))
 
 
-class Comparison:
-    def __init__(self, call: Call, actual: dict[str, Any], rtol: float | None, atol: float) -> None:
-        self._call, self._actual, self._rtol, self._atol = call, actual, rtol, atol
-
-    def fault(self) -> str | None:
-        """Say how the device's outcome is wrong, if it is."""
-        if self._call.signature.op.namespace == "aten":
-            return self._first_fault()
-        # Nothing need say that a custom operator draws random numbers. If it does on the CPU,
-        # there is nothing to compare, and the program's own numbers must not change.
-        state = torch.get_rng_state()
-        fault = self._first_fault()
-        if torch.equal(state, torch.get_rng_state()):
-            return fault
-        torch.set_rng_state(state)
-        raise NoReference
-
-    def _first_fault(self) -> str | None:
-        call = self._call
-        try:
-            expected, is_same_precision = self._on_cpu(call.before), True
-        except Exception as error:
-            if isinstance(error, IndexError) or "out of bounds" in str(error):
-                return f"it accepted arguments that the CPU refuses: {error}"
-            if self._precise is None:
-                raise NoReference from error
-            expected, is_same_precision = self._precise, False
-        actual = dict(_flattened(comparable(call.operator, call.before, self._actual)))
-        for name, theirs in expected.items():
-            ours = actual.get(name)
-            difference = _difference_in_kind(ours, theirs, is_same_precision)
-            if difference is None and isinstance(theirs, Tensor | float | complex):
-                difference = self._difference_in_values(name, _tensor(ours), _tensor(theirs))
-            if difference:
-                return f"{name} {difference}"
-        return None
-
-    def _on_cpu(self, arguments: Arguments) -> dict[str, Any]:
-        outcome = run_on_cpu(self._call, arguments, self._actual)
-        return dict(_flattened(comparable(self._call.operator, arguments, outcome)))
-
-    def _attempt(self, arguments: Arguments) -> dict[str, Any] | None:
-        try:
-            return self._on_cpu(arguments)
-        except Exception:
+def difference_in_kind(actual: Any, expected: Any) -> str | None:
+    if not (isinstance(actual, Tensor) and isinstance(expected, Tensor)):
+        if type(actual) is type(expected):
             return None
-
-    @functools.cached_property
-    def _precise(self) -> dict[str, Any] | None:
-        return self._attempt(in_double(self._call.before))
-
-    def _difference_in_values(self, name: str, actual: Tensor, expected: Tensor) -> str | None:
-        dtype = actual.dtype
-        is_exact = not (dtype.is_floating_point or dtype.is_complex)
-        if is_exact:
-            wrong = actual != expected
-        else:
-            rounded = _wide(expected.to(dtype))
-            actual, expected = _wide(actual), _wide(expected)
-            wrong = ~_same(actual, rounded)
-        if not wrong.any():
-            return None
-        bound = torch.zeros(())
-        if not is_exact:
-            bound = self._plain_bound(expected, dtype)
-            wrong &= ~((actual - expected).abs() <= bound)
-        precise = self._precise and self._precise.get(name) if wrong.any() else None
-        if precise is not None and _tensor(precise).shape == expected.shape:
-            precise = _tensor(precise)
-            wrong &= ~_same(actual, precise.to(dtype).to(actual.dtype))
-            if not is_exact:
-                precise = _wide(precise)
-                bound = self._plain_bound(precise, dtype)
-                bound = bound + self._noise(name, expected, precise, dtype)
-                wrong &= ~((actual - precise).abs() <= bound)
-        return _describe(wrong, actual, expected, bound) if wrong.any() else None
-
-    def _plain_bound(self, expected: Tensor, dtype: torch.dtype) -> Tensor:
-        inputs = [t.dtype for t in tensors_in(self._call.before.values()) if t.dim()]
-        usual = max(_RTOL.get(each.to_real(), 0) for each in (dtype, *inputs))
-        size = _sizes(expected)
-        # The median, because masks and other outliers would make the mean excuse everything.
-        typical = size[size > 0].median().nan_to_num(0)
-        limits = torch.finfo(dtype)
-        # Hardware may flush subnormal numbers to zero, but in float16 they are ordinary values.
-        underflow = limits.tiny * (limits.eps if limits.tiny > 1e-30 else 1)
-        return (usual if self._rtol is None else self._rtol) * (size + typical) + (
-            self._atol + underflow
-        )
-
-    def _noise(self, name: str, expected: Tensor, precise: Tensor, dtype: torch.dtype) -> Tensor:
-        """How far rounding alone can move each element of this result."""
-        eps = torch.finfo(dtype).eps
-        inputs = [t for t in tensors_in(self._call.before.values()) if t.dtype.to_real() in _RTOL]
-        # Half types are expected to accumulate in float32.
-        is_double = eps < 1e-10 and all(t.dtype.to_real() is torch.float64 for t in inputs)
-        step = _ROUNDINGS * torch.finfo(torch.float64 if is_double else torch.float32).eps
-        generator = torch.Generator().manual_seed(0)
-        spread = torch.zeros(precise.shape, dtype=torch.float64)
-        for _ in range(_TRIALS):
-            moved = self._attempt(perturbed(in_double(self._call.before), step, generator))
-            if moved and name in moved and _tensor(moved[name]).shape == precise.shape:
-                spread = spread.maximum(_sizes(_tensor(moved[name]) - precise))
-        # Terms may also cancel inside a formula, as in 1 + erf(x). The CPU's own error shows that.
-        cancellation = (_sizes(expected - precise) - eps * _sizes(precise)).clamp(min=0).max()
-        scale = max(_sizes(t).max().item() for t in (precise, *inputs) if t.numel())
-        most = _MOST_AMPLIFICATION * step * scale
-        return spread.clamp(max=most) + (4 * cancellation).clamp(max=max(most, 4 * eps * scale))
-
-
-def _flattened(outcome: dict[str, Any]) -> Iterator[tuple[str, Any]]:
-    for name, value in outcome.items():
-        if isinstance(value, list | tuple):
-            yield f"the length of {name}", len(value)
-            yield from _flattened({f"{name}[{index}]": item for index, item in enumerate(value)})
-        elif value is not None:
-            yield name, value
-
-
-def _difference_in_kind(actual: Any, expected: Any, compare_dtypes: bool) -> str | None:
-    if actual is None:
-        return "is missing"
-    if not isinstance(expected, Tensor):
-        is_fine = isinstance(expected, float | complex) or actual == expected
-        return None if is_fine else f"is {actual!r}, not {expected!r}"
+        if actual is None:
+            return "is missing"
+        return f"is a {type(actual).__name__}, not a {type(expected).__name__}"
+    if actual.dtype != expected.dtype:
+        ours, theirs = (str(each.dtype).removeprefix("torch.") for each in (actual, expected))
+        return f"has dtype {ours}, not {theirs}"
     if actual.shape != expected.shape:
         return f"has shape {list(actual.shape)}, not {list(expected.shape)}"
-    if compare_dtypes and actual.dtype != expected.dtype:
-        return f"has dtype {actual.dtype}, not {expected.dtype}"
     return None
 
 
-def _tensor(value: Any) -> Tensor:
-    if isinstance(value, Tensor):
-        return value
-    # A number does not say in which precision it was computed.
-    return torch.tensor(value, dtype=torch.complex64 if isinstance(value, complex) else torch.float)
+class Comparison:
+    """Whether values on the host are a right outcome of one call.
+
+    `run` and `operands` are those of `Reference`. `defining` reduces an outcome to what every right
+    one has in common. A `chain` is a forward and a backward pass together, which round the values
+    that they hand on. `rtol` replaces both limits of Note [Two limits] with a scaled one.
+    """
+
+    def __init__(
+        self,
+        run: Callable[[Change], Values],
+        operands: Sequence[Tensor],
+        defining: Callable[[Values], Values],
+        *,
+        elementwise: bool,
+        chain: bool = False,
+        rtol: float | None = None,
+    ) -> None:
+        self._reference = Reference(lambda change: self._tensors(defining(run(change))), operands)
+        self._defining, self._elementwise, self._rtol = defining, elementwise, rtol
+        self._chain = chain
+        self._inexact = [each for each in operands if is_inexact(each.dtype)]
+        self.needed_double_precision = False
+
+    def fault(self, actual: Values, opinions: Sequence[Values], stated: Tolerance) -> str | None:
+        """Say how `actual` is wrong, unless it agrees with one of the CPU's outcomes.
+
+        `stated` is an error that the schema, the database or the user accepts for this call.
+        """
+        self.needed_double_precision = False
+        difference = self._difference(actual, opinions[0], stated, settle=False)
+        if difference is None:
+            return None
+        try:
+            opinions = [self._defining(opinion) for opinion in opinions]
+        except (RuntimeError, IndexError):
+            return difference
+        try:
+            actual = self._defining(actual)
+        except (RuntimeError, IndexError) as error:
+            return f"the results are not valid: {str(error).splitlines()[0]}"
+        if any(self._difference(actual, each, stated, settle=False) is None for each in opinions):
+            return None
+        self.needed_double_precision = True
+        differences = [self._difference(actual, each, stated, settle=True) for each in opinions]
+        return differences[0] if all(differences) else None
+
+    def has_lost_its_digits(self, expected: Values) -> bool:
+        """Whether the CPU's own outcome has overflowed, or lost more than half of its digits."""
+        for name, value in self._tensors(self._defining(expected)).items():
+            precise = self._reference.values.get(name)
+            if not isinstance(precise, Tensor) or difference_in_kind(in_double(value), precise):
+                continue
+            if is_inexact(value.dtype) and value.numel():
+                most = torch.finfo(value.dtype).eps ** 0.5 * sizes(precise).max()
+                if (~((value - precise).abs() <= most) & precise.isfinite()).any():
+                    return True
+        return False
+
+    def _difference(
+        self, actual: Values, expected: Values, stated: Tolerance, *, settle: bool
+    ) -> str | None:
+        for name, value in expected.items():
+            ours, theirs = plain(actual.get(name)), plain(value)
+            if theirs is None:
+                continue
+            if text := difference_in_kind(ours, theirs):
+                if isinstance(value, IfKept):
+                    continue
+                return f"{name} {text}"
+            ours, theirs = self._tensor(ours), self._tensor(theirs)
+            if not isinstance(theirs, Tensor):
+                text = None if ours == theirs else f"is {ours!r}, not {theirs!r}"
+            elif theirs.dtype is not torch.complex32 and _is_equal(ours, theirs):
+                continue
+            elif is_inexact(theirs.dtype):
+                limits = _Limits(theirs.dtype, self._scaled_rtol(theirs.dtype), stated, value)
+                text = self._inexact_difference(name, ours, theirs, limits, settle)
+            else:
+                text = _describe(ours != theirs, ours, theirs, torch.zeros(()), None)
+            if text:
+                return f"{name} {text}"
+        return None
+
+    def _inexact_difference(
+        self, name: str, actual: Tensor, expected: Tensor, limits: "_Limits", settle: bool
+    ) -> str | None:
+        dtype = expected.dtype
+        actual, expected = in_double(actual), in_double(expected)
+        bound = self._lesser(*limits.around(expected))
+        wrong = _misses(actual, expected, bound)
+        precise = self._reference.values.get(name) if settle and wrong.any() else None
+        if not isinstance(precise, Tensor) or precise.shape != expected.shape:
+            return _describe(wrong, actual, expected, bound, None)
+
+        rounded = in_double(precise.to(dtype))
+        rounding = _Rounding(self._reference, name, expected, dtype, self._elementwise)
+        fine, scaled = limits.around(rounded)
+        fine, scaled = fine + rounding.of_the_cpu(), scaled + rounding.in_the_formula()
+        if self._chain:
+            scaled = scaled + rounding.between_steps()
+        wrong &= _misses(actual, rounded, self._lesser(fine, scaled))
+        # This takes several more calls, so it comes last.
+        if wrong.any():
+            bound = self._lesser(fine + rounding.of_a_sum(), scaled + rounding.of_the_operands)
+            wrong &= _misses(actual, rounded, bound)
+        return _describe(wrong, actual, expected, bound, rounded)
+
+    def _lesser(self, fine: Tensor, scaled: Tensor) -> Tensor:
+        return scaled.minimum(fine) if self._rtol is None else scaled
+
+    def _scaled_rtol(self, dtype: torch.dtype) -> float:
+        if self._rtol is not None:
+            return self._rtol
+        dtypes = (dtype, *(each.dtype for each in self._inexact if each.dim()))
+        return max(_SCALED_RTOL.get(each.to_real(), 0) for each in dtypes)
+
+    def _tensor(self, value: Any) -> Any:
+        """A number does not say in which precision it was computed, but the operands do."""
+        if not isinstance(value, float | complex):
+            return value
+        is_double = all(each.dtype.to_real() is torch.float64 for each in self._inexact)
+        dtype = torch.float64 if is_double else torch.float32
+        return torch.tensor(value, dtype=dtype.to_complex() if type(value) is complex else dtype)
+
+    def _tensors(self, values: Values) -> Values:
+        return {name: self._tensor(plain(value)) for name, value in values.items()}
 
 
-def _wide(tensor: Tensor) -> Tensor:
-    return tensor.to(torch.complex128 if tensor.is_complex() else torch.float64)
+@dataclass(frozen=True)
+class _Limits:
+    """See Note [Two limits]."""
+
+    dtype: torch.dtype
+    scaled_rtol: float
+    stated: Tolerance
+    value: Any
+
+    def around(self, expected: Tensor) -> tuple[Tensor, Tensor]:
+        size = sizes(expected)
+        fine = usual_tolerance(self.dtype).widened(self.stated)
+        # The median, because masks and other outliers would make the mean excuse everything.
+        typical = 1 if isinstance(self.value, Residual) else _median(size)
+        limits = torch.finfo(self.dtype)
+        # Hardware may flush subnormal numbers to zero, but in float16 they are ordinary values.
+        underflow = limits.tiny * (limits.eps if limits.tiny > 1e-30 else 1)
+        scaled = self.scaled_rtol * (size + typical) + underflow
+        return fine.atol + fine.rtol * size, scaled + self.stated.atol + self.stated.rtol * size
 
 
-def _sizes(tensor: Tensor) -> Tensor:
-    return _wide(tensor).abs().nan_to_num(0, 0, 0)
+class _Rounding:
+    """The errors in one result that rounding explains."""
+
+    def __init__(
+        self, reference: Reference, name: str, cpu: Tensor, dtype: torch.dtype, elementwise: bool
+    ) -> None:
+        self._reference, self._name, self._elementwise = reference, name, elementwise
+        self._size = sizes(reference.values[name])
+        self._cpu_error = sizes(cpu - reference.values[name])
+        self._eps = torch.finfo(dtype).eps
+        self._operands = [each for each in reference.operands if is_inexact(each.dtype)]
+        # Half types are expected to accumulate in float32.
+        dtypes = {dtype.to_real(), *(each.dtype.to_real() for each in self._operands)}
+        self._step = (
+            ROUNDINGS * torch.finfo(dtype if dtypes == {torch.float64} else torch.float).eps
+        )
+        self._unit = min(self._eps, torch.finfo(torch.float32).eps) / 2
+        largest = (sizes(each).max() for each in (self._size, *self._operands) if each.numel())
+        self._scale = float(max(largest))
+        self._most = _MOST_AMPLIFICATION * self._step * self._scale
+
+    def of_the_cpu(self) -> Tensor:
+        error, size = self._cpu_error, self._size
+        if not self._elementwise:
+            error, size = error.max(), size.max()
+        # An error in more than half of the digits is no rounding error, and excuses nothing.
+        return error * (error <= self._eps**0.5 * size)
+
+    def in_the_formula(self) -> Tensor:
+        """Terms may cancel inside a formula, as in 1 + erf(x). The CPU's own error shows that."""
+        lost = (self._cpu_error - self._eps * self._size).clamp(min=0).max()
+        return (4 * lost).clamp(max=max(self._most, 4 * self._eps * self._scale))
+
+    def between_steps(self) -> float:
+        """As in tanh's gradient 1 - y * y, where a small result comes from a rounded y near 1."""
+        return _ROUNDINGS_BETWEEN_STEPS * self._eps * self._scale
+
+    @functools.cached_property
+    def of_the_operands(self) -> Tensor:
+        return self._reference.spread(self._name, self._step).clamp(max=self._most)
+
+    def of_a_sum(self) -> Tensor:
+        """In any order, a sum of n terms is off by at most n roundings of the terms' total size.
+
+        That size is the result's own where the terms have one sign. Where they cancel, it shows in
+        how far the result moves with the operands.
+        """
+        moved = self.of_the_operands / self._step
+        if self._elementwise:
+            # As in addcmul, whose terms are the operands and their products.
+            terms = 4 * (len(self._operands) - 1) if self._operands else 0
+            return terms * self._unit * (moved - _WITHOUT_CANCELLATION * self._size).clamp(min=0)
+        # A call that only moves or selects elements has nothing to round.
+        elements = torch.cat([torch.zeros(1), *(sizes(each).flatten() for each in self._operands)])
+        if torch.isin(self._size, elements).all():
+            return torch.zeros(())
+        operands = self._reference.operands
+        longest = max((length for each in operands for length in each.shape), default=1)
+        terms = max(longest, *(each.numel() // self._size.numel() for each in operands), 1)
+        # A few random moves can miss an element's terms, which are like those of its neighbours.
+        return terms * self._unit * (self._size + moved + _median(moved))
 
 
-def _same(first: Tensor, second: Tensor) -> Tensor:
-    same = (first == second) | (first.isnan() & second.isnan())
-    # Libraries differ on which part of a complex infinity is NaN.
-    return same | ~(first.isfinite() | second.isfinite()) if first.is_complex() else same
+def _median(size: Tensor) -> Tensor:
+    return size[size > 0].median().nan_to_num(0)
 
 
-def _describe(wrong: Tensor, actual: Tensor, expected: Tensor, bound: Tensor) -> str:
-    error = (_wide(actual) - _wide(expected)).abs().nan_to_num(torch.inf, torch.inf)
+def _is_equal(first: Tensor, second: Tensor) -> bool:
+    is_float8 = first.dtype.is_floating_point and first.dtype.itemsize == 1
+    return not is_float8 and torch.equal(first, second)
+
+
+def _misses(actual: Tensor, expected: Tensor, bound: Tensor) -> Tensor:
+    same = (actual == expected) | (actual.isnan() & expected.isnan())
+    if actual.is_complex():
+        # Libraries differ on whether the other part of a complex infinity is NaN.
+        is_close = (actual.nan_to_num() - expected.nan_to_num()).abs() <= bound
+        same |= actual.isinf() & expected.isinf() & (actual.isnan() | expected.isnan() | is_close)
+    return ~(same | ((actual - expected).abs() <= bound))
+
+
+def _describe(
+    wrong: Tensor, actual: Tensor, expected: Tensor, bound: Tensor, precise: Tensor | None
+) -> str | None:
+    if not wrong.any():
+        return None
+    wide = torch.complex128 if actual.is_complex() else torch.float64
+    right = expected if precise is None else precise
+    error = (actual.to(wide) - right.to(wide)).abs().nan_to_num(torch.inf, torch.inf)
     worst = torch.where(wrong, error, -1).argmax()
     index = tuple(int(position) for position in torch.unravel_index(worst, wrong.shape))
-    ours, theirs = (
-        f"{value:.7g}" if isinstance(value, float | complex) else str(value)
-        for value in (actual[index].item(), expected[index].item())
-    )
+
+    def element(tensor: Tensor) -> str:
+        value = tensor[index].item()
+        return f"{value:.7g}" if isinstance(value, float | complex) else str(value)
+
+    aside = "" if precise is None else f" ({element(precise)} in double precision)"
     return (
         f"differs in {int(wrong.sum())} of {wrong.numel()} elements. At {list(index)} it is "
-        f"{ours}, not {theirs}: an error of {error[index].item():.2g}, where "
-        f"{bound.expand(wrong.shape)[index].item():.2g} is allowed"
+        f"{element(actual)}, not {element(expected)}{aside}: an error of "
+        f"{error[index].item():.2g}, where {bound.expand(wrong.shape)[index].item():.2g} is allowed"
     )

@@ -3,6 +3,7 @@
 """`verify`: turning the checks on and off, and reporting the first disagreement."""
 
 import contextlib
+import functools
 import os
 import threading
 from collections import Counter
@@ -16,12 +17,13 @@ from torch import Tensor
 from ..bridge import native
 from ..config import config
 from ..ops.signature import signature_of
+from ..ops.ways import Way
 from .call import Call, is_number, on_host
-from .comparison import Comparison, NoReference
+from .cpu import NoReference, can_reach_cpu, fault_in, is_random
 from .freedoms import DEVICE_SPECIFIC
 from .origin import origin
-from .reference import can_reach_cpu, is_random
 from .reproducer import save_reproducer
+from .tolerance import Tolerance
 
 
 class VerificationError(AssertionError):
@@ -71,7 +73,7 @@ class verify:
 
     def _observe(
         self, name: str, arguments: list[Any], written: list[int], draws: bool
-    ) -> Callable[[list[Any], Any], None] | None:
+    ) -> Callable[[list[Any], Way | None], None] | None:
         if _thread.is_checking:
             return None
         with _checking():
@@ -82,9 +84,18 @@ class verify:
         if is_skipped or is_open or not can_reach_cpu(call):
             self.unchecked[name] += 1
             return None
-        return lambda results, way: self._check(call, results)
+        before = _thread.accuracies.copy()
 
-    def _check(self, call: Call, results: list[Any]) -> None:
+        def finish(results: list[Any], way: Way | None) -> None:
+            if way and way.accuracy:
+                _thread.accuracies[Tolerance(*way.accuracy)] += 1
+            # An expression or a decomposition is no more accurate than the kernels that it calls.
+            stated = (Tolerance(atol=self._atol), *(_thread.accuracies - before))
+            self._check(call, results, functools.reduce(Tolerance.widened, stated))
+
+        return finish
+
+    def _check(self, call: Call, results: list[Any], stated: Tolerance) -> None:
         name = call.signature.name
         with _checking():
             try:
@@ -92,7 +103,7 @@ class verify:
                     fault: str | None = f"it wrote to its input '{changed}'"
                 else:
                     actual = on_host(call.outcome(call.live, results))
-                    fault = Comparison(call, actual, self._rtol, self._atol).fault()
+                    fault = fault_in(call, actual, stated, self._rtol)
             except NoReference:
                 self.unchecked[name] += 1
                 return
@@ -138,7 +149,10 @@ class _State:
 
 
 class _Thread(threading.local):
-    is_checking = False
+    def __init__(self) -> None:
+        self.is_checking = False
+        self.accuracies: Counter[Tolerance] = Counter()
+        """How many calls have been served with each stated accuracy."""
 
 
 _state = _State()
