@@ -1,25 +1,32 @@
 # Reductions, norms and scans.
 ops:
-  nansum: {out_dtype: any, meta: none}
-  prod:
-    output:
-      dtype: dtype or (self.dtype if self.is_floating_point() or self.is_complex() else torch.int64)
-    meta: none
-  trace:
-    output: {dtype: self.dtype if self.is_floating_point() or self.is_complex() else torch.int64}
-    meta: none
-  count_nonzero.dim_IntList: {meta: none}
-  var.correction: {out_dtype: cast, meta: none}
-  std.correction: {out_dtype: cast, meta: none}
-  var_mean.correction: {meta: none}
-  std_mean.correction: {meta: none}
-  max: {meta: none}
-  min: {meta: none}
-  _aminmax: {meta: none}
-  _aminmax.dim: {meta: none}
-  linalg__powsum: {meta: none}
-  _logcumsumexp: {meta: none}
+  # The CPU checks these after the C++ meta function.
+  mean.dim: {check: reductions.check_mean}
+  hash_tensor: {check: reductions.check_hash}
+  renorm: {check: reductions.check_renorm}
+
+  # Everyday operators, whose meta functions in PyTorch are slow to load.
+  prod: {meta: reductions.prod}
+  trace: {meta: reductions.trace}
+  count_nonzero.dim_IntList: {meta: reductions.count_nonzero}
+  var.correction: {meta: reductions.spread, out_dtype: cast}
+  std.correction: {meta: reductions.spread, out_dtype: cast}
+  var_mean.correction: {meta: reductions.spread_and_mean}
+  std_mean.correction: {meta: reductions.spread_and_mean}
+  max: {meta: reductions.extreme}
+  min: {meta: reductions.extreme}
+  linalg__powsum: {meta: reductions.powsum}
+
+  # PyTorch's ignores that an out= chooses the dtype of the sum.
+  nansum: {meta: reductions.nansum}
+  # PyTorch's check nothing, and that of segment_reduce takes the wrong dimensions from `data`.
+  segment_reduce: {meta: reductions.segment_reduce}
+  _segment_reduce_backward: {meta: reductions.segment_reduce_backward}
+
+  # PyTorch has none.
+  _aminmax: {meta: reductions.extremes}
+  _aminmax.dim: {meta: reductions.extremes}
+  _logcumsumexp: {meta: reductions.scan}
+  # Their callers check the arguments, and make the results.
   _cummax_helper: {meta: none}
   _cummin_helper: {meta: none}
-  segment_reduce: {meta: none}
-  _segment_reduce_backward: {meta: none}

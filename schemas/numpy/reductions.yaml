@@ -5,7 +5,6 @@ ops:
   sum.dim_IntList: {kernel: reductions.sum_}
   nansum: {kernel: reductions.nansum}
   mean.dim: {kernel: reductions.mean}
-  # NumPy accumulates unsigned integers in uint64, and PyTorch in int64.
   prod: {kernel: reductions.prod}
   prod.dim_int: {kernel: reductions.prod_dim}
   trace: {kernel: reductions.trace, dtypes: [floating, complex, integer]}

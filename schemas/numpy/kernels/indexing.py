@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ._axes import along, wrap_dim
+from ._axes import along
 from ._indices import (
     add_rows,
     check_bounds,
@@ -33,11 +33,8 @@ def index_put(
     *,
     out: Array,
 ) -> None:
-    if len(indices) > x.ndim:
-        raise IndexError(f"too many indices for tensor of dimension {x.ndim} (got {len(indices)})")
     subscript = _subscript(indices)
-    if values.dtype != x.dtype:
-        values = _fill_value(values, x, subscript, accumulate)
+    values = values.astype(x.dtype, copy=False)
     np.copyto(out, x)
     try:
         if accumulate:
@@ -50,6 +47,7 @@ def index_put(
     except IndexError as error:
         raise _in_torch_words(error) from None
     except ValueError:
+        # Only now is it known how many elements a mask selects.
         raise RuntimeError(
             f"shape mismatch: value tensor of shape {list(values.shape)} cannot be broadcast to "
             f"indexing result of shape {list(x[subscript].shape)}"
@@ -68,26 +66,13 @@ def _accumulate(out: Array, subscript: tuple[Any, ...], values: Array) -> None:
     add_rows(out, index.reshape(-1), rows)
 
 
-def _fill_value(values: Array, x: Array, subscript: tuple[Any, ...], accumulate: bool) -> Array:
-    """One value under one mask is a masked_fill to PyTorch, and so may be of any dtype."""
-    kinds = [item.dtype.kind for item in subscript if isinstance(item, np.ndarray)]
-    if accumulate or values.size != 1 or kinds != ["b"]:
-        raise RuntimeError(
-            "Index put requires the source and destination dtypes match, "
-            f"got {x.dtype} for the destination and {values.dtype} for the source."
-        )
-    return values.astype(x.dtype)
-
-
 def _subscript(indices: list[Array | None]) -> tuple[Any, ...]:
     return tuple([slice(None) if item is None else _index_or_mask(item) for item in indices])
 
 
 def _index_or_mask(index: Array) -> Array:
-    if index.dtype.kind == "b" or (index.dtype.kind == "i" and index.itemsize >= 4):
-        return index
     if index.dtype != np.uint8:
-        raise IndexError("tensors used as indices must be long, int, byte or bool tensors")
+        return index
     warnings.warn(
         "indexing with dtype torch.uint8 is now deprecated, please use a dtype torch.bool instead.",
         stacklevel=1,
@@ -100,18 +85,8 @@ def _in_torch_words(error: IndexError) -> IndexError:
 
 
 def index_select(x: Array, dim: int, index: Array) -> Array:
-    axis = wrap_dim(dim, x.ndim)
-    if index.ndim > 1:
-        raise IndexError("index_select(): Index is supposed to be a vector")
-    if index.dtype.kind != "i" or index.itemsize < 4:
-        raise RuntimeError("index_select(): Expected dtype int32 or int64 for index")
-    if not x.ndim and index.size != 1:
-        raise RuntimeError(
-            f"index_select(): Index to scalar can have only 1 value, got {index.size} value(s)"
-        )
+    axis = dim % (x.ndim or 1)
     size = x.shape[axis] if x.ndim else 1
-    if index.size and not size and x.ndim > 1:
-        raise RuntimeError("index_select(): self indexing axis dim should be positive")
     if first_outside(index, 0, size) is not None:
         if axis == 1 and x.ndim > 1:
             check_bounds(index, axis, size, RuntimeError)
@@ -134,17 +109,12 @@ def gather(x: Array, dim: int, index: Array, sparse_grad: bool) -> Array:
 
 
 def take(x: Array, index: Array) -> Array:
-    _check_flat_index("take", x, index)
+    _check_flat_index(x, index)
     return x.take(index) if x.flags.c_contiguous else x.flat[index.ravel()].reshape(index.shape)
 
 
 def put(x: Array, index: Array, source: Array, accumulate: bool, *, out: Array) -> None:
-    if index.size != source.size:
-        raise IndexError(
-            "put_(): Expected source and index to have the same number of elements, but got "
-            f"source.numel() = {source.size}, index.numel() = {index.size}"
-        )
-    _check_flat_index("put_", x, index)
+    _check_flat_index(x, index)
     np.copyto(out, x)
     if not index.size:
         return
@@ -156,12 +126,7 @@ def put(x: Array, index: Array, source: Array, accumulate: bool, *, out: Array) 
         target[subscript] = source.ravel()
 
 
-def _check_flat_index(name: str, x: Array, index: Array) -> None:
-    if index.dtype != np.int64:
-        raise RuntimeError(f"{name}(): Expected a long tensor for index, but got {index.dtype}")
-    if index.size and not x.size:
-        action = "take from" if name == "take" else "put elements into"
-        raise IndexError(f"{name}(): tried to {action} an empty tensor")
+def _check_flat_index(x: Array, index: Array) -> None:
     found = first_outside(index, -x.size, x.size)
     if found is not None:
         raise IndexError(
@@ -170,17 +135,11 @@ def _check_flat_index(name: str, x: Array, index: Array) -> None:
 
 
 def masked_select(x: Array, mask: Array) -> Array:
-    if mask.dtype != np.bool_:
-        raise RuntimeError("masked_select: expected BoolTensor for mask")
     x, mask = np.broadcast_arrays(x, mask)
     return x[mask]
 
 
 def masked_scatter(x: Array, mask: Array, source: Array, *, out: Array) -> None:
-    if mask.dtype != np.bool_:
-        raise RuntimeError(
-            f"masked_scatter_ only supports boolean masks, but got mask with dtype {mask.dtype}"
-        )
     mask = np.broadcast_to(mask, x.shape)
     count = np.count_nonzero(mask)
     if count > source.size:
@@ -194,8 +153,6 @@ def nonzero(x: Array) -> Array:
 
 
 def nonzero_static(x: Array, size: int, fill_value: int) -> Array:
-    if size < 0:
-        raise RuntimeError("nonzero_static: 'size' must be an non-negative integer")
     found = np.argwhere(x)[:size]
     result = np.full((size, x.ndim), fill_value, np.int64)
     result[: len(found)] = found

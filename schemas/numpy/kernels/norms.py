@@ -26,7 +26,7 @@ def norm(
 
 
 def powsum(x: Array, order: Scalar, dim: Axes | None, keepdim: bool, dtype: DType | None) -> Array:
-    return _sum_of_powers(_at_least(x, dtype), order, reduced_axes(x, dim), keepdim)
+    return _sum_of_powers(_at_least(x, dtype), order, reduced_axes(x, dim))
 
 
 def renorm(x: Array, order: Scalar, dim: int, maxnorm: Scalar) -> Array:
@@ -53,8 +53,8 @@ def _norm(x: Array, order: float, axes: Axes) -> Array:
     return _sum_of_powers(x, order, axes) ** (1 / order)
 
 
-def _sum_of_powers(x: Array, order: float, axes: Axes, keepdim: bool = False) -> Array:
+def _sum_of_powers(x: Array, order: float, axes: Axes) -> Array:
     if order == 2:
-        return sum_of_squares(x, axes, keepdim)
+        return sum_of_squares(x, axes)
     magnitudes = np.abs(x)
-    return total(magnitudes if order == 1 else magnitudes**order, axes, keepdim)
+    return total(magnitudes if order == 1 else magnitudes**order, axes)

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from ._axes import wrap_dim
 from ._types import Array, Scalar
 
 _REDUCTIONS: dict[str, tuple[np.ufunc, float]] = {
@@ -26,10 +25,8 @@ def segment_reduce(
     unsafe: bool,
     initial: Scalar | None,
 ) -> Array:
-    if indices is not None:
-        raise RuntimeError("segment_reduce(): indices based reduction is not supported yet.")
-    axis = wrap_dim(axis, data.ndim)
-    combine, identity = _reduction(reduce)
+    axis %= data.ndim
+    combine, identity = _REDUCTIONS[reduce]
     bounds = _bounds(data, lengths, offsets, axis)
     if offsets is None and not unsafe and (bounds[..., -1] != data.shape[axis]).any():
         raise RuntimeError(
@@ -57,8 +54,8 @@ def segment_reduce_backward(
     axis: int,
     initial: Scalar | None,
 ) -> Array:
-    combine, _ = _reduction(reduce)
-    bounds = _bounds(data, lengths, offsets, wrap_dim(axis, data.ndim))
+    combine, _ = _REDUCTIONS[reduce]
+    bounds = _bounds(data, lengths, offsets, axis % data.ndim)
     members, segments = _membership(bounds)
     values, shares = data[members], grad[segments]
 
@@ -86,25 +83,9 @@ def segment_reduce_backward(
     return result
 
 
-def _reduction(reduce: str) -> tuple[np.ufunc, float]:
-    if reduce not in _REDUCTIONS:
-        raise RuntimeError(
-            f"reduce argument must be either sum, prod, mean, amax or amin, got {reduce}"
-        )
-    return _REDUCTIONS[reduce]
-
-
 def _bounds(data: Array, lengths: Array | None, offsets: Array | None, axis: int) -> Array:
     """Where each segment starts, and where the last one ends."""
-    given = lengths if offsets is None else offsets
-    if given is None:
-        raise RuntimeError("segment_reduce(): Either lengths or offsets must be defined.")
-    if given.dtype.kind != "i" or given.ndim != axis + 1 or given.shape[:-1] != data.shape[:axis]:
-        raise RuntimeError(
-            "segment_reduce(): Expected lengths or offsets of integers, whose last dimension is "
-            f"axis and whose others match data, but got {given.dtype} of shape {list(given.shape)}"
-        )
-    bounds = np.insert(given, 0, 0, -1).cumsum(-1) if offsets is None else offsets
+    bounds = np.insert(np.asarray(lengths), 0, 0, -1).cumsum(-1) if offsets is None else offsets
     if (np.diff(bounds) < 0).any():
         raise RuntimeError("lengths contains negative value!")
     if ((bounds < 0) | (bounds > data.shape[axis])).any():

@@ -15,6 +15,13 @@ from torch import Tensor
 
 from .._runtime.ops import outputs as _rules
 from .._runtime.ops.contract import Contract
+from .rules import indexing
+
+
+def masked_select_output(self: Tensor, mask: Tensor) -> tuple[Any, ...]:
+    return (
+        _rules.Output(shape=[None], dtype=self.dtype),
+    )
 
 
 def nonzero_output(self: Tensor) -> tuple[Any, ...]:
@@ -29,77 +36,81 @@ CONTRACTS = (
         on_host=("indices",),
     ),
     Contract(  # aten/indexing.yaml:4
-        ("aten::_index_put_impl", "aten::_index_put_impl_", "aten::_index_put_impl.out"),
-        uses_pytorch_meta=False,
-        writes_expanded=True,
-        on_host=("indices",),
-    ),
-    Contract(  # aten/indexing.yaml:5
-        ("aten::index_select", "aten::index_select.out"),
-        uses_pytorch_meta=False,
+        ("aten::nonzero_static", "aten::nonzero_static.out"),
+        check=indexing.check_nonzero_static,
     ),
     Contract(  # aten/indexing.yaml:6
-        ("aten::take", "aten::take.out"),
-        uses_pytorch_meta=False,
+        ("aten::index_add", "aten::index_add_", "aten::index_add.out"),
+        meta_inputs=True,
     ),
     Contract(  # aten/indexing.yaml:7
-        ("aten::put", "aten::put_", "aten::put.out"),
-        uses_pytorch_meta=False,
-        same_dtype=("self", "source"),
-    ),
-    Contract(  # aten/indexing.yaml:8
-        ("aten::masked_select", "aten::masked_select.out"),
-        uses_pytorch_meta=False,
-    ),
-    Contract(  # aten/indexing.yaml:9
-        ("aten::masked_scatter", "aten::masked_scatter_", "aten::masked_scatter.out"),
-        uses_pytorch_meta=False,
-        same_dtype=("self", "source"),
+        ("aten::index_reduce", "aten::index_reduce_", "aten::index_reduce.out"),
+        meta_inputs=True,
     ),
     Contract(  # aten/indexing.yaml:10
+        ("aten::index_select", "aten::index_select.out"),
+        meta=indexing.index_select,
+        uses_pytorch_meta=False,
+    ),
+    Contract(  # aten/indexing.yaml:13
+        ("aten::masked_select", "aten::masked_select.out"),
+        check=indexing.check_masked_select,
+        output=masked_select_output,
+        uses_pytorch_meta=False,
+    ),
+    Contract(  # aten/indexing.yaml:17
         ("aten::nonzero", "aten::nonzero.out"),
         output=nonzero_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/indexing.yaml:11
-        ("aten::nonzero_static", "aten::nonzero_static.out"),
+    Contract(  # aten/indexing.yaml:20
+        ("aten::_index_put_impl", "aten::_index_put_impl_", "aten::_index_put_impl.out"),
+        check=indexing.check_index_put,
         uses_pytorch_meta=False,
+        writes_expanded=True,
+        on_host=("indices",),
     ),
-    Contract(  # aten/indexing.yaml:13
-        ("aten::index_add", "aten::index_add_", "aten::index_add.out"),
-        meta_inputs=True,
+    Contract(  # aten/indexing.yaml:25
+        ("aten::put", "aten::put_", "aten::put.out"),
+        check=indexing.check_put,
+        uses_pytorch_meta=False,
+        same_dtype=("self", "source"),
     ),
-    Contract(  # aten/indexing.yaml:14
-        ("aten::index_reduce", "aten::index_reduce_", "aten::index_reduce.out"),
-        meta_inputs=True,
+    Contract(  # aten/indexing.yaml:26
+        ("aten::masked_scatter", "aten::masked_scatter_", "aten::masked_scatter.out"),
+        check=indexing.check_masked_scatter,
+        uses_pytorch_meta=False,
+        same_dtype=("self", "source"),
     ),
-    Contract(  # aten/indexing.yaml:15
+    Contract(  # aten/indexing.yaml:27
         ("aten::index_fill.int_Scalar", "aten::index_fill_.int_Scalar", "aten::index_fill.int_Scalar_out"),
+        check=indexing.check_index_fill,
         uses_pytorch_meta=False,
         writes_expanded=True,
     ),
-    Contract(  # aten/indexing.yaml:16
+    Contract(  # aten/indexing.yaml:28
         ("aten::index_fill.int_Tensor", "aten::index_fill_.int_Tensor", "aten::index_fill.int_Tensor_out"),
+        check=indexing.check_index_fill,
         uses_pytorch_meta=False,
         writes_expanded=True,
     ),
-    Contract(  # aten/indexing.yaml:18
+    Contract(  # aten/indexing.yaml:31
         ("aten::index_put", "aten::index_put_", "aten::index_put.out"),
         on_host=("indices",),
     ),
-    Contract(  # aten/indexing.yaml:19
+    Contract(  # aten/indexing.yaml:32
         ("aten::_unsafe_index.Tensor",),
         on_host=("indices",),
     ),
-    Contract(  # aten/indexing.yaml:20
+    Contract(  # aten/indexing.yaml:33
         ("aten::_unsafe_index_put",),
         on_host=("indices",),
     ),
-    Contract(  # aten/indexing.yaml:21
+    Contract(  # aten/indexing.yaml:34
         ("aten::_unsafe_masked_index",),
         on_host=("indices",),
     ),
-    Contract(  # aten/indexing.yaml:22
+    Contract(  # aten/indexing.yaml:35
         ("aten::_unsafe_masked_index_put_accumulate",),
         on_host=("indices",),
     ),

@@ -8,104 +8,108 @@
 # mypy: disable-error-code="arg-type, call-overload, func-returns-value, index, operator"
 # mypy: disable-error-code="return-value, union-attr"
 
-from typing import Any
-
-import torch
-from torch import Tensor
-
-from .._runtime.ops import outputs as _rules
 from .._runtime.ops.contract import Contract
-
-
-def prod_output(self: Tensor, dtype: torch.dtype | None) -> tuple[Any, ...]:
-    return (
-        _rules.Output(
-            dtype=dtype or (self.dtype if self.is_floating_point() or self.is_complex() else torch.int64),
-        ),
-    )
-
-
-def trace_output(self: Tensor) -> tuple[Any, ...]:
-    return (
-        _rules.Output(
-            dtype=self.dtype if self.is_floating_point() or self.is_complex() else torch.int64,
-        ),
-    )
-
+from .rules import reductions
 
 CONTRACTS = (
-    Contract(  # aten/reductions.yaml:3
-        ("aten::nansum", "aten::nansum.out"),
-        uses_pytorch_meta=False,
-    ),
     Contract(  # aten/reductions.yaml:4
+        ("aten::mean.dim", "aten::mean.out"),
+        check=reductions.check_mean,
+    ),
+    Contract(  # aten/reductions.yaml:5
+        ("aten::hash_tensor", "aten::hash_tensor.out"),
+        check=reductions.check_hash,
+    ),
+    Contract(  # aten/reductions.yaml:6
+        ("aten::renorm", "aten::renorm_", "aten::renorm.out"),
+        check=reductions.check_renorm,
+    ),
+    Contract(  # aten/reductions.yaml:9
         ("aten::prod", "aten::prod.out"),
-        output=prod_output,
+        meta=reductions.prod,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/reductions.yaml:8
+    Contract(  # aten/reductions.yaml:10
         ("aten::trace", "aten::trace.out"),
-        output=trace_output,
+        meta=reductions.trace,
         uses_pytorch_meta=False,
     ),
     Contract(  # aten/reductions.yaml:11
         ("aten::count_nonzero.dim_IntList", "aten::count_nonzero.dim_IntList_out"),
+        meta=reductions.count_nonzero,
         uses_pytorch_meta=False,
     ),
     Contract(  # aten/reductions.yaml:12
         ("aten::var.correction", "aten::var.correction_out"),
+        meta=reductions.spread,
         uses_pytorch_meta=False,
     ),
     Contract(  # aten/reductions.yaml:13
         ("aten::std.correction", "aten::std.correction_out"),
+        meta=reductions.spread,
         uses_pytorch_meta=False,
     ),
     Contract(  # aten/reductions.yaml:14
         ("aten::var_mean.correction", "aten::var_mean.correction_out"),
+        meta=reductions.spread_and_mean,
         uses_pytorch_meta=False,
     ),
     Contract(  # aten/reductions.yaml:15
         ("aten::std_mean.correction", "aten::std_mean.correction_out"),
+        meta=reductions.spread_and_mean,
         uses_pytorch_meta=False,
     ),
     Contract(  # aten/reductions.yaml:16
         ("aten::max", "aten::max.unary_out"),
+        meta=reductions.extreme,
         uses_pytorch_meta=False,
     ),
     Contract(  # aten/reductions.yaml:17
         ("aten::min", "aten::min.unary_out"),
+        meta=reductions.extreme,
         uses_pytorch_meta=False,
     ),
     Contract(  # aten/reductions.yaml:18
-        ("aten::_aminmax", "aten::_aminmax.out"),
-        uses_pytorch_meta=False,
-    ),
-    Contract(  # aten/reductions.yaml:19
-        ("aten::_aminmax.dim", "aten::_aminmax.dim_out"),
-        uses_pytorch_meta=False,
-    ),
-    Contract(  # aten/reductions.yaml:20
         ("aten::linalg__powsum",),
+        meta=reductions.powsum,
         uses_pytorch_meta=False,
     ),
     Contract(  # aten/reductions.yaml:21
-        ("aten::_logcumsumexp", "aten::_logcumsumexp.out"),
-        uses_pytorch_meta=False,
-    ),
-    Contract(  # aten/reductions.yaml:22
-        ("aten::_cummax_helper",),
+        ("aten::nansum", "aten::nansum.out"),
+        meta=reductions.nansum,
         uses_pytorch_meta=False,
     ),
     Contract(  # aten/reductions.yaml:23
-        ("aten::_cummin_helper",),
+        ("aten::segment_reduce", "aten::segment_reduce.out"),
+        meta=reductions.segment_reduce,
         uses_pytorch_meta=False,
     ),
     Contract(  # aten/reductions.yaml:24
-        ("aten::segment_reduce", "aten::segment_reduce.out"),
+        ("aten::_segment_reduce_backward", "aten::_segment_reduce_backward.out"),
+        meta=reductions.segment_reduce_backward,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/reductions.yaml:25
-        ("aten::_segment_reduce_backward", "aten::_segment_reduce_backward.out"),
+    Contract(  # aten/reductions.yaml:27
+        ("aten::_aminmax", "aten::_aminmax.out"),
+        meta=reductions.extremes,
+        uses_pytorch_meta=False,
+    ),
+    Contract(  # aten/reductions.yaml:28
+        ("aten::_aminmax.dim", "aten::_aminmax.dim_out"),
+        meta=reductions.extremes,
+        uses_pytorch_meta=False,
+    ),
+    Contract(  # aten/reductions.yaml:29
+        ("aten::_logcumsumexp", "aten::_logcumsumexp.out"),
+        meta=reductions.scan,
+        uses_pytorch_meta=False,
+    ),
+    Contract(  # aten/reductions.yaml:31
+        ("aten::_cummax_helper",),
+        uses_pytorch_meta=False,
+    ),
+    Contract(  # aten/reductions.yaml:32
+        ("aten::_cummin_helper",),
         uses_pytorch_meta=False,
     ),
 )

@@ -35,7 +35,6 @@ OPERATORS: tuple[Operator, ...] = (
             NumpyKernel(numpy_reductions.nansum),
             Cpu(),
         ),
-        out_dtype="any",
     ),
     # numpy/reductions.yaml:7: aten::mean.dim, for PrivateUse1
     Operator(
@@ -48,7 +47,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/reductions.yaml:9: aten::prod, for PrivateUse1
+    # numpy/reductions.yaml:8: aten::prod, for PrivateUse1
     Operator(
         name="aten::prod",
         arguments=("self", "dtype"),
@@ -58,7 +57,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/reductions.yaml:10: aten::prod.dim_int, for PrivateUse1
+    # numpy/reductions.yaml:9: aten::prod.dim_int, for PrivateUse1
     Operator(
         name="aten::prod.dim_int",
         arguments=("self", "dim", "keepdim", "dtype"),
@@ -69,7 +68,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/reductions.yaml:11: aten::trace, for PrivateUse1
+    # numpy/reductions.yaml:10: aten::trace, for PrivateUse1
     Operator(
         name="aten::trace",
         arguments=("self",),
@@ -79,7 +78,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/reductions.yaml:12: aten::count_nonzero.dim_IntList, for PrivateUse1
+    # numpy/reductions.yaml:11: aten::count_nonzero.dim_IntList, for PrivateUse1
     Operator(
         name="aten::count_nonzero.dim_IntList",
         arguments=("self", "dim"),
@@ -89,7 +88,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/reductions.yaml:13: aten::hash_tensor, for PrivateUse1
+    # numpy/reductions.yaml:12: aten::hash_tensor, for PrivateUse1
     Operator(
         name="aten::hash_tensor",
         arguments=("self", "dim", "keepdim", "mode"),
@@ -100,7 +99,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/reductions.yaml:15: aten::var.correction, for PrivateUse1
+    # numpy/reductions.yaml:14: aten::var.correction, for PrivateUse1
     Operator(
         name="aten::var.correction",
         arguments=("self", "dim", "correction", "keepdim"),
@@ -112,7 +111,7 @@ OPERATORS: tuple[Operator, ...] = (
         ),
         out_dtype="cast",
     ),
-    # numpy/reductions.yaml:16: aten::std.correction, for PrivateUse1
+    # numpy/reductions.yaml:15: aten::std.correction, for PrivateUse1
     Operator(
         name="aten::std.correction",
         arguments=("self", "dim", "correction", "keepdim"),
@@ -124,7 +123,7 @@ OPERATORS: tuple[Operator, ...] = (
         ),
         out_dtype="cast",
     ),
-    # numpy/reductions.yaml:17: aten::var_mean.correction, for PrivateUse1
+    # numpy/reductions.yaml:16: aten::var_mean.correction, for PrivateUse1
     Operator(
         name="aten::var_mean.correction",
         arguments=("self", "dim", "correction", "keepdim"),
@@ -134,7 +133,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/reductions.yaml:18: aten::std_mean.correction, for PrivateUse1
+    # numpy/reductions.yaml:17: aten::std_mean.correction, for PrivateUse1
     Operator(
         name="aten::std_mean.correction",
         arguments=("self", "dim", "correction", "keepdim"),
@@ -144,7 +143,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/reductions.yaml:20: aten::max, for PrivateUse1
+    # numpy/reductions.yaml:19: aten::max, for PrivateUse1
     Operator(
         name="aten::max",
         arguments=("self",),
@@ -155,7 +154,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/reductions.yaml:21: aten::min, for PrivateUse1
+    # numpy/reductions.yaml:20: aten::min, for PrivateUse1
     Operator(
         name="aten::min",
         arguments=("self",),
@@ -166,7 +165,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/reductions.yaml:22: aten::max.dim, for PrivateUse1
+    # numpy/reductions.yaml:21: aten::max.dim, for PrivateUse1
     Operator(
         name="aten::max.dim",
         arguments=("self", "dim", "keepdim"),
@@ -177,7 +176,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/reductions.yaml:23: aten::min.dim, for PrivateUse1
+    # numpy/reductions.yaml:22: aten::min.dim, for PrivateUse1
     Operator(
         name="aten::min.dim",
         arguments=("self", "dim", "keepdim"),
@@ -188,7 +187,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/reductions.yaml:24: aten::amax, for PrivateUse1
+    # numpy/reductions.yaml:23: aten::amax, for PrivateUse1
     Operator(
         name="aten::amax",
         arguments=("self", "dim", "keepdim"),
@@ -199,7 +198,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/reductions.yaml:25: aten::amin, for PrivateUse1
+    # numpy/reductions.yaml:24: aten::amin, for PrivateUse1
     Operator(
         name="aten::amin",
         arguments=("self", "dim", "keepdim"),
@@ -210,7 +209,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/reductions.yaml:26: aten::aminmax, for PrivateUse1
+    # numpy/reductions.yaml:25: aten::aminmax, for PrivateUse1
     Operator(
         name="aten::aminmax",
         arguments=("self", "dim", "keepdim"),
@@ -221,7 +220,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/reductions.yaml:27: aten::_aminmax, for PrivateUse1
+    # numpy/reductions.yaml:26: aten::_aminmax, for PrivateUse1
     Operator(
         name="aten::_aminmax",
         arguments=("self",),
@@ -230,7 +229,7 @@ OPERATORS: tuple[Operator, ...] = (
             Expression(_device_functions._aminmax),
         ),
     ),
-    # numpy/reductions.yaml:29: aten::_aminmax.dim, for PrivateUse1
+    # numpy/reductions.yaml:28: aten::_aminmax.dim, for PrivateUse1
     Operator(
         name="aten::_aminmax.dim",
         arguments=("self", "dim", "keepdim"),
@@ -239,7 +238,7 @@ OPERATORS: tuple[Operator, ...] = (
             Expression(_device_functions._aminmax_dim),
         ),
     ),
-    # numpy/reductions.yaml:31: aten::argmax, for PrivateUse1
+    # numpy/reductions.yaml:30: aten::argmax, for PrivateUse1
     Operator(
         name="aten::argmax",
         arguments=("self", "dim", "keepdim"),
@@ -250,7 +249,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/reductions.yaml:32: aten::argmin, for PrivateUse1
+    # numpy/reductions.yaml:31: aten::argmin, for PrivateUse1
     Operator(
         name="aten::argmin",
         arguments=("self", "dim", "keepdim"),
@@ -261,7 +260,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/reductions.yaml:34: aten::all, for PrivateUse1
+    # numpy/reductions.yaml:33: aten::all, for PrivateUse1
     Operator(
         name="aten::all",
         arguments=("self",),
@@ -272,7 +271,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/reductions.yaml:35: aten::any, for PrivateUse1
+    # numpy/reductions.yaml:34: aten::any, for PrivateUse1
     Operator(
         name="aten::any",
         arguments=("self",),
@@ -283,7 +282,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/reductions.yaml:36: aten::all.dim, for PrivateUse1
+    # numpy/reductions.yaml:35: aten::all.dim, for PrivateUse1
     Operator(
         name="aten::all.dim",
         arguments=("self", "dim", "keepdim"),
@@ -294,7 +293,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/reductions.yaml:37: aten::any.dim, for PrivateUse1
+    # numpy/reductions.yaml:36: aten::any.dim, for PrivateUse1
     Operator(
         name="aten::any.dim",
         arguments=("self", "dim", "keepdim"),
@@ -305,7 +304,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/reductions.yaml:38: aten::all.dims, for PrivateUse1
+    # numpy/reductions.yaml:37: aten::all.dims, for PrivateUse1
     Operator(
         name="aten::all.dims",
         arguments=("self", "dim", "keepdim"),
@@ -316,7 +315,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/reductions.yaml:39: aten::any.dims, for PrivateUse1
+    # numpy/reductions.yaml:38: aten::any.dims, for PrivateUse1
     Operator(
         name="aten::any.dims",
         arguments=("self", "dim", "keepdim"),
@@ -327,7 +326,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/reductions.yaml:41: aten::linalg_vector_norm, for PrivateUse1
+    # numpy/reductions.yaml:40: aten::linalg_vector_norm, for PrivateUse1
     Operator(
         name="aten::linalg_vector_norm",
         arguments=("self", "ord", "dim", "keepdim", "dtype"),
@@ -338,7 +337,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/reductions.yaml:42: aten::linalg__powsum, for PrivateUse1
+    # numpy/reductions.yaml:41: aten::linalg__powsum, for PrivateUse1
     Operator(
         name="aten::linalg__powsum",
         arguments=("self", "ord", "dim", "keepdim", "dtype"),
@@ -348,7 +347,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/reductions.yaml:43: aten::norm.ScalarOpt_dim, for PrivateUse1
+    # numpy/reductions.yaml:42: aten::norm.ScalarOpt_dim, for PrivateUse1
     Operator(
         name="aten::norm.ScalarOpt_dim",
         arguments=("self", "p", "dim", "keepdim"),
@@ -359,7 +358,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/reductions.yaml:44: aten::norm.ScalarOpt_dim_dtype, for PrivateUse1
+    # numpy/reductions.yaml:43: aten::norm.ScalarOpt_dim_dtype, for PrivateUse1
     Operator(
         name="aten::norm.ScalarOpt_dim_dtype",
         arguments=("self", "p", "dim", "keepdim", "dtype"),
@@ -370,7 +369,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/reductions.yaml:45: aten::renorm, for PrivateUse1
+    # numpy/reductions.yaml:44: aten::renorm, for PrivateUse1
     Operator(
         name="aten::renorm",
         arguments=("self", "p", "dim", "maxnorm"),
@@ -382,7 +381,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/reductions.yaml:47: aten::cumsum, for PrivateUse1
+    # numpy/reductions.yaml:46: aten::cumsum, for PrivateUse1
     Operator(
         name="aten::cumsum",
         arguments=("self", "dim", "dtype"),
@@ -394,7 +393,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/reductions.yaml:48: aten::cumprod, for PrivateUse1
+    # numpy/reductions.yaml:47: aten::cumprod, for PrivateUse1
     Operator(
         name="aten::cumprod",
         arguments=("self", "dim", "dtype"),
@@ -406,7 +405,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/reductions.yaml:49: aten::_logcumsumexp, for PrivateUse1
+    # numpy/reductions.yaml:48: aten::_logcumsumexp, for PrivateUse1
     Operator(
         name="aten::_logcumsumexp",
         arguments=("self", "dim"),
@@ -417,7 +416,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/reductions.yaml:50: aten::_cummax_helper, for PrivateUse1
+    # numpy/reductions.yaml:49: aten::_cummax_helper, for PrivateUse1
     Operator(
         name="aten::_cummax_helper",
         arguments=("self", "values", "indices", "dim"),
@@ -427,7 +426,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/reductions.yaml:51: aten::_cummin_helper, for PrivateUse1
+    # numpy/reductions.yaml:50: aten::_cummin_helper, for PrivateUse1
     Operator(
         name="aten::_cummin_helper",
         arguments=("self", "values", "indices", "dim"),
@@ -437,7 +436,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/reductions.yaml:53: aten::segment_reduce, for PrivateUse1
+    # numpy/reductions.yaml:52: aten::segment_reduce, for PrivateUse1
     Operator(
         name="aten::segment_reduce",
         arguments=("data", "reduce", "lengths", "indices", "offsets", "axis", "unsafe", "initial"),
@@ -447,7 +446,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/reductions.yaml:54: aten::_segment_reduce_backward, for PrivateUse1
+    # numpy/reductions.yaml:53: aten::_segment_reduce_backward, for PrivateUse1
     Operator(
         name="aten::_segment_reduce_backward",
         arguments=("grad", "output", "data", "reduce", "lengths", "offsets", "axis", "initial"),

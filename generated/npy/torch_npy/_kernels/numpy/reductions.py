@@ -22,46 +22,35 @@ def sum_(
 
 
 def nansum(
-    x: Array, dim: Axes | None, keepdim: bool, dtype: DType | None, *, result_dtype: DType | None
+    x: Array, dim: Axes | None, keepdim: bool, dtype: DType | None, *, result_dtype: DType
 ) -> Array:
     if x.dtype.kind in "fc":
-        if dtype is None and result_dtype is not None and result_dtype.kind in "biu":
+        if dtype is None and result_dtype.kind in "biu":
             raise NotImplementedError(f"nansum of floats is not implemented for {result_dtype}")
         x = np.where(np.isnan(x), 0, x)
-    return total(_accumulated(x, dtype or result_dtype), reduced_axes(x, dim), keepdim)
+    return sum_(x, dim, keepdim, dtype, result_dtype=result_dtype)
 
 
 def mean(
     x: Array, dim: Axes | None, keepdim: bool, dtype: DType | None, *, result_dtype: DType
 ) -> Array:
-    if result_dtype.kind in "biu":
-        raise RuntimeError(f"mean(): the result can't be cast to the output type {result_dtype}")
     axes = reduced_axes(x, dim)
     return total(converted(x, widened(result_dtype)), axes) / extent(x, axes)
 
 
-def prod(x: Array, dtype: DType | None) -> Array:
-    x = _accumulated(x, dtype)
-    return np.multiply.reduce(x, None, x.dtype)
+def prod(x: Array, dtype: DType | None, *, result_dtype: DType) -> Array:
+    return prod_dim(x, None, False, dtype, result_dtype=result_dtype)
 
 
 def prod_dim(
-    x: Array, dim: int, keepdim: bool, dtype: DType | None, *, result_dtype: DType
+    x: Array, dim: int | None, keepdim: bool, dtype: DType | None, *, result_dtype: DType
 ) -> Array:
     x = converted(x, dtype or widened(result_dtype))
     return np.multiply.reduce(x, dim, x.dtype)
 
 
-def trace(x: Array) -> Array:
-    if x.ndim != 2:
-        raise RuntimeError(f"trace: expected a matrix, but got tensor with dim {x.ndim}")
-    return total(_accumulated(x.diagonal(), None), (0,))
-
-
-def _accumulated(x: Array, dtype: DType | None) -> Array:
-    if dtype is not None:
-        return converted(x, dtype)
-    return x.astype(np.int64, copy=False) if x.dtype.kind in "biu" else x
+def trace(x: Array, *, result_dtype: DType) -> Array:
+    return sum_(x.diagonal(), None, False, None, result_dtype=result_dtype)
 
 
 def var_mean(
@@ -80,8 +69,7 @@ def var_mean(
     deviations = x.astype(np.promote_types(x.dtype, np.float64))
     centre = total(deviations, axes, keepdim=True) / count
     deviations -= centre
-    variance = sum_of_squares(deviations, axes, keepdim) / max(freedom, 0)
-    return variance, centre.reshape(variance.shape)
+    return sum_of_squares(deviations, axes) / max(freedom, 0), centre
 
 
 def std_mean(
@@ -112,21 +100,11 @@ def aminmax(x: Array, dim: int | None, keepdim: bool) -> tuple[Array, Array]:
 
 
 def max_(x: Array) -> Array:
-    _check_has_elements("max", x)
     return np.maximum.reduce(x, None)
 
 
 def min_(x: Array) -> Array:
-    _check_has_elements("min", x)
     return np.minimum.reduce(x, None)
-
-
-def _check_has_elements(name: str, x: Array) -> None:
-    if not x.size:
-        raise RuntimeError(
-            f"{name}(): Expected reduction dim to be specified for input.numel() == 0. "
-            "Specify the reduction dim with the 'dim' argument."
-        )
 
 
 def max_dim(x: Array, dim: int, keepdim: bool) -> tuple[Array, Array]:
@@ -157,7 +135,5 @@ def count_nonzero(x: Array, dim: Axes) -> Array:
 
 
 def hash_tensor(x: Array, dim: Axes, keepdim: bool, mode: int) -> Array:
-    if mode != 0:
-        raise RuntimeError(f"Unknown hash_tensor mode: {mode}")
     bits = x.astype(np.float64 if x.dtype.kind == "f" else np.int64).view(np.uint64)
     return np.bitwise_xor.reduce(bits, reduced_axes(x, dim))

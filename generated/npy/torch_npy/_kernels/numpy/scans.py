@@ -4,7 +4,7 @@
 
 import numpy as np
 
-from ._axes import positions, wrap_dim
+from ._axes import positions
 from ._conversion import converted
 from ._types import Array, DType
 
@@ -18,14 +18,13 @@ def cumprod(x: Array, dim: int, dtype: DType | None, *, result_dtype: DType) -> 
 
 
 def logcumsumexp(x: Array, dim: int) -> Array:
-    axis = wrap_dim(dim, x.ndim)
     if x.dtype.kind != "c":
-        return _scan(np.logaddexp, x, axis).reshape(x.shape)
+        return _scan(np.logaddexp, x, dim)
     result = np.array(x, np.complex128, ndmin=1)
-    steps = np.moveaxis(result, axis, 0)
+    steps = np.moveaxis(result, dim, 0)
     for step in range(1, len(steps)):
         steps[step] = _complex_logaddexp(steps[step], steps[step - 1])
-    return result.reshape(x.shape)
+    return result
 
 
 def cummax(x: Array, values: Array, indices: Array, dim: int) -> None:

@@ -7,7 +7,7 @@ Each kernel copies `x` to `out`, which costs nothing when the operator runs in p
 
 import numpy as np
 
-from ._axes import along, wrap_dim
+from ._axes import along
 from ._indices import (
     add_rows,
     check_bounds,
@@ -101,27 +101,14 @@ def index_copy(x: Array, dim: int, index: Array, source: Array, *, out: Array) -
 
 
 def index_fill(x: Array, dim: int, index: Array, value: Scalar, *, out: Array) -> None:
-    if index.dtype != np.int64:
-        raise IndexError("index_fill_(): Expected dtype int64 for index.")
-    if isinstance(value, complex) and x.dtype.kind != "c":
-        raise RuntimeError(
-            "index_fill_(): Converting complex Scalar to non-complex type is not supported"
-        )
-    if index.ndim > 1:
-        raise RuntimeError("Index has to be a vector/scalar")
-    axis = wrap_dim(dim, x.ndim)
     np.copyto(out, x)
     out = np.atleast_1d(out)
+    axis = dim % out.ndim
     check_bounds(index, axis, out.shape[axis], IndexError, from_end=True)
     out[along(axis, index)] = convert(value, x.dtype)
 
 
 def index_fill_tensor(x: Array, dim: int, index: Array, value: Array, *, out: Array) -> None:
-    if value.ndim:
-        raise RuntimeError(
-            "index_fill_ only supports a 0-dimensional value tensor, but got tensor with "
-            f"{value.ndim} dimension(s)."
-        )
     index_fill(x, dim, index, value.item(), out=out)
 
 
