@@ -34,7 +34,6 @@ _SCALED_RTOL = {
 _MOST_AMPLIFICATION = 100
 # A product, a quotient or a sum of like signs amplifies an error in its operands no more than this.
 _WITHOUT_CANCELLATION = 4
-_ROUNDINGS_BETWEEN_STEPS = 16
 
 
 def usual_tolerance(dtype: torch.dtype) -> Tolerance:
@@ -60,8 +59,8 @@ class Comparison:
     """Whether values on the host are a right outcome of one call.
 
     `run` and `operands` are those of `Reference`. `defining` reduces an outcome to what every right
-    one has in common. A `chain` is a forward and a backward pass together, which round the values
-    that they hand on. `rtol` replaces both limits of Note [Two limits] with a scaled one.
+    one has in common. Of Note [Two limits], only the fine one holds for a `chain`, which is a
+    forward and a backward pass together, and only the scaled one if its `rtol` is given.
     """
 
     def __init__(
@@ -155,8 +154,6 @@ class Comparison:
         rounding = _Rounding(self._reference, name, expected, dtype, self._elementwise)
         fine, scaled = limits.around(rounded)
         fine, scaled = fine + rounding.of_the_cpu(), scaled + rounding.in_the_formula()
-        if self._chain:
-            scaled = scaled + rounding.between_steps()
         wrong &= _misses(actual, rounded, self._lesser(fine, scaled))
         # This takes several more calls, so it comes last.
         if wrong.any():
@@ -165,6 +162,9 @@ class Comparison:
         return _describe(wrong, actual, expected, bound, rounded)
 
     def _lesser(self, fine: Tensor, scaled: Tensor) -> Tensor:
+        # A small gradient may be the difference of two large values that were rounded on the way.
+        if self._chain:
+            return fine
         return scaled.minimum(fine) if self._rtol is None else scaled
 
     def _scaled_rtol(self, dtype: torch.dtype) -> float:
@@ -238,10 +238,6 @@ class _Rounding:
         """Terms may cancel inside a formula, as in 1 + erf(x). The CPU's own error shows that."""
         lost = (self._cpu_error - self._eps * self._size).clamp(min=0).max()
         return (4 * lost).clamp(max=max(self._most, 4 * self._eps * self._scale))
-
-    def between_steps(self) -> float:
-        """As in tanh's gradient 1 - y * y, where a small result comes from a rounded y near 1."""
-        return _ROUNDINGS_BETWEEN_STEPS * self._eps * self._scale
 
     @functools.cached_property
     def of_the_operands(self) -> Tensor:
