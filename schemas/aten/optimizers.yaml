@@ -1,5 +1,7 @@
 # Fused optimizer steps, and the loss scaling of mixed-precision training.
 ops:
+  # These return nothing. Their lists are left to the kernel to check: a schedule gives a new `lr` at
+  # each step, so no answer about a call could be remembered.
   _fused_adam: {meta: none}
   _fused_adam.tensor_lr: {meta: none}
   _fused_adamw: {meta: none}
@@ -8,5 +10,6 @@ ops:
   _fused_sgd.tensor_lr: {meta: none}
   _fused_adagrad: {meta: none}
   _fused_adagrad.tensor_lr: {meta: none}
-  _amp_foreach_non_finite_check_and_unscale: {meta: none}
-  _amp_update_scale: {meta: none}
+
+  _amp_foreach_non_finite_check_and_unscale: {check: optimizers.check_unscale, meta: none}
+  _amp_update_scale: {check: optimizers.check_update_scale, meta: none}

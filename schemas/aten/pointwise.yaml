@@ -1,20 +1,48 @@
 # Arithmetic, elementary functions, comparisons, logic and selection.
+#
+# A pointwise result has the shape of the broadcast operands, so a dtype completes its contract.
+# PyTorch's meta functions would add nothing to that but their slow first call.
+#
+# The kernel is left to check that `alpha`, `value`, `weight`, the number of a fill and the bounds
+# of a clamp fit the dtype. A training loop passes new ones at each step, so no answer about them
+# could be remembered.
 ops:
-  rsub.Tensor: {pointwise: true, meta: none}
-  floor_divide: {pointwise: true, meta: none}
-  remainder.Scalar_Tensor: {meta: none}
-  abs: {meta: none}
+  # Arithmetic
+  rsub.Tensor: &promoted
+    pointwise: true
+    meta: none
+    output: {dtype: 'torch.result_type(self, other)'}
+  floor_divide: *promoted
+  remainder.Scalar_Tensor: *promoted
+  pow.Tensor_Scalar: {check: pointwise.check_exponent}
+
+  # Signs and the parts of a number
+  abs: {check: pointwise.check_abs, meta: none, output: {dtype: self.dtype.to_real()}}
   # A step of float32 is lost when the result is rounded back to a half type.
   nextafter: {widen: false}
   frexp.Tensor:
     pointwise: false
+    meta: none
     output: [{like: self}, {like: self, dtype: int32}]
     out_dtype: exact
+  angle: {promote: float, meta: none, output: {dtype: 'torch.result_type(self, 1.0).to_real()'}}
+  conj_physical: {meta: none, output: {dtype: self}, out_dtype: exact}
+  complex:
+    pointwise: true
+    same_dtype: [real, imag]
+    check: pointwise.check_parts
     meta: none
-  angle: {promote: float, meta: none}
-  conj_physical: {out_dtype: exact, meta: none}
-  complex: {pointwise: true, same_dtype: [real, imag], out_dtype: exact, meta: none}
-  polar: {pointwise: true, same_dtype: [abs, angle], out_dtype: exact, meta: none}
+    output: {dtype: real.dtype.to_complex()}
+    out_dtype: exact
+  polar:
+    pointwise: true
+    same_dtype: [abs, angle]
+    check: pointwise.check_parts
+    meta: none
+    output: {dtype: abs.dtype.to_complex()}
+    out_dtype: exact
+
+  # Comparisons
   eq.Tensor: {compares: true}
   eq.Scalar: {compares: true}
   ne.Tensor: {compares: true}
@@ -27,23 +55,42 @@ ops:
   gt.Scalar: {compares: true}
   ge.Tensor: {compares: true}
   ge.Scalar: {compares: true}
-  isnan: {output: {dtype: bool}, meta: none}
+  isnan: {meta: none, output: {dtype: bool}}
   equal: {pointwise: false, promote: common, meta: none}
-  _assert_async: {meta: none}
-  _assert_async.msg: {meta: none}
-  _functional_assert_async.msg: {meta: none}
-  logical_not: {output: {dtype: bool}, meta: none}
-  logical_and: {output: {dtype: bool}, meta: none}
-  logical_or: {output: {dtype: bool}, meta: none}
-  logical_xor: {output: {dtype: bool}, meta: none}
-  __lshift__.Tensor: {meta: none}
-  __lshift__.Scalar: {meta: none}
-  __rshift__.Tensor: {meta: none}
-  __rshift__.Scalar: {meta: none}
-  where.self: {out_dtype: exact, meta: none}
-  nan_to_num: {out_dtype: exact, meta: none}
-  zero: {writes_expanded: true, meta: none}
-  fill.Scalar: {writes_expanded: true, meta: none}
-  fill.Tensor: {pointwise: true, promote: none, writes_expanded: true, meta: none}
-  masked_fill.Scalar: {writes_expanded: true, meta: none}
-  masked_fill.Tensor: {pointwise: true, promote: none, writes_expanded: true, meta: none}
+  _assert_async: {check: pointwise.check_assertion, meta: none}
+  _assert_async.msg: {check: pointwise.check_assertion, meta: none}
+  _functional_assert_async.msg:
+    check: pointwise.check_assertion
+    meta: none
+    output: {like: dep_token}
+
+  # Logic and bits
+  logical_not: {meta: none, output: {dtype: bool}}
+  logical_and: {meta: none, output: {dtype: bool}}
+  logical_or: {meta: none, output: {dtype: bool}}
+  logical_xor: {meta: none, output: {dtype: bool}}
+  __lshift__.Tensor: *promoted
+  __lshift__.Scalar: *promoted
+  __rshift__.Tensor: *promoted
+  __rshift__.Scalar: *promoted
+
+  # Selection
+  where.self: {<<: *promoted, check: pointwise.check_where, out_dtype: exact}
+  nan_to_num: {meta: none, output: {dtype: self}, out_dtype: exact}
+
+  # Filling. A backend has only the in-place forms, whose result is `self`.
+  zero: {meta: none, writes_expanded: true}
+  fill.Scalar: {meta: none, writes_expanded: true}
+  fill.Tensor:
+    pointwise: true
+    promote: none
+    check: pointwise.check_fill
+    meta: none
+    writes_expanded: true
+  masked_fill.Scalar: {check: pointwise.check_masked_fill, meta: none, writes_expanded: true}
+  masked_fill.Tensor:
+    pointwise: true
+    promote: none
+    check: pointwise.check_masked_fill
+    meta: none
+    writes_expanded: true

@@ -35,7 +35,7 @@ ops:
   glu_jvp: {kernel: activations.glu_jvp, dtypes: [floating]}
   glu_backward_jvp: {kernel: activations.glu_backward_jvp, dtypes: [floating]}
 
-  hardtanh: {kernel: activations.hardtanh, inplace_safe: true, dtypes: [floating, integer]}
+  hardtanh: {kernel: selection.clamp, inplace_safe: true, dtypes: [floating, integer]}
   hardtanh_backward: {kernel: activations.hardtanh_backward, dtypes: [floating]}
   hardsigmoid: {expr: '(self + 3).clip(0, 6) / 6', dtypes: [floating]}
   hardsigmoid_backward: {kernel: activations.hardsigmoid_backward, dtypes: [floating]}

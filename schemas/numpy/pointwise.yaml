@@ -91,7 +91,6 @@ ops:
   gt.Scalar: {expr: 'np.greater(self, other, out=out)', dtypes: [floating, integer, bool]}
   ge.Tensor: {expr: 'np.greater_equal(self, other, out=out)', dtypes: [floating, integer, bool]}
   ge.Scalar: {expr: 'np.greater_equal(self, other, out=out)', dtypes: [floating, integer, bool]}
-  # Unstructured, so only a rule can give a boolean `out` to a kernel that replaces this one.
   isnan: {expr: np.isnan(self)}
   isposinf: {expr: self == np.inf}
   isneginf: {expr: self == -np.inf}
@@ -127,7 +126,7 @@ ops:
   clamp_min.Tensor: {expr: 'np.maximum(self, min)', dtypes: [floating, integer, bool]}
   clamp_max: {kernel: selection.clamp_max, inplace_safe: true}
   clamp_max.Tensor: {expr: 'np.minimum(self, max)', dtypes: [floating, integer, bool]}
-  where.self: {kernel: selection.where, widen: false}
+  where.self: {expr: 'np.where(condition, self, other)', widen: false}
   heaviside: {expr: 'np.where(self == 0, values, self > 0)'}
   nan_to_num: {kernel: selection.nan_to_num, widen: false}
 

@@ -2,7 +2,7 @@
 schema_version: 1
 
 ops:
-  fake_quantize_per_tensor_affine_cachemask: {kernel: quantization.per_tensor, dtypes: [floating]}
+  fake_quantize_per_tensor_affine_cachemask: {kernel: quantization.quantize, dtypes: [floating]}
   _fake_quantize_per_tensor_affine_cachemask_tensor_qparams:
     kernel: quantization.per_tensor_if_enabled
     dtypes: [floating]

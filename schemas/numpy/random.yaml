@@ -6,7 +6,7 @@ ops:
   random: {kernel: sampling.random, widen: false, dtypes: [floating, integer, bool]}
   random.to: {kernel: sampling.random_below, widen: false, dtypes: [floating, integer, bool]}
   random.from: {kernel: sampling.random_between, widen: false, dtypes: [floating, integer, bool]}
-  randperm.generator: {kernel: sampling.randperm, dtypes: [floating, integer]}
+  randperm.generator: {expr: generator.permutation(n), dtypes: [floating, integer]}
   multinomial: {kernel: sampling.multinomial, dtypes: [floating]}
 
   bernoulli: {kernel: sampling.bernoulli, dtypes: [floating]}

@@ -124,6 +124,11 @@ def test_a_value_that_does_not_fit_is_refused(dtype, value):
     assert_both_refuse("without overflow", torch.masked_fill, x, x == 0, value)
 
 
+@pytest.mark.parametrize("function", [torch.clamp_max, torch.pow, lambda x, n: F.hardtanh(x, 0, n)])
+def test_a_number_beyond_float16_is_refused_although_kernels_work_in_float32(function):
+    assert_both_refuse("without overflow", function, torch.ones(2, dtype=torch.float16), 1e6)
+
+
 def cpu_takes_a_wide_bound():
     with contextlib.suppress(RuntimeError):
         torch.zeros(1, dtype=torch.int8).clamp_max(1000)

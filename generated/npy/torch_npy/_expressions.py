@@ -11,7 +11,7 @@
 import numpy as np
 import scipy
 
-from .kernel_types import Array, Scalar
+from .kernel_types import Array, Generator, Scalar
 
 
 def mul_Tensor(self: Array, other: Array, *, out: Array) -> Array:
@@ -306,6 +306,10 @@ def clamp_max_Tensor(self: Array, max: Array) -> Array:
     return np.minimum(self, max)
 
 
+def where_self(condition: Array, self: Array, other: Array) -> Array:
+    return np.where(condition, self, other)
+
+
 def heaviside(self: Array, values: Array) -> Array:
     return np.where(self == 0, values, self > 0)
 
@@ -440,6 +444,10 @@ def eye(n: int) -> Array:
 
 def eye_m(n: int, m: int) -> Array:
     return np.eye(n, m, dtype=np.bool_)
+
+
+def randperm_generator(n: int, generator: Generator) -> Array:
+    return generator.permutation(n)
 
 
 def argmax(self: Array, dim: int | None, keepdim: bool) -> Array:

@@ -12,7 +12,7 @@ from ._numbers import Scalar, require_fit
 def arange(start: Scalar, end: Scalar, step: Scalar, *, out: Tensor) -> Tensor:
     _check_range(start, end, step)
     if out.dtype != torch.int64:
-        return _row((end - start) / step, out.dtype)
+        return _row((float(end) - float(start)) / step, out.dtype)
     # Counted in integers, because float64 cannot tell large ones apart.
     require(abs(step) >= 1, f"step must be nonzero, but {step} is zero as an integer")
     return _row(-((int(start) - int(end)) // int(step)), out.dtype)

@@ -9,7 +9,7 @@ from .selection import clamp
 
 
 def relu(x: Array, *, out: Array) -> None:
-    clamp(x, 0, None, out=out)
+    clamp(x, 0, None, out=out, result_dtype=x.dtype)
 
 
 def add_relu(x: Array, y: Array | Scalar, alpha: Scalar) -> Array:
@@ -47,17 +47,8 @@ def _slopes(x: Array, slope: Array | Scalar) -> Array:
 def rrelu_with_noise(
     x: Array, noise: Array, lower: Scalar, upper: Scalar, training: bool, generator: Generator
 ) -> Array:
-    if noise.shape != x.shape:
-        raise RuntimeError(
-            "noise tensor shape must match self tensor shape. "
-            f"Got self.shape = {list(x.shape)} noise.shape = {list(noise.shape)}"
-        )
     if not training:
         return x * _slopes(x, (lower + upper) / 2)
-    if lower > upper:
-        raise RuntimeError(
-            f"Lower bound should be less than or equal to the upper bound, got {lower} > {upper}"
-        )
     noise[...] = np.where(x <= 0, generator.uniform(lower, upper, x.shape), 1)
     return x * noise
 
@@ -129,45 +120,31 @@ def log_sigmoid_backward(grad: Array, x: Array, buffer: Array) -> Array:
 
 
 def glu(x: Array, dim: int) -> Array:
-    value, gate = _halves(x, dim)
+    value, gate = np.split(x, 2, dim)
     return value * _sigmoid(gate)
 
 
 def glu_backward(grad: Array, x: Array, dim: int) -> Array:
-    value, gate = _halves(x, dim)
+    value, gate = np.split(x, 2, dim)
     opening = _sigmoid(gate)
     return np.concatenate([grad * opening, grad * value * opening * (1 - opening)], dim)
 
 
 def glu_jvp(result: Array, x: Array, dx: Array, dim: int) -> Array:
-    opening = _sigmoid(_halves(x, dim)[1])
-    dvalue, dgate = _halves(dx, dim)
+    opening = _sigmoid(np.split(x, 2, dim)[1])
+    dvalue, dgate = np.split(dx, 2, dim)
     return dvalue * opening + result * dgate * (1 - opening)
 
 
 def glu_backward_jvp(
     grad_x: Array, grad: Array, x: Array, dgrad: Array, dx: Array, dim: int
 ) -> Array:
-    (value, gate), (dvalue, dgate) = _halves(x, dim), _halves(dx, dim)
+    (value, gate), (dvalue, dgate) = np.split(x, 2, dim), np.split(dx, 2, dim)
     opening = _sigmoid(gate)
     slope = opening * (1 - opening)
     by_value = dgrad * opening + grad * slope * dgate
     by_gate = slope * (dgrad * value + grad * (dvalue + value * (1 - 2 * opening) * dgate))
     return np.concatenate([by_value, by_gate], dim)
-
-
-def _halves(x: Array, dim: int) -> list[Array]:
-    if x.shape[dim] % 2:
-        raise RuntimeError(
-            f"Halving dimension must be even, but dimension {dim} is size {x.shape[dim]}"
-        )
-    return np.split(x, 2, dim)
-
-
-def hardtanh(x: Array, low: Scalar, high: Scalar, *, out: Array) -> None:
-    if x.dtype.kind == "u" and min(int(low), int(high)) < 0:
-        raise RuntimeError("cannot do hardtanh on an unsigned type with negative limits")
-    clamp(x, low, high, out=out)
 
 
 def hardtanh_backward(grad: Array, x: Array, low: Scalar, high: Scalar, *, out: Array) -> None:

@@ -132,7 +132,6 @@ def _descents(
 
 
 def check_and_unscale(grads: list[Array], found_inf: Array, inv_scale: Array) -> None:
-    _check_single(np.float32, found_inf=found_inf, inv_scale=inv_scale)
     for grad in grads:
         if not np.isfinite(grad).all():
             found_inf.fill(1)
@@ -142,8 +141,6 @@ def check_and_unscale(grads: list[Array], found_inf: Array, inv_scale: Array) ->
 def update_scale(
     scale: Array, streak: Array, found_inf: Array, growth: float, backoff: float, interval: int
 ) -> None:
-    _check_single(np.float32, current_scale=scale, found_inf=found_inf)
-    _check_single(np.int32, growth_tracker=streak)
     if found_inf.item():
         scale.fill(scale.item() * backoff)
         streak.fill(0)
@@ -153,9 +150,3 @@ def update_scale(
         streak.fill(0)
     else:
         streak += 1
-
-
-def _check_single(dtype: type[np.generic], **tensors: Array) -> None:
-    for name, tensor in tensors.items():
-        if tensor.size != 1 or tensor.dtype != dtype:
-            raise RuntimeError(f"{name} must be a 1-element {dtype.__name__} tensor.")

@@ -5,32 +5,30 @@ import numpy as np
 from ._types import Array
 
 
-def per_tensor(x: Array, scale: float, zero_point: int, low: int, high: int) -> tuple[Array, Array]:
-    _check_levels(zero_point, low, high)
-    return _quantize(x, scale, zero_point, low, high)
+def quantize(
+    x: Array, scale: Array | float, zero_point: Array | int, low: int, high: int
+) -> tuple[Array, Array]:
+    # PyTorch multiplies by a float32 reciprocal, which decides the ties.
+    level = np.rint(x * (1 / np.asarray(scale, np.float32))) + zero_point
+    return _dequantize(level, scale, zero_point, low, high)
 
 
 def per_tensor_if_enabled(
     x: Array, scale: Array, zero_point: Array, enabled: Array, low: int, high: int
 ) -> tuple[Array, Array]:
-    _check_levels(low, low, high)
     if not enabled.item():
         return x, np.ones(x.shape, np.bool_)
-    return _quantize(x, scale.item(), int(zero_point.item()), low, high)
+    return quantize(x, scale.item(), int(zero_point.item()), low, high)
 
 
 def per_channel(
     x: Array, scale: Array, zero_point: Array, axis: int, low: int, high: int
 ) -> tuple[Array, Array]:
-    if scale.dtype != np.float32:
-        raise RuntimeError(f"Scale must be Float or BFloat16, found {scale.dtype}")
-    if zero_point.dtype not in (np.int32, np.float32):
-        raise RuntimeError(f"Zero-point must be Int32, Float or Half, found {zero_point.dtype}")
     scale, zero_point = _along(axis, x, scale, zero_point)
     if zero_point.dtype.kind != "f":
-        _check_levels(zero_point, low, high)
-        return _quantize(x, scale, zero_point.astype(x.dtype), low, high)
-    _check_levels(low, low, high)
+        if np.any((zero_point < low) | (zero_point > high)):
+            raise RuntimeError("`zero_point` must be between `quant_min` and `quant_max`.")
+        return quantize(x, scale, zero_point.astype(x.dtype), low, high)
     return _quantize_shifted(x, scale, zero_point, low, high)
 
 
@@ -38,7 +36,7 @@ def learnable_per_tensor(
     x: Array, scale: Array, zero_point: Array, low: int, high: int, grad_factor: float
 ) -> Array:
     zero = int(_nearest_level(zero_point, low, high).flat[0])
-    return per_tensor(x, scale.flat[0], zero, low, high)[0]
+    return quantize(x, scale.flat[0], zero, low, high)[0]
 
 
 def learnable_per_channel(
@@ -73,14 +71,6 @@ def learnable_per_channel_backward(
     return by_x, grad_factor * by_scale.sum(others), grad_factor * by_zero.sum(others)
 
 
-def _quantize(
-    x: Array, scale: Array | float, zero_point: Array | int, low: int, high: int
-) -> tuple[Array, Array]:
-    # PyTorch multiplies by a float32 reciprocal, which decides the ties.
-    level = np.rint(x * (1 / np.asarray(scale, np.float32))) + zero_point
-    return _dequantize(level, scale, zero_point, low, high)
-
-
 def _quantize_shifted(
     x: Array, scale: Array, zero_point: Array, low: int, high: int
 ) -> tuple[Array, Array]:
@@ -100,8 +90,6 @@ def _gradients(
     grad: Array, x: Array, scale: Array, zero_point: Array, low: int, high: int
 ) -> tuple[Array, Array, Array]:
     """The straight-through gradients for the input, the scale and the zero point, not summed."""
-    if not low <= 0 <= high:
-        raise RuntimeError("the quantization range from `quant_min` to `quant_max` must include 0")
     value, inside = _quantize_shifted(x, scale, zero_point, low, high)
     by_scale = grad * np.where(inside, value - x, value) / scale
     return grad * inside, by_scale, np.where(inside, 0, -grad * scale)
@@ -111,21 +99,7 @@ def _nearest_level(zero_point: Array, low: int, high: int) -> Array:
     return np.rint(zero_point).clip(low, high)
 
 
-def _check_levels(zero_point: Array | int, low: int, high: int) -> None:
-    if low > high:
-        raise RuntimeError("`quant_min` should be less than or equal to `quant_max`.")
-    if np.any((zero_point < low) | (zero_point > high)):
-        raise RuntimeError("`zero_point` must be between `quant_min` and `quant_max`.")
-
-
 def _along(axis: int, x: Array, scale: Array, zero_point: Array) -> tuple[Array, Array]:
     """Shape the parameters of each channel so that they broadcast against `x`."""
-    if not 0 <= axis < x.ndim:
-        raise RuntimeError("`axis` must be between 0 and number of dimensions of input")
-    if not scale.shape == zero_point.shape == (x.shape[axis],):
-        raise RuntimeError(
-            f"scale and zero-point must be 1-D tensors of length {x.shape[axis]}, "
-            f"but have shapes {list(scale.shape)} and {list(zero_point.shape)}"
-        )
     shape = (-1,) + (1,) * (x.ndim - axis - 1)
     return scale.reshape(shape), zero_point.reshape(shape)

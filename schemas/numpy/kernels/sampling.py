@@ -1,4 +1,4 @@
-"""Uniform numbers, and random choices: permutations, categories, coin flips and dropout."""
+"""Uniform numbers, and random choices: categories, coin flips and dropout."""
 
 import numpy as np
 
@@ -10,13 +10,6 @@ from .elementary import from_parts
 def uniform(x: Array, low: float, high: float, generator: Generator) -> Array:
     if x.dtype.kind == "c":
         return from_parts(*(uniform(part, low, high, generator) for part in (x.real, x.imag)))
-    _check_bounds(x.dtype, {"from": low, "to": high})
-    if low > high:
-        raise RuntimeError(
-            f"uniform_ expects to return a [from, to) range, but found from={low:g} > to={high:g}"
-        )
-    if high - low > limits(x.dtype)[1]:
-        raise RuntimeError(f"uniform_ expects to-from to fit {x.dtype}, but found {high - low:g}")
     drawn = generator.random(x.shape, np.float64 if x.dtype == np.float64 else np.float32)
     drawn *= high - low
     drawn += low
@@ -39,23 +32,11 @@ def random_between(x: Array, low: int, high: int | None, generator: Generator) -
         return generator.integers(low, 2**63, x.shape)
     if high is None:
         high = min(_largest_exact_integer(x.dtype) + 1, 2**63)
-    if low >= high:
-        raise RuntimeError(
-            f"random_ expects 'from' to be less than 'to', but got from={low} >= to={high}"
-        )
-    _check_bounds(x.dtype, {"from": low, "to - 1": high - 1})
     if x.dtype.kind not in "biu":
         low, high = _round_up(low, x.dtype), 1 - _round_up(1 - high, x.dtype)
         if low >= high:
             raise RuntimeError(f"random_ found no {x.dtype} value between 'from' and 'to'")
     return generator.integers(low, high, x.shape)
-
-
-def _check_bounds(dtype: DType, bounds: dict[str, float]) -> None:
-    least, greatest = limits(dtype)
-    for name, bound in bounds.items():
-        if not least <= bound <= greatest:
-            raise RuntimeError(f"{name} is out of bounds for {dtype}")
 
 
 def _largest_exact_integer(dtype: DType) -> int:
@@ -68,16 +49,8 @@ def _round_up(value: int, dtype: DType) -> int:
     return -(-value // spacing) * spacing
 
 
-def randperm(n: int, generator: Generator, *, result_dtype: DType) -> Array:
-    if n < 0:
-        raise RuntimeError(f"n must be non-negative, got {n}")
-    if n > (most := _largest_exact_integer(result_dtype) + 1):
-        raise RuntimeError(f"n cannot be greater than {most} for {result_dtype}")
-    return generator.permutation(n)
-
-
 def multinomial(weights: Array, count: int, replacement: bool, generator: Generator) -> Array:
-    _check_multinomial(weights, count, replacement)
+    _check_weights(weights)
     if not replacement:
         # Each category is a clock that rings at its own rate, and is drawn when it rings.
         times = np.log(generator.standard_exponential(weights.shape)) - np.log(weights)
@@ -93,17 +66,7 @@ def multinomial(weights: Array, count: int, replacement: bool, generator: Genera
     return result
 
 
-def _check_multinomial(weights: Array, count: int, replacement: bool) -> None:
-    if weights.ndim not in (1, 2):
-        raise RuntimeError("prob_dist must be 1 or 2 dim")
-    if count <= 0:
-        raise RuntimeError("cannot sample n_sample <= 0 samples")
-    if count > weights.shape[-1] and not replacement:
-        raise RuntimeError(
-            "cannot sample n_sample > prob_dist.size(-1) samples without replacement"
-        )
-    if weights.shape[-1] > 2**24:
-        raise RuntimeError("number of categories cannot exceed 2^24")
+def _check_weights(weights: Array) -> None:
     if not ((weights >= 0) & (weights < np.inf)).all():
         raise RuntimeError("probability tensor contains either `inf`, `nan` or element < 0")
     if not weights.any(axis=-1).all():
@@ -115,16 +78,12 @@ def bernoulli(p: Array, generator: Generator) -> Array:
 
 
 def bernoulli_tensor(x: Array, p: Array, generator: Generator) -> Array:
-    if p.dtype.kind != "f":
-        raise NotImplementedError(f"bernoulli_ expects floating probabilities, not {p.dtype}")
     if not ((p >= 0) & (p <= 1)).all():
         raise RuntimeError("bernoulli_ expects all elements of p to be in [0, 1]")
     return generator.random(x.shape) < p
 
 
 def bernoulli_scalar(x: Array, p: float, generator: Generator) -> Array:
-    if not 0 <= p <= 1:
-        raise RuntimeError(f"bernoulli_ expects p to be in [0, 1], but got p={p:g}")
     return generator.random(x.shape) < p
 
 
@@ -135,8 +94,6 @@ def dropout(
     if train is False:
         result[...], keep[...] = x, True
         return
-    if not 0 <= p <= 1:
-        raise RuntimeError(f"dropout probability has to be between 0 and 1, but got {p:g}")
     # Each 64-bit draw decides two elements, and drawing is most of the cost.
     drawn = generator.integers(2**64, size=(x.size + 1) // 2, dtype=np.uint64).view(np.uint32)
     np.greater_equal(drawn[: x.size].reshape(x.shape), round(p * 2**32), keep)

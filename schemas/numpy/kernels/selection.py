@@ -1,27 +1,29 @@
-"""Operators that choose among values or write given ones: clamp, where, fill, and assertions."""
+"""Operators that choose among values or write given ones: clamp, fill, and assertions."""
 
 import numpy as np
 
 from ._scalars import convert, limits
-from ._types import Array, Scalar
+from ._types import Array, DType, Scalar
 
 
-def clamp(x: Array, low: Scalar | None, high: Scalar | None, *, out: Array) -> None:
+def clamp(
+    x: Array, low: Scalar | None, high: Scalar | None, *, out: Array, result_dtype: DType
+) -> None:
     if x.dtype.kind == "b":
         raise NotImplementedError("clamping to a scalar is not implemented for bool")
     # With both bounds, NumPy's clip is twice as fast as its maximum, and keeps a negative zero.
     least, greatest = (-np.inf, np.inf) if x.dtype.kind == "f" else limits(x.dtype)
-    low = least if low is None else convert(low, x.dtype)
-    high = greatest if high is None else convert(high, x.dtype)
+    low = least if low is None else convert(low, result_dtype)
+    high = greatest if high is None else convert(high, result_dtype)
     x.clip(low, high, out=out)
 
 
-def clamp_min(x: Array, low: Scalar, *, out: Array) -> None:
-    clamp(x, low, None, out=out)
+def clamp_min(x: Array, low: Scalar, *, out: Array, result_dtype: DType) -> None:
+    clamp(x, low, None, out=out, result_dtype=result_dtype)
 
 
-def clamp_max(x: Array, high: Scalar, *, out: Array) -> None:
-    clamp(x, None, high, out=out)
+def clamp_max(x: Array, high: Scalar, *, out: Array, result_dtype: DType) -> None:
+    clamp(x, None, high, out=out, result_dtype=result_dtype)
 
 
 def clamp_between(x: Array, low: Array | None, high: Array | None, *, out: Array) -> None:
@@ -29,15 +31,6 @@ def clamp_between(x: Array, low: Array | None, high: Array | None, *, out: Array
         x = np.maximum(x, low, out=out)
     if high is not None:
         np.minimum(x, high, out=out)
-
-
-def where(condition: Array, x: Array, y: Array) -> Array:
-    if condition.dtype not in (np.bool_, np.uint8):
-        raise RuntimeError(
-            "where expected condition to be a boolean tensor, "
-            f"but got a tensor with dtype {condition.dtype}"
-        )
-    return np.where(condition, x, y)
 
 
 def nan_to_num(x: Array, nan: float | None, posinf: float | None, neginf: float | None) -> Array:
@@ -60,30 +53,16 @@ def fill(x: Array, value: Scalar, *, out: Array) -> None:
 
 
 def fill_from_tensor(x: Array, value: Array, *, out: Array) -> None:
-    if value.ndim:
-        raise RuntimeError(
-            "fill_ only supports 0-dimension value tensor "
-            f"but got tensor with {value.ndim} dimensions."
-        )
     np.copyto(out, value if out.dtype.kind in "bc" else value.real, casting="unsafe")
 
 
 def masked_fill(x: Array, mask: Array, value: Scalar, *, out: Array) -> None:
-    if mask.dtype != np.bool_:
-        raise RuntimeError(
-            f"masked_fill_ only supports boolean masks, but got mask with dtype {mask.dtype}"
-        )
     filler = np.asarray(convert(value, out.dtype), out.dtype)
     np.copyto(out, x)
     np.copyto(out, filler, where=mask)
 
 
 def masked_fill_from_tensor(x: Array, mask: Array, value: Array, *, out: Array) -> None:
-    if value.ndim:
-        raise RuntimeError(
-            "masked_fill_ only supports a 0-dimensional value tensor, "
-            f"but got tensor with {value.ndim} dimension(s)."
-        )
     masked_fill(x, mask, value.item(), out=out)
 
 
@@ -92,9 +71,6 @@ def assert_nonzero(x: Array) -> None:
 
 
 def assert_with_message(x: Array, message: str) -> None:
-    if x.size != 1:
-        amount = "more than one value" if x.size else "no values"
-        raise RuntimeError(f"Boolean value of Tensor with {amount} is ambiguous")
     if not x.item():
         raise RuntimeError(message or "Assertion is failed")
 

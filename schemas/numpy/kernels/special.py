@@ -28,8 +28,6 @@ def lgamma(x: Array) -> Array:
 
 
 def mvlgamma(x: Array, p: int) -> Array:
-    if p < 1:
-        raise RuntimeError("p has to be greater than or equal to 1")
     terms = lgamma(x[..., None] - np.arange(p, dtype=x.dtype) / 2)
     return terms.sum(axis=-1) + p * (p - 1) * math.log(math.pi) / 4
 

@@ -8,74 +8,246 @@
 # mypy: disable-error-code="arg-type, call-overload, func-returns-value, index, operator"
 # mypy: disable-error-code="return-value, union-attr"
 
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from .._runtime.ops import outputs as _rules
 from .._runtime.ops.contract import Contract
+from .rules import activations
+
+
+def relu_output(self: Tensor) -> tuple[Any, ...]:
+    return (
+        _rules.Output(dtype=self.dtype),
+    )
+
+
+def _add_relu_Tensor_output(self: Tensor, other: Tensor, alpha: Any) -> tuple[Any, ...]:
+    return (
+        _rules.Output(dtype=torch.result_type(self, other)),
+    )
+
+
+def _add_relu_Scalar_output(self: Tensor, other: Any, alpha: Any) -> tuple[Any, ...]:
+    return (
+        _rules.Output(dtype=torch.result_type(self, other)),
+    )
+
+
+def _prelu_kernel_output(self: Tensor, weight: Tensor) -> tuple[Any, ...]:
+    return (
+        _rules.Output(dtype=self.dtype),
+    )
+
+
+def _prelu_kernel_backward_output(
+    grad_output: Tensor,
+    self: Tensor,
+    weight: Tensor,
+) -> tuple[Any, ...]:
+    return (
+        _rules.Output(dtype=self.dtype),
+        _rules.Output(dtype=weight.dtype),
+    )
+
+
+def rrelu_with_noise_output(
+    self: Tensor,
+    noise: Tensor,
+    lower: Any,
+    upper: Any,
+    training: bool,
+    generator: torch.Generator | None,
+) -> tuple[Any, ...]:
+    return (
+        _rules.Output(shape=self.shape, dtype=self.dtype),
+    )
+
+
+def mish_backward_output(grad_output: Tensor, self: Tensor) -> tuple[Any, ...]:
+    return (
+        _rules.Output(dtype=self.dtype),
+    )
+
+
+def log_sigmoid_forward_output(self: Tensor) -> tuple[Any, ...]:
+    return (
+        _rules.Output(shape=self.shape, dtype=self.dtype),
+        _rules.Output(shape=self.shape, dtype=self.dtype),
+    )
+
+
+def log_sigmoid_backward_output(
+    grad_output: Tensor,
+    self: Tensor,
+    buffer: Tensor,
+) -> tuple[Any, ...]:
+    return (
+        _rules.Output(dtype=self.dtype),
+    )
+
+
+def glu_backward_output(grad_output: Tensor, self: Tensor, dim: int) -> tuple[Any, ...]:
+    return (
+        _rules.Output(shape=self.shape, dtype=self.dtype),
+    )
+
+
+def glu_jvp_output(glu: Tensor, x: Tensor, dx: Tensor, dim: int) -> tuple[Any, ...]:
+    return (
+        _rules.Output(shape=glu.shape, dtype=glu.dtype),
+    )
+
+
+def glu_backward_jvp_output(
+    grad_x: Tensor,
+    grad_glu: Tensor,
+    x: Tensor,
+    dgrad_glu: Tensor,
+    dx: Tensor,
+    dim: int,
+) -> tuple[Any, ...]:
+    return (
+        _rules.Output(
+            shape=x.shape,
+            dtype=torch.promote_types(torch.result_type(grad_glu, x), torch.result_type(dgrad_glu, dx)),
+        ),
+    )
+
+
+def hardtanh_output(self: Tensor, min_val: Any, max_val: Any) -> tuple[Any, ...]:
+    return (
+        _rules.Output(dtype=self.dtype),
+    )
+
+
+def hardtanh_backward_output(
+    grad_output: Tensor,
+    self: Tensor,
+    min_val: Any,
+    max_val: Any,
+) -> tuple[Any, ...]:
+    return (
+        _rules.Output(dtype=torch.result_type(grad_output, self)),
+    )
+
+
+def hardswish_output(self: Tensor) -> tuple[Any, ...]:
+    return (
+        _rules.Output(dtype=self.dtype),
+    )
+
+
+def hardswish_backward_output(grad_output: Tensor, self: Tensor) -> tuple[Any, ...]:
+    return (
+        _rules.Output(dtype=torch.result_type(grad_output, self)),
+    )
+
 
 CONTRACTS = (
-    Contract(  # aten/activations.yaml:3
+    Contract(  # aten/activations.yaml:6
         ("aten::relu", "aten::relu_", "aten::relu.out"),
-        uses_pytorch_meta=False,
-    ),
-    Contract(  # aten/activations.yaml:4
-        ("aten::_add_relu.Tensor", "aten::_add_relu_.Tensor", "aten::_add_relu.out"),
-        uses_pytorch_meta=False,
-    ),
-    Contract(  # aten/activations.yaml:5
-        ("aten::_add_relu.Scalar", "aten::_add_relu_.Scalar", "aten::_add_relu.Scalar_out"),
+        output=relu_output,
         uses_pytorch_meta=False,
     ),
     Contract(  # aten/activations.yaml:7
+        ("aten::_add_relu.Tensor", "aten::_add_relu_.Tensor", "aten::_add_relu.out"),
+        output=_add_relu_Tensor_output,
+        uses_pytorch_meta=False,
+    ),
+    Contract(  # aten/activations.yaml:8
+        ("aten::_add_relu.Scalar", "aten::_add_relu_.Scalar", "aten::_add_relu.Scalar_out"),
+        output=_add_relu_Scalar_output,
+        uses_pytorch_meta=False,
+    ),
+    Contract(  # aten/activations.yaml:9
+        ("aten::threshold", "aten::threshold_", "aten::threshold.out"),
+        check=activations.check_threshold,
+    ),
+    Contract(  # aten/activations.yaml:11
         ("aten::_prelu_kernel",),
+        output=_prelu_kernel_output,
         uses_pytorch_meta=False,
         same_dtype=("self", "weight"),
     ),
-    Contract(  # aten/activations.yaml:8
+    Contract(  # aten/activations.yaml:12
         ("aten::_prelu_kernel_backward",),
+        output=_prelu_kernel_backward_output,
         uses_pytorch_meta=False,
         same_dtype=("grad_output", "self", "weight"),
     ),
-    Contract(  # aten/activations.yaml:9
+    Contract(  # aten/activations.yaml:17
         ("aten::rrelu_with_noise_functional", "aten::rrelu_with_noise", "aten::rrelu_with_noise_", "aten::rrelu_with_noise.out"),
+        check=activations.check_rrelu,
+        output=rrelu_with_noise_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/activations.yaml:11
+    Contract(  # aten/activations.yaml:23
+        ("aten::gelu", "aten::gelu_", "aten::gelu.out"),
+        check=activations.check_gelu,
+    ),
+    Contract(  # aten/activations.yaml:24
+        ("aten::gelu_backward", "aten::gelu_backward.grad_input"),
+        check=activations.check_gelu_backward,
+    ),
+    Contract(  # aten/activations.yaml:26
         ("aten::mish_backward",),
+        check=activations.check_mish_backward,
+        output=mish_backward_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/activations.yaml:13
+    Contract(  # aten/activations.yaml:32
         ("aten::log_sigmoid_forward", "aten::log_sigmoid_forward.output"),
+        output=log_sigmoid_forward_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/activations.yaml:14
+    Contract(  # aten/activations.yaml:33
         ("aten::log_sigmoid_backward", "aten::log_sigmoid_backward.grad_input"),
-        uses_pytorch_meta=False,
-    ),
-    Contract(  # aten/activations.yaml:15
-        ("aten::glu_backward", "aten::glu_backward.grad_input"),
+        output=log_sigmoid_backward_output,
         uses_pytorch_meta=False,
         same_dtype=("grad_output", "self"),
     ),
-    Contract(  # aten/activations.yaml:16
+    Contract(  # aten/activations.yaml:39
+        ("aten::glu_backward", "aten::glu_backward.grad_input"),
+        check=activations.check_glu_backward,
+        output=glu_backward_output,
+        uses_pytorch_meta=False,
+        same_dtype=("grad_output", "self"),
+    ),
+    Contract(  # aten/activations.yaml:44
         ("aten::glu_jvp", "aten::glu_jvp.out"),
+        check=activations.check_glu_jvp,
+        output=glu_jvp_output,
         uses_pytorch_meta=False,
+        same_dtype=("glu", "x", "dx"),
     ),
-    Contract(  # aten/activations.yaml:17
+    Contract(  # aten/activations.yaml:49
         ("aten::glu_backward_jvp", "aten::glu_backward_jvp.out"),
+        check=activations.check_glu_backward_jvp,
+        output=glu_backward_jvp_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/activations.yaml:18
+    Contract(  # aten/activations.yaml:56
         ("aten::hardtanh", "aten::hardtanh_", "aten::hardtanh.out"),
+        check=activations.check_hardtanh,
+        output=hardtanh_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/activations.yaml:19
+    Contract(  # aten/activations.yaml:57
         ("aten::hardtanh_backward", "aten::hardtanh_backward.grad_input"),
+        output=hardtanh_backward_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/activations.yaml:21
+    Contract(  # aten/activations.yaml:62
         ("aten::hardswish", "aten::hardswish_", "aten::hardswish.out"),
+        output=hardswish_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/activations.yaml:22
+    Contract(  # aten/activations.yaml:63
         ("aten::hardswish_backward", "aten::hardswish_backward.out"),
+        output=hardswish_backward_output,
         uses_pytorch_meta=False,
     ),
 )

@@ -9,46 +9,49 @@
 # mypy: disable-error-code="return-value, union-attr"
 
 from .._runtime.ops.contract import Contract
+from .rules import optimizers
 
 CONTRACTS = (
-    Contract(  # aten/optimizers.yaml:3
+    Contract(  # aten/optimizers.yaml:5
         ("aten::_fused_adam", "aten::_fused_adam_", "aten::_fused_adam.out"),
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/optimizers.yaml:4
+    Contract(  # aten/optimizers.yaml:6
         ("aten::_fused_adam.tensor_lr", "aten::_fused_adam_.tensor_lr", "aten::_fused_adam.tensor_lr_out"),
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/optimizers.yaml:5
+    Contract(  # aten/optimizers.yaml:7
         ("aten::_fused_adamw", "aten::_fused_adamw_", "aten::_fused_adamw.out"),
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/optimizers.yaml:6
+    Contract(  # aten/optimizers.yaml:8
         ("aten::_fused_adamw.tensor_lr", "aten::_fused_adamw_.tensor_lr", "aten::_fused_adamw.tensor_lr_out"),
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/optimizers.yaml:7
+    Contract(  # aten/optimizers.yaml:9
         ("aten::_fused_sgd", "aten::_fused_sgd_", "aten::_fused_sgd.out"),
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/optimizers.yaml:8
+    Contract(  # aten/optimizers.yaml:10
         ("aten::_fused_sgd.tensor_lr", "aten::_fused_sgd_.tensor_lr", "aten::_fused_sgd.tensor_lr_out"),
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/optimizers.yaml:9
+    Contract(  # aten/optimizers.yaml:11
         ("aten::_fused_adagrad", "aten::_fused_adagrad_", "aten::_fused_adagrad.out"),
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/optimizers.yaml:10
+    Contract(  # aten/optimizers.yaml:12
         ("aten::_fused_adagrad.tensor_lr", "aten::_fused_adagrad_.tensor_lr", "aten::_fused_adagrad.tensor_lr_out"),
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/optimizers.yaml:11
+    Contract(  # aten/optimizers.yaml:14
         ("aten::_amp_foreach_non_finite_check_and_unscale", "aten::_amp_foreach_non_finite_check_and_unscale_", "aten::_amp_foreach_non_finite_check_and_unscale.out"),
+        check=optimizers.check_unscale,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/optimizers.yaml:12
+    Contract(  # aten/optimizers.yaml:15
         ("aten::_amp_update_scale", "aten::_amp_update_scale_", "aten::_amp_update_scale.out"),
+        check=optimizers.check_update_scale,
         uses_pytorch_meta=False,
     ),
 )

@@ -15,6 +15,31 @@ from torch import Tensor
 
 from .._runtime.ops import outputs as _rules
 from .._runtime.ops.contract import Contract
+from .rules import pointwise
+
+
+def rsub_Tensor_output(self: Tensor, other: Tensor, alpha: Any) -> tuple[Any, ...]:
+    return (
+        _rules.Output(dtype=torch.result_type(self, other)),
+    )
+
+
+def floor_divide_output(self: Tensor, other: Tensor) -> tuple[Any, ...]:
+    return (
+        _rules.Output(dtype=torch.result_type(self, other)),
+    )
+
+
+def remainder_Scalar_Tensor_output(self: Any, other: Tensor) -> tuple[Any, ...]:
+    return (
+        _rules.Output(dtype=torch.result_type(self, other)),
+    )
+
+
+def abs__output(self: Tensor) -> tuple[Any, ...]:
+    return (
+        _rules.Output(dtype=self.dtype.to_real()),
+    )
 
 
 def frexp_Tensor_output(self: Tensor) -> tuple[Any, ...]:
@@ -24,9 +49,43 @@ def frexp_Tensor_output(self: Tensor) -> tuple[Any, ...]:
     )
 
 
+def angle_output(self: Tensor) -> tuple[Any, ...]:
+    return (
+        _rules.Output(dtype=torch.result_type(self, 1.0).to_real()),
+    )
+
+
+def conj_physical_output(self: Tensor) -> tuple[Any, ...]:
+    return (
+        _rules.Output(dtype=self.dtype),
+    )
+
+
+def complex__output(real: Tensor, imag: Tensor) -> tuple[Any, ...]:
+    return (
+        _rules.Output(dtype=real.dtype.to_complex()),
+    )
+
+
+def polar_output(abs: Tensor, angle: Tensor) -> tuple[Any, ...]:
+    return (
+        _rules.Output(dtype=abs.dtype.to_complex()),
+    )
+
+
 def isnan_output(self: Tensor) -> tuple[Any, ...]:
     return (
         _rules.Output(dtype=torch.bool),
+    )
+
+
+def _functional_assert_async_msg_output(
+    self: Tensor,
+    assert_msg: str,
+    dep_token: Tensor,
+) -> tuple[Any, ...]:
+    return (
+        _rules.like(dep_token),
     )
 
 
@@ -54,181 +113,251 @@ def logical_xor_output(self: Tensor, other: Tensor) -> tuple[Any, ...]:
     )
 
 
+def __lshift___Tensor_output(self: Tensor, other: Tensor) -> tuple[Any, ...]:
+    return (
+        _rules.Output(dtype=torch.result_type(self, other)),
+    )
+
+
+def __lshift___Scalar_output(self: Tensor, other: Any) -> tuple[Any, ...]:
+    return (
+        _rules.Output(dtype=torch.result_type(self, other)),
+    )
+
+
+def __rshift___Tensor_output(self: Tensor, other: Tensor) -> tuple[Any, ...]:
+    return (
+        _rules.Output(dtype=torch.result_type(self, other)),
+    )
+
+
+def __rshift___Scalar_output(self: Tensor, other: Any) -> tuple[Any, ...]:
+    return (
+        _rules.Output(dtype=torch.result_type(self, other)),
+    )
+
+
+def where_self_output(condition: Tensor, self: Tensor, other: Tensor) -> tuple[Any, ...]:
+    return (
+        _rules.Output(dtype=torch.result_type(self, other)),
+    )
+
+
+def nan_to_num_output(
+    self: Tensor,
+    nan: float | None,
+    posinf: float | None,
+    neginf: float | None,
+) -> tuple[Any, ...]:
+    return (
+        _rules.Output(dtype=self.dtype),
+    )
+
+
 CONTRACTS = (
-    Contract(  # aten/pointwise.yaml:3
+    Contract(  # aten/pointwise.yaml:11
         ("aten::rsub.Tensor", "aten::rsub.Tensor_out"),
+        output=rsub_Tensor_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/pointwise.yaml:4
+    Contract(  # aten/pointwise.yaml:15
         ("aten::floor_divide", "aten::floor_divide_.Tensor", "aten::floor_divide.out"),
+        output=floor_divide_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/pointwise.yaml:5
+    Contract(  # aten/pointwise.yaml:16
         ("aten::remainder.Scalar_Tensor", "aten::remainder.Scalar_Tensor_out"),
+        output=remainder_Scalar_Tensor_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/pointwise.yaml:6
+    Contract(  # aten/pointwise.yaml:17
+        ("aten::pow.Tensor_Scalar", "aten::pow_.Scalar", "aten::pow.Tensor_Scalar_out"),
+        check=pointwise.check_exponent,
+    ),
+    Contract(  # aten/pointwise.yaml:20
         ("aten::abs", "aten::abs_", "aten::abs.out"),
+        check=pointwise.check_abs,
+        output=abs__output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/pointwise.yaml:9
+    Contract(  # aten/pointwise.yaml:23
         ("aten::frexp.Tensor", "aten::frexp.Tensor_out"),
         output=frexp_Tensor_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/pointwise.yaml:14
+    Contract(  # aten/pointwise.yaml:28
         ("aten::angle", "aten::angle.out"),
+        output=angle_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/pointwise.yaml:15
+    Contract(  # aten/pointwise.yaml:29
         ("aten::conj_physical", "aten::conj_physical_", "aten::conj_physical.out"),
+        output=conj_physical_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/pointwise.yaml:16
+    Contract(  # aten/pointwise.yaml:30
         ("aten::complex", "aten::complex.out"),
+        check=pointwise.check_parts,
+        output=complex__output,
         uses_pytorch_meta=False,
         same_dtype=("real", "imag"),
     ),
-    Contract(  # aten/pointwise.yaml:17
+    Contract(  # aten/pointwise.yaml:37
         ("aten::polar", "aten::polar.out"),
+        check=pointwise.check_parts,
+        output=polar_output,
         uses_pytorch_meta=False,
         same_dtype=("abs", "angle"),
     ),
-    Contract(  # aten/pointwise.yaml:18
+    Contract(  # aten/pointwise.yaml:46
         ("aten::eq.Tensor", "aten::eq_.Tensor", "aten::eq.Tensor_out"),
         compares=True,
     ),
-    Contract(  # aten/pointwise.yaml:19
+    Contract(  # aten/pointwise.yaml:47
         ("aten::eq.Scalar", "aten::eq_.Scalar", "aten::eq.Scalar_out"),
         compares=True,
     ),
-    Contract(  # aten/pointwise.yaml:20
+    Contract(  # aten/pointwise.yaml:48
         ("aten::ne.Tensor", "aten::ne_.Tensor", "aten::ne.Tensor_out"),
         compares=True,
     ),
-    Contract(  # aten/pointwise.yaml:21
+    Contract(  # aten/pointwise.yaml:49
         ("aten::ne.Scalar", "aten::ne_.Scalar", "aten::ne.Scalar_out"),
         compares=True,
     ),
-    Contract(  # aten/pointwise.yaml:22
+    Contract(  # aten/pointwise.yaml:50
         ("aten::lt.Tensor", "aten::lt_.Tensor", "aten::lt.Tensor_out"),
         compares=True,
     ),
-    Contract(  # aten/pointwise.yaml:23
+    Contract(  # aten/pointwise.yaml:51
         ("aten::lt.Scalar", "aten::lt_.Scalar", "aten::lt.Scalar_out"),
         compares=True,
     ),
-    Contract(  # aten/pointwise.yaml:24
+    Contract(  # aten/pointwise.yaml:52
         ("aten::le.Tensor", "aten::le_.Tensor", "aten::le.Tensor_out"),
         compares=True,
     ),
-    Contract(  # aten/pointwise.yaml:25
+    Contract(  # aten/pointwise.yaml:53
         ("aten::le.Scalar", "aten::le_.Scalar", "aten::le.Scalar_out"),
         compares=True,
     ),
-    Contract(  # aten/pointwise.yaml:26
+    Contract(  # aten/pointwise.yaml:54
         ("aten::gt.Tensor", "aten::gt_.Tensor", "aten::gt.Tensor_out"),
         compares=True,
     ),
-    Contract(  # aten/pointwise.yaml:27
+    Contract(  # aten/pointwise.yaml:55
         ("aten::gt.Scalar", "aten::gt_.Scalar", "aten::gt.Scalar_out"),
         compares=True,
     ),
-    Contract(  # aten/pointwise.yaml:28
+    Contract(  # aten/pointwise.yaml:56
         ("aten::ge.Tensor", "aten::ge_.Tensor", "aten::ge.Tensor_out"),
         compares=True,
     ),
-    Contract(  # aten/pointwise.yaml:29
+    Contract(  # aten/pointwise.yaml:57
         ("aten::ge.Scalar", "aten::ge_.Scalar", "aten::ge.Scalar_out"),
         compares=True,
     ),
-    Contract(  # aten/pointwise.yaml:30
+    Contract(  # aten/pointwise.yaml:58
         ("aten::isnan", "aten::isnan.out"),
         output=isnan_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/pointwise.yaml:31
+    Contract(  # aten/pointwise.yaml:59
         ("aten::equal",),
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/pointwise.yaml:32
+    Contract(  # aten/pointwise.yaml:60
         ("aten::_assert_async",),
+        check=pointwise.check_assertion,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/pointwise.yaml:33
+    Contract(  # aten/pointwise.yaml:61
         ("aten::_assert_async.msg",),
+        check=pointwise.check_assertion,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/pointwise.yaml:34
+    Contract(  # aten/pointwise.yaml:62
         ("aten::_functional_assert_async.msg",),
+        check=pointwise.check_assertion,
+        output=_functional_assert_async_msg_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/pointwise.yaml:35
+    Contract(  # aten/pointwise.yaml:68
         ("aten::logical_not", "aten::logical_not_", "aten::logical_not.out"),
         output=logical_not_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/pointwise.yaml:36
+    Contract(  # aten/pointwise.yaml:69
         ("aten::logical_and", "aten::logical_and_", "aten::logical_and.out"),
         output=logical_and_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/pointwise.yaml:37
+    Contract(  # aten/pointwise.yaml:70
         ("aten::logical_or", "aten::logical_or_", "aten::logical_or.out"),
         output=logical_or_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/pointwise.yaml:38
+    Contract(  # aten/pointwise.yaml:71
         ("aten::logical_xor", "aten::logical_xor_", "aten::logical_xor.out"),
         output=logical_xor_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/pointwise.yaml:39
+    Contract(  # aten/pointwise.yaml:72
         ("aten::__lshift__.Tensor", "aten::__ilshift__.Tensor", "aten::__lshift__.Tensor_out"),
+        output=__lshift___Tensor_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/pointwise.yaml:40
+    Contract(  # aten/pointwise.yaml:73
         ("aten::__lshift__.Scalar", "aten::__ilshift__.Scalar", "aten::__lshift__.Scalar_out"),
+        output=__lshift___Scalar_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/pointwise.yaml:41
+    Contract(  # aten/pointwise.yaml:74
         ("aten::__rshift__.Tensor", "aten::__irshift__.Tensor", "aten::__rshift__.Tensor_out"),
+        output=__rshift___Tensor_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/pointwise.yaml:42
+    Contract(  # aten/pointwise.yaml:75
         ("aten::__rshift__.Scalar", "aten::__irshift__.Scalar", "aten::__rshift__.Scalar_out"),
+        output=__rshift___Scalar_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/pointwise.yaml:43
+    Contract(  # aten/pointwise.yaml:78
         ("aten::where.self", "aten::where.self_out"),
+        check=pointwise.check_where,
+        output=where_self_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/pointwise.yaml:44
+    Contract(  # aten/pointwise.yaml:79
         ("aten::nan_to_num", "aten::nan_to_num_", "aten::nan_to_num.out"),
+        output=nan_to_num_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/pointwise.yaml:45
+    Contract(  # aten/pointwise.yaml:82
         ("aten::zero", "aten::zero_", "aten::zero.out"),
         uses_pytorch_meta=False,
         writes_expanded=True,
     ),
-    Contract(  # aten/pointwise.yaml:46
+    Contract(  # aten/pointwise.yaml:83
         ("aten::fill.Scalar", "aten::fill_.Scalar", "aten::fill.Scalar_out"),
         uses_pytorch_meta=False,
         writes_expanded=True,
     ),
-    Contract(  # aten/pointwise.yaml:47
+    Contract(  # aten/pointwise.yaml:84
         ("aten::fill.Tensor", "aten::fill_.Tensor", "aten::fill.Tensor_out"),
+        check=pointwise.check_fill,
         uses_pytorch_meta=False,
         writes_expanded=True,
     ),
-    Contract(  # aten/pointwise.yaml:48
+    Contract(  # aten/pointwise.yaml:90
         ("aten::masked_fill.Scalar", "aten::masked_fill_.Scalar", "aten::masked_fill.Scalar_out"),
+        check=pointwise.check_masked_fill,
         uses_pytorch_meta=False,
         writes_expanded=True,
     ),
-    Contract(  # aten/pointwise.yaml:49
+    Contract(  # aten/pointwise.yaml:91
         ("aten::masked_fill.Tensor", "aten::masked_fill_.Tensor", "aten::masked_fill.Tensor_out"),
+        check=pointwise.check_masked_fill,
         uses_pytorch_meta=False,
         writes_expanded=True,
     ),

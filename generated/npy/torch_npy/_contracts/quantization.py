@@ -15,6 +15,7 @@ from torch import Tensor
 
 from .._runtime.ops import outputs as _rules
 from .._runtime.ops.contract import Contract
+from .rules import quantization
 
 
 def fake_quantize_per_tensor_affine_cachemask_output(
@@ -71,6 +72,22 @@ def _fake_quantize_learnable_per_tensor_affine_output(
     )
 
 
+def _fake_quantize_learnable_per_tensor_affine_backward_output(
+    grad: Tensor,
+    self: Tensor,
+    scale: Tensor,
+    zero_point: Tensor,
+    quant_min: int,
+    quant_max: int,
+    grad_factor: float,
+) -> tuple[Any, ...]:
+    return (
+        _rules.like(self, dtype=torch.promote_types(self.dtype, torch.float32)),
+        _rules.Output(shape=[1], dtype=torch.promote_types(self.dtype, torch.float32)),
+        _rules.Output(shape=[1], dtype=torch.promote_types(self.dtype, torch.float32)),
+    )
+
+
 def _fake_quantize_learnable_per_channel_affine_output(
     self: Tensor,
     scale: Tensor,
@@ -85,38 +102,64 @@ def _fake_quantize_learnable_per_channel_affine_output(
     )
 
 
+def _fake_quantize_learnable_per_channel_affine_backward_output(
+    grad: Tensor,
+    self: Tensor,
+    scale: Tensor,
+    zero_point: Tensor,
+    axis: int,
+    quant_min: int,
+    quant_max: int,
+    grad_factor: float,
+) -> tuple[Any, ...]:
+    return (
+        _rules.like(self, dtype=torch.promote_types(self.dtype, torch.float32)),
+        _rules.like(scale, dtype=torch.promote_types(self.dtype, torch.float32)),
+        _rules.like(zero_point, dtype=torch.promote_types(self.dtype, torch.float32)),
+    )
+
+
 CONTRACTS = (
-    Contract(  # aten/quantization.yaml:3
+    Contract(  # aten/quantization.yaml:5
         ("aten::fake_quantize_per_tensor_affine_cachemask", "aten::fake_quantize_per_tensor_affine_cachemask.out"),
+        check=quantization.check_per_tensor,
         output=fake_quantize_per_tensor_affine_cachemask_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/quantization.yaml:6
+    Contract(  # aten/quantization.yaml:9
         ("aten::_fake_quantize_per_tensor_affine_cachemask_tensor_qparams", "aten::_fake_quantize_per_tensor_affine_cachemask_tensor_qparams.out"),
+        check=quantization.check_per_tensor_if_enabled,
         output=_fake_quantize_per_tensor_affine_cachemask_tensor_qparams_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/quantization.yaml:9
+    Contract(  # aten/quantization.yaml:13
         ("aten::fake_quantize_per_channel_affine_cachemask", "aten::fake_quantize_per_channel_affine_cachemask.out"),
+        check=quantization.check_per_channel,
         output=fake_quantize_per_channel_affine_cachemask_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/quantization.yaml:12
+    Contract(  # aten/quantization.yaml:18
         ("aten::_fake_quantize_learnable_per_tensor_affine", "aten::_fake_quantize_learnable_per_tensor_affine.out"),
+        check=quantization.check_learnable_per_tensor,
         output=_fake_quantize_learnable_per_tensor_affine_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/quantization.yaml:13
+    Contract(  # aten/quantization.yaml:22
         ("aten::_fake_quantize_learnable_per_tensor_affine_backward",),
+        check=quantization.check_per_tensor_backward,
+        output=_fake_quantize_learnable_per_tensor_affine_backward_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/quantization.yaml:14
+    Contract(  # aten/quantization.yaml:29
         ("aten::_fake_quantize_learnable_per_channel_affine", "aten::_fake_quantize_learnable_per_channel_affine.out"),
+        check=quantization.check_learnable_per_channel,
         output=_fake_quantize_learnable_per_channel_affine_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/quantization.yaml:15
+    Contract(  # aten/quantization.yaml:33
         ("aten::_fake_quantize_learnable_per_channel_affine_backward",),
+        check=quantization.check_per_channel_backward,
+        output=_fake_quantize_learnable_per_channel_affine_backward_output,
         uses_pytorch_meta=False,
     ),
 )

@@ -15,6 +15,30 @@ from torch import Tensor
 
 from .._runtime.ops import outputs as _rules
 from .._runtime.ops.contract import Contract
+from .rules import random
+
+
+def randperm_generator_output(n: int, generator: torch.Generator | None) -> tuple[Any, ...]:
+    return (
+        _rules.Output(shape=[n]),
+    )
+
+
+def multinomial_output(
+    self: Tensor,
+    num_samples: int,
+    replacement: bool,
+    generator: torch.Generator | None,
+) -> tuple[Any, ...]:
+    return (
+        _rules.Output(shape=(*self.shape[:-1], num_samples), dtype=torch.int64),
+    )
+
+
+def bernoulli_output(self: Tensor, generator: torch.Generator | None) -> tuple[Any, ...]:
+    return (
+        _rules.Output(shape=self.shape, dtype=self.dtype),
+    )
 
 
 def native_dropout_output(input: Tensor, p: float, train: bool | None) -> tuple[Any, ...]:
@@ -24,108 +48,207 @@ def native_dropout_output(input: Tensor, p: float, train: bool | None) -> tuple[
     )
 
 
+def normal_Tensor_float_output(
+    mean: Tensor,
+    std: float,
+    generator: torch.Generator | None,
+) -> tuple[Any, ...]:
+    return (
+        _rules.Output(shape=mean.shape, dtype=mean.dtype),
+    )
+
+
+def normal_float_Tensor_output(
+    mean: float,
+    std: Tensor,
+    generator: torch.Generator | None,
+) -> tuple[Any, ...]:
+    return (
+        _rules.Output(shape=std.shape, dtype=std.dtype),
+    )
+
+
+def normal_Tensor_Tensor_output(
+    mean: Tensor,
+    std: Tensor,
+    generator: torch.Generator | None,
+) -> tuple[Any, ...]:
+    return (
+        _rules.broadcast(mean, std, dtype=mean.dtype),
+    )
+
+
+def poisson_output(self: Tensor, generator: torch.Generator | None) -> tuple[Any, ...]:
+    return (
+        _rules.Output(shape=self.shape, dtype=self.dtype),
+    )
+
+
+def binomial_output(
+    count: Tensor,
+    prob: Tensor,
+    generator: torch.Generator | None,
+) -> tuple[Any, ...]:
+    return (
+        _rules.broadcast(count, prob),
+    )
+
+
+def _standard_gamma_output(self: Tensor, generator: torch.Generator | None) -> tuple[Any, ...]:
+    return (
+        _rules.Output(shape=self.shape, dtype=self.dtype),
+    )
+
+
+def _standard_gamma_grad_output(self: Tensor, output: Tensor) -> tuple[Any, ...]:
+    return (
+        _rules.broadcast(self, output),
+    )
+
+
+def _sample_dirichlet_output(self: Tensor, generator: torch.Generator | None) -> tuple[Any, ...]:
+    return (
+        _rules.Output(shape=self.shape, dtype=self.dtype),
+    )
+
+
+def _dirichlet_grad_output(x: Tensor, alpha: Tensor, total: Tensor) -> tuple[Any, ...]:
+    return (
+        _rules.broadcast(x, alpha, total),
+    )
+
+
 CONTRACTS = (
-    Contract(  # aten/random.yaml:3
-        ("aten::uniform", "aten::uniform_", "aten::uniform.out"),
-        uses_pytorch_meta=False,
-    ),
-    Contract(  # aten/random.yaml:4
-        ("aten::random", "aten::random_", "aten::random.out"),
-        uses_pytorch_meta=False,
-    ),
-    Contract(  # aten/random.yaml:5
-        ("aten::random.to", "aten::random_.to", "aten::random.to_out"),
-        uses_pytorch_meta=False,
-    ),
-    Contract(  # aten/random.yaml:6
-        ("aten::random.from", "aten::random_.from", "aten::random.from_out"),
-        uses_pytorch_meta=False,
-    ),
     Contract(  # aten/random.yaml:7
-        ("aten::randperm.generator", "aten::randperm.generator_out"),
+        ("aten::uniform", "aten::uniform_", "aten::uniform.out"),
+        check=random.check_uniform,
         uses_pytorch_meta=False,
     ),
     Contract(  # aten/random.yaml:8
-        ("aten::multinomial", "aten::multinomial.out"),
+        ("aten::random", "aten::random_", "aten::random.out"),
         uses_pytorch_meta=False,
     ),
     Contract(  # aten/random.yaml:9
-        ("aten::bernoulli", "aten::bernoulli.out"),
+        ("aten::random.to", "aten::random_.to", "aten::random.to_out"),
+        check=random.check_random_below,
         uses_pytorch_meta=False,
     ),
     Contract(  # aten/random.yaml:10
-        ("aten::bernoulli.p", "aten::bernoulli_.float", "aten::bernoulli.float_out"),
+        ("aten::random.from", "aten::random_.from", "aten::random.from_out"),
+        check=random.check_random_between,
         uses_pytorch_meta=False,
     ),
     Contract(  # aten/random.yaml:11
-        ("aten::bernoulli.Tensor", "aten::bernoulli_.Tensor", "aten::bernoulli.Tensor_out"),
+        ("aten::bernoulli.p", "aten::bernoulli_.float", "aten::bernoulli.float_out"),
+        check=random.check_bernoulli,
         uses_pytorch_meta=False,
     ),
     Contract(  # aten/random.yaml:12
-        ("aten::native_dropout", "aten::native_dropout.out"),
-        output=native_dropout_output,
+        ("aten::bernoulli.Tensor", "aten::bernoulli_.Tensor", "aten::bernoulli.Tensor_out"),
+        check=random.check_bernoulli,
         uses_pytorch_meta=False,
     ),
     Contract(  # aten/random.yaml:13
-        ("aten::native_dropout_backward", "aten::native_dropout_backward.out"),
+        ("aten::normal_functional", "aten::normal_", "aten::normal.out"),
+        check=random.check_normal_like,
         uses_pytorch_meta=False,
     ),
     Contract(  # aten/random.yaml:14
-        ("aten::normal_functional", "aten::normal_", "aten::normal.out"),
+        ("aten::log_normal", "aten::log_normal_", "aten::log_normal.out"),
+        check=random.check_log_normal,
         uses_pytorch_meta=False,
     ),
     Contract(  # aten/random.yaml:15
-        ("aten::normal.Tensor_float", "aten::normal.Tensor_float_out"),
+        ("aten::cauchy", "aten::cauchy_", "aten::cauchy.out"),
+        check=random.check_cauchy,
         uses_pytorch_meta=False,
     ),
     Contract(  # aten/random.yaml:16
-        ("aten::normal.float_Tensor", "aten::normal.float_Tensor_out"),
+        ("aten::exponential", "aten::exponential_", "aten::exponential.out"),
+        check=random.check_exponential,
         uses_pytorch_meta=False,
     ),
     Contract(  # aten/random.yaml:17
-        ("aten::normal.Tensor_Tensor", "aten::normal.Tensor_Tensor_out"),
-        uses_pytorch_meta=False,
-    ),
-    Contract(  # aten/random.yaml:18
-        ("aten::log_normal", "aten::log_normal_", "aten::log_normal.out"),
-        uses_pytorch_meta=False,
-    ),
-    Contract(  # aten/random.yaml:19
-        ("aten::cauchy", "aten::cauchy_", "aten::cauchy.out"),
+        ("aten::geometric", "aten::geometric_", "aten::geometric.out"),
+        check=random.check_geometric,
         uses_pytorch_meta=False,
     ),
     Contract(  # aten/random.yaml:20
-        ("aten::exponential", "aten::exponential_", "aten::exponential.out"),
+        ("aten::randperm.generator", "aten::randperm.generator_out"),
+        check=random.check_randperm,
+        output=randperm_generator_output,
         uses_pytorch_meta=False,
     ),
     Contract(  # aten/random.yaml:21
-        ("aten::geometric", "aten::geometric_", "aten::geometric.out"),
-        uses_pytorch_meta=False,
-    ),
-    Contract(  # aten/random.yaml:22
-        ("aten::poisson", "aten::poisson.out"),
-        uses_pytorch_meta=False,
-    ),
-    Contract(  # aten/random.yaml:23
-        ("aten::binomial", "aten::binomial.out"),
-        uses_pytorch_meta=False,
-        same_dtype=("count", "prob"),
-    ),
-    Contract(  # aten/random.yaml:24
-        ("aten::_standard_gamma", "aten::_standard_gamma.out"),
+        ("aten::multinomial", "aten::multinomial.out"),
+        check=random.check_multinomial,
+        output=multinomial_output,
         uses_pytorch_meta=False,
     ),
     Contract(  # aten/random.yaml:25
-        ("aten::_standard_gamma_grad", "aten::_standard_gamma_grad.out"),
-        uses_pytorch_meta=False,
-        same_dtype=("self", "output"),
-    ),
-    Contract(  # aten/random.yaml:26
-        ("aten::_sample_dirichlet", "aten::_sample_dirichlet.out"),
+        ("aten::bernoulli", "aten::bernoulli.out"),
+        output=bernoulli_output,
         uses_pytorch_meta=False,
     ),
     Contract(  # aten/random.yaml:27
+        ("aten::native_dropout", "aten::native_dropout.out"),
+        check=random.check_dropout,
+        output=native_dropout_output,
+        uses_pytorch_meta=False,
+    ),
+    Contract(  # aten/random.yaml:31
+        ("aten::native_dropout_backward", "aten::native_dropout_backward.out"),
+        meta=random.dropout_backward,
+        uses_pytorch_meta=False,
+    ),
+    Contract(  # aten/random.yaml:34
+        ("aten::normal.Tensor_float", "aten::normal.Tensor_float_out"),
+        check=random.check_normal,
+        output=normal_Tensor_float_output,
+        uses_pytorch_meta=False,
+    ),
+    Contract(  # aten/random.yaml:38
+        ("aten::normal.float_Tensor", "aten::normal.float_Tensor_out"),
+        check=random.check_normal,
+        output=normal_float_Tensor_output,
+        uses_pytorch_meta=False,
+    ),
+    Contract(  # aten/random.yaml:42
+        ("aten::normal.Tensor_Tensor", "aten::normal.Tensor_Tensor_out"),
+        check=random.check_normal,
+        output=normal_Tensor_Tensor_output,
+        uses_pytorch_meta=False,
+    ),
+    Contract(  # aten/random.yaml:46
+        ("aten::poisson", "aten::poisson.out"),
+        output=poisson_output,
+        uses_pytorch_meta=False,
+    ),
+    Contract(  # aten/random.yaml:47
+        ("aten::binomial", "aten::binomial.out"),
+        output=binomial_output,
+        uses_pytorch_meta=False,
+        same_dtype=("count", "prob"),
+    ),
+    Contract(  # aten/random.yaml:48
+        ("aten::_standard_gamma", "aten::_standard_gamma.out"),
+        output=_standard_gamma_output,
+        uses_pytorch_meta=False,
+    ),
+    Contract(  # aten/random.yaml:49
+        ("aten::_standard_gamma_grad", "aten::_standard_gamma_grad.out"),
+        output=_standard_gamma_grad_output,
+        uses_pytorch_meta=False,
+        same_dtype=("self", "output"),
+    ),
+    Contract(  # aten/random.yaml:53
+        ("aten::_sample_dirichlet", "aten::_sample_dirichlet.out"),
+        output=_sample_dirichlet_output,
+        uses_pytorch_meta=False,
+    ),
+    Contract(  # aten/random.yaml:54
         ("aten::_dirichlet_grad", "aten::_dirichlet_grad.out"),
+        output=_dirichlet_grad_output,
         uses_pytorch_meta=False,
         same_dtype=("x", "alpha", "total"),
     ),

@@ -8,15 +8,38 @@
 # mypy: disable-error-code="arg-type, call-overload, func-returns-value, index, operator"
 # mypy: disable-error-code="return-value, union-attr"
 
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from .._runtime.ops import outputs as _rules
 from .._runtime.ops.contract import Contract
+from .rules import special
+
+
+def logit_output(self: Tensor, eps: float | None) -> tuple[Any, ...]:
+    return (
+        _rules.Output(dtype=torch.result_type(self, 1.0)),
+    )
+
+
+def mvlgamma_output(self: Tensor, p: int) -> tuple[Any, ...]:
+    return (
+        _rules.Output(dtype=torch.result_type(self, 1.0)),
+    )
+
 
 CONTRACTS = (
-    Contract(  # aten/special.yaml:3
+    Contract(  # aten/special.yaml:4
         ("aten::logit", "aten::logit_", "aten::logit.out"),
+        output=logit_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/special.yaml:4
+    Contract(  # aten/special.yaml:5
         ("aten::mvlgamma", "aten::mvlgamma_", "aten::mvlgamma.out"),
+        check=special.check_mvlgamma,
+        output=mvlgamma_output,
         uses_pytorch_meta=False,
     ),
 )

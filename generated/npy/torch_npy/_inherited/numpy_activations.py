@@ -8,6 +8,7 @@
 from .. import _expressions
 from .._kernels.numpy import activations as numpy_activations
 from .._kernels.numpy import gelu as numpy_gelu
+from .._kernels.numpy import selection as numpy_selection
 from .._runtime.ops.operator import Operator
 from .._runtime.ops.ways import Cpu, NumpyKernel
 
@@ -430,7 +431,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::hardtanh_",
         out="aten::hardtanh.out",
         ways=(
-            NumpyKernel(numpy_activations.hardtanh, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64"), inplace_safe=True),
+            NumpyKernel(numpy_selection.clamp, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64"), inplace_safe=True),
             Cpu(),
         ),
         pointwise=True,
@@ -497,7 +498,6 @@ OPERATORS: tuple[Operator, ...] = (
         pointwise=True,
         promote="common",
         operands=("self",),
-        out_dtype="cast",
     ),
     # numpy/activations.yaml:43: aten::hardswish_backward, for PrivateUse1
     Operator(

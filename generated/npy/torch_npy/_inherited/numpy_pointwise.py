@@ -1200,7 +1200,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "other"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:95: aten::isnan, for PrivateUse1
+    # numpy/pointwise.yaml:94: aten::isnan, for PrivateUse1
     Operator(
         name="aten::isnan",
         arguments=("self",),
@@ -1213,7 +1213,7 @@ OPERATORS: tuple[Operator, ...] = (
         promote="common",
         operands=("self",),
     ),
-    # numpy/pointwise.yaml:96: aten::isposinf, for PrivateUse1
+    # numpy/pointwise.yaml:95: aten::isposinf, for PrivateUse1
     Operator(
         name="aten::isposinf",
         arguments=("self",),
@@ -1228,7 +1228,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self",),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:97: aten::isneginf, for PrivateUse1
+    # numpy/pointwise.yaml:96: aten::isneginf, for PrivateUse1
     Operator(
         name="aten::isneginf",
         arguments=("self",),
@@ -1243,7 +1243,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self",),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:98: aten::equal, for PrivateUse1
+    # numpy/pointwise.yaml:97: aten::equal, for PrivateUse1
     Operator(
         name="aten::equal",
         arguments=("self", "other"),
@@ -1255,7 +1255,7 @@ OPERATORS: tuple[Operator, ...] = (
         promote="common",
         operands=("self", "other"),
     ),
-    # numpy/pointwise.yaml:99: aten::_assert_async, for PrivateUse1
+    # numpy/pointwise.yaml:98: aten::_assert_async, for PrivateUse1
     Operator(
         name="aten::_assert_async",
         arguments=("self",),
@@ -1265,7 +1265,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/pointwise.yaml:100: aten::_assert_async.msg, for PrivateUse1
+    # numpy/pointwise.yaml:99: aten::_assert_async.msg, for PrivateUse1
     Operator(
         name="aten::_assert_async.msg",
         arguments=("self", "assert_msg"),
@@ -1275,7 +1275,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/pointwise.yaml:101: aten::_functional_assert_async.msg, for PrivateUse1
+    # numpy/pointwise.yaml:100: aten::_functional_assert_async.msg, for PrivateUse1
     Operator(
         name="aten::_functional_assert_async.msg",
         arguments=("self", "assert_msg", "dep_token"),
@@ -1285,7 +1285,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/pointwise.yaml:104: aten::logical_not, for PrivateUse1
+    # numpy/pointwise.yaml:103: aten::logical_not, for PrivateUse1
     Operator(
         name="aten::logical_not",
         arguments=("self",),
@@ -1299,7 +1299,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self",),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:105: aten::logical_and, for PrivateUse1
+    # numpy/pointwise.yaml:104: aten::logical_and, for PrivateUse1
     Operator(
         name="aten::logical_and",
         arguments=("self", "other"),
@@ -1313,7 +1313,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "other"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:106: aten::logical_or, for PrivateUse1
+    # numpy/pointwise.yaml:105: aten::logical_or, for PrivateUse1
     Operator(
         name="aten::logical_or",
         arguments=("self", "other"),
@@ -1327,7 +1327,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "other"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:107: aten::logical_xor, for PrivateUse1
+    # numpy/pointwise.yaml:106: aten::logical_xor, for PrivateUse1
     Operator(
         name="aten::logical_xor",
         arguments=("self", "other"),
@@ -1341,7 +1341,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "other"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:108: aten::bitwise_not, for PrivateUse1
+    # numpy/pointwise.yaml:107: aten::bitwise_not, for PrivateUse1
     Operator(
         name="aten::bitwise_not",
         arguments=("self",),
@@ -1357,7 +1357,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self",),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:109: aten::bitwise_and.Tensor, for PrivateUse1
+    # numpy/pointwise.yaml:108: aten::bitwise_and.Tensor, for PrivateUse1
     Operator(
         name="aten::bitwise_and.Tensor",
         arguments=("self", "other"),
@@ -1373,7 +1373,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "other"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:110: aten::bitwise_or.Tensor, for PrivateUse1
+    # numpy/pointwise.yaml:109: aten::bitwise_or.Tensor, for PrivateUse1
     Operator(
         name="aten::bitwise_or.Tensor",
         arguments=("self", "other"),
@@ -1389,7 +1389,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "other"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:111: aten::bitwise_xor.Tensor, for PrivateUse1
+    # numpy/pointwise.yaml:110: aten::bitwise_xor.Tensor, for PrivateUse1
     Operator(
         name="aten::bitwise_xor.Tensor",
         arguments=("self", "other"),
@@ -1405,7 +1405,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "other"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:112: aten::bitwise_left_shift.Tensor, for PrivateUse1
+    # numpy/pointwise.yaml:111: aten::bitwise_left_shift.Tensor, for PrivateUse1
     Operator(
         name="aten::bitwise_left_shift.Tensor",
         arguments=("self", "other"),
@@ -1421,7 +1421,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "other"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:113: aten::bitwise_right_shift.Tensor, for PrivateUse1
+    # numpy/pointwise.yaml:112: aten::bitwise_right_shift.Tensor, for PrivateUse1
     Operator(
         name="aten::bitwise_right_shift.Tensor",
         arguments=("self", "other"),
@@ -1437,7 +1437,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "other"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:114: aten::__lshift__.Tensor, for PrivateUse1
+    # numpy/pointwise.yaml:113: aten::__lshift__.Tensor, for PrivateUse1
     Operator(
         name="aten::__lshift__.Tensor",
         arguments=("self", "other"),
@@ -1451,7 +1451,7 @@ OPERATORS: tuple[Operator, ...] = (
         promote="common",
         operands=("self", "other"),
     ),
-    # numpy/pointwise.yaml:115: aten::__lshift__.Scalar, for PrivateUse1
+    # numpy/pointwise.yaml:114: aten::__lshift__.Scalar, for PrivateUse1
     Operator(
         name="aten::__lshift__.Scalar",
         arguments=("self", "other"),
@@ -1465,7 +1465,7 @@ OPERATORS: tuple[Operator, ...] = (
         promote="common",
         operands=("self", "other"),
     ),
-    # numpy/pointwise.yaml:116: aten::__rshift__.Tensor, for PrivateUse1
+    # numpy/pointwise.yaml:115: aten::__rshift__.Tensor, for PrivateUse1
     Operator(
         name="aten::__rshift__.Tensor",
         arguments=("self", "other"),
@@ -1479,7 +1479,7 @@ OPERATORS: tuple[Operator, ...] = (
         promote="common",
         operands=("self", "other"),
     ),
-    # numpy/pointwise.yaml:117: aten::__rshift__.Scalar, for PrivateUse1
+    # numpy/pointwise.yaml:116: aten::__rshift__.Scalar, for PrivateUse1
     Operator(
         name="aten::__rshift__.Scalar",
         arguments=("self", "other"),
@@ -1493,7 +1493,7 @@ OPERATORS: tuple[Operator, ...] = (
         promote="common",
         operands=("self", "other"),
     ),
-    # numpy/pointwise.yaml:120: aten::maximum, for PrivateUse1
+    # numpy/pointwise.yaml:119: aten::maximum, for PrivateUse1
     Operator(
         name="aten::maximum",
         arguments=("self", "other"),
@@ -1508,7 +1508,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "other"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:121: aten::minimum, for PrivateUse1
+    # numpy/pointwise.yaml:120: aten::minimum, for PrivateUse1
     Operator(
         name="aten::minimum",
         arguments=("self", "other"),
@@ -1523,7 +1523,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "other"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:122: aten::fmax, for PrivateUse1
+    # numpy/pointwise.yaml:121: aten::fmax, for PrivateUse1
     Operator(
         name="aten::fmax",
         arguments=("self", "other"),
@@ -1538,7 +1538,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "other"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:123: aten::fmin, for PrivateUse1
+    # numpy/pointwise.yaml:122: aten::fmin, for PrivateUse1
     Operator(
         name="aten::fmin",
         arguments=("self", "other"),
@@ -1553,7 +1553,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "other"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:124: aten::clamp, for PrivateUse1
+    # numpy/pointwise.yaml:123: aten::clamp, for PrivateUse1
     Operator(
         name="aten::clamp",
         arguments=("self", "min", "max"),
@@ -1569,7 +1569,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "min", "max"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:125: aten::clamp.Tensor, for PrivateUse1
+    # numpy/pointwise.yaml:124: aten::clamp.Tensor, for PrivateUse1
     Operator(
         name="aten::clamp.Tensor",
         arguments=("self", "min", "max"),
@@ -1585,7 +1585,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "min", "max"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:126: aten::clamp_min, for PrivateUse1
+    # numpy/pointwise.yaml:125: aten::clamp_min, for PrivateUse1
     Operator(
         name="aten::clamp_min",
         arguments=("self", "min"),
@@ -1601,7 +1601,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "min"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:127: aten::clamp_min.Tensor, for PrivateUse1
+    # numpy/pointwise.yaml:126: aten::clamp_min.Tensor, for PrivateUse1
     Operator(
         name="aten::clamp_min.Tensor",
         arguments=("self", "min"),
@@ -1617,7 +1617,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "min"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:128: aten::clamp_max, for PrivateUse1
+    # numpy/pointwise.yaml:127: aten::clamp_max, for PrivateUse1
     Operator(
         name="aten::clamp_max",
         arguments=("self", "max"),
@@ -1633,7 +1633,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "max"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:129: aten::clamp_max.Tensor, for PrivateUse1
+    # numpy/pointwise.yaml:128: aten::clamp_max.Tensor, for PrivateUse1
     Operator(
         name="aten::clamp_max.Tensor",
         arguments=("self", "max"),
@@ -1649,21 +1649,21 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "max"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:130: aten::where.self, for PrivateUse1
+    # numpy/pointwise.yaml:129: aten::where.self, for PrivateUse1
     Operator(
         name="aten::where.self",
         arguments=("condition", "self", "other"),
         functional="aten::where.self",
         out="aten::where.self_out",
         ways=(
-            NumpyKernel(numpy_selection.where, widen=False),
+            NumpyKernel(_expressions.where_self, widen=False),
             Cpu(),
         ),
         pointwise=True,
         promote="common",
         operands=("self", "other"),
     ),
-    # numpy/pointwise.yaml:131: aten::heaviside, for PrivateUse1
+    # numpy/pointwise.yaml:130: aten::heaviside, for PrivateUse1
     Operator(
         name="aten::heaviside",
         arguments=("self", "values"),
@@ -1679,7 +1679,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "values"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:132: aten::nan_to_num, for PrivateUse1
+    # numpy/pointwise.yaml:131: aten::nan_to_num, for PrivateUse1
     Operator(
         name="aten::nan_to_num",
         arguments=("self", "nan", "posinf", "neginf"),
@@ -1692,7 +1692,7 @@ OPERATORS: tuple[Operator, ...] = (
         promote="common",
         operands=("self",),
     ),
-    # numpy/pointwise.yaml:135: aten::zero, for PrivateUse1
+    # numpy/pointwise.yaml:134: aten::zero, for PrivateUse1
     Operator(
         name="aten::zero",
         arguments=("self",),
@@ -1702,7 +1702,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/pointwise.yaml:136: aten::fill.Scalar, for PrivateUse1
+    # numpy/pointwise.yaml:135: aten::fill.Scalar, for PrivateUse1
     Operator(
         name="aten::fill.Scalar",
         arguments=("self", "value"),
@@ -1712,7 +1712,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/pointwise.yaml:137: aten::fill.Tensor, for PrivateUse1
+    # numpy/pointwise.yaml:136: aten::fill.Tensor, for PrivateUse1
     Operator(
         name="aten::fill.Tensor",
         arguments=("self", "value"),
@@ -1723,7 +1723,7 @@ OPERATORS: tuple[Operator, ...] = (
         ),
         pointwise=True,
     ),
-    # numpy/pointwise.yaml:138: aten::masked_fill.Scalar, for PrivateUse1
+    # numpy/pointwise.yaml:137: aten::masked_fill.Scalar, for PrivateUse1
     Operator(
         name="aten::masked_fill.Scalar",
         arguments=("self", "mask", "value"),
@@ -1736,7 +1736,7 @@ OPERATORS: tuple[Operator, ...] = (
         promote="common",
         operands=("self",),
     ),
-    # numpy/pointwise.yaml:139: aten::masked_fill.Tensor, for PrivateUse1
+    # numpy/pointwise.yaml:138: aten::masked_fill.Tensor, for PrivateUse1
     Operator(
         name="aten::masked_fill.Tensor",
         arguments=("self", "mask", "value"),

@@ -16,7 +16,7 @@ OPERATORS: tuple[Operator, ...] = (
         arguments=("self", "scale", "zero_point", "quant_min", "quant_max"),
         functional="aten::fake_quantize_per_tensor_affine_cachemask",
         ways=(
-            NumpyKernel(numpy_quantization.per_tensor, dtypes=("float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(numpy_quantization.quantize, dtypes=("float16", "bfloat16", "float32", "float64")),
             Cpu(),
         ),
     ),

@@ -5,6 +5,7 @@
 # fmt: off
 # ruff: noqa: E501, I001, RUF100
 
+from .. import _expressions
 from .._kernels.numpy import distributions as numpy_distributions
 from .._kernels.numpy import sampling as numpy_sampling
 from .._runtime.ops.operator import Operator
@@ -57,7 +58,7 @@ OPERATORS: tuple[Operator, ...] = (
         arguments=("n", "generator"),
         out="aten::randperm.generator_out",
         ways=(
-            NumpyKernel(numpy_sampling.randperm, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(_expressions.randperm_generator, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64")),
             Cpu(),
         ),
         out_dtype="any",

@@ -14,7 +14,6 @@ from .elementary import from_parts
 
 
 def normal_like(x: Array, mean: float, std: float, generator: Generator) -> Array:
-    _check_deviation(std)
     result = _standard_normal(x.shape, x.dtype, generator)
     result *= std
     # PyTorch shifts both parts of a complex number.
@@ -23,19 +22,10 @@ def normal_like(x: Array, mean: float, std: float, generator: Generator) -> Arra
 
 
 def normal(mean: Array | float, std: Array | float, generator: Generator) -> Array:
-    _check_deviation(std)
+    if not np.all(std >= 0):
+        raise RuntimeError("normal expects all elements of std >= 0.0")
     shape = np.broadcast(mean, std).shape
     return mean + std * _standard_normal(shape, np.result_type(mean, std), generator)
-
-
-def _check_deviation(std: Array | float) -> None:
-    if not isinstance(std, np.ndarray):
-        if not std >= 0:
-            raise RuntimeError(f"normal expects std >= 0.0, but found std {std:g}")
-    elif std.dtype.kind == "c":
-        raise RuntimeError("normal expects standard deviation to be non-complex")
-    elif not (std >= 0).all():
-        raise RuntimeError("normal expects all elements of std >= 0.0")
 
 
 def _standard_normal(shape: tuple[int, ...], dtype: DType, generator: Generator) -> Array:
@@ -46,30 +36,20 @@ def _standard_normal(shape: tuple[int, ...], dtype: DType, generator: Generator)
 
 
 def log_normal(x: Array, mean: float, std: float, generator: Generator) -> Array:
-    _check_positive("log_normal_", "std", std)
     return generator.lognormal(mean, std, x.shape)
 
 
 def cauchy(x: Array, median: float, sigma: float, generator: Generator) -> Array:
-    _check_positive("cauchy_", "sigma", sigma)
     return median + sigma * generator.standard_cauchy(x.shape)
 
 
 def exponential(x: Array, rate: float, generator: Generator) -> Array:
-    _check_positive("exponential_", "lambda", rate)
     # Callers such as gumbel_softmax take the logarithm, so a sample must not round to zero.
     least = float(float_info(x.dtype).smallest_subnormal) if rate < math.inf else 0
     return np.maximum(generator.standard_exponential(x.shape) / rate, least)
 
 
-def _check_positive(operator: str, name: str, value: float) -> None:
-    if not value > 0:
-        raise RuntimeError(f"{operator} expects {name} > 0.0, but found {name}={value:g}")
-
-
 def geometric(x: Array, p: float, generator: Generator) -> Array:
-    if not 0 < p < 1:
-        raise RuntimeError(f"geometric_ expects p to be in (0, 1), but got p={p:g}")
     return generator.geometric(p, x.shape)
 
 

@@ -39,13 +39,11 @@ def erf(x: Array, *, out: Array) -> None:
 
 
 def gelu(x: Array, approximate: str, *, out: Array) -> None:
-    _check_approximation(approximate)
     for piece, result in blocks(x, out):
         np.multiply(piece, _normal_cdf(piece, approximate), result)
 
 
 def gelu_backward(grad: Array, x: Array, approximate: str, *, out: Array) -> None:
-    _check_approximation(approximate)
     for upstream, piece, result in blocks(grad, x, out):
         cdf = _normal_cdf(piece, approximate)
         density = np.square(piece)
@@ -61,11 +59,6 @@ def gelu_backward(grad: Array, x: Array, approximate: str, *, out: Array) -> Non
         density *= piece
         density += cdf
         np.multiply(upstream, density, result)
-
-
-def _check_approximation(approximate: str) -> None:
-    if approximate not in ("none", "tanh"):
-        raise RuntimeError("approximate argument must be either none or tanh.")
 
 
 def _normal_cdf(x: Array, approximate: str) -> Array:

@@ -1,0 +1,84 @@
+"""Fake quantization. Its levels run from `low` to `high`."""
+
+import torch
+from torch import Tensor
+
+from ._common import require
+
+
+def check_per_tensor(x: Tensor, scale: float, zero_point: int, low: int, high: int) -> None:
+    _check_levels(low, high)
+    require(low <= zero_point <= high, "`zero_point` must be between `quant_min` and `quant_max`.")
+
+
+def check_per_tensor_if_enabled(
+    x: Tensor, scale: Tensor, zero_point: Tensor, enabled: Tensor, low: int, high: int
+) -> None:
+    _check_levels(low, high)
+    require(
+        scale.numel() == zero_point.numel() == enabled.numel() == 1,
+        "scale, zero_point and fake_quant_enabled must have one element each",
+    )
+
+
+def check_per_channel(
+    x: Tensor, scale: Tensor, zero_point: Tensor, axis: int, low: int, high: int
+) -> None:
+    require(
+        zero_point.dtype in (torch.int32, torch.float32, torch.float16),
+        f"Zero-point must be Int32, Float or Half, found {zero_point.dtype}",
+    )
+    check_learnable_per_channel(x, scale, zero_point, axis, low, high)
+
+
+def check_learnable_per_tensor(
+    x: Tensor, scale: Tensor, zero_point: Tensor, low: int, high: int, *_: object
+) -> None:
+    _check_levels(low, high)
+
+
+def check_learnable_per_channel(
+    x: Tensor, scale: Tensor, zero_point: Tensor, axis: int, low: int, high: int, *_: object
+) -> None:
+    require(
+        scale.dtype in (torch.float32, torch.bfloat16),
+        f"Scale must be Float or BFloat16, found {scale.dtype}",
+    )
+    _check_channels(x, scale, zero_point, axis)
+    _check_levels(low, high)
+
+
+def check_per_tensor_backward(
+    grad: Tensor, x: Tensor, scale: Tensor, zero_point: Tensor, low: int, high: int, *_: object
+) -> None:
+    require(grad.numel() == x.numel(), "`X` and `dY` are not the same size")
+    require(
+        low <= 0 <= high, "the quantization range from `quant_min` to `quant_max` must include 0"
+    )
+
+
+def check_per_channel_backward(
+    grad: Tensor,
+    x: Tensor,
+    scale: Tensor,
+    zero_point: Tensor,
+    axis: int,
+    low: int,
+    high: int,
+    grad_factor: float,
+) -> None:
+    check_per_tensor_backward(grad, x, scale, zero_point, low, high)
+    _check_channels(x, scale, zero_point, axis)
+
+
+def _check_levels(low: int, high: int) -> None:
+    require(low <= high, "`quant_min` should be less than or equal to `quant_max`.")
+
+
+def _check_channels(x: Tensor, scale: Tensor, zero_point: Tensor, axis: int) -> None:
+    require(0 <= axis < x.dim(), "`axis` must be between 0 and number of dimensions of input")
+    require(
+        scale.shape == zero_point.shape == (x.shape[axis],),
+        f"scale and zero-point must be 1-D tensors of length {x.shape[axis]}, "
+        f"but have shapes {list(scale.shape)} and {list(zero_point.shape)}",
+    )
