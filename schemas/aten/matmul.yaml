@@ -4,11 +4,17 @@ ops:
   bmm: {same_dtype: [self, mat2]}
   addmv: {same_dtype: [self, mat, vec]}
   baddbmm: {same_dtype: [self, batch1, batch2]}
-  addbmm: {same_dtype: [self, batch1, batch2], meta: none}
-  addr: {promote: common, out_dtype: cast, meta: none}
-  dot: {same_dtype: [self, tensor]}
-  vdot: {same_dtype: [self, other], meta: none}
+  addbmm: {same_dtype: [self, batch1, batch2]}
   linalg_cross: {same_dtype: [self, other]}
-  _int_mm: {meta: none}
-  _weight_int8pack_mm: {meta: none}
-  _compute_linear_combination: {meta: none}
+
+  # Their C++ meta function leaves the shape of the bias unchecked.
+  addmm: {check: matmul.check_addmm}
+  _addmm_activation: {check: matmul.check_addmm}
+
+  # PyTorch's meta functions do arithmetic, which loads Dynamo.
+  dot: {meta: matmul.dot, same_dtype: [self, tensor]}
+  vdot: {meta: matmul.dot, same_dtype: [self, other]}
+  addr: {meta: matmul.addr, promote: common, out_dtype: cast}
+
+  # PyTorch has none.
+  _compute_linear_combination: {meta: matmul.linear_combination}

@@ -1,6 +1,12 @@
 # Joining, reversing, rotating and masking by position.
 ops:
-  flip: {output: {like: self}, meta: none}
-  roll: {output: {memory_format: [self]}, meta: none}
-  repeat_interleave.Tensor: {meta: none}
-  unfold_backward: {meta: none}
+  # Everyday operators, whose meta functions in PyTorch are slow to load.
+  flip: {check: shapes.check_flip, meta: none, output: {like: self}}
+  roll: {meta: shapes.roll, output: {memory_format: [self]}}
+  unfold_backward: {meta: shapes.unfold_backward}
+
+  # Without `output_size` the length depends on the data, and PyTorch's meta function raises.
+  repeat_interleave.Tensor:
+    check: shapes.check_repeat_interleave
+    meta: none
+    output: {shape: [output_size if repeats.numel() else 0], dtype: repeats}

@@ -10,8 +10,8 @@ ops:
   baddbmm: {kernel: matmul.addmm, dtypes: [floating, complex, integer]}
   addbmm: {kernel: matmul.addbmm, dtypes: [floating, complex, integer]}
   addr: {kernel: matmul.addr, output: {memory_format: torch.preserve_format}}
-  dot: {kernel: matmul.dot, dtypes: [floating, complex, integer]}
-  vdot: {kernel: matmul.vdot, dtypes: [floating, complex, integer]}
+  dot: {expr: "np.dot(self, tensor)", dtypes: [floating, complex, integer]}
+  vdot: {expr: "np.vecdot(self, other)", dtypes: [floating, complex, integer]}
   linalg_cross: {kernel: matmul.cross, dtypes: [floating, complex, integer]}
   _int_mm: {kernel: matmul.int_mm}
   _weight_int8pack_mm: {kernel: matmul.weight_int8pack_mm, dtypes: [floating]}

@@ -213,6 +213,18 @@ def test_bad_pivots_do_not_reach_lapack(function, pivots):
         on_device(function, torch.eye(2), tensor(pivots, dtype=torch.int32), torch.eye(2))
 
 
+def test_lu_unpack_needs_one_pivot_for_each_diagonal_element():
+    # The CPU has no such check, and writes out of bounds.
+    with pytest.raises(RuntimeError, match="LU_pivots to have shape"):
+        on_device(torch.lu_unpack, torch.eye(2), torch.ones(3, dtype=torch.int32))
+
+
+def test_least_squares_gives_ranks_for_the_matrices_that_it_was_given():
+    a, b = torch.eye(3, 2)[None], torch.arange(24.0).reshape(4, 3, 2)
+    results = linalg.lstsq(a.npy(), b.npy(), driver="gelsd")
+    assert_close([each.cpu() for each in results], list(linalg.lstsq(a, b, driver="gelsd")))
+
+
 def test_non_finite_matrices_do_not_spoil_their_batch():
     batch = torch.stack([torch.eye(3), torch.full((3, 3), INF)])
     for function in (linalg.svdvals, linalg.matrix_exp):

@@ -501,6 +501,14 @@ def isin_Scalar_Tensor(
     return (test_elements == element).any() != invert
 
 
+def dot(self: Array, tensor: Array) -> Array:
+    return np.dot(self, tensor)
+
+
+def vdot(self: Array, other: Array) -> Array:
+    return np.vecdot(self, other)
+
+
 def _fused_sdp_choice(
     query: Array,
     key: Array,

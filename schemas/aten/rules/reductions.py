@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.types import Number
 
 from ._common import empty, is_inexact, require, require_shape, wrap_dim
-from ._shapes import reduced_shape, selected_shape
+from ._dimensions import reduced_shape, selected_shape
 
 _Dims = Sequence[int] | None
 

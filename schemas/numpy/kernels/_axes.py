@@ -10,26 +10,9 @@ from ._types import Array
 Axes = tuple[int, ...]
 
 
-def wrap_dim(dim: int, ndim: int) -> int:
-    """Count `dim` from the front. A tensor with no dimensions accepts 0 and -1."""
-    rank = ndim or 1
-    if not -rank <= dim < rank:
-        raise IndexError(
-            f"Dimension out of range (expected to be in range of [{-rank}, {rank - 1}], "
-            f"but got {dim})"
-        )
-    return dim % rank
-
-
 def wrap_dims(dims: Sequence[int], ndim: int) -> Axes:
-    """The axes that `dims` names, each at most once. A tensor with no dimensions has none."""
-    axes: list[int] = []
-    for dim in dims:
-        axis = wrap_dim(dim, ndim)
-        if axis in axes:
-            raise RuntimeError(f"dim {axis} appears multiple times in the list of dims")
-        axes.append(axis)
-    return tuple(axes) if ndim else ()
+    """`dims`, counted from the front. A tensor with no dimensions has no axes."""
+    return tuple([dim % ndim for dim in dims]) if ndim else ()
 
 
 def reduced_axes(x: Array, dims: Sequence[int] | None) -> Axes:

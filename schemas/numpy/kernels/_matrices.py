@@ -1,4 +1,4 @@
-"""What the linear algebra kernels share: batches, argument checks and LAPACK."""
+"""What the linear algebra kernels share: batches, LAPACK and its errors."""
 
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -36,21 +36,6 @@ def broadcast_batches(a: Array, b: Array) -> tuple[Array, Array]:
 def holds_vectors(b: Array, a: Array) -> bool:
     """Whether the right-hand side `b` of a system with matrix `a` is a batch of vectors."""
     return b.ndim == 1 or b.shape == a.shape[:-1]
-
-
-def check_matrix(name: str, x: Array, argument: str = "A") -> None:
-    if x.ndim < 2:
-        raise RuntimeError(f"{name}: The input tensor {argument} must have at least 2 dimensions.")
-
-
-def check_square(name: str, x: Array) -> None:
-    check_matrix(name, x)
-    rows, columns = x.shape[-2:]
-    if rows != columns:
-        raise RuntimeError(
-            f"{name}: A must be batches of square matrices, but they are {rows} by {columns} "
-            "matrices"
-        )
 
 
 def check_info(name: str, info: Array, problem: str) -> None:

@@ -8,8 +8,6 @@ from ._matrices import (
     broadcast_batches,
     check_info,
     check_invertible,
-    check_matrix,
-    check_square,
     column_major,
     each_matrix,
     lapack,
@@ -23,15 +21,6 @@ _NOT_POSITIVE_DEFINITE = (
 
 
 def solve_triangular(a: Array, b: Array, upper: bool, left: bool, unitriangular: bool) -> Array:
-    name = "linalg.solve_triangular"
-    check_square(name, a)
-    check_matrix(name, b, "B")
-    if a.shape[-1] != b.shape[-2 if left else -1]:
-        raise RuntimeError(
-            f"{name}: Incompatible shapes of A and B for the equation "
-            f"{'AX = B' if left else 'XA = B'} "
-            f"({a.shape[-2]}x{a.shape[-1]} and {b.shape[-2]}x{b.shape[-1]})"
-        )
     a, b = broadcast_batches(a, b)
     trsm = scipy.linalg.get_blas_funcs("trsm", dtype=a.dtype)
     solution = column_major(b)
@@ -61,7 +50,6 @@ def cholesky_ex(a: Array, upper: bool, check_errors: bool) -> tuple[Array, Array
 
 
 def cholesky(a: Array, upper: bool) -> Array:
-    check_square("cholesky", a)
     factor, info = cholesky_ex(a, upper, False)
     check_info("cholesky", info, _NOT_POSITIVE_DEFINITE)
     return factor
@@ -74,7 +62,6 @@ def cholesky_solve(b: Array, factor: Array, upper: bool) -> Array:
 
 
 def cholesky_inverse(factor: Array, upper: bool) -> Array:
-    check_square("cholesky_inverse", factor)
     inverse = column_major(factor)
     info = np.zeros(factor.shape[:-2], np.int32)
     potri = lapack("potri", factor)

@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from ._axes import wrap_dim
 from ._types import Array
 
 _Groups = tuple[Array, Array, Array]
@@ -36,7 +35,7 @@ def unique_consecutive(
 def unique_dim(
     x: Array, dim: int, sorted_: bool, return_inverse: bool, return_counts: bool
 ) -> _Groups:
-    slices = _slices(x, dim)
+    slices = np.moveaxis(x, dim, 0)
     keys = slices.reshape(len(slices), math.prod(slices.shape[1:])).T
     distinct, inverse, counts = _runs_in_order(slices, np.lexsort(keys[::-1]))
     return np.moveaxis(distinct, 0, dim), inverse, counts
@@ -45,19 +44,8 @@ def unique_dim(
 def unique_dim_consecutive(
     x: Array, dim: int, return_inverse: bool, return_counts: bool
 ) -> _Groups:
-    distinct, inverse, counts = _runs(_slices(x, dim))
+    distinct, inverse, counts = _runs(np.moveaxis(x, dim, 0))
     return np.moveaxis(distinct, 0, dim), inverse, counts
-
-
-def _slices(x: Array, dim: int) -> Array:
-    if not x.ndim:
-        raise IndexError(f"Dimension specified as {dim} but tensor has no dimensions")
-    slices = np.moveaxis(x, wrap_dim(dim, x.ndim), 0)
-    if 0 in slices.shape[1:]:
-        raise RuntimeError(
-            "There are 0 sized dimensions, and they aren't selected, so unique cannot be applied"
-        )
-    return slices
 
 
 def _runs(items: Array) -> _Groups:

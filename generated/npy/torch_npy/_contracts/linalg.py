@@ -8,63 +8,77 @@
 # mypy: disable-error-code="arg-type, call-overload, func-returns-value, index, operator"
 # mypy: disable-error-code="return-value, union-attr"
 
+from typing import Any
+
+from torch import Tensor
+
+from .._runtime.ops import outputs as _rules
 from .._runtime.ops.contract import Contract
+from .rules import linalg
+
+
+def linalg_lstsq_output(
+    self: Tensor,
+    b: Tensor,
+    rcond: float | None,
+    driver: str | None,
+) -> tuple[Any, ...]:
+    return (
+        _rules.Output(),
+        _rules.Output(dtype=self.dtype.to_real()),
+        _rules.Output(),
+        _rules.Output(),
+    )
+
 
 CONTRACTS = (
-    Contract(  # aten/linalg.yaml:3
-        ("aten::linalg_solve_triangular", "aten::linalg_solve_triangular.out"),
-        uses_pytorch_meta=False,
-    ),
     Contract(  # aten/linalg.yaml:4
         ("aten::triangular_solve", "aten::triangular_solve.X"),
         same_dtype=("self", "A"),
     ),
-    Contract(  # aten/linalg.yaml:5
-        ("aten::cholesky", "aten::cholesky.out"),
-        uses_pytorch_meta=False,
-    ),
     Contract(  # aten/linalg.yaml:6
         ("aten::_cholesky_solve_helper", "aten::_cholesky_solve_helper.out"),
-        uses_pytorch_meta=False,
         same_dtype=("self", "A"),
     ),
-    Contract(  # aten/linalg.yaml:7
-        ("aten::cholesky_inverse", "aten::cholesky_inverse.out"),
-        uses_pytorch_meta=False,
-    ),
     Contract(  # aten/linalg.yaml:8
-        ("aten::geqrf", "aten::geqrf.a"),
-        uses_pytorch_meta=False,
-    ),
-    Contract(  # aten/linalg.yaml:9
         ("aten::linalg_householder_product", "aten::linalg_householder_product.out"),
-        uses_pytorch_meta=False,
         same_dtype=("input", "tau"),
     ),
-    Contract(  # aten/linalg.yaml:10
-        ("aten::ormqr", "aten::ormqr.out"),
-        uses_pytorch_meta=False,
-        same_dtype=("self", "input2", "input3"),
-    ),
     Contract(  # aten/linalg.yaml:11
-        ("aten::linalg_lstsq", "aten::linalg_lstsq.out"),
-        uses_pytorch_meta=False,
-        same_dtype=("self", "b"),
+        ("aten::lu_unpack", "aten::lu_unpack.out"),
+        check=linalg.check_lu_unpack,
     ),
     Contract(  # aten/linalg.yaml:12
-        ("aten::linalg_eig", "aten::linalg_eig.out"),
-        uses_pytorch_meta=False,
+        ("aten::_linalg_svd", "aten::_linalg_svd.U"),
+        check=linalg.check_svd,
     ),
     Contract(  # aten/linalg.yaml:13
-        ("aten::_linalg_eigvals",),
-        uses_pytorch_meta=False,
+        ("aten::ormqr", "aten::ormqr.out"),
+        check=linalg.check_ormqr,
+        same_dtype=("self", "input2", "input3"),
     ),
     Contract(  # aten/linalg.yaml:14
-        ("aten::linalg_eigvals", "aten::linalg_eigvals.out"),
-        uses_pytorch_meta=False,
+        ("aten::linalg_eig", "aten::linalg_eig.out"),
+        check=linalg.check_eig,
     ),
     Contract(  # aten/linalg.yaml:15
-        ("aten::linalg_matrix_exp", "aten::linalg_matrix_exp.out"),
+        ("aten::linalg_eigvals", "aten::linalg_eigvals.out"),
+        check=linalg.check_eig,
+    ),
+    Contract(  # aten/linalg.yaml:16
+        ("aten::_linalg_eigvals",),
+        check=linalg.check_eig,
+    ),
+    Contract(  # aten/linalg.yaml:19
+        ("aten::geqrf", "aten::geqrf.a"),
+        meta=linalg.geqrf,
         uses_pytorch_meta=False,
+    ),
+    Contract(  # aten/linalg.yaml:20
+        ("aten::linalg_lstsq", "aten::linalg_lstsq.out"),
+        meta=linalg.lstsq,
+        output=linalg_lstsq_output,
+        uses_pytorch_meta=False,
+        same_dtype=("self", "b"),
     ),
 )

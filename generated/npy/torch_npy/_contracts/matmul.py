@@ -9,6 +9,7 @@
 # mypy: disable-error-code="return-value, union-attr"
 
 from .._runtime.ops.contract import Contract
+from .rules import matmul
 
 CONTRACTS = (
     Contract(  # aten/matmul.yaml:3
@@ -29,36 +30,40 @@ CONTRACTS = (
     ),
     Contract(  # aten/matmul.yaml:7
         ("aten::addbmm", "aten::addbmm_", "aten::addbmm.out"),
-        uses_pytorch_meta=False,
         same_dtype=("self", "batch1", "batch2"),
     ),
     Contract(  # aten/matmul.yaml:8
-        ("aten::addr", "aten::addr_", "aten::addr.out"),
-        uses_pytorch_meta=False,
-    ),
-    Contract(  # aten/matmul.yaml:9
-        ("aten::dot", "aten::dot.out"),
-        same_dtype=("self", "tensor"),
-    ),
-    Contract(  # aten/matmul.yaml:10
-        ("aten::vdot", "aten::vdot.out"),
-        uses_pytorch_meta=False,
-        same_dtype=("self", "other"),
-    ),
-    Contract(  # aten/matmul.yaml:11
         ("aten::linalg_cross", "aten::linalg_cross.out"),
         same_dtype=("self", "other"),
     ),
+    Contract(  # aten/matmul.yaml:11
+        ("aten::addmm", "aten::addmm_", "aten::addmm.out"),
+        check=matmul.check_addmm,
+    ),
     Contract(  # aten/matmul.yaml:12
-        ("aten::_int_mm", "aten::_int_mm.out"),
+        ("aten::_addmm_activation", "aten::_addmm_activation.out"),
+        check=matmul.check_addmm,
+    ),
+    Contract(  # aten/matmul.yaml:15
+        ("aten::dot", "aten::dot.out"),
+        meta=matmul.dot,
+        uses_pytorch_meta=False,
+        same_dtype=("self", "tensor"),
+    ),
+    Contract(  # aten/matmul.yaml:16
+        ("aten::vdot", "aten::vdot.out"),
+        meta=matmul.dot,
+        uses_pytorch_meta=False,
+        same_dtype=("self", "other"),
+    ),
+    Contract(  # aten/matmul.yaml:17
+        ("aten::addr", "aten::addr_", "aten::addr.out"),
+        meta=matmul.addr,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/matmul.yaml:13
-        ("aten::_weight_int8pack_mm",),
-        uses_pytorch_meta=False,
-    ),
-    Contract(  # aten/matmul.yaml:14
+    Contract(  # aten/matmul.yaml:20
         ("aten::_compute_linear_combination", "aten::_compute_linear_combination.out"),
+        meta=matmul.linear_combination,
         uses_pytorch_meta=False,
     ),
 )

@@ -15,6 +15,7 @@ from torch import Tensor
 
 from .._runtime.ops import outputs as _rules
 from .._runtime.ops.contract import Contract
+from .rules import shapes
 
 
 def flip_output(self: Tensor, dims: Sequence[int]) -> tuple[Any, ...]:
@@ -29,23 +30,34 @@ def roll_output(self: Tensor, shifts: Sequence[int], dims: Sequence[int]) -> tup
     )
 
 
+def repeat_interleave_Tensor_output(repeats: Tensor, output_size: int | None) -> tuple[Any, ...]:
+    return (
+        _rules.Output(shape=[output_size if repeats.numel() else 0], dtype=repeats.dtype),
+    )
+
+
 CONTRACTS = (
-    Contract(  # aten/shapes.yaml:3
+    Contract(  # aten/shapes.yaml:4
         ("aten::flip", "aten::flip.out"),
+        check=shapes.check_flip,
         output=flip_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/shapes.yaml:4
-        ("aten::roll", "aten::roll.out"),
-        output=roll_output,
-        uses_pytorch_meta=False,
-    ),
     Contract(  # aten/shapes.yaml:5
-        ("aten::repeat_interleave.Tensor", "aten::repeat_interleave.Tensor_out"),
+        ("aten::roll", "aten::roll.out"),
+        meta=shapes.roll,
+        output=roll_output,
         uses_pytorch_meta=False,
     ),
     Contract(  # aten/shapes.yaml:6
         ("aten::unfold_backward", "aten::unfold_backward.out"),
+        meta=shapes.unfold_backward,
+        uses_pytorch_meta=False,
+    ),
+    Contract(  # aten/shapes.yaml:9
+        ("aten::repeat_interleave.Tensor", "aten::repeat_interleave.Tensor_out"),
+        check=shapes.check_repeat_interleave,
+        output=repeat_interleave_Tensor_output,
         uses_pytorch_meta=False,
     ),
 )

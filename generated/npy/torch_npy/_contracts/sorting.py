@@ -15,124 +15,196 @@ from torch import Tensor
 
 from .._runtime.ops import outputs as _rules
 from .._runtime.ops.contract import Contract
+from .rules import sorting
 
 
-def isin_Scalar_Tensor_output(
-    element: Any,
-    test_elements: Tensor,
-    assume_unique: bool,
-    invert: bool,
+def _unique_output(self: Tensor, sorted: bool, return_inverse: bool) -> tuple[Any, ...]:
+    return (
+        _rules.Output(shape=[None], dtype=self.dtype),
+        _rules.Output(shape=self.shape if return_inverse else [0], dtype=torch.int64),
+    )
+
+
+def _unique2_output(
+    self: Tensor,
+    sorted: bool,
+    return_inverse: bool,
+    return_counts: bool,
 ) -> tuple[Any, ...]:
     return (
-        _rules.Output(dtype=torch.bool),
+        _rules.Output(shape=[None], dtype=self.dtype),
+        _rules.Output(shape=self.shape if return_inverse else [0], dtype=torch.int64),
+        _rules.Output(shape=[None], dtype=torch.int64),
+    )
+
+
+def unique_dim_output(
+    self: Tensor,
+    dim: int,
+    sorted: bool,
+    return_inverse: bool,
+    return_counts: bool,
+) -> tuple[Any, ...]:
+    return (
+        _rules.Output(shape=[*self.shape[:dim], None, *self.shape[dim:][1:]], dtype=self.dtype),
+        _rules.Output(shape=[self.size(dim)], dtype=torch.int64),
+        _rules.Output(shape=[None], dtype=torch.int64),
+    )
+
+
+def unique_dim_consecutive_output(
+    self: Tensor,
+    dim: int,
+    return_inverse: bool,
+    return_counts: bool,
+) -> tuple[Any, ...]:
+    return (
+        _rules.Output(shape=[*self.shape[:dim], None, *self.shape[dim:][1:]], dtype=self.dtype),
+        _rules.Output(shape=[self.size(dim)], dtype=torch.int64),
+        _rules.Output(shape=[None], dtype=torch.int64),
+    )
+
+
+def unique_consecutive_output(
+    self: Tensor,
+    return_inverse: bool,
+    return_counts: bool,
+    dim: int | None,
+) -> tuple[Any, ...]:
+    return (
+        _rules.Output(
+            shape=[None] if dim is None else [*self.shape[:dim], None, *self.shape[dim:][1:]],
+            dtype=self.dtype,
+        ),
+        _rules.Output(
+            shape=(self.shape if return_inverse else [0]) if dim is None or (dim == 0 and self.dim() == 1) else [self.size(dim)],
+            dtype=torch.int64,
+        ),
+        _rules.Output(shape=[None], dtype=torch.int64),
     )
 
 
 def bincount_output(self: Tensor, weights: Tensor | None, minlength: int) -> tuple[Any, ...]:
     return (
         _rules.Output(
+            shape=[None],
             dtype=torch.int64 if weights is None or self.numel() == 0 else torch.float32 if weights.dtype == torch.float32 else torch.float64,
         ),
     )
 
 
 CONTRACTS = (
-    Contract(  # aten/sorting.yaml:3
-        ("aten::kthvalue", "aten::kthvalue.values"),
-        uses_pytorch_meta=False,
-    ),
-    Contract(  # aten/sorting.yaml:4
-        ("aten::median", "aten::median.out"),
-        uses_pytorch_meta=False,
-    ),
     Contract(  # aten/sorting.yaml:5
-        ("aten::nanmedian", "aten::nanmedian.out"),
+        ("aten::kthvalue", "aten::kthvalue.values"),
+        meta=sorting.kthvalue,
         uses_pytorch_meta=False,
     ),
     Contract(  # aten/sorting.yaml:6
         ("aten::median.dim", "aten::median.dim_values"),
+        meta=sorting.median,
         uses_pytorch_meta=False,
     ),
     Contract(  # aten/sorting.yaml:7
         ("aten::nanmedian.dim", "aten::nanmedian.dim_values"),
+        meta=sorting.median,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/sorting.yaml:9
+    Contract(  # aten/sorting.yaml:8
         ("aten::mode", "aten::mode.values"),
+        meta=sorting.mode,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/sorting.yaml:13
+    Contract(  # aten/sorting.yaml:12
+        ("aten::histc", "aten::histc.out"),
+        meta=sorting.histc,
+        uses_pytorch_meta=False,
+    ),
+    Contract(  # aten/sorting.yaml:17
         ("aten::isin.Scalar_Tensor", "aten::isin.Scalar_Tensor_out"),
-        output=isin_Scalar_Tensor_output,
+        meta=sorting.isin,
         uses_pytorch_meta=False,
         structured=False,
     ),
-    Contract(  # aten/sorting.yaml:19
-        ("aten::_unique", "aten::_unique.out"),
-        uses_pytorch_meta=False,
-    ),
-    Contract(  # aten/sorting.yaml:20
-        ("aten::_unique2", "aten::_unique2.out"),
-        uses_pytorch_meta=False,
-    ),
-    Contract(  # aten/sorting.yaml:21
-        ("aten::unique_dim", "aten::unique_dim.out"),
-        uses_pytorch_meta=False,
-    ),
-    Contract(  # aten/sorting.yaml:22
-        ("aten::unique_consecutive", "aten::unique_consecutive.out"),
-        uses_pytorch_meta=False,
-    ),
-    Contract(  # aten/sorting.yaml:23
-        ("aten::unique_dim_consecutive", "aten::unique_dim_consecutive.out"),
-        uses_pytorch_meta=False,
-    ),
     Contract(  # aten/sorting.yaml:24
         ("aten::searchsorted.Tensor", "aten::searchsorted.Tensor_out"),
-        uses_pytorch_meta=False,
-    ),
-    Contract(  # aten/sorting.yaml:25
-        ("aten::searchsorted.Scalar", "aten::searchsorted.Scalar_out"),
-        uses_pytorch_meta=False,
-    ),
-    Contract(  # aten/sorting.yaml:26
-        ("aten::bucketize.Tensor", "aten::bucketize.Tensor_out"),
-        uses_pytorch_meta=False,
-    ),
-    Contract(  # aten/sorting.yaml:27
-        ("aten::bucketize.Scalar", "aten::bucketize.Scalar_out"),
+        meta=sorting.searchsorted,
         uses_pytorch_meta=False,
     ),
     Contract(  # aten/sorting.yaml:28
+        ("aten::searchsorted.Scalar", "aten::searchsorted.Scalar_out"),
+        meta=sorting.searchsorted,
+        uses_pytorch_meta=False,
+    ),
+    Contract(  # aten/sorting.yaml:29
+        ("aten::bucketize.Tensor", "aten::bucketize.Tensor_out"),
+        meta=sorting.bucketize,
+        uses_pytorch_meta=False,
+    ),
+    Contract(  # aten/sorting.yaml:30
+        ("aten::bucketize.Scalar", "aten::bucketize.Scalar_out"),
+        meta=sorting.bucketize,
+        uses_pytorch_meta=False,
+    ),
+    Contract(  # aten/sorting.yaml:33
+        ("aten::_unique", "aten::_unique.out"),
+        output=_unique_output,
+        uses_pytorch_meta=False,
+    ),
+    Contract(  # aten/sorting.yaml:38
+        ("aten::_unique2", "aten::_unique2.out"),
+        output=_unique2_output,
+        uses_pytorch_meta=False,
+    ),
+    Contract(  # aten/sorting.yaml:41
+        ("aten::unique_dim", "aten::unique_dim.out"),
+        check=sorting.check_unique_dim,
+        output=unique_dim_output,
+        uses_pytorch_meta=False,
+    ),
+    Contract(  # aten/sorting.yaml:49
+        ("aten::unique_dim_consecutive", "aten::unique_dim_consecutive.out"),
+        check=sorting.check_unique_dim,
+        output=unique_dim_consecutive_output,
+        uses_pytorch_meta=False,
+    ),
+    Contract(  # aten/sorting.yaml:50
+        ("aten::unique_consecutive", "aten::unique_consecutive.out"),
+        check=sorting.check_unique_consecutive,
+        output=unique_consecutive_output,
+        uses_pytorch_meta=False,
+    ),
+    Contract(  # aten/sorting.yaml:62
         ("aten::bincount", "aten::bincount.out"),
+        check=sorting.check_bincount,
         output=bincount_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/sorting.yaml:35
-        ("aten::histc", "aten::histc.out"),
-        uses_pytorch_meta=False,
-    ),
-    Contract(  # aten/sorting.yaml:36
+    Contract(  # aten/sorting.yaml:71
         ("aten::histogram.bins_tensor", "aten::histogram.bins_tensor_out"),
+        meta=sorting.histogram,
         uses_pytorch_meta=False,
         same_dtype=("self", "bins", "weight"),
     ),
-    Contract(  # aten/sorting.yaml:37
+    Contract(  # aten/sorting.yaml:72
         ("aten::histogram.bin_ct", "aten::histogram.bin_ct_out"),
+        meta=sorting.histogram_evenly,
         uses_pytorch_meta=False,
         same_dtype=("self", "weight"),
     ),
-    Contract(  # aten/sorting.yaml:38
+    Contract(  # aten/sorting.yaml:73
         ("aten::_histogramdd_bin_edges", "aten::_histogramdd_bin_edges.out"),
+        meta=sorting.bin_edges,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/sorting.yaml:39
+    Contract(  # aten/sorting.yaml:74
         ("aten::_histogramdd_from_bin_cts", "aten::_histogramdd_from_bin_cts.out"),
+        meta=sorting.histogramdd_evenly,
         uses_pytorch_meta=False,
         same_dtype=("self", "weight"),
     ),
-    Contract(  # aten/sorting.yaml:40
+    Contract(  # aten/sorting.yaml:75
         ("aten::_histogramdd_from_bin_tensors", "aten::_histogramdd_from_bin_tensors.out"),
+        meta=sorting.histogramdd,
         uses_pytorch_meta=False,
         same_dtype=("self", "weight"),
     ),

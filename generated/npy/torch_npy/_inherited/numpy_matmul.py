@@ -5,7 +5,7 @@
 # fmt: off
 # ruff: noqa: E501, I001, RUF100
 
-from .. import _outputs
+from .. import _expressions, _outputs
 from .._kernels.numpy import matmul as numpy_matmul
 from .._runtime.ops.operator import Operator
 from .._runtime.ops.ways import Cpu, NumpyKernel
@@ -113,7 +113,7 @@ OPERATORS: tuple[Operator, ...] = (
         arguments=("self", "tensor"),
         functional="aten::dot",
         ways=(
-            NumpyKernel(numpy_matmul.dot, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64", "complex32", "complex64", "complex128")),
+            NumpyKernel(_expressions.dot, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64", "complex32", "complex64", "complex128")),
             Cpu(),
         ),
     ),
@@ -123,7 +123,7 @@ OPERATORS: tuple[Operator, ...] = (
         arguments=("self", "other"),
         functional="aten::vdot",
         ways=(
-            NumpyKernel(numpy_matmul.vdot, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64", "complex32", "complex64", "complex128")),
+            NumpyKernel(_expressions.vdot, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64", "complex32", "complex64", "complex128")),
             Cpu(),
         ),
     ),

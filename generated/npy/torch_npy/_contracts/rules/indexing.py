@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.types import Number
 
 from ._common import empty, require, wrap_dim
-from ._shapes import broadcast_shape, expands_to, require_expands
+from ._dimensions import broadcast_shape, expands_to, require_expands
 
 _INDEX_DTYPES = (torch.int32, torch.int64)
 _MASK_DTYPES = (torch.bool, torch.uint8)

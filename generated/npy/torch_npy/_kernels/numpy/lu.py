@@ -47,10 +47,6 @@ def lu_unpack(
         lower = np.tril(factors[..., :rank], -1) + np.eye(rows, rank, dtype=factors.dtype)
         upper = np.triu(factors[..., :rank, :])
     if unpack_pivots:
-        if pivots.shape != (*batch, rank):
-            raise RuntimeError(
-                f"Expected LU_pivots to have shape {[*batch, rank]}, but got {list(pivots.shape)}"
-            )
         _check_pivots("lu_unpack", pivots, rows)
         order = np.broadcast_to(np.arange(rows), (*batch, rows)).copy()
         for place in each_matrix(factors):

@@ -2,11 +2,9 @@
 
 """Joining, reversing, rotating and masking by position."""
 
-import math
-
 import numpy as np
 
-from ._axes import Axes, along, wrap_dim, wrap_dims
+from ._axes import Axes, along, wrap_dims
 from ._types import Array
 
 
@@ -21,19 +19,9 @@ def flip(x: Array, dims: Axes, *, out: Array) -> None:
 
 
 def roll(x: Array, shifts: tuple[int, ...], dims: Axes) -> Array:
-    if not shifts:
-        raise RuntimeError("`shifts` required")
-    if len(shifts) != (len(dims) or 1):
-        raise RuntimeError(
-            f"shifts and dimensions must align. shifts: {len(shifts)}, dims:{len(dims)}"
-        )
     if not x.size:
         return x
-    if not dims:
-        return np.roll(x, shifts[0])
-    if not x.ndim:
-        raise IndexError(f"Dimension specified as {dims[0]} but tensor has no dimensions")
-    return np.roll(x, shifts, [wrap_dim(dim, x.ndim) for dim in dims])
+    return np.roll(x, shifts, dims) if dims else np.roll(x, shifts[0])
 
 
 def tril(x: Array, diagonal: int, *, out: Array) -> None:
@@ -52,8 +40,6 @@ def _on_or_below(x: Array, diagonal: int) -> Array:
 
 
 def repeat_interleave(repeats: Array, output_size: int | None) -> Array:
-    if repeats.ndim != 1:
-        raise RuntimeError("repeat_interleave only accept 1D vector as repeat")
     if (repeats < 0).any():
         raise RuntimeError("repeats can not be negative")
     if repeats.size and output_size not in (None, repeats.sum()):
@@ -64,14 +50,10 @@ def repeat_interleave(repeats: Array, output_size: int | None) -> Array:
 def unfold_backward(
     grad: Array, input_sizes: tuple[int, ...], dim: int, size: int, step: int
 ) -> Array:
-    if step <= 0:
-        raise RuntimeError(f"step is {step} but must be > 0")
-    axis = wrap_dim(dim, len(input_sizes))
     result = np.zeros(input_sizes or (1,), grad.dtype)
-    windows = (result.shape[axis] - size) // step + 1
-    shape = (*result.shape[:axis], windows, *result.shape[axis + 1 :], size)
-    if math.prod(shape):
-        grad = grad.reshape(shape)
-        for offset in range(size):
-            result[along(axis, slice(offset, offset + windows * step, step))] += grad[..., offset]
-    return result.reshape(input_sizes)
+    axis = dim % result.ndim
+    grad = np.atleast_2d(grad)
+    span = grad.shape[axis] * step
+    for offset in range(size):
+        result[along(axis, slice(offset, offset + span, step))] += grad[..., offset]
+    return result

@@ -4,7 +4,7 @@
 
 import numpy as np
 
-from ._axes import along, positions, wrap_dim
+from ._axes import along, positions
 from ._types import Array
 
 # Up to this length a full sort costs little more than a partition, and it settles ties.
@@ -36,12 +36,8 @@ def topk(x: Array, k: int, dim: int, largest: bool, sorted_: bool) -> tuple[Arra
 
 
 def kthvalue(x: Array, k: int, dim: int, keepdim: bool) -> tuple[Array, Array]:
-    rows = _rows("kthvalue", x, dim)
-    if not 1 <= k <= rows.shape[-1]:
-        raise RuntimeError(
-            f"kthvalue(): selected number k out of range for dimension {wrap_dim(dim, x.ndim)}"
-        )
-    return _picked(x, dim, keepdim, rows, _argsort(rows, -1)[..., k - 1 : k])
+    rows = _rows(x, dim)
+    return _picked(rows, _argsort(rows, -1)[..., k - 1 : k], dim)
 
 
 def median(x: Array) -> Array:
@@ -58,7 +54,7 @@ def nanmedian(x: Array) -> Array:
 
 
 def median_dim(x: Array, dim: int, keepdim: bool) -> tuple[Array, Array]:
-    rows = _rows("median", x, dim)
+    rows = _rows(x, dim)
     middle = (rows.shape[-1] - 1) // 2
     is_nan = rows != rows
     indices = np.where(
@@ -66,24 +62,24 @@ def median_dim(x: Array, dim: int, keepdim: bool) -> tuple[Array, Array]:
         is_nan.argmax(-1, keepdims=True),
         _argsort(rows, -1)[..., middle : middle + 1],
     )
-    return _picked(x, dim, keepdim, rows, indices)
+    return _picked(rows, indices, dim)
 
 
 def nanmedian_dim(x: Array, dim: int, keepdim: bool) -> tuple[Array, Array]:
-    rows = _rows("median", x, dim)
+    rows = _rows(x, dim)
     numbers = (rows == rows).sum(-1, keepdims=True)
     middle = (np.where(numbers, numbers, rows.shape[-1]) - 1) // 2
-    return _picked(x, dim, keepdim, rows, np.take_along_axis(_argsort(rows, -1), middle, -1))
+    return _picked(rows, np.take_along_axis(_argsort(rows, -1), middle, -1), dim)
 
 
 def mode(x: Array, dim: int, keepdim: bool) -> tuple[Array, Array]:
-    rows = _rows("mode", x, dim)
+    rows = _rows(x, dim)
     ordered, order = sort(rows, True, -1, False)
     place = positions(rows, -1)
     starts_run = ordered != np.roll(ordered, 1, -1)
     place_in_run = place - np.maximum.accumulate(starts_run * place, -1)
     end_of_longest_run = place_in_run.argmax(-1, keepdims=True)
-    return _picked(x, dim, keepdim, rows, np.take_along_axis(order, end_of_longest_run, -1))
+    return _picked(rows, np.take_along_axis(order, end_of_longest_run, -1), dim)
 
 
 def _argsort(x: Array, axis: int, descending: bool = False) -> Array:
@@ -106,19 +102,11 @@ def _argsort_float32(x: Array, axis: int, descending: bool) -> Array:
     return keys & 0xFFFFFFFF
 
 
-def _rows(name: str, x: Array, dim: int) -> Array:
+def _rows(x: Array, dim: int) -> Array:
     """`x` with the reduced dimension last."""
-    axis = wrap_dim(dim, x.ndim)
-    rows = np.atleast_1d(x).swapaxes(axis, -1)
-    if not rows.shape[-1]:
-        raise IndexError(f"{name}(): Expected reduction dim {axis} to have non-zero size.")
-    return rows
+    return np.atleast_1d(x).swapaxes(dim, -1)
 
 
-def _picked(x: Array, dim: int, keepdim: bool, rows: Array, indices: Array) -> tuple[Array, Array]:
-    """One value and index from each of `rows`, in the shape of a reduction of `x`."""
-    values = np.take_along_axis(rows, indices, -1).swapaxes(dim, -1)
-    indices = indices.swapaxes(dim, -1)
-    if keepdim and x.ndim:
-        return values, indices
-    return values.squeeze(dim), indices.squeeze(dim)
+def _picked(rows: Array, indices: Array, dim: int) -> tuple[Array, Array]:
+    """One value and index from each of `rows`, with the reduced dimension back in its place."""
+    return np.take_along_axis(rows, indices, -1).swapaxes(dim, -1), indices.swapaxes(dim, -1)

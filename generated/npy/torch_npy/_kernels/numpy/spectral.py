@@ -5,18 +5,13 @@
 import numpy as np
 import scipy
 
-from ._matrices import check_info, check_square, column_major, each_matrix, lapack
+from ._matrices import check_info, column_major, each_matrix, lapack
 from ._types import Array
 
 
 def svd(
     a: Array, full_matrices: bool, compute_uv: bool, driver: str | None
 ) -> tuple[Array, Array, Array]:
-    if driver is not None:
-        raise RuntimeError(
-            "torch.linalg.svd: keyword argument `driver=` is only supported on CUDA inputs with "
-            "cuSOLVER backend."
-        )
     check_info(
         "linalg.svd",
         np.asarray(np.isnan(a).any((-2, -1))),
@@ -49,19 +44,17 @@ def eigh(a: Array, uplo: str, compute_v: bool) -> tuple[Array, Array]:
 
 
 def eig(a: Array) -> tuple[Array, Array]:
-    _check_eigenproblem("linalg.eig", a)
+    _check_finite("linalg.eig", a)
     values, vectors = np.linalg.eig(a)
-    dtype = np.promote_types(a.dtype, np.complex64)
-    return values.astype(dtype), column_major(vectors.astype(dtype))
+    return values, column_major(vectors)
 
 
 def eigvals(a: Array) -> Array:
-    _check_eigenproblem("linalg.eigvals", a)
-    return np.linalg.eigvals(a).astype(np.promote_types(a.dtype, np.complex64))
+    _check_finite("linalg.eigvals", a)
+    return np.linalg.eigvals(a)
 
 
 def matrix_exp(a: Array) -> Array:
-    check_square("linalg.matrix_exp", a)
     if a.shape[-1] <= 1 or not a.size:
         return np.exp(a)
     # Repeated squaring multiplies the rounding error, which single precision cannot afford.
@@ -69,8 +62,7 @@ def matrix_exp(a: Array) -> Array:
     return _undefined(np.ascontiguousarray(scipy.linalg.expm(a)), non_finite)
 
 
-def _check_eigenproblem(name: str, a: Array) -> None:
-    check_square(name, a)
+def _check_finite(name: str, a: Array) -> None:
     if not np.isfinite(a).all():
         raise RuntimeError(f"torch.{name}: input tensor should not contain infs or NaNs.")
 
