@@ -33,9 +33,7 @@ ops:
   addmm: {device_kernel: {function: ocl_addmm, <<: *strided}}
 
   mse_loss: {device_kernel: {function: ocl_mse_loss, <<: *strided}}
-  mse_loss_backward:
-    device_kernel: {function: ocl_mse_loss_backward, <<: *strided}
-    output: {broadcast: [grad_output, self, target], dtype: self}
+  mse_loss_backward: {device_kernel: {function: ocl_mse_loss_backward, <<: *strided}}
   _log_softmax: {device_kernel: {function: ocl_log_softmax, dtypes: [float32]}}
   _log_softmax_backward_data:
     device_kernel: {function: ocl_log_softmax_backward, dtypes: [float32]}

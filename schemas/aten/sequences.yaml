@@ -1,40 +1,53 @@
-# Embeddings, attention and recurrent cells.
+# Embeddings, attention and recurrent cells. Everyday models call all but flash attention, so only
+# that uses PyTorch's meta functions.
 ops:
   embedding: {meta: sequences.embedding}
-  embedding_dense_backward:
-    output: {shape: "(num_weights, grad_output.shape[-1])", dtype: grad_output}
+  embedding_dense_backward: {meta: sequences.embedding_backward}
+  embedding_renorm_: {check: sequences.check_embedding_renorm, meta: none}
+  _embedding_bag: {same_dtype: [weight, per_sample_weights], meta: sequences.embedding_bag}
+  _embedding_bag_forward_only:
+    same_dtype: [weight, per_sample_weights]
+    meta: sequences.embedding_bag
+  _embedding_bag_backward:
+    check: sequences.check_embedding_bag_backward
     meta: none
-  embedding_renorm_: {meta: none}
-  _embedding_bag: {same_dtype: [weight, per_sample_weights], meta: none}
-  _embedding_bag_forward_only: {same_dtype: [weight, per_sample_weights], meta: none}
-  _embedding_bag_backward: {meta: none}
-  _embedding_bag_dense_backward: {meta: none}
-  _embedding_bag_per_sample_weights_backward: {meta: none}
-  _transform_bias_rescale_qkv: {same_dtype: [qkv, qkv_bias], meta: none}
+    output: &weight_gradient {shape: [num_weights, "grad.shape[1]"], dtype: grad}
+  _embedding_bag_dense_backward:
+    check: sequences.check_embedding_bag_backward
+    meta: none
+    output: *weight_gradient
+  _embedding_bag_per_sample_weights_backward: {meta: sequences.per_sample_weights_backward}
+
+  _transform_bias_rescale_qkv: {same_dtype: [qkv, qkv_bias], meta: sequences.split_heads}
   _native_multi_head_attention:
     same_dtype: [query, key, value, qkv_weight, qkv_bias, proj_weight, proj_bias]
-    meta: none
+    meta: sequences.multi_head_attention
   _transformer_encoder_layer_fwd:
     same_dtype: [src, qkv_weight, proj_weight, ffn_weight_1, ffn_weight_2]
-    meta: none
+    meta: sequences.encoder_layer
   _scaled_dot_product_flash_attention_for_cpu:
     same_dtype: [query, key, value]
-    output:
-      - {like: query}
-      - {dtype: "torch.promote_types(query.dtype, torch.float32)"}
-    meta: none
-  _scaled_dot_product_flash_attention_for_cpu_backward: {meta: none}
+    check: sequences.check_flash_attention
+    output: [{like: query}, {}]
+  _scaled_dot_product_flash_attention_for_cpu_backward:
+    check: sequences.check_flash_attention_backward
+  # These give a number or a nested tensor, which have no shape to state.
   _fused_sdp_choice: {meta: none}
   _nested_tensor_from_mask_left_aligned: {meta: none}
   _nested_tensor_from_mask: {meta: none}
+
   # Recurrent layers call the fused cells on every accelerator, and the CPU has no kernels for them.
   _thnn_fused_lstm_cell:
     same_dtype: [input_gates, hidden_gates, cx, input_bias, hidden_bias]
+    meta: sequences.lstm_cell
     composite: recurrent_cells.lstm_cell
-    meta: none
-  _thnn_fused_lstm_cell_backward_impl: {composite: recurrent_cells.lstm_cell_backward, meta: none}
+  _thnn_fused_lstm_cell_backward_impl:
+    meta: sequences.lstm_cell_backward
+    composite: recurrent_cells.lstm_cell_backward
   _thnn_fused_gru_cell:
     same_dtype: [input_gates, hidden_gates, hx, input_bias, hidden_bias]
+    meta: sequences.gru_cell
     composite: recurrent_cells.gru_cell
-    meta: none
-  _thnn_fused_gru_cell_backward: {composite: recurrent_cells.gru_cell_backward, meta: none}
+  _thnn_fused_gru_cell_backward:
+    meta: sequences.gru_cell_backward
+    composite: recurrent_cells.gru_cell_backward

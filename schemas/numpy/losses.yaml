@@ -19,7 +19,7 @@ ops:
 
   nll_loss_forward: {kernel: losses.nll, dtypes: [floating]}
   nll_loss_backward: {kernel: losses.nll_backward, dtypes: [floating]}
-  nll_loss2d_forward: {kernel: losses.nll2d, dtypes: [floating]}
+  nll_loss2d_forward: {kernel: losses.nll, dtypes: [floating]}
   nll_loss2d_backward: {kernel: losses.nll_backward, dtypes: [floating]}
   multi_margin_loss: {kernel: losses.multi_margin, dtypes: [float32, float64]}
   multi_margin_loss_backward: {kernel: losses.multi_margin_backward, dtypes: [float32, float64]}

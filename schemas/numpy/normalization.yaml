@@ -10,26 +10,17 @@ ops:
   _masked_softmax: {kernel: softmax.masked_softmax, dtypes: [floating]}
   _masked_softmax_backward: {kernel: softmax.masked_softmax_backward, dtypes: [floating]}
 
-  # Half-precision input may come with float32 parameters. The forward kernels see the true dtypes,
-  # to refuse any other mixture. The saved statistics have the dtypes that FakeTensor predicts for
-  # an accelerator, which are not always the CPU's.
-  native_layer_norm: {kernel: normalization.layer_norm, dtypes: [floating], widen: false}
+  native_layer_norm: {kernel: normalization.layer_norm, dtypes: [floating]}
   native_layer_norm_backward: {kernel: normalization.layer_norm_backward, dtypes: [floating]}
-  native_group_norm: {kernel: normalization.group_norm, dtypes: [floating], widen: false}
+  native_group_norm: {kernel: normalization.group_norm, dtypes: [floating]}
   native_group_norm_backward: {kernel: normalization.group_norm_backward, dtypes: [floating]}
   _weight_norm_interface: {kernel: normalization.weight_norm, dtypes: [floating]}
   _weight_norm_interface_backward: {kernel: normalization.weight_norm_backward, dtypes: [floating]}
 
-  native_batch_norm: {kernel: batch_norm.batch_norm, dtypes: [floating], widen: false}
-  _native_batch_norm_legit: {kernel: batch_norm.batch_norm, dtypes: [floating], widen: false}
-  _native_batch_norm_legit.no_stats:
-    kernel: batch_norm.batch_norm_no_stats
-    dtypes: [floating]
-    widen: false
-  _batch_norm_with_update:
-    kernel: batch_norm.batch_norm_with_update
-    dtypes: [floating]
-    widen: false
+  native_batch_norm: {kernel: batch_norm.batch_norm, dtypes: [floating]}
+  _native_batch_norm_legit: {kernel: batch_norm.batch_norm, dtypes: [floating]}
+  _native_batch_norm_legit.no_stats: {kernel: batch_norm.batch_norm_no_stats, dtypes: [floating]}
+  _batch_norm_with_update: {kernel: batch_norm.batch_norm_with_update, dtypes: [floating]}
   native_batch_norm_backward: {kernel: batch_norm.batch_norm_backward, dtypes: [floating]}
   batch_norm_backward: {kernel: batch_norm.batch_norm_backward, dtypes: [floating]}
   batch_norm_update_stats: {kernel: batch_norm.update_stats, dtypes: [floating]}

@@ -1,8 +1,4 @@
-"""Batch normalisation, whole and in the steps between which SyncBatchNorm communicates.
-
-The saved statistics follow PyTorch's rule for accelerators, which tracing relies on: they are at
-least float32, and in evaluation they hold the running statistics, where the CPU's are empty.
-"""
+"""Batch normalisation, whole and in the steps between which SyncBatchNorm communicates."""
 
 import math
 
@@ -10,7 +6,7 @@ import numpy as np
 
 from . import _summation
 from ._types import Array
-from .normalization import Gradients, widened
+from .normalization import Gradients
 
 
 def batch_norm(
@@ -23,20 +19,16 @@ def batch_norm(
     momentum: float,
     eps: float,
 ) -> tuple[Array, Array, Array]:
-    parameters = (weight, bias, running_mean, running_var)
-    planes = _planes(widened(x, *parameters), *parameters)
-    if training:
+    planes = _planes(x)
+    if training or running_mean is None or running_var is None:
         result, mean, variance = _center(planes)
         _track(running_mean, running_var, mean, variance, _count(planes), momentum)
         invstd = _invstd(variance, eps)
         result *= _scale(invstd, weight)
         if bias is not None:
-            result += bias.astype(planes.dtype, copy=False)[:, None]
-    elif running_mean is None or running_var is None:
-        raise RuntimeError("running_mean and running_var must be defined in evaluation mode")
+            result += bias[:, None]
     else:
-        mean = running_mean.astype(planes.dtype)
-        invstd = 1 / np.sqrt(running_var.astype(planes.dtype, copy=False) + eps)
+        mean, invstd = running_mean, 1 / np.sqrt(running_var + eps)
         result = _affine(planes, weight, bias, mean, invstd)
     return result.reshape(x.shape), mean, invstd
 
@@ -57,7 +49,7 @@ def batch_norm_with_update(
     eps: float,
 ) -> tuple[Array, Array, Array, Array]:
     results = batch_norm(x, weight, bias, running_mean, running_var, True, momentum, eps)
-    return (*results, np.empty(0, np.uint8))  # The reserve is for cuDNN.
+    return (*results, np.empty(0, np.uint8))
 
 
 def batch_norm_backward(
@@ -75,10 +67,9 @@ def batch_norm_backward(
 ) -> Gradients:
     if not training:
         mean, invstd = running_mean, None if running_var is None else 1 / np.sqrt(running_var + eps)
-    if mean is None or invstd is None:
-        raise RuntimeError("batch norm's gradient needs the statistics that its forward pass used")
+    assert mean is not None and invstd is not None
     grad = _planes(grad)
-    centered = _planes(x, weight, mean, invstd) - mean[:, None]
+    centered = _planes(x) - mean[:, None]
     total, moment = _sum(grad), _dot(grad, centered)
     grad_input = None
     if output_mask[0] and training:
@@ -96,7 +87,7 @@ def batch_norm_backward(
 def update_stats(
     x: Array, running_mean: Array | None, running_var: Array | None, momentum: float
 ) -> tuple[Array, Array]:
-    planes = _planes(x, running_mean, running_var)
+    planes = _planes(x)
     _, mean, variance = _center(planes)
     _track(running_mean, running_var, mean, variance, _count(planes), momentum)
     return mean, variance
@@ -130,8 +121,7 @@ def gather_stats(
 def elementwise(
     x: Array, weight: Array | None, bias: Array | None, mean: Array, invstd: Array, eps: float
 ) -> Array:
-    planes = _planes(x, weight, bias, mean, invstd)
-    return _affine(planes, weight, bias, mean, invstd).reshape(x.shape)
+    return _affine(_planes(x), weight, bias, mean, invstd).reshape(x.shape)
 
 
 def backward_reduce(
@@ -145,7 +135,7 @@ def backward_reduce(
     for_bias: bool,
 ) -> tuple[Array | None, ...]:
     grad = _planes(grad)
-    total, moment = _sum(grad), _dot(grad, _planes(x, mean, invstd) - mean[:, None])
+    total, moment = _sum(grad), _dot(grad, _planes(x) - mean[:, None])
     return (
         total if for_input else None,
         moment if for_input else None,
@@ -164,22 +154,15 @@ def backward_elementwise(
     moment: Array,
     counts: Array,
 ) -> Array:
-    centered = _planes(x, mean, invstd, weight) - mean[:, None]
+    centered = _planes(x) - mean[:, None]
     count = int(counts.sum())
     result = _input_gradient(_planes(grad), centered, invstd, weight, total / count, moment / count)
     return result.reshape(x.shape)
 
 
-def _planes(x: Array, *parameters: Array | None) -> Array:
-    """Reshape to (batch, channels, area), and check that each parameter has one per channel."""
-    batch, channels = x.shape[0], x.shape[1]
-    for parameter in parameters:
-        if parameter is not None and parameter.shape != (channels,):
-            raise RuntimeError(
-                f"weight, bias and statistics should contain {channels} elements, one per "
-                f"channel, but got shape {list(parameter.shape)}"
-            )
-    return x.reshape(batch, channels, math.prod(x.shape[2:]))
+def _planes(x: Array) -> Array:
+    """Reshape to (batch, channels, area)."""
+    return x.reshape(*x.shape[:2], math.prod(x.shape[2:]))
 
 
 def _count(planes: Array) -> int:
@@ -196,8 +179,6 @@ def _dot(left: Array, right: Array) -> Array:
 
 def _center(planes: Array) -> tuple[Array, Array, Array]:
     """Return the planes less each channel's mean, that mean, and the biased variance."""
-    if planes.size == 0:
-        raise RuntimeError("input tensor must have at least one element")
     centered, mean, variance = _summation.centered(planes, (0, 2))
     return centered, mean.ravel(), variance.ravel()
 
@@ -217,11 +198,11 @@ def _track(
 ) -> None:
     for running, current in ((running_mean, mean), (running_var, variance * count / (count - 1))):
         if running is not None:
-            running[...] = momentum * current + (1 - momentum) * running.astype(current.dtype)
+            running[...] = momentum * current + (1 - momentum) * running
 
 
 def _scale(invstd: Array, weight: Array | None) -> Array:
-    return (invstd if weight is None else invstd * weight.astype(invstd.dtype, copy=False))[:, None]
+    return (invstd if weight is None else invstd * weight)[:, None]
 
 
 def _affine(
@@ -231,7 +212,7 @@ def _affine(
     scale = _scale(invstd, weight)
     shift = -mean[:, None] * scale
     if bias is not None:
-        shift += bias.astype(planes.dtype, copy=False)[:, None]
+        shift += bias[:, None]
     result = planes * scale
     result += shift
     return result

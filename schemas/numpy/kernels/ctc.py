@@ -22,7 +22,7 @@ def ctc_loss(
     zero_infinity: bool,
 ) -> tuple[Array, Array]:
     """Return each sample's loss, and the log-probability of each state at each step."""
-    steps, lengths = _checked_lengths(log_probs, input_lengths, target_lengths, blank)
+    steps, lengths = _checked_lengths(input_lengths, target_lengths, len(log_probs))
     states = _states(targets, lengths, blank, log_probs.shape[2])
     log_alpha = _paths(_emissions(log_probs, states, steps, lengths), states)
     return _losses(log_alpha, steps, lengths), log_alpha
@@ -39,7 +39,7 @@ def ctc_loss_backward(
     blank: int,
     zero_infinity: bool,
 ) -> Array:
-    steps, lengths = _checked_lengths(log_probs, input_lengths, target_lengths, blank)
+    steps, lengths = _checked_lengths(input_lengths, target_lengths, len(log_probs))
     states = _states(targets, lengths, blank, log_probs.shape[2])
     emissions = _emissions(log_probs, states, steps, lengths)
     # The gradient is the exponential of a small difference of these large numbers, which the saved
@@ -63,17 +63,12 @@ def ctc_loss_backward(
 
 
 def _checked_lengths(
-    log_probs: Array, input_lengths: _Lengths, target_lengths: _Lengths, blank: int
+    input_lengths: _Lengths, target_lengths: _Lengths, duration: int
 ) -> tuple[Array, Array]:
-    if log_probs.ndim != 3 or log_probs.size == 0:
-        raise RuntimeError("log_probs tensor must be 3-dimensional and must not be empty")
-    duration, batch, classes = log_probs.shape
-    if not 0 <= blank < classes:
-        raise RuntimeError("blank must be in label range")
+    """Lengths may come as tensors, whose values the contract cannot see."""
     steps, lengths = np.ravel(input_lengths), np.ravel(target_lengths)
-    for name, values in (("input_lengths", steps), ("target_lengths", lengths)):
-        if len(values) != batch or values.dtype.kind not in "iu" or values.min() < 0:
-            raise RuntimeError(f"{name} must be of size batch_size, integral and at least 0")
+    if min(steps.min(), lengths.min()) < 0:
+        raise RuntimeError("input_lengths and target_lengths must be at least 0")
     if steps.max() > duration:
         raise RuntimeError(
             f"Expected input_lengths to have value at most {duration}, but got value {steps.max()}"
@@ -87,14 +82,14 @@ def _states(targets: Array, lengths: Array, blank: int, classes: int) -> Array:
     present = np.arange(longest) < lengths[:, None]
     if targets.ndim == 1 and len(targets) == lengths.sum():
         labels = targets
-    elif targets.ndim == 2 and len(targets) == len(lengths) and targets.shape[1] >= longest:
+    elif targets.ndim == 2 and targets.shape[1] >= longest:
         labels = targets[:, :longest][present]
     else:
         raise RuntimeError(
             f"Expected targets of size [{lengths.sum()}], or [{len(lengths)}, {longest}] or "
             f"longer, but got {list(targets.shape)}"
         )
-    if labels.dtype.kind != "i" or ((labels < 0) | (labels >= classes)).any():
+    if ((labels < 0) | (labels >= classes)).any():
         raise RuntimeError(f"Expected targets to be integers from 0 to {classes - 1}")
     states = np.full((len(lengths), 2 * longest + 1), blank)
     states[:, 1::2][present] = labels

@@ -30,8 +30,6 @@ def embedding_backward(
 def embedding_renorm(
     weight: Array, indices: Array, max_norm: float, norm_type: float, *, out: Array
 ) -> None:
-    if weight.ndim != 2:
-        raise RuntimeError(f"Expected a 2-dimensional weight, but got {weight.ndim} dimensions")
     _check_indices(np.where(indices < 0, indices + len(weight), indices), len(weight), IndexError)
     rows = np.unique(indices)
     vectors = weight[rows]
@@ -52,12 +50,9 @@ def embedding_bag(
     include_last_offset: bool,
     padding_idx: int,
 ) -> tuple[Array, Array, Array, Array]:
-    """Return the bags, each index's bag, each bag's size, and the rows that gave the maxima.
-
-    The last three have the shapes that PyTorch expects of an accelerator, not the CPU's.
-    """
-    _check_bags(weight, indices, offsets, mode, per_sample_weights, include_last_offset)
-    index_dtype = np.promote_types(indices.dtype, offsets.dtype)
+    """Return the bags, each index's bag, each bag's size, and the rows that gave the maxima."""
+    _check_indices(indices, len(weight), RuntimeError)
+    _check_offsets(offsets, len(indices))
     count = len(offsets) - include_last_offset
     bag_of = np.searchsorted(offsets, np.arange(len(indices)), side="right") - 1
     used = _used(indices, bag_of, count, padding_idx)
@@ -66,14 +61,13 @@ def embedding_bag(
     vectors = weight[rows].astype(np.promote_types(weight.dtype, np.float32), copy=False)
     if per_sample_weights is not None:
         vectors *= per_sample_weights[used, None].astype(vectors.dtype)
-    winners = np.empty(0, index_dtype)
+    winners = np.empty(0, np.int64)
     if mode == _MAX:
         result, winners = _bag_maxima(vectors, rows, bags, count)
     else:
         result = sum_by_index(vectors, bags, count)
     if mode == _MEAN:
         result /= np.maximum(sizes[:count, None], 1)
-    bag_of, sizes, winners = (part.astype(index_dtype) for part in (bag_of, sizes, winners))
     return result, bag_of, sizes, winners
 
 
@@ -157,32 +151,12 @@ def _bag_maxima(vectors: Array, rows: Array, bags: Array, count: int) -> tuple[A
 
 
 def _check_indices(indices: Array, size: int, error: type[Exception]) -> None:
-    if indices.dtype not in (np.int32, np.int64):
-        raise RuntimeError(f"Expected indices of dtype int32 or int64, but got {indices.dtype}")
     if (invalid := indices[(indices < 0) | (indices >= size)]).size:
         raise error(f"Index {invalid[0]} is out of range for {size} embeddings")
 
 
-def _check_bags(
-    weight: Array,
-    indices: Array,
-    offsets: Array,
-    mode: int,
-    per_sample_weights: Array | None,
-    include_last_offset: bool,
-) -> None:
-    if (weight.ndim, indices.ndim, offsets.ndim) != (2, 1, 1):
-        raise RuntimeError("weight has to be a 2D Tensor, and indices and offsets 1D Tensors")
-    _check_indices(indices, len(weight), RuntimeError)
-    if offsets.dtype not in (np.int32, np.int64):
-        raise RuntimeError(f"Expected offsets of dtype int32 or int64, but got {offsets.dtype}")
-    if include_last_offset and len(offsets) == 0:
-        raise RuntimeError("include_last_offset: number of offsets should be at least 1")
-    if len(offsets) and (offsets[0] != 0 or (np.diff(offsets, append=len(indices)) < 0).any()):
+def _check_offsets(offsets: Array, length: int) -> None:
+    if len(offsets) and (offsets[0] != 0 or (np.diff(offsets, append=length) < 0).any()):
         raise RuntimeError(
-            f"offsets have to start at 0 and rise to at most the input's length {len(indices)}"
+            f"offsets have to start at 0 and rise to at most the input's length {length}"
         )
-    if per_sample_weights is not None and (
-        mode != _SUM or per_sample_weights.shape != indices.shape
-    ):
-        raise RuntimeError("per_sample_weights needs mode='sum' and one weight for each index")

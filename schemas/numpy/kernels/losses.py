@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from ._types import Array, Scalar
-from ._windows import check_shape
 
 _NONE, _MEAN, _SUM = range(3)
 
@@ -30,8 +29,6 @@ def smooth_l1_backward(grad: Array, x: Array, target: Array, reduction: int, bet
 
 
 def huber(x: Array, target: Array, reduction: int, delta: float) -> Array:
-    if not delta > 0:
-        raise RuntimeError("huber_loss does not support non-positive values for delta.")
     distance = np.abs(x - target)
     losses = np.where(distance < delta, 0.5 * distance * distance, delta * (distance - 0.5 * delta))
     return _reduce(losses, reduction)
@@ -45,7 +42,7 @@ def binary_cross_entropy(x: Array, target: Array, weight: Array | None, reductio
     for name, values in (("input", x), ("target", target)):
         if not ((values >= 0) & (values <= 1)).all():
             raise RuntimeError(f"all elements of {name} should be between 0 and 1")
-    target = target.reshape(x.shape)
+    target = _aligned(target, x)
     losses = (target - 1) * np.maximum(np.log1p(-x), -100) - target * np.maximum(np.log(x), -100)
     if weight is not None:
         losses *= weight
@@ -55,10 +52,10 @@ def binary_cross_entropy(x: Array, target: Array, weight: Array | None, reductio
 def binary_cross_entropy_backward(
     grad: Array, x: Array, target: Array, weight: Array | None, reduction: int
 ) -> Array:
-    slope = (x - target.reshape(x.shape)) / np.maximum((1 - x) * x, 1e-12)
+    slope = (x - _aligned(target, x)) / np.maximum((1 - x) * x, 1e-12)
     if weight is not None:
         slope *= weight
-    return slope * _share(grad, reduction, x.size)
+    return slope * _share(_aligned(grad, x), reduction, x.size)
 
 
 def nll(
@@ -72,17 +69,6 @@ def nll(
         return losses, 0.0
     total = weights.sum()
     return (losses.sum() / total if reduction == _MEAN else losses.sum()), total
-
-
-def nll2d(
-    x: Array, target: Array, weight: Array | None, reduction: int, ignore_index: int
-) -> tuple[Array, Scalar]:
-    if x.ndim != 4 or target.shape != (len(x), *x.shape[2:]):
-        raise RuntimeError(
-            "Expected input of size (N, C, H, W) and target of size (N, H, W), but got "
-            f"{list(x.shape)} and {list(target.shape)}"
-        )
-    return nll(x, target, weight, reduction, ignore_index)
 
 
 def nll_backward(
@@ -109,9 +95,8 @@ def nll_backward(
 def multi_margin(
     x: Array, target: Array, p: Scalar, margin: Scalar, weight: Array | None, reduction: int
 ) -> Array:
-    excess, _, scale = _margins(x, target, p, margin, weight)
-    losses = (excess**p * scale).sum(axis=1)
-    return _reduce(losses.reshape(target.shape), reduction)
+    excess, _, scale = _margins(x, target, margin, weight)
+    return _reduce((excess**p * scale).sum(axis=1), reduction)
 
 
 def multi_margin_backward(
@@ -123,34 +108,33 @@ def multi_margin_backward(
     weight: Array | None,
     reduction: int,
 ) -> Array:
-    excess, classes, scale = _margins(x, target, p, margin, weight)
+    excess, classes, scale = _margins(x, target, margin, weight)
     slopes = (excess > 0 if p == 1 else 2 * excess) * scale
     np.put_along_axis(slopes, classes, -slopes.sum(axis=1, keepdims=True), axis=1)
-    return (slopes * _share(grad.reshape(-1, 1), reduction, len(slopes))).reshape(x.shape)
+    return slopes * _share(grad.reshape(-1, 1), reduction, len(slopes))
 
 
 def multilabel_margin(x: Array, target: Array, reduction: int) -> tuple[Array, Array]:
-    scores = _scores(x, target)
-    is_target, labels = _labels(scores, x, target)
+    scores = np.atleast_2d(x)
+    is_target, labels = _labels(scores, target)
     losses = np.zeros(len(scores), x.dtype)
     for rows, classes in labels:
         losses[rows] += _label_margins(scores, is_target, rows, classes).sum(axis=1)
-    losses = (losses / scores.shape[1]).reshape(x.shape[:-1])
-    return _reduce(losses, reduction), is_target.astype(x.dtype).reshape(target.shape)
+    return _reduce(losses / scores.shape[1], reduction), is_target
 
 
 def multilabel_margin_backward(
     grad: Array, x: Array, target: Array, reduction: int, is_target: Array
 ) -> Array:
-    scores = _scores(x, target)
-    is_target, labels = _labels(scores, x, target)
+    scores = np.atleast_2d(x)
+    is_target, labels = _labels(scores, target)
     slopes = np.zeros(scores.shape, x.dtype)
     for rows, classes in labels:
         violated = _label_margins(scores, is_target, rows, classes) > 0
         slopes[rows] += violated
         slopes[rows, classes] -= violated.sum(axis=1)
     slopes *= _share(grad.reshape(-1, 1), reduction, len(scores)) / scores.shape[1]
-    return slopes.reshape(x.shape)
+    return slopes
 
 
 def _reduce(losses: Any, reduction: int) -> Array:
@@ -164,12 +148,17 @@ def _share(grad: Array, reduction: int, count: int) -> Array:
     return grad / count if reduction == _MEAN else grad
 
 
+def _aligned(values: Array, x: Array) -> Array:
+    """Shape `values` to broadcast against `x`, as they would if both were squeezed."""
+    if values.ndim == 0 or values.shape == x.shape:
+        return values
+    return np.broadcast_to(values.squeeze(), x.squeeze().shape).reshape(x.shape)
+
+
 def _targets(
     x: Array, target: Array, weight: Array | None, ignore_index: int
 ) -> tuple[tuple[Array, ...], Array, Array]:
     """Return the subscript of the targets' scores in `x`, which of them count, and the weights."""
-    if target.dtype not in (np.int64, np.uint8):
-        raise RuntimeError(f"expected target dtype to be Long or Byte, but got {target.dtype}")
     target = target.astype(np.int64, copy=False).reshape(len(x), *x.shape[2:])
     counted = target != ignore_index
     classes = target * counted
@@ -180,49 +169,27 @@ def _targets(
     places = (*positions[:1], classes, *positions[1:])
     if weight is None:
         return places, counted, counted.astype(x.dtype)
-    if weight.size != x.shape[1]:
-        raise RuntimeError("weight tensor should be defined either for all or no classes")
     return places, counted, np.where(counted, weight.take(classes), 0)
 
 
-def _scores(x: Array, target: Array) -> Array:
-    """The input of a margin loss as a matrix, with a row per sample."""
-    if x.ndim > 2 or x.shape[-1:] == (0,):
-        raise RuntimeError(
-            "Expected non-empty vector or matrix with optional 0-dim batch size, "
-            f"but got: {list(x.shape)}"
-        )
-    if target.dtype != np.int64:
-        raise RuntimeError(f"expected scalar type Long but found {target.dtype}")
-    return np.atleast_2d(x)
-
-
 def _margins(
-    x: Array, target: Array, p: Scalar, margin: Scalar, weight: Array | None
+    x: Array, target: Array, margin: Scalar, weight: Array | None
 ) -> tuple[Array, Array, Array]:
     """Return how far each wrong class is inside the margin, the right class, and its weight."""
-    scores = _scores(x, target)
+    scores = np.atleast_2d(x)
     count, width = scores.shape
-    if p not in (1, 2):
-        raise RuntimeError("only p == 1 and p == 2 supported")
-    if target.ndim > 1 or target.size != count:
-        raise RuntimeError(
-            f"inconsistent target size, expected {count} but got {list(target.shape)}"
-        )
     classes = target.reshape(count, 1)
     if ((classes < 0) | (classes >= width)).any():
         raise RuntimeError("target out of range")
     if weight is None:
         weight = np.ones(width, x.dtype)
-    check_shape("weight", np.atleast_1d(weight), [width])
     excess = np.fmax(margin - np.take_along_axis(scores, classes, axis=1) + scores, 0)
     np.put_along_axis(excess, classes, 0, axis=1)
     return excess, classes, weight.take(classes) / width
 
 
-def _labels(scores: Array, x: Array, target: Array) -> tuple[Array, list[tuple[Array, Array]]]:
+def _labels(scores: Array, target: Array) -> tuple[Array, list[tuple[Array, Array]]]:
     """Mark the labelled classes, and list the samples and classes of each column of `target`."""
-    check_shape("target", np.atleast_1d(target), np.atleast_1d(x).shape)
     target = target.reshape(scores.shape)
     if ((target < -1) | (target >= scores.shape[1])).any():
         raise RuntimeError("argument #2 'target' is out of range")

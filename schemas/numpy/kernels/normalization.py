@@ -1,54 +1,41 @@
 """Layer, group and weight normalisation."""
 
 import math
+from collections.abc import Sequence
 from typing import TypeAlias
 
 import numpy as np
 
 from ._summation import centered, row_products, total
 from ._types import Array
-from ._windows import Sizes, check_shape
 
 Gradients: TypeAlias = tuple[Array | None, Array | None, Array | None]
 
 
-def widened(x: Array, *parameters: Array | None) -> Array:
-    """Return `x` in the dtype to compute in. Parameters may have that dtype or the input's."""
-    wide = x.astype(np.float32) if x.itemsize < 4 else x
-    dtypes = {parameter.dtype for parameter in parameters if parameter is not None}
-    if len(dtypes) > 1 or not dtypes <= {x.dtype, wide.dtype}:
-        raise RuntimeError(
-            f"mixed dtype: expected the parameters to share the input's dtype ({x.dtype}), or to "
-            f"be float32 for half-precision input, but got {', '.join(sorted(map(str, dtypes)))}"
-        )
-    return wide
-
-
 def layer_norm(
-    x: Array, normalized_shape: Sizes, weight: Array | None, bias: Array | None, eps: float
+    x: Array, normalized_shape: Sequence[int], weight: Array | None, bias: Array | None, eps: float
 ) -> tuple[Array, Array, Array]:
-    rows = _rows(widened(x, weight, bias), normalized_shape, weight, bias)
+    rows = _rows(x, normalized_shape)
     result, mean, rstd = _standardize(rows, eps)
     if weight is not None:
-        result *= weight.astype(rows.dtype, copy=False).ravel()
+        result *= weight.ravel()
     if bias is not None:
-        result += bias.astype(rows.dtype, copy=False).ravel()
-    rank = len(normalized_shape)
-    shape = x.shape[:-rank] + (1,) * rank
+        result += bias.ravel()
+    shape = x.shape[: -len(normalized_shape)]
     return result.reshape(x.shape), mean.reshape(shape), rstd.reshape(shape)
 
 
 def layer_norm_backward(
     grad: Array,
     x: Array,
-    normalized_shape: Sizes,
+    normalized_shape: Sequence[int],
     mean: Array,
     rstd: Array,
     weight: Array | None,
     bias: Array | None,
     output_mask: tuple[bool, ...],
 ) -> Gradients:
-    rows = _rows(x, normalized_shape, weight, bias)
+    rows = _rows(x, normalized_shape)
     grad, rstd = grad.reshape(rows.shape), rstd.reshape(-1, 1)
     standardized = rows - mean.reshape(-1, 1)
     standardized *= rstd
@@ -73,15 +60,13 @@ def group_norm(
     groups: int,
     eps: float,
 ) -> tuple[Array, Array, Array]:
-    rows = _groups(widened(x, weight, bias), batch, channels, area, groups)
+    rows = x.reshape(batch * groups, channels // groups * area)
     standardized, mean, rstd = _standardize(rows, eps)
     result = standardized.reshape(batch, channels, area)
     if weight is not None:
-        check_shape("weight", weight, [channels])
-        result *= weight.astype(rows.dtype, copy=False)[:, None]
+        result *= weight[:, None]
     if bias is not None:
-        check_shape("bias", bias, [channels])
-        result += bias.astype(rows.dtype, copy=False)[:, None]
+        result += bias[:, None]
     return result.reshape(x.shape), mean.reshape(batch, groups), rstd.reshape(batch, groups)
 
 
@@ -97,7 +82,7 @@ def group_norm_backward(
     groups: int,
     output_mask: tuple[bool, ...],
 ) -> Gradients:
-    rows = _groups(x, batch, channels, area, groups)
+    rows = x.reshape(batch * groups, channels // groups * area)
     grad, rstd = grad.reshape(batch, channels, area), rstd.reshape(-1, 1)
     standardized = rows - mean.reshape(-1, 1)
     standardized *= rstd
@@ -127,36 +112,11 @@ def weight_norm_backward(
 
 
 def _sum_except(x: Array, dim: int) -> Array:
-    if dim not in (0, x.ndim - 1):
-        raise RuntimeError("fused kernels can only be applied for first or last dim")
     return total(x, tuple(axis for axis in range(x.ndim) if axis != dim), keepdim=True)
 
 
-def _rows(x: Array, normalized_shape: Sizes, weight: Array | None, bias: Array | None) -> Array:
-    rank = len(normalized_shape)
-    if rank == 0:
-        raise RuntimeError("Expected normalized_shape to be at least 1-dimensional")
-    for name, parameter in (("weight", weight), ("bias", bias)):
-        if parameter is not None and parameter.shape != normalized_shape:
-            raise RuntimeError(
-                f"Expected {name} to be of same shape as normalized_shape, but got {name} of shape "
-                f"{list(parameter.shape)} and normalized_shape = {list(normalized_shape)}"
-            )
-    if x.shape[-rank:] != normalized_shape:
-        raise RuntimeError(
-            f"Given normalized_shape={list(normalized_shape)}, expected input with shape "
-            f"[*, {', '.join(map(str, normalized_shape))}], but got input of size {list(x.shape)}"
-        )
-    return x.reshape(math.prod(x.shape[:-rank]), math.prod(normalized_shape))
-
-
-def _groups(x: Array, batch: int, channels: int, area: int, groups: int) -> Array:
-    if groups < 1 or channels % groups or x.size != batch * channels * area:
-        raise RuntimeError(
-            f"Expected {batch} samples of {channels} channels, divisible by num_groups={groups}, "
-            f"with {area} elements each, but got input of shape {list(x.shape)}"
-        )
-    return x.reshape(batch * groups, channels // groups * area)
+def _rows(x: Array, normalized_shape: Sequence[int]) -> Array:
+    return x.reshape(math.prod(x.shape[: -len(normalized_shape)]), math.prod(normalized_shape))
 
 
 def _standardize(rows: Array, eps: float) -> tuple[Array, Array, Array]:

@@ -14,41 +14,7 @@ from torch import Tensor
 
 from .._runtime.ops import outputs as _rules
 from .._runtime.ops.contract import Contract
-
-
-def mse_loss_backward_output(
-    grad_output: Tensor,
-    self: Tensor,
-    target: Tensor,
-    reduction: int,
-) -> tuple[Any, ...]:
-    return (
-        _rules.Output(dtype=self.dtype),
-    )
-
-
-def smooth_l1_loss_backward_output(
-    grad_output: Tensor,
-    self: Tensor,
-    target: Tensor,
-    reduction: int,
-    beta: float,
-) -> tuple[Any, ...]:
-    return (
-        _rules.Output(dtype=self.dtype),
-    )
-
-
-def huber_loss_backward_output(
-    grad_output: Tensor,
-    self: Tensor,
-    target: Tensor,
-    reduction: int,
-    delta: float,
-) -> tuple[Any, ...]:
-    return (
-        _rules.Output(dtype=self.dtype),
-    )
+from .rules import losses
 
 
 def binary_cross_entropy_backward_output(
@@ -63,120 +29,129 @@ def binary_cross_entropy_backward_output(
     )
 
 
-def nll_loss2d_backward_output(
-    grad_output: Tensor,
-    self: Tensor,
-    target: Tensor,
-    weight: Tensor | None,
-    reduction: int,
-    ignore_index: int,
-    total_weight: Tensor,
+def _ctc_loss_Tensor_output(
+    log_probs: Tensor,
+    targets: Tensor,
+    input_lengths: Tensor,
+    target_lengths: Tensor,
+    blank: int,
+    zero_infinity: bool,
 ) -> tuple[Any, ...]:
     return (
-        _rules.Output(shape=self.shape, dtype=self.dtype),
+        _rules.Output(shape=[log_probs.shape[1]], dtype=log_probs.dtype),
+        _rules.Output(shape=[log_probs.shape[1], log_probs.shape[0], None], dtype=log_probs.dtype),
     )
 
 
 CONTRACTS = (
-    Contract(  # aten/losses.yaml:4
-        ("aten::mse_loss_backward", "aten::mse_loss_backward.grad_input"),
-        output=mse_loss_backward_output,
-        uses_pytorch_meta=False,
+    Contract(  # aten/losses.yaml:5
+        ("aten::nll_loss_forward", "aten::nll_loss_forward.output"),
+        same_dtype=("self", "weight"),
     ),
     Contract(  # aten/losses.yaml:6
-        ("aten::smooth_l1_loss_backward", "aten::smooth_l1_loss_backward.grad_input"),
-        output=smooth_l1_loss_backward_output,
-        uses_pytorch_meta=False,
-    ),
-    Contract(  # aten/losses.yaml:7
-        ("aten::huber_loss", "aten::huber_loss.out"),
-        uses_pytorch_meta=False,
-    ),
-    Contract(  # aten/losses.yaml:8
-        ("aten::huber_loss_backward", "aten::huber_loss_backward.out"),
-        output=huber_loss_backward_output,
-        uses_pytorch_meta=False,
+        ("aten::nll_loss_backward", "aten::nll_loss_backward.grad_input"),
+        check=losses.check_nll_backward,
+        same_dtype=("grad_output", "self", "weight"),
     ),
     Contract(  # aten/losses.yaml:9
+        ("aten::mse_loss_backward", "aten::mse_loss_backward.grad_input"),
+        meta=losses.regression_backward,
+        uses_pytorch_meta=False,
+    ),
+    Contract(  # aten/losses.yaml:10
+        ("aten::smooth_l1_loss_backward", "aten::smooth_l1_loss_backward.grad_input"),
+        meta=losses.regression_backward,
+        uses_pytorch_meta=False,
+    ),
+    Contract(  # aten/losses.yaml:11
+        ("aten::huber_loss", "aten::huber_loss.out"),
+        meta=losses.huber,
+        uses_pytorch_meta=False,
+    ),
+    Contract(  # aten/losses.yaml:12
+        ("aten::huber_loss_backward", "aten::huber_loss_backward.out"),
+        meta=losses.regression_backward,
+        uses_pytorch_meta=False,
+        same_dtype=("grad_output", "self", "target"),
+    ),
+    Contract(  # aten/losses.yaml:13
         ("aten::binary_cross_entropy", "aten::binary_cross_entropy.out"),
+        meta=losses.binary_cross_entropy,
         uses_pytorch_meta=False,
         same_dtype=("self", "target"),
         unsafe_in_autocast="use binary_cross_entropy_with_logits",
     ),
-    Contract(  # aten/losses.yaml:13
+    Contract(  # aten/losses.yaml:17
         ("aten::binary_cross_entropy_backward", "aten::binary_cross_entropy_backward.grad_input"),
+        check=losses.check_binary_cross_entropy_backward,
         output=binary_cross_entropy_backward_output,
         uses_pytorch_meta=False,
         same_dtype=("grad_output", "self", "target"),
     ),
-    Contract(  # aten/losses.yaml:17
-        ("aten::nll_loss_forward", "aten::nll_loss_forward.output"),
-        same_dtype=("self", "weight"),
-    ),
-    Contract(  # aten/losses.yaml:18
-        ("aten::nll_loss_backward", "aten::nll_loss_backward.grad_input"),
-        same_dtype=("grad_output", "self", "weight"),
-    ),
-    Contract(  # aten/losses.yaml:19
-        ("aten::nll_loss2d_forward", "aten::nll_loss2d_forward.output"),
-        uses_pytorch_meta=False,
-        same_dtype=("self", "weight"),
-    ),
-    Contract(  # aten/losses.yaml:20
-        ("aten::nll_loss2d_backward", "aten::nll_loss2d_backward.grad_input"),
-        output=nll_loss2d_backward_output,
-        uses_pytorch_meta=False,
-        same_dtype=("grad_output", "self", "weight"),
-    ),
     Contract(  # aten/losses.yaml:24
-        ("aten::multi_margin_loss", "aten::multi_margin_loss.out"),
+        ("aten::nll_loss2d_forward", "aten::nll_loss2d_forward.output"),
+        meta=losses.nll2d,
         uses_pytorch_meta=False,
         same_dtype=("self", "weight"),
     ),
     Contract(  # aten/losses.yaml:25
-        ("aten::multi_margin_loss_backward", "aten::multi_margin_loss_backward.grad_input"),
+        ("aten::nll_loss2d_backward", "aten::nll_loss2d_backward.grad_input"),
+        meta=losses.nll2d_backward,
         uses_pytorch_meta=False,
         same_dtype=("grad_output", "self", "weight"),
     ),
-    Contract(  # aten/losses.yaml:26
-        ("aten::multilabel_margin_loss_forward", "aten::multilabel_margin_loss_forward.output"),
-        uses_pytorch_meta=False,
-    ),
-    Contract(  # aten/losses.yaml:27
-        ("aten::multilabel_margin_loss_backward", "aten::multilabel_margin_loss_backward.grad_input"),
-        uses_pytorch_meta=False,
-    ),
     Contract(  # aten/losses.yaml:28
-        ("aten::_ctc_loss", "aten::_ctc_loss.out"),
+        ("aten::multi_margin_loss", "aten::multi_margin_loss.out"),
+        meta=losses.multi_margin,
         uses_pytorch_meta=False,
+        same_dtype=("self", "weight"),
     ),
     Contract(  # aten/losses.yaml:29
-        ("aten::_ctc_loss.Tensor", "aten::_ctc_loss.Tensor_out"),
+        ("aten::multi_margin_loss_backward", "aten::multi_margin_loss_backward.grad_input"),
+        meta=losses.multi_margin_backward,
         uses_pytorch_meta=False,
-    ),
-    Contract(  # aten/losses.yaml:30
-        ("aten::_ctc_loss_backward", "aten::_ctc_loss_backward.out"),
-        uses_pytorch_meta=False,
-    ),
-    Contract(  # aten/losses.yaml:31
-        ("aten::_ctc_loss_backward.Tensor",),
-        uses_pytorch_meta=False,
+        same_dtype=("grad_output", "self", "weight"),
     ),
     Contract(  # aten/losses.yaml:32
-        ("aten::_cdist_forward", "aten::_cdist_forward.out"),
+        ("aten::multilabel_margin_loss_forward", "aten::multilabel_margin_loss_forward.output"),
+        meta=losses.multilabel_margin,
         uses_pytorch_meta=False,
-        same_dtype=("x1", "x2"),
     ),
     Contract(  # aten/losses.yaml:33
+        ("aten::multilabel_margin_loss_backward", "aten::multilabel_margin_loss_backward.grad_input"),
+        meta=losses.multilabel_margin_backward,
+        uses_pytorch_meta=False,
+    ),
+    Contract(  # aten/losses.yaml:36
+        ("aten::_ctc_loss.Tensor", "aten::_ctc_loss.Tensor_out"),
+        check=losses.check_ctc,
+        output=_ctc_loss_Tensor_output,
+        uses_pytorch_meta=False,
+    ),
+    Contract(  # aten/losses.yaml:42
+        ("aten::_ctc_loss_backward", "aten::_ctc_loss_backward.out"),
+        meta=losses.ctc_backward,
+        uses_pytorch_meta=False,
+    ),
+    Contract(  # aten/losses.yaml:43
+        ("aten::_ctc_loss_backward.Tensor",),
+        meta=losses.ctc_backward,
+        uses_pytorch_meta=False,
+    ),
+    Contract(  # aten/losses.yaml:45
+        ("aten::_cdist_forward", "aten::_cdist_forward.out"),
+        same_dtype=("x1", "x2"),
+    ),
+    Contract(  # aten/losses.yaml:46
         ("aten::_cdist_backward", "aten::_cdist_backward.out"),
-        uses_pytorch_meta=False,
+        check=losses.check_cdist_backward,
     ),
-    Contract(  # aten/losses.yaml:34
+    Contract(  # aten/losses.yaml:47
         ("aten::_pdist_forward", "aten::_pdist_forward.out"),
-        uses_pytorch_meta=False,
+        check=losses.check_pdist,
     ),
-    Contract(  # aten/losses.yaml:35
+    Contract(  # aten/losses.yaml:48
         ("aten::_pdist_backward", "aten::_pdist_backward.out"),
-        uses_pytorch_meta=False,
+        check=losses.check_pdist_backward,
     ),
 )

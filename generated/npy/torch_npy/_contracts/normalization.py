@@ -11,17 +11,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-import torch
 from torch import Tensor
 
 from .._runtime.ops import outputs as _rules
 from .._runtime.ops.contract import Contract
-
-
-def _safe_softmax_output(self: Tensor, dim: int, dtype: torch.dtype | None) -> tuple[Any, ...]:
-    return (
-        _rules.Output(shape=self.shape, dtype=self.dtype if dtype is None else dtype),
-    )
+from .rules import normalization
 
 
 def _masked_softmax_output(
@@ -32,37 +26,6 @@ def _masked_softmax_output(
 ) -> tuple[Any, ...]:
     return (
         _rules.like(self),
-    )
-
-
-def native_layer_norm_output(
-    input: Tensor,
-    normalized_shape: Sequence[int],
-    weight: Tensor | None,
-    bias: Tensor | None,
-    eps: float,
-) -> tuple[Any, ...]:
-    return (
-        _rules.Output(dtype=input.dtype),
-        _rules.Output(dtype=torch.promote_types(input.dtype, torch.float32)),
-        _rules.Output(dtype=torch.promote_types(input.dtype, torch.float32)),
-    )
-
-
-def native_layer_norm_backward_output(
-    grad_out: Tensor,
-    input: Tensor,
-    normalized_shape: Sequence[int],
-    mean: Tensor,
-    rstd: Tensor,
-    weight: Tensor | None,
-    bias: Tensor | None,
-    output_mask: Sequence[bool],
-) -> tuple[Any, ...]:
-    return (
-        _rules.Output(dtype=input.dtype),
-        _rules.Output(dtype=(input if weight is None else weight).dtype),
-        _rules.Output(dtype=(input if bias is None else bias).dtype),
     )
 
 
@@ -77,9 +40,9 @@ def native_group_norm_output(
     eps: float,
 ) -> tuple[Any, ...]:
     return (
-        _rules.Output(dtype=input.dtype, layout=_rules.suggested_format(input)),
-        _rules.Output(dtype=input.dtype),
-        _rules.Output(dtype=input.dtype),
+        _rules.Output(layout=_rules.suggested_format(input)),
+        _rules.Output(),
+        _rules.Output(),
     )
 
 
@@ -96,19 +59,9 @@ def native_group_norm_backward_output(
     output_mask: Sequence[bool],
 ) -> tuple[Any, ...]:
     return (
-        _rules.Output(
-            dtype=(input if weight is None else weight).dtype,
-            layout=_rules.suggested_format(input),
-        ),
-        _rules.Output(dtype=(input if weight is None else weight).dtype),
-        _rules.Output(dtype=(input if weight is None else weight).dtype),
-    )
-
-
-def _weight_norm_interface_output(v: Tensor, g: Tensor, dim: int) -> tuple[Any, ...]:
-    return (
+        _rules.Output(layout=_rules.suggested_format(input)),
         _rules.Output(),
-        _rules.Output(dtype=torch.promote_types(g.dtype, torch.float32)),
+        _rules.Output(),
     )
 
 
@@ -123,9 +76,9 @@ def native_batch_norm_output(
     eps: float,
 ) -> tuple[Any, ...]:
     return (
-        _rules.Output(dtype=input.dtype, layout=_rules.suggested_format(input)),
-        _rules.Output(dtype=torch.promote_types(input.dtype, torch.float32)),
-        _rules.Output(dtype=torch.promote_types(input.dtype, torch.float32)),
+        _rules.Output(layout=_rules.suggested_format(input)),
+        _rules.Output(),
+        _rules.Output(),
     )
 
 
@@ -140,9 +93,9 @@ def _native_batch_norm_legit_output(
     eps: float,
 ) -> tuple[Any, ...]:
     return (
-        _rules.Output(dtype=input.dtype, layout=_rules.suggested_format(input)),
-        _rules.Output(dtype=torch.promote_types(input.dtype, torch.float32)),
-        _rules.Output(dtype=torch.promote_types(input.dtype, torch.float32)),
+        _rules.Output(layout=_rules.suggested_format(input)),
+        _rules.Output(),
+        _rules.Output(),
     )
 
 
@@ -155,9 +108,9 @@ def _native_batch_norm_legit_no_stats_output(
     eps: float,
 ) -> tuple[Any, ...]:
     return (
-        _rules.Output(dtype=input.dtype, layout=_rules.suggested_format(input)),
-        _rules.Output(dtype=torch.promote_types(input.dtype, torch.float32)),
-        _rules.Output(dtype=torch.promote_types(input.dtype, torch.float32)),
+        _rules.Output(layout=_rules.suggested_format(input)),
+        _rules.Output(),
+        _rules.Output(),
     )
 
 
@@ -171,9 +124,9 @@ def _batch_norm_with_update_output(
     eps: float,
 ) -> tuple[Any, ...]:
     return (
-        _rules.Output(dtype=input.dtype, layout=_rules.suggested_format(input)),
-        _rules.Output(dtype=torch.promote_types(input.dtype, torch.float32)),
-        _rules.Output(dtype=torch.promote_types(input.dtype, torch.float32)),
+        _rules.Output(layout=_rules.suggested_format(input)),
+        _rules.Output(),
+        _rules.Output(),
         _rules.Output(),
     )
 
@@ -191,9 +144,9 @@ def native_batch_norm_backward_output(
     output_mask: Sequence[bool],
 ) -> tuple[Any, ...]:
     return (
-        _rules.Output(dtype=input.dtype, layout=_rules.suggested_format(input)),
-        _rules.Output(dtype=(input if weight is None else weight).dtype),
-        _rules.Output(dtype=(input if weight is None else weight).dtype),
+        _rules.Output(layout=_rules.suggested_format(input)),
+        _rules.Output(),
+        _rules.Output(),
     )
 
 
@@ -211,60 +164,9 @@ def batch_norm_backward_output(
     reserve: Tensor,
 ) -> tuple[Any, ...]:
     return (
-        _rules.Output(dtype=input.dtype, layout=_rules.suggested_format(input)),
-        _rules.Output(dtype=weight.dtype),
-        _rules.Output(dtype=weight.dtype),
-    )
-
-
-def batch_norm_update_stats_output(
-    input: Tensor,
-    running_mean: Tensor | None,
-    running_var: Tensor | None,
-    momentum: float,
-) -> tuple[Any, ...]:
-    return (
-        _rules.Output(dtype=(input if running_mean is None else running_mean).dtype),
-        _rules.Output(dtype=(input if running_mean is None else running_mean).dtype),
-    )
-
-
-def batch_norm_stats_output(input: Tensor, eps: float) -> tuple[Any, ...]:
-    return (
-        _rules.Output(dtype=torch.promote_types(input.dtype, torch.float32)),
-        _rules.Output(dtype=torch.promote_types(input.dtype, torch.float32)),
-    )
-
-
-def batch_norm_gather_stats_output(
-    input: Tensor,
-    mean: Tensor,
-    invstd: Tensor,
-    running_mean: Tensor | None,
-    running_var: Tensor | None,
-    momentum: float,
-    eps: float,
-    count: int,
-) -> tuple[Any, ...]:
-    return (
-        _rules.Output(dtype=mean.dtype),
-        _rules.Output(dtype=mean.dtype),
-    )
-
-
-def batch_norm_gather_stats_with_counts_output(
-    input: Tensor,
-    mean: Tensor,
-    invstd: Tensor,
-    running_mean: Tensor | None,
-    running_var: Tensor | None,
-    momentum: float,
-    eps: float,
-    counts: Tensor,
-) -> tuple[Any, ...]:
-    return (
-        _rules.Output(dtype=mean.dtype),
-        _rules.Output(dtype=mean.dtype),
+        _rules.Output(layout=_rules.suggested_format(input)),
+        _rules.Output(),
+        _rules.Output(),
     )
 
 
@@ -277,25 +179,7 @@ def batch_norm_elemt_output(
     eps: float,
 ) -> tuple[Any, ...]:
     return (
-        _rules.Output(dtype=input.dtype, layout=_rules.suggested_format(input)),
-    )
-
-
-def batch_norm_backward_reduce_output(
-    grad_out: Tensor,
-    input: Tensor,
-    mean: Tensor,
-    invstd: Tensor,
-    weight: Tensor | None,
-    input_g: bool,
-    weight_g: bool,
-    bias_g: bool,
-) -> tuple[Any, ...]:
-    return (
-        _rules.Output(dtype=mean.dtype),
-        _rules.Output(dtype=mean.dtype),
-        _rules.Output(dtype=(mean if weight is None else weight).dtype),
-        _rules.Output(dtype=(mean if weight is None else weight).dtype),
+        _rules.Output(layout=_rules.suggested_format(input)),
     )
 
 
@@ -310,129 +194,143 @@ def batch_norm_backward_elemt_output(
     count: Tensor,
 ) -> tuple[Any, ...]:
     return (
-        _rules.Output(dtype=input.dtype, layout=_rules.suggested_format(input)),
+        _rules.Output(layout=_rules.suggested_format(input)),
     )
 
 
 CONTRACTS = (
-    Contract(  # aten/normalization.yaml:3
+    Contract(  # aten/normalization.yaml:4
         ("aten::_softmax_backward_data", "aten::_softmax_backward_data.out"),
         same_dtype=("grad_output", "output"),
     ),
-    Contract(  # aten/normalization.yaml:4
+    Contract(  # aten/normalization.yaml:5
         ("aten::_log_softmax_backward_data", "aten::_log_softmax_backward_data.out"),
         same_dtype=("grad_output", "output"),
     ),
-    Contract(  # aten/normalization.yaml:5
+    Contract(  # aten/normalization.yaml:6
         ("aten::_safe_softmax",),
-        output=_safe_softmax_output,
+        meta=normalization.safe_softmax,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/normalization.yaml:8
+    Contract(  # aten/normalization.yaml:7
         ("aten::_masked_softmax", "aten::_masked_softmax.out"),
+        check=normalization.check_masked_softmax,
         output=_masked_softmax_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/normalization.yaml:9
+    Contract(  # aten/normalization.yaml:8
         ("aten::_masked_softmax_backward", "aten::_masked_softmax_backward.out"),
+        meta=normalization.masked_softmax_backward,
         uses_pytorch_meta=False,
+        same_dtype=("grad_output", "output"),
     ),
-    Contract(  # aten/normalization.yaml:12
+    Contract(  # aten/normalization.yaml:14
         ("aten::native_layer_norm", "aten::native_layer_norm.out"),
-        output=native_layer_norm_output,
+        meta=normalization.layer_norm,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/normalization.yaml:19
+    Contract(  # aten/normalization.yaml:15
         ("aten::native_layer_norm_backward", "aten::native_layer_norm_backward.out"),
-        output=native_layer_norm_backward_output,
+        meta=normalization.layer_norm_backward,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/normalization.yaml:25
+    Contract(  # aten/normalization.yaml:16
         ("aten::native_group_norm", "aten::native_group_norm.out"),
+        meta=normalization.group_norm,
         output=native_group_norm_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/normalization.yaml:32
+    Contract(  # aten/normalization.yaml:20
         ("aten::native_group_norm_backward", "aten::native_group_norm_backward.out"),
+        meta=normalization.group_norm_backward,
         output=native_group_norm_backward_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/normalization.yaml:39
+    Contract(  # aten/normalization.yaml:23
         ("aten::_weight_norm_interface", "aten::_weight_norm_interface.out"),
-        output=_weight_norm_interface_output,
+        meta=normalization.weight_norm,
         uses_pytorch_meta=False,
         same_dtype=("v", "g"),
     ),
-    Contract(  # aten/normalization.yaml:45
+    Contract(  # aten/normalization.yaml:24
         ("aten::_weight_norm_interface_backward", "aten::_weight_norm_interface_backward.out"),
+        meta=normalization.weight_norm_backward,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/normalization.yaml:46
+    Contract(  # aten/normalization.yaml:26
         ("aten::native_batch_norm", "aten::native_batch_norm.out"),
+        meta=normalization.batch_norm,
         output=native_batch_norm_output,
         uses_pytorch_meta=False,
         mutates=("running_mean", "running_var"),
     ),
-    Contract(  # aten/normalization.yaml:53
+    Contract(  # aten/normalization.yaml:30
         ("aten::_native_batch_norm_legit_functional", "aten::_native_batch_norm_legit", "aten::_native_batch_norm_legit.out"),
+        meta=normalization.batch_norm,
         output=_native_batch_norm_legit_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/normalization.yaml:59
+    Contract(  # aten/normalization.yaml:31
         ("aten::_native_batch_norm_legit.no_stats", "aten::_native_batch_norm_legit.no_stats_out"),
+        meta=normalization.batch_norm_no_stats,
         output=_native_batch_norm_legit_no_stats_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/normalization.yaml:65
+    Contract(  # aten/normalization.yaml:34
         ("aten::_batch_norm_with_update_functional", "aten::_batch_norm_with_update", "aten::_batch_norm_with_update.out"),
+        meta=normalization.batch_norm_with_update,
         output=_batch_norm_with_update_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/normalization.yaml:72
+    Contract(  # aten/normalization.yaml:37
         ("aten::native_batch_norm_backward", "aten::native_batch_norm_backward.out"),
+        meta=normalization.batch_norm_backward,
         output=native_batch_norm_backward_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/normalization.yaml:78
+    Contract(  # aten/normalization.yaml:40
         ("aten::batch_norm_backward",),
+        meta=normalization.batch_norm_backward,
         output=batch_norm_backward_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/normalization.yaml:84
+    Contract(  # aten/normalization.yaml:41
         ("aten::batch_norm_update_stats", "aten::batch_norm_update_stats.out"),
-        output=batch_norm_update_stats_output,
+        meta=normalization.update_stats,
         uses_pytorch_meta=False,
         mutates=("running_mean", "running_var"),
     ),
-    Contract(  # aten/normalization.yaml:90
+    Contract(  # aten/normalization.yaml:44
         ("aten::batch_norm_stats", "aten::batch_norm_stats.out"),
-        output=batch_norm_stats_output,
+        meta=normalization.stats,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/normalization.yaml:95
+    Contract(  # aten/normalization.yaml:45
         ("aten::batch_norm_gather_stats", "aten::batch_norm_gather_stats.out"),
-        output=batch_norm_gather_stats_output,
+        meta=normalization.gather_stats,
         uses_pytorch_meta=False,
         mutates=("running_mean", "running_var"),
     ),
-    Contract(  # aten/normalization.yaml:101
+    Contract(  # aten/normalization.yaml:46
         ("aten::batch_norm_gather_stats_with_counts", "aten::batch_norm_gather_stats_with_counts.out"),
-        output=batch_norm_gather_stats_with_counts_output,
+        meta=normalization.gather_stats,
         uses_pytorch_meta=False,
         mutates=("running_mean", "running_var"),
     ),
-    Contract(  # aten/normalization.yaml:107
+    Contract(  # aten/normalization.yaml:49
         ("aten::batch_norm_elemt", "aten::batch_norm_elemt.out"),
+        meta=normalization.elementwise,
         output=batch_norm_elemt_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/normalization.yaml:108
+    Contract(  # aten/normalization.yaml:50
         ("aten::batch_norm_backward_reduce", "aten::batch_norm_backward_reduce.out"),
-        output=batch_norm_backward_reduce_output,
+        meta=normalization.backward_reduce,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/normalization.yaml:115
+    Contract(  # aten/normalization.yaml:51
         ("aten::batch_norm_backward_elemt", "aten::batch_norm_backward_elemt.out"),
+        meta=normalization.backward_elementwise,
         output=batch_norm_backward_elemt_output,
         uses_pytorch_meta=False,
     ),

@@ -10,23 +10,46 @@
 
 from typing import Any
 
-import torch
 from torch import Tensor
 
 from .._runtime.ops import outputs as _rules
 from .._runtime.ops.contract import Contract
-from .rules import recurrent_cells
+from .rules import recurrent_cells, sequences
 
 
-def embedding_dense_backward_output(
-    grad_output: Tensor,
+def _embedding_bag_backward_output(
+    grad: Tensor,
     indices: Tensor,
+    offsets: Tensor,
+    offset2bag: Tensor,
+    bag_size: Tensor,
+    maximum_indices: Tensor,
     num_weights: int,
-    padding_idx: int,
     scale_grad_by_freq: bool,
+    mode: int,
+    sparse: bool,
+    per_sample_weights: Tensor | None,
+    padding_idx: int,
 ) -> tuple[Any, ...]:
     return (
-        _rules.Output(shape=(num_weights, grad_output.shape[-1]), dtype=grad_output.dtype),
+        _rules.Output(shape=[num_weights, grad.shape[1]], dtype=grad.dtype),
+    )
+
+
+def _embedding_bag_dense_backward_output(
+    grad: Tensor,
+    indices: Tensor,
+    offset2bag: Tensor,
+    bag_size: Tensor,
+    maximum_indices: Tensor,
+    num_weights: int,
+    scale_grad_by_freq: bool,
+    mode: int,
+    per_sample_weights: Tensor | None,
+    padding_idx: int,
+) -> tuple[Any, ...]:
+    return (
+        _rules.Output(shape=[num_weights, grad.shape[1]], dtype=grad.dtype),
     )
 
 
@@ -41,98 +64,113 @@ def _scaled_dot_product_flash_attention_for_cpu_output(
 ) -> tuple[Any, ...]:
     return (
         _rules.like(query),
-        _rules.Output(dtype=torch.promote_types(query.dtype, torch.float32)),
+        _rules.Output(),
     )
 
 
 CONTRACTS = (
-    Contract(  # aten/sequences.yaml:4
+    Contract(  # aten/sequences.yaml:5
         ("aten::embedding_dense_backward", "aten::embedding_dense_backward.out"),
-        output=embedding_dense_backward_output,
+        meta=sequences.embedding_backward,
+        uses_pytorch_meta=False,
+    ),
+    Contract(  # aten/sequences.yaml:6
+        ("aten::embedding_renorm", "aten::embedding_renorm_", "aten::embedding_renorm.out"),
+        check=sequences.check_embedding_renorm,
         uses_pytorch_meta=False,
     ),
     Contract(  # aten/sequences.yaml:7
-        ("aten::embedding_renorm", "aten::embedding_renorm_", "aten::embedding_renorm.out"),
+        ("aten::_embedding_bag", "aten::_embedding_bag.out"),
+        meta=sequences.embedding_bag,
         uses_pytorch_meta=False,
+        same_dtype=("weight", "per_sample_weights"),
     ),
     Contract(  # aten/sequences.yaml:8
-        ("aten::_embedding_bag", "aten::_embedding_bag.out"),
-        uses_pytorch_meta=False,
-        same_dtype=("weight", "per_sample_weights"),
-    ),
-    Contract(  # aten/sequences.yaml:9
         ("aten::_embedding_bag_forward_only", "aten::_embedding_bag_forward_only.out"),
+        meta=sequences.embedding_bag,
         uses_pytorch_meta=False,
         same_dtype=("weight", "per_sample_weights"),
-    ),
-    Contract(  # aten/sequences.yaml:10
-        ("aten::_embedding_bag_backward",),
-        uses_pytorch_meta=False,
     ),
     Contract(  # aten/sequences.yaml:11
+        ("aten::_embedding_bag_backward",),
+        check=sequences.check_embedding_bag_backward,
+        output=_embedding_bag_backward_output,
+        uses_pytorch_meta=False,
+    ),
+    Contract(  # aten/sequences.yaml:15
         ("aten::_embedding_bag_dense_backward", "aten::_embedding_bag_dense_backward.out"),
+        check=sequences.check_embedding_bag_backward,
+        output=_embedding_bag_dense_backward_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/sequences.yaml:12
+    Contract(  # aten/sequences.yaml:19
         ("aten::_embedding_bag_per_sample_weights_backward", "aten::_embedding_bag_per_sample_weights_backward.out"),
+        meta=sequences.per_sample_weights_backward,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/sequences.yaml:13
+    Contract(  # aten/sequences.yaml:21
         ("aten::_transform_bias_rescale_qkv", "aten::_transform_bias_rescale_qkv.out"),
+        meta=sequences.split_heads,
         uses_pytorch_meta=False,
         same_dtype=("qkv", "qkv_bias"),
     ),
-    Contract(  # aten/sequences.yaml:14
+    Contract(  # aten/sequences.yaml:22
         ("aten::_native_multi_head_attention", "aten::_native_multi_head_attention.out"),
+        meta=sequences.multi_head_attention,
         uses_pytorch_meta=False,
         same_dtype=("query", "key", "value", "qkv_weight", "qkv_bias", "proj_weight", "proj_bias"),
     ),
-    Contract(  # aten/sequences.yaml:17
+    Contract(  # aten/sequences.yaml:25
         ("aten::_transformer_encoder_layer_fwd", "aten::_transformer_encoder_layer_fwd.out"),
+        meta=sequences.encoder_layer,
         uses_pytorch_meta=False,
         same_dtype=("src", "qkv_weight", "proj_weight", "ffn_weight_1", "ffn_weight_2"),
     ),
-    Contract(  # aten/sequences.yaml:20
+    Contract(  # aten/sequences.yaml:28
         ("aten::_scaled_dot_product_flash_attention_for_cpu",),
+        check=sequences.check_flash_attention,
         output=_scaled_dot_product_flash_attention_for_cpu_output,
-        uses_pytorch_meta=False,
         same_dtype=("query", "key", "value"),
     ),
-    Contract(  # aten/sequences.yaml:26
+    Contract(  # aten/sequences.yaml:32
         ("aten::_scaled_dot_product_flash_attention_for_cpu_backward",),
-        uses_pytorch_meta=False,
+        check=sequences.check_flash_attention_backward,
     ),
-    Contract(  # aten/sequences.yaml:27
+    Contract(  # aten/sequences.yaml:35
         ("aten::_fused_sdp_choice",),
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/sequences.yaml:28
+    Contract(  # aten/sequences.yaml:36
         ("aten::_nested_tensor_from_mask_left_aligned",),
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/sequences.yaml:29
+    Contract(  # aten/sequences.yaml:37
         ("aten::_nested_tensor_from_mask", "aten::_nested_tensor_from_mask.out"),
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/sequences.yaml:31
+    Contract(  # aten/sequences.yaml:40
         ("aten::_thnn_fused_lstm_cell", "aten::_thnn_fused_lstm_cell.out"),
+        meta=sequences.lstm_cell,
         composite=recurrent_cells.lstm_cell,
         uses_pytorch_meta=False,
         same_dtype=("input_gates", "hidden_gates", "cx", "input_bias", "hidden_bias"),
     ),
-    Contract(  # aten/sequences.yaml:35
+    Contract(  # aten/sequences.yaml:44
         ("aten::_thnn_fused_lstm_cell_backward_impl", "aten::_thnn_fused_lstm_cell_backward_impl.out"),
+        meta=sequences.lstm_cell_backward,
         composite=recurrent_cells.lstm_cell_backward,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/sequences.yaml:36
+    Contract(  # aten/sequences.yaml:47
         ("aten::_thnn_fused_gru_cell", "aten::_thnn_fused_gru_cell.out"),
+        meta=sequences.gru_cell,
         composite=recurrent_cells.gru_cell,
         uses_pytorch_meta=False,
         same_dtype=("input_gates", "hidden_gates", "hx", "input_bias", "hidden_bias"),
     ),
-    Contract(  # aten/sequences.yaml:40
+    Contract(  # aten/sequences.yaml:51
         ("aten::_thnn_fused_gru_cell_backward", "aten::_thnn_fused_gru_cell_backward.out"),
+        meta=sequences.gru_cell_backward,
         composite=recurrent_cells.gru_cell_backward,
         uses_pytorch_meta=False,
     ),

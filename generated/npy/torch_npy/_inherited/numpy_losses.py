@@ -136,7 +136,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::nll_loss2d_forward",
         out="aten::nll_loss2d_forward.output",
         ways=(
-            NumpyKernel(numpy_losses.nll2d, dtypes=("float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(numpy_losses.nll, dtypes=("float16", "bfloat16", "float32", "float64")),
             Cpu(),
         ),
     ),

@@ -86,17 +86,17 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/normalization.yaml:16: aten::native_layer_norm, for PrivateUse1
+    # numpy/normalization.yaml:13: aten::native_layer_norm, for PrivateUse1
     Operator(
         name="aten::native_layer_norm",
         arguments=("input", "normalized_shape", "weight", "bias", "eps"),
         functional="aten::native_layer_norm",
         ways=(
-            NumpyKernel(numpy_normalization.layer_norm, dtypes=("float16", "bfloat16", "float32", "float64"), widen=False),
+            NumpyKernel(numpy_normalization.layer_norm, dtypes=("float16", "bfloat16", "float32", "float64")),
             Cpu(),
         ),
     ),
-    # numpy/normalization.yaml:17: aten::native_layer_norm_backward, for PrivateUse1
+    # numpy/normalization.yaml:14: aten::native_layer_norm_backward, for PrivateUse1
     Operator(
         name="aten::native_layer_norm_backward",
         arguments=("grad_out", "input", "normalized_shape", "mean", "rstd", "weight", "bias", "output_mask"),
@@ -106,17 +106,17 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/normalization.yaml:18: aten::native_group_norm, for PrivateUse1
+    # numpy/normalization.yaml:15: aten::native_group_norm, for PrivateUse1
     Operator(
         name="aten::native_group_norm",
         arguments=("input", "weight", "bias", "N", "C", "HxW", "group", "eps"),
         functional="aten::native_group_norm",
         ways=(
-            NumpyKernel(numpy_normalization.group_norm, dtypes=("float16", "bfloat16", "float32", "float64"), widen=False),
+            NumpyKernel(numpy_normalization.group_norm, dtypes=("float16", "bfloat16", "float32", "float64")),
             Cpu(),
         ),
     ),
-    # numpy/normalization.yaml:19: aten::native_group_norm_backward, for PrivateUse1
+    # numpy/normalization.yaml:16: aten::native_group_norm_backward, for PrivateUse1
     Operator(
         name="aten::native_group_norm_backward",
         arguments=("grad_out", "input", "mean", "rstd", "weight", "N", "C", "HxW", "group", "output_mask"),
@@ -126,7 +126,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/normalization.yaml:20: aten::_weight_norm_interface, for PrivateUse1
+    # numpy/normalization.yaml:17: aten::_weight_norm_interface, for PrivateUse1
     Operator(
         name="aten::_weight_norm_interface",
         arguments=("v", "g", "dim"),
@@ -136,7 +136,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/normalization.yaml:21: aten::_weight_norm_interface_backward, for PrivateUse1
+    # numpy/normalization.yaml:18: aten::_weight_norm_interface_backward, for PrivateUse1
     Operator(
         name="aten::_weight_norm_interface_backward",
         arguments=("grad_w", "saved_v", "saved_g", "saved_norms", "dim"),
@@ -146,49 +146,49 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/normalization.yaml:23: aten::native_batch_norm, for PrivateUse1
+    # numpy/normalization.yaml:20: aten::native_batch_norm, for PrivateUse1
     Operator(
         name="aten::native_batch_norm",
         arguments=("input", "weight", "bias", "running_mean", "running_var", "training", "momentum", "eps"),
         functional="aten::native_batch_norm",
         out="aten::native_batch_norm.out",
         ways=(
-            NumpyKernel(numpy_batch_norm.batch_norm, dtypes=("float16", "bfloat16", "float32", "float64"), widen=False),
+            NumpyKernel(numpy_batch_norm.batch_norm, dtypes=("float16", "bfloat16", "float32", "float64")),
             Cpu(),
         ),
     ),
-    # numpy/normalization.yaml:24: aten::_native_batch_norm_legit_functional, for PrivateUse1
+    # numpy/normalization.yaml:21: aten::_native_batch_norm_legit_functional, for PrivateUse1
     Operator(
         name="aten::_native_batch_norm_legit_functional",
         arguments=("input", "weight", "bias", "running_mean", "running_var", "training", "momentum", "eps"),
         mutating="aten::_native_batch_norm_legit",
         ways=(
-            NumpyKernel(numpy_batch_norm.batch_norm, dtypes=("float16", "bfloat16", "float32", "float64"), widen=False),
+            NumpyKernel(numpy_batch_norm.batch_norm, dtypes=("float16", "bfloat16", "float32", "float64")),
             Cpu(),
         ),
     ),
-    # numpy/normalization.yaml:25: aten::_native_batch_norm_legit.no_stats, for PrivateUse1
+    # numpy/normalization.yaml:22: aten::_native_batch_norm_legit.no_stats, for PrivateUse1
     Operator(
         name="aten::_native_batch_norm_legit.no_stats",
         arguments=("input", "weight", "bias", "training", "momentum", "eps"),
         functional="aten::_native_batch_norm_legit.no_stats",
         out="aten::_native_batch_norm_legit.no_stats_out",
         ways=(
-            NumpyKernel(numpy_batch_norm.batch_norm_no_stats, dtypes=("float16", "bfloat16", "float32", "float64"), widen=False),
+            NumpyKernel(numpy_batch_norm.batch_norm_no_stats, dtypes=("float16", "bfloat16", "float32", "float64")),
             Cpu(),
         ),
     ),
-    # numpy/normalization.yaml:29: aten::_batch_norm_with_update_functional, for PrivateUse1
+    # numpy/normalization.yaml:23: aten::_batch_norm_with_update_functional, for PrivateUse1
     Operator(
         name="aten::_batch_norm_with_update_functional",
         arguments=("input", "weight", "bias", "running_mean", "running_var", "momentum", "eps"),
         mutating="aten::_batch_norm_with_update",
         ways=(
-            NumpyKernel(numpy_batch_norm.batch_norm_with_update, dtypes=("float16", "bfloat16", "float32", "float64"), widen=False),
+            NumpyKernel(numpy_batch_norm.batch_norm_with_update, dtypes=("float16", "bfloat16", "float32", "float64")),
             Cpu(),
         ),
     ),
-    # numpy/normalization.yaml:33: aten::native_batch_norm_backward, for PrivateUse1
+    # numpy/normalization.yaml:24: aten::native_batch_norm_backward, for PrivateUse1
     Operator(
         name="aten::native_batch_norm_backward",
         arguments=("grad_out", "input", "weight", "running_mean", "running_var", "save_mean", "save_invstd", "train", "eps", "output_mask"),
@@ -198,7 +198,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/normalization.yaml:34: aten::batch_norm_backward, for PrivateUse1
+    # numpy/normalization.yaml:25: aten::batch_norm_backward, for PrivateUse1
     Operator(
         name="aten::batch_norm_backward",
         arguments=("grad_out", "input", "weight", "running_mean", "running_var", "save_mean", "save_var", "update", "eps", "output_mask", "reserve"),
@@ -208,7 +208,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/normalization.yaml:35: aten::batch_norm_update_stats, for PrivateUse1
+    # numpy/normalization.yaml:26: aten::batch_norm_update_stats, for PrivateUse1
     Operator(
         name="aten::batch_norm_update_stats",
         arguments=("input", "running_mean", "running_var", "momentum"),
@@ -218,7 +218,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/normalization.yaml:38: aten::batch_norm_stats, for PrivateUse1
+    # numpy/normalization.yaml:29: aten::batch_norm_stats, for PrivateUse1
     Operator(
         name="aten::batch_norm_stats",
         arguments=("input", "eps"),
@@ -228,7 +228,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/normalization.yaml:39: aten::batch_norm_gather_stats, for PrivateUse1
+    # numpy/normalization.yaml:30: aten::batch_norm_gather_stats, for PrivateUse1
     Operator(
         name="aten::batch_norm_gather_stats",
         arguments=("input", "mean", "invstd", "running_mean", "running_var", "momentum", "eps", "count"),
@@ -238,7 +238,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/normalization.yaml:40: aten::batch_norm_gather_stats_with_counts, for PrivateUse1
+    # numpy/normalization.yaml:31: aten::batch_norm_gather_stats_with_counts, for PrivateUse1
     Operator(
         name="aten::batch_norm_gather_stats_with_counts",
         arguments=("input", "mean", "invstd", "running_mean", "running_var", "momentum", "eps", "counts"),
@@ -248,7 +248,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/normalization.yaml:41: aten::batch_norm_elemt, for PrivateUse1
+    # numpy/normalization.yaml:32: aten::batch_norm_elemt, for PrivateUse1
     Operator(
         name="aten::batch_norm_elemt",
         arguments=("input", "weight", "bias", "mean", "invstd", "eps"),
@@ -259,7 +259,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/normalization.yaml:42: aten::batch_norm_backward_reduce, for PrivateUse1
+    # numpy/normalization.yaml:33: aten::batch_norm_backward_reduce, for PrivateUse1
     Operator(
         name="aten::batch_norm_backward_reduce",
         arguments=("grad_out", "input", "mean", "invstd", "weight", "input_g", "weight_g", "bias_g"),
@@ -269,7 +269,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/normalization.yaml:43: aten::batch_norm_backward_elemt, for PrivateUse1
+    # numpy/normalization.yaml:34: aten::batch_norm_backward_elemt, for PrivateUse1
     Operator(
         name="aten::batch_norm_backward_elemt",
         arguments=("grad_out", "input", "mean", "invstd", "weight", "sum_dy", "sum_dy_xmu", "count"),

@@ -11,7 +11,6 @@ import math
 import numpy as np
 
 from ._types import Array
-from ._windows import check_shape
 from .gelu import gelu
 from .normalization import layer_norm
 from .softmax import masked_softmax, softmax
@@ -19,11 +18,6 @@ from .softmax import masked_softmax, softmax
 
 def split_heads(qkv: Array, bias: Array, heads: int) -> tuple[Array, Array, Array]:
     """Turn (batch, length, 3 * width) into a scaled query, a key and a value, by head."""
-    if qkv.ndim != 3 or heads < 1 or qkv.shape[2] % (3 * heads):
-        raise RuntimeError(
-            f"Expected qkv of shape [batch, length, 3 * {heads} heads * width], "
-            f"but got {list(qkv.shape)}"
-        )
     query, key, value = (_by_head(part, heads) for part in np.split(qkv + bias, 3, axis=2))
     return query / math.sqrt(query.shape[-1]), key, value
 
@@ -43,15 +37,6 @@ def multi_head_attention(
     average_weights: bool,
     mask_type: int | None,
 ) -> tuple[Array, Array | None]:
-    if query.ndim != 3 or query.shape[2] != width or not query.shape == key.shape == value.shape:
-        raise RuntimeError(
-            f"Expected query, key and value of one shape [batch, length, {width}], but got "
-            f"{list(query.shape)}, {list(key.shape)} and {list(value.shape)}"
-        )
-    if width % heads:
-        raise RuntimeError("`embed_dim` must divide evenly by `num_heads`")
-    check_shape("qkv_weight", qkv_weight, (3 * width, width))
-    check_shape("qkv_bias", qkv_bias, (3 * width,))
     shape = query.shape
     projected = map(_linear, (query, key, value), np.split(qkv_weight, 3), np.split(qkv_bias, 3))
     query, key, value = (_by_head(part, heads) for part in projected)
@@ -131,8 +116,6 @@ def flash_attention(
     scale: float | None,
 ) -> tuple[Array, Array]:
     """The CPU's fused operator, which graphs that were exported there contain."""
-    if dropout_p:
-        raise RuntimeError("flash attention does not support dropout > 0")
     scores = _scores(query, key, is_causal, mask, scale)
     peak = scores.max(axis=-1, keepdims=True, initial=-np.inf)
     peak[np.isneginf(peak)] = 0  # A query with every key masked gets zeros.
@@ -181,8 +164,6 @@ def _scale(query: Array, scale: float | None) -> float:
 def _scores(
     query: Array, key: Array, is_causal: bool, mask: Array | None, scale: float | None
 ) -> Array:
-    if query.ndim != 4 or key.ndim != 4 or (mask is not None and mask.dtype.kind != "f"):
-        raise RuntimeError("flash attention takes 4-dimensional inputs and a floating-point mask")
     scores = (query * _scale(query, scale)) @ _repeat_heads(key, query).mT
     if mask is not None:
         scores += mask

@@ -13,35 +13,25 @@ from ._types import Array
 _BLOCK_SIZE = 1 << 18
 
 
-def cdist(x1: Array, x2: Array, p: float, compute_mode: int | None) -> Array:
-    if min(x1.ndim, x2.ndim) < 2 or x1.shape[-1] != x2.shape[-1]:
-        raise RuntimeError(
-            "cdist needs at least 2D tensors with the same number of columns, "
-            f"but got X1: {list(x1.shape)} and X2: {list(x2.shape)}"
-        )
-    if not p >= 0:
-        raise RuntimeError("cdist only supports non-negative p values")
-    result = np.empty((*_batch_shape(x1, x2), x1.shape[-2], x2.shape[-2]), x1.dtype)
-    for rows, differences in _differences(x1, x2):
-        result[..., rows, :] = _norm(differences, p)
-    return result
+def cdist(x1: Array, x2: Array, p: float, compute_mode: int | None, *, out: Array) -> None:
+    for rows, differences in _differences(x1, x2, out.shape[:-2]):
+        out[..., rows, :] = _norm(differences, p)
 
 
-def cdist_backward(grad: Array, x1: Array, x2: Array, p: float, distances: Array) -> Array:
-    result = np.empty((*_batch_shape(x1, x2), *x1.shape[-2:]), x1.dtype)
-    for rows, differences in _differences(x1, x2):
+def cdist_backward(
+    grad: Array, x1: Array, x2: Array, p: float, distances: Array, *, out: Array
+) -> None:
+    if grad.size == 0 or x1.size == 0:
+        out.fill(0)
+        return
+    for rows, differences in _differences(x1, x2, out.shape[:-2]):
         slopes = _norm_slope(differences, distances[..., rows, :, None], p)
-        result[..., rows, :] = (grad[..., rows, :, None] * slopes).sum(axis=-2)
-    return result
+        out[..., rows, :] = (grad[..., rows, :, None] * slopes).sum(axis=-2)
 
 
-def pdist(x: Array, p: float) -> Array:
-    if x.ndim != 2:
-        raise RuntimeError(f"pdist only supports 2D tensors, got: {x.ndim}D")
-    result = np.empty(math.comb(len(x), 2), x.dtype)
+def pdist(x: Array, p: float, *, out: Array) -> None:
     for row, pairs in _pairs(len(x)):
-        result[pairs] = _norm(x[row] - x[row + 1 :], p)
-    return result
+        out[pairs] = _norm(x[row] - x[row + 1 :], p)
 
 
 def pdist_backward(grad: Array, x: Array, p: float, distances: Array) -> Array:
@@ -53,13 +43,9 @@ def pdist_backward(grad: Array, x: Array, p: float, distances: Array) -> Array:
     return result
 
 
-def _batch_shape(x1: Array, x2: Array) -> tuple[int, ...]:
-    return np.broadcast_shapes(x1.shape[:-2], x2.shape[:-2])
-
-
-def _differences(x1: Array, x2: Array) -> Iterator[tuple[slice, Array]]:
+def _differences(x1: Array, x2: Array, batch: tuple[int, ...]) -> Iterator[tuple[slice, Array]]:
     """Subtract every row of `x2` from a few rows of `x1` at a time."""
-    step = max(1, _BLOCK_SIZE // max(1, math.prod(_batch_shape(x1, x2) + x2.shape[-2:])))
+    step = max(1, _BLOCK_SIZE // max(1, math.prod(batch + x2.shape[-2:])))
     for start in range(0, x1.shape[-2], step):
         rows = slice(start, start + step)
         yield rows, x1[..., rows, None, :] - x2[..., None, :, :]

@@ -5,7 +5,6 @@
 import numpy as np
 
 from ._types import Array
-from ._windows import check_shape
 
 
 def lstm_cell(
@@ -15,7 +14,7 @@ def lstm_cell(
     input_bias: Array | None,
     hidden_bias: Array | None,
 ) -> tuple[Array, Array, Array]:
-    gates = _biased(input_gates, input_bias, cell, 4) + _biased(hidden_gates, hidden_bias, cell, 4)
+    gates = _biased(input_gates, input_bias) + _biased(hidden_gates, hidden_bias)
     workspace = _sigmoid(gates)
     admit, keep, candidate, emit = _split(workspace, 4)
     np.tanh(_split(gates, 4)[2], out=candidate)
@@ -30,10 +29,8 @@ def lstm_cell_backward(
     new_cell: Array,
     workspace: Array,
     has_bias: bool,
-) -> tuple[Array | None, Array | None, Array | None]:
+) -> tuple[Array, Array, Array | None]:
     if grad_hidden is None:
-        if grad_cell is None:
-            return None, None, None
         grad_hidden = np.zeros_like(cell)
     admit, keep, candidate, emit = _split(workspace, 4)
     squashed = np.tanh(new_cell)
@@ -58,8 +55,8 @@ def gru_cell(
     input_bias: Array | None,
     hidden_bias: Array | None,
 ) -> tuple[Array, Array]:
-    from_input = _split(_biased(input_gates, input_bias, hidden, 3), 3)
-    from_hidden = _split(_biased(hidden_gates, hidden_bias, hidden, 3), 3)
+    from_input = _split(_biased(input_gates, input_bias), 3)
+    from_hidden = _split(_biased(hidden_gates, hidden_bias), 3)
     reset, keep = _sigmoid(from_input[:2] + from_hidden[:2])
     candidate = np.tanh(from_input[2] + reset * from_hidden[2])
     workspace = np.hstack([reset, keep, candidate, hidden, from_hidden[2]])
@@ -80,13 +77,8 @@ def gru_cell_backward(
     return to_input, to_hidden, grad * keep, to_input.sum(axis=0), to_hidden.sum(axis=0)
 
 
-def _biased(gates: Array, bias: Array | None, state: Array, count: int) -> Array:
-    batch, width = state.shape
-    check_shape("gates", gates, (batch, count * width))
-    if bias is None:
-        return gates
-    check_shape("bias", bias, gates.shape[1:])
-    return gates + bias
+def _biased(gates: Array, bias: Array | None) -> Array:
+    return gates if bias is None else gates + bias
 
 
 def _split(gates: Array, count: int) -> Array:

@@ -27,10 +27,6 @@ def log_softmax(x: Array, dim: int, half_to_float: bool, *, out: Array) -> None:
 def safe_softmax(x: Array, dim: int, dtype: DType | None, *, out: Array) -> None:
     """Softmax that gives zeros, not NaN, for a row that is all -inf."""
     x, out = np.atleast_1d(x, out)
-    if not -x.ndim <= dim < x.ndim:
-        raise IndexError(f"Dimension out of range: got {dim} for {x.ndim} dimensions")
-    if out.dtype.kind != "f":
-        raise NotImplementedError(f"softmax is not implemented for {out.dtype}")
     if dtype is not None:
         x = x.astype(dtype, copy=False).astype(out.dtype, copy=False)
     peak = _peak(x, dim)
@@ -42,17 +38,6 @@ def safe_softmax(x: Array, dim: int, dtype: DType | None, *, out: Array) -> None
 
 def masked_softmax(x: Array, mask: Array, dim: int | None, mask_type: int | None) -> Array:
     """Softmax over the elements where `mask` is false."""
-    if mask.dtype != np.bool_:
-        raise RuntimeError("Mask should be a boolean tensor")
-    if mask_type not in (0, 1, 2):
-        raise RuntimeError(
-            "Mask Type should be 0 (src_mask), 1 (src_key_padding_mask), or 2 (default_mask)"
-        )
-    expected = x.shape
-    if x.ndim == 4 and mask.ndim == 2 and mask_type != 2:
-        expected = (x.shape[0 if mask_type == 1 else 2], x.shape[3])
-    if mask.shape != expected:
-        raise RuntimeError(f"Expected a mask of shape {list(expected)}, but got {list(mask.shape)}")
     if mask.ndim != x.ndim and mask_type == 1:
         mask = mask[:, None, None]
     result = np.where(mask, -np.inf, x)
@@ -79,8 +64,6 @@ def log_softmax_backward(
 
 
 def masked_softmax_backward(grad: Array, output: Array, mask: Array, dim: int | None) -> Array:
-    if not grad.shape == output.shape == mask.shape or mask.dtype != np.bool_:
-        raise RuntimeError("Expected grad_output, output and a boolean mask of the same shape")
     result = np.empty_like(grad)
     grad, output = np.where(mask, 0, grad), np.where(mask, 0, output)
     softmax_backward(grad, output, -1 if dim is None else dim, grad.dtype, out=result)
