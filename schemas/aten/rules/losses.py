@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from ._common import empty, require, require_shape, wrap_dim
-from ._shapes import broadcast_shape, require_expands
+from ._dimensions import broadcast_shape, require_expands
 
 _Lengths: TypeAlias = Sequence[int] | Tensor
 

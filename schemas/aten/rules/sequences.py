@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from ._common import empty, require, require_shape
-from ._shapes import require_expands
+from ._dimensions import require_expands
 from .normalization import layer_norm, require_mask
 
 _Results: TypeAlias = tuple[Tensor | None, ...]
