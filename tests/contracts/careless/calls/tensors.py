@@ -102,6 +102,9 @@ BAD_CALLS = [
     lambda d: torch.linalg.lstsq(ones(d, 3, 2), ones(d, 2, 2)),
     lambda d: ones(d, 2, 3).cholesky_inverse(),
     lambda d: ones(d, 3).geqrf(),
+    lambda d: aten._fft_c2c(ones(d, 4), [0], 0, True),
+    lambda d: aten._fft_r2c(index(d, 4), [0], 0, True),
+    lambda d: aten._fft_c2r(ones(d, 3), [0], 0, 4),
     lambda d: ones(d, 3, 2).ormqr(ones(d, 1), ones(d, 3, 3)),
 ]
 
