@@ -6,6 +6,7 @@ the operator does when it runs alone.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -58,7 +59,9 @@ def plan_step(node: Node) -> Step | None:
         return None
     # A device kernel is taken to accept the call, since it is its owner's choice.
     way = first_accepting(operator.ways, str(dtype).removeprefix("torch."), {})
-    if not isinstance(way, NumpyKernel) or set(keywords := kernel_keywords(way.function)) - {"out"}:
+    if not isinstance(way, NumpyKernel) or "generator" in (
+        keywords := kernel_keywords(way.function)
+    ):
         return None
     if not _passes_argument_checks(node):
         return None
@@ -66,7 +69,10 @@ def plan_step(node: Node) -> Step | None:
         _as_kernel_takes(each, values[each.name], each.name in operator.operands, dtype)
         for each in parameters
     )
-    return Step(node, way.function, arguments, "out" in keywords)
+    kernel = way.function
+    if "result_dtype" in keywords:
+        kernel = partial(kernel, result_dtype=COMMON_DTYPES[node.meta["val"].dtype])
+    return Step(node, kernel, arguments, "out" in keywords)
 
 
 def _is_dense_on_device(value: object) -> bool:

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from ._common import require, wrap_dim
+from ._dimensions import require_expands
 from ._numbers import Scalar, require_fit
 
 
@@ -66,8 +67,7 @@ def _check_halves(x: Tensor, dim: int, *halves: Tensor) -> None:
     )
     shape[dim] //= 2
     for half in halves:
-        # This raises for a tensor that does not broadcast to half of `x`.
-        half.expand(shape)
+        require_expands(half, shape)
 
 
 def check_hardtanh(x: Tensor, low: Scalar, high: Scalar) -> None:

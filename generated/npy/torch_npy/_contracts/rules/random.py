@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from ._common import empty, is_inexact, require
+from ._dimensions import broadcast_shape
 
 
 def check_uniform(x: Tensor, low: float, high: float, generator: None) -> None:
@@ -88,7 +89,7 @@ def check_dropout(x: Tensor, p: float, train: bool | None) -> None:
 
 def dropout_backward(grad: Tensor, keep: Tensor, scale: float) -> Tensor:
     dtype = torch.result_type(grad, keep)
-    shape = torch.broadcast_tensors(grad, keep)[0].shape
+    shape = broadcast_shape(grad.shape, keep.shape)
     return empty(shape, dtype if is_inexact(dtype) else torch.get_default_dtype())
 
 
