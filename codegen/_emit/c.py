@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from .._plan.device_kernels import ResolvedKernel
 from .._plan.prototypes import Kind, Parameter
 
 _TYPES = {
@@ -37,3 +38,18 @@ def _type(parameter: Parameter) -> str:
     assert parameter.type is not None
     name = _TYPES[parameter.type.kind]
     return f"const {name}*" if parameter.type.by_pointer else name
+
+
+def promises(kernel: ResolvedKernel) -> list[str]:
+    """What the kernel can rely on, in sentences for its comment."""
+    by_dtypes: dict[tuple[str, ...], list[str]] = {}
+    accepted = (*kernel.argument_dtypes.values(), *kernel.result_dtypes.values())
+    tensors = [each.name for each in kernel.parameters if each.value.is_tensor]
+    for name, names in zip(tensors, accepted, strict=True):
+        by_dtypes.setdefault(names, []).append(name)
+    layout = "are contiguous" if kernel.entry.contiguous else "may have any strides"
+    shape = ", and have the result's shape" if kernel.operator.pointwise else ""
+    return [
+        *(f"{', '.join(names)}: {' or '.join(kinds)}." for kinds, names in by_dtypes.items()),
+        f"Tensors {layout}{shape}.",
+    ]

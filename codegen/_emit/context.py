@@ -46,6 +46,7 @@ def context_of(backend: Backend) -> dict[str, Any]:
         "_output_uses": uses_of(outputs),
         "_driver": backend.driver,
         "_c_declarations": c.declarations,
+        "_c_promises": c.promises,
         "_c_unpacked": c.unpacked,
         "_autocast_policies": backend.autocast.policies,
         "_autocast_expressions": backend.autocast.served_by_expression,

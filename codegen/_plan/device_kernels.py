@@ -26,21 +26,6 @@ class ResolvedKernel:
     def function(self) -> str:
         return self.entry.function
 
-    @property
-    def promises(self) -> tuple[str, ...]:
-        """What the kernel can rely on, in sentences for its comment."""
-        by_dtypes: dict[tuple[str, ...], list[str]] = {}
-        accepted = (*self.argument_dtypes.values(), *self.result_dtypes.values())
-        tensors = [each.name for each in self.parameters if each.value.is_tensor]
-        for name, names in zip(tensors, accepted, strict=True):
-            by_dtypes.setdefault(names, []).append(name)
-        layout = "are contiguous" if self.entry.contiguous else "may have any strides"
-        shape = ", and have the result's shape" if self.operator.pointwise else ""
-        return (
-            *(f"{', '.join(names)}: {' or '.join(kinds)}." for kinds, names in by_dtypes.items()),
-            f"Tensors {layout}{shape}.",
-        )
-
 
 def resolve_kernels(
     operators: Iterable[ResolvedOperator],

@@ -6,11 +6,9 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch._ops import OpOverload
-from torch._prims_common import ELEMENTWISE_TYPE_PROMOTION_KIND as PROMOTION
-from torch._prims_common import elementwise_dtypes
-from torch.utils._pytree import tree_leaves, tree_map_only
 
+from ..._runtime import compat
+from ..._runtime.compat import OpOverload, elementwise_dtypes, tree_leaves, tree_map_only
 from ..._schema.contracts import stated_contracts
 from .routes import Route
 
@@ -18,7 +16,7 @@ from .routes import Route
 class Call:
     def __init__(self, op: OpOverload, args: Sequence[Any], kwargs: dict[str, Any]) -> None:
         self.op = op
-        self.declared = op._schema.arguments
+        self.declared = compat.schema_of(op).arguments
         self.given = dict(zip((each.name for each in self.declared), args, strict=False)) | kwargs
         self.tensors = {
             each.name: found[0]
@@ -37,10 +35,12 @@ class Call:
         """The dtype by which an entry's `dtypes` judges the call."""
         operands = tree_leaves([self.given.get(name) for name in route.operands])
         if any(isinstance(each, Tensor) for each in operands):
-            kind = PROMOTION.INT_TO_FLOAT if route.promotes_to_float else PROMOTION.DEFAULT
+            kinds = compat.PromotionKind
+            kind = kinds.INT_TO_FLOAT if route.promotes_to_float else kinds.DEFAULT
             with contextlib.suppress(RuntimeError, ValueError):
                 return dtype_name(elementwise_dtypes(*operands, type_promotion_kind=kind)[1])
-        inputs = [tensor for name, tensor in self.tensors.items() if name != "condition"]
+        selectors = stated_contracts().usual.selectors
+        inputs = [tensor for name, tensor in self.tensors.items() if name not in selectors]
         if tensors := [*inputs, *_tensors_in(list(self.given.values()))]:
             return dtype_name(tensors[0].dtype)
         return dtype_name(self.given.get("dtype") or torch.get_default_dtype())
@@ -48,7 +48,7 @@ class Call:
     def tensor_dtypes(self, route: Route, returned: Any) -> set[tuple[str, str]]:
         """The name and dtype of each result, and of each input that is not promoted."""
         named = {name: each for name, each in self.tensors.items() if name not in route.operands}
-        declared = self.op._schema.returns
+        declared = compat.schema_of(self.op).returns
         results = [returned] if len(declared) == 1 else returned or ()
         for index, (result, value) in enumerate(zip(declared, results, strict=True)):
             if isinstance(value, Tensor):
@@ -80,9 +80,9 @@ class Call:
     def _value(self, argument: torch.Argument) -> Any:
         value: Any = self.given.get(argument.name, argument.default_value)
         is_number = isinstance(value, int | float | complex) and str(argument.type) == "Tensor"
-        base = self.op._schema.name.removeprefix("aten::")
+        base = compat.base_name_of(self.op)
         # The dispatcher hands over a wrapped number as a number, but takes it back from few.
-        if is_number and not torch._C._should_allow_numbers_as_tensors(base):
+        if is_number and not compat.allows_numbers_as_tensors(base):
             other: Any = next(iter(self.tensors.values()), value)
             return torch.tensor(value, dtype=torch.result_type(other, value), device="cpu")
         return value

@@ -15,11 +15,9 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch._decomp import decomposition_table
-from torch._library.utils import lookup_op
-from torch._ops import OpOverload
-from torch.utils._python_dispatch import TorchDispatchMode
 
+from ..._runtime import compat
+from ..._runtime.compat import OpOverload, TorchDispatchMode, decomposition_table, lookup_op
 from ..._runtime.ops.ways import Composite
 from .calls import Call, dtype_name
 from .model import Need, Recording, Usage, Way
@@ -94,7 +92,7 @@ class Recorder(TorchDispatchMode):
         return Way.FALLBACK if way.uses_others and is_circular else way
 
     def _phase(self) -> str:
-        if torch._C._current_graph_task_id() >= 0:
+        if compat.current_graph_task() >= 0:
             return "backward"
         return "optimizer" if self.in_optimizer else "forward"
 
@@ -109,7 +107,9 @@ class Recorder(TorchDispatchMode):
         if route.key == "aten::scalar_tensor":
             return _fill_a_scalar
         key = _composite_keys(op)[0]
-        return lambda call: call.run(lambda *args, **kwargs: op._op_dk(key, *args, **kwargs))
+        return lambda call: call.run(
+            lambda *args, **kwargs: compat.keyed_call_of(op)(key, *args, **kwargs)
+        )
 
     def _follow(self, call: Call, usage: Usage, inner: Rehearse) -> str | None:
         """Record the calls that `inner` makes. Returns the error, if it fails."""
@@ -146,9 +146,9 @@ class Recorder(TorchDispatchMode):
 
 
 def _composite_keys(op: OpOverload) -> list[torch.DispatchKey]:
-    if not torch._C._dispatch_has_kernel(op.name()):
+    if not compat.has_kernel(op.name()):
         return []
-    has_kernel = torch._C._dispatch_has_kernel_for_dispatch_key
+    has_kernel = compat.has_kernel_for_key
     return [key for key in _COMPOSITE_KEYS if has_kernel(op.name(), key)]
 
 

@@ -13,8 +13,8 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.optim import optimizer as optimizers
-from torch.utils._pytree import tree_leaves
 
+from ..._runtime.compat import keyed_call_of, tree_leaves
 from .model import Outcome, Program, Recording
 from .recorder import Recorder
 
@@ -57,7 +57,7 @@ def _choose_operators_as_a_device_does() -> torch.library.Library:
         if train and 0 < p < 1 and x.numel():
             return torch.native_dropout(x, p, train)[0]
         composite = torch.DispatchKey.CompositeImplicitAutograd
-        return torch.ops.aten.dropout.default._op_dk(composite, x, p, train)
+        return keyed_call_of(torch.ops.aten.dropout.default)(composite, x, p, train)
 
     library = torch.library.Library("aten", "IMPL")
     library.impl("dropout", dropout, "AutogradCPU")
