@@ -1,7 +1,9 @@
 import inspect
+import re
 
 import numpy as np
 import pytest
+from backendgen._installation import SCHEMAS
 from backendgen._plan import releases
 from backendgen._schema.load import BUILT_IN
 
@@ -190,3 +192,28 @@ def test_a_stub_is_typed_and_says_what_to_do(work):
         NotImplementedError, match=r"aten::gelu is not written yet.*activations\.py"
     ):
         stub(None, "none")
+
+
+def test_the_table_is_split_by_source_and_says_where_each_entry_is(work):
+    work.write(
+        "lib/Base Set.yaml", "schema_version: 1\nops:\n  tan: {expr: self}\n  cos: {expr: self}"
+    )
+    work.write(
+        "acme.yaml",
+        "schema_version: 1\nbackend: {name: acme}\nextends: [numpy, lib/Base Set.yaml]\nops:\n"
+        "  cos: {autocast: fp32}\n  linear: {autocast: fp32}\n",
+    )
+    work.generate()
+
+    def places(name):
+        return re.findall(r"# (.*yaml:.*)", work.read(f"out/torch_acme/{name}.py"))
+
+    assert places("_operators") == [
+        "acme.yaml:5: aten::cos, for PrivateUse1, AutocastPrivateUse1",
+        "acme.yaml:6: aten::linear, for AutocastPrivateUse1",
+    ]
+    assert places("_inherited/lib_base_set") == ["lib/Base Set.yaml:3: aten::tan, for PrivateUse1"]
+    place, name = places("_inherited/numpy_fft")[0].partition(", ")[0].split(": ")
+    file, line = place.split(":")
+    lines = (SCHEMAS / file).read_text().splitlines()
+    assert lines[int(line) - 1].startswith(f"  {name.removeprefix('aten::')}:")

@@ -42,7 +42,8 @@ def entry(name, kernel="", more=""):
             + "ops:\n"
             + entry(
                 "a",
-                more="signature: (Tensor x) -> Tensor\n    output: {shape: [2]}\n    dispatch: {Meta: x}",
+                more="signature: (Tensor x) -> Tensor\n"
+                "    output: {shape: [2]}\n    dispatch: {Meta: x}",
             ),
             "the dtype of a result of acme::a is not",
         ),

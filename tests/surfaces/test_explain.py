@@ -10,8 +10,8 @@ from typer.testing import CliRunner
 SCHEMA = Path(__file__).parent / "acme" / "schema.yaml"
 
 
-def explained(name):
-    result = CliRunner().invoke(app, ["explain", str(SCHEMA), name], catch_exceptions=False)
+def explained(name, schema=SCHEMA):
+    result = CliRunner().invoke(app, ["explain", str(schema), name], catch_exceptions=False)
     return [" ".join(line.split()) for line in result.output.splitlines()]
 
 
@@ -46,3 +46,17 @@ def test_an_operator_without_an_entry():
 def test_an_unknown_operator(name, message):
     with pytest.raises(BackendgenError, match=message):
         explained(name)
+
+
+@pytest.mark.parametrize(
+    ("name", "served_by"),
+    [
+        ("native_layer_norm", "the CPU fallback (warn)"),
+        ("convolution_overrideable", "the CPU fallback (warn)"),
+        ("_thnn_fused_lstm_cell", "the built-in composite recurrent_cells.lstm_cell"),
+    ],
+)
+def test_what_every_schema_serves(name, served_by, tmp_path):
+    bare = tmp_path / "bare.yaml"
+    bare.write_text("schema_version: 1\nbackend: {name: bare}")
+    assert f"PrivateUse1 PrivateUse1 {served_by}" in explained(name, bare)

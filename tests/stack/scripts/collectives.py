@@ -4,6 +4,7 @@ import json
 import os
 import sys
 import traceback
+from collections import Counter
 from datetime import timedelta
 from pathlib import Path
 
@@ -40,6 +41,19 @@ def default_backend(rank):
     assert dist.get_default_backend_for_device("npy") == "npy"
     assert dist.group.WORLD.name() == "npy"
     assert (dist.get_rank(), dist.get_world_size()) == (rank, SIZE)
+
+
+@check
+def a_collective_counts_as_staged(rank):
+    x = on_device([1])
+    before = Counter(torch.npy.staging_counts())
+    with torch.npy.staging("error"):
+        with pytest.raises(NotImplementedError, match="c10d::allreduce would be staged"):
+            dist.all_reduce(x)
+        dist.all_reduce(torch.ones(1))
+    dist.all_reduce(x)
+    dist.gather(x, [on_device([0]) for _ in range(SIZE)] if rank == 0 else None, dst=0)
+    assert Counter(torch.npy.staging_counts()) - before == {"c10d::allreduce": 1, "c10d::gather": 1}
 
 
 @check
