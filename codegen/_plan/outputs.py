@@ -1,5 +1,6 @@
 """Check `output` rules, and look up the arguments that they name."""
 
+import ast
 from dataclasses import dataclass
 
 from .._aten.signature import Value
@@ -31,9 +32,13 @@ class Rule:
 
     @property
     def depends_on_data(self) -> bool:
-        return "None" in map(
-            str, self.shape if isinstance(self.shape, tuple) else [self.shape or ""]
-        )
+        """Whether a size is written as None."""
+        if isinstance(self.shape, tuple):
+            sizes = [size.tree for size in self.shape]
+        else:
+            nodes = ast.walk(self.shape.tree) if self.shape else ()
+            sizes = [size for node in nodes if isinstance(node, ast.List) for size in node.elts]
+        return any(isinstance(size, ast.Constant) and size.value is None for size in sizes)
 
 
 def output_rules(

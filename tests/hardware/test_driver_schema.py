@@ -37,6 +37,7 @@ def entry(name, kernel="", more=""):
         (DRIVER + "ops:\n" + entry("linear"), "is CompositeImplicitAutograd"),
         (DRIVER + "ops:\n" + entry("equal"), "a device kernel cannot return bool"),
         (DRIVER + "ops:\n" + entry("nonzero"), "the shape of a result of aten::nonzero is not"),
+        (DRIVER + "ops:\n" + entry("unique_dim"), "the shape of a result of aten::unique_dim is"),
         (
             DRIVER
             + "ops:\n"

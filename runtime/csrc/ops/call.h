@@ -13,7 +13,8 @@ struct Output {
   bool given = false;  // the caller's: self, or an out= argument
   bool ready = false;  // allocated, or checked and resized
 
-  bool absent = false;  // the contract has no such result for these arguments
+  bool is_written = false;  // by the kernel itself, which was given it as `out`
+  bool absent = false;      // the contract has no such result for these arguments
 
   std::optional<at::DimVector> sizes;
   // Where some sizes depend on the data: the others, and kAnySize for those.

@@ -117,7 +117,10 @@ class KernelCall {
 
   void make_outputs_ready() {
     complete_plan(call_, "kernel, which takes `out`,");
-    for (Output& output : call_.outputs) make_ready(call_, output, {}, {});
+    for (Output& output : call_.outputs) {
+      make_ready(call_, output, {}, {});
+      output.is_written = true;
+    }
   }
 
   py::object out_argument() {

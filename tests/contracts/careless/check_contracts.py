@@ -27,13 +27,15 @@ SAMPLES_TRIED = 24
 #   CALLS          functions of a device, which reach the remaining kernels
 #   BAD_CALLS      the same, with arguments that the CPU refuses without reading any value
 #   NEEDS_VALUES   the operators whose kernels raise for the database's bad input, and why
+#   NO_RESULT_TO_SPOIL   optional: the operators whose kernels only raise, and why
 EXTRAS = [runpy.run_path(str(path)) for path in sorted((HERE / "calls").glob("*.py"))]
 NEEDS_VALUES = {f"aten::{name}" for extras in EXTRAS for name in extras["NEEDS_VALUES"]}
+ONLY_RAISE = {name for extras in EXTRAS for name in extras.get("NO_RESULT_TO_SPOIL", ())}
 
 WITH_RESULTS = [
     pytest.param(each, id=f"{each.entry.where().source.path.stem}-{each.key}")
     for each in BACKEND.operators
-    if (each.expr or each.kernel) and each.results
+    if (each.expr or each.kernel) and each.results and each.key not in ONLY_RAISE
 ]
 
 

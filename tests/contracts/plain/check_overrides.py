@@ -86,6 +86,8 @@ def test_a_result_that_cannot_be_mended_is_an_error():
         on_device(torch.rot90, GRID)
     with pytest.raises(RuntimeError, match=r"aten::equal returned .* for a result of type bool"):
         on_device(torch.equal, GRID, GRID)
+    with pytest.raises(RuntimeError, match=r"aten::max.dim returned None for result 1"):
+        on_device(torch.max, GRID, 0)
 
 
 def test_an_answer_is_remembered_only_for_the_same_arguments():

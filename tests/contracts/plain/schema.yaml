@@ -33,4 +33,5 @@ ops:
   rot90: {expr: "np.rot90(self, k, dims).ravel()"}
   # Its own rule is wrong, and the contract overrules it.
   roll: {expr: "np.roll(self, shifts, dims)", output: {like: self, dtype: float64}}
+  max.dim: {expr: "(self.max(dim), None)"}
   equal: {expr: self == other}

@@ -37,7 +37,8 @@ class DeviceCall {
       : call_(call), kernel_(kernel), operands_(call, kernel.needs) {}
 
   bool run() {
-    if (!accepts_inputs()) return false;
+    const auto is_open = [](const Output& output) { return output.outline && !output.sizes; };
+    if (!accepts_inputs() || std::ranges::any_of(call_.outputs, is_open)) return false;
     const Outputs planned = call_.outputs;
     complete_plan(call_, "device kernel");
     if (accepts_results() && launch()) return true;

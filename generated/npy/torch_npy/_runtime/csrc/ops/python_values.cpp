@@ -91,6 +91,11 @@ void deliver_results(Call& call, py::handle returned, DeliverTensor deliver) {
     Output& output = call.outputs[index++];
     TORCH_CHECK(count > 1 || !result.is_none() || declared.optional, "The kernel of ",
                 call.signature.name, " returned None. Return the result.");
+    // Its tensor exists already, and would reach the caller with whatever its memory holds.
+    TORCH_CHECK(
+        !result.is_none() || !output.ready || output.is_written || output.tensor.numel() == 0,
+        "The kernel of ", call.signature.name, " returned None for result ", index - 1,
+        ", which the operator always has. Return it.");
     if (declared.type == ValueType::Tensor) {
       deliver(output, result, declared);
     } else if (declared.type == ValueType::TensorList) {
