@@ -90,7 +90,7 @@
 - op: linalg.householder_product
   dtype: float32
   check: gradient
-  rtol: 1e-4
+  rtol: 5e-5
   reason:
     PyTorch's formula is ill-conditioned for one sample, where the CPU's own float32 gradient is off
     by 1e-4 of its value.

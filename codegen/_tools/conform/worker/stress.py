@@ -24,7 +24,8 @@ _SIZES_PER_SAMPLE = 3
 def with_large_values(trial: Trial) -> Iterator[Trial]:
     """The database's values lie within 9 of zero, and exp overflows in float32 from 89 on."""
     yield _revalued(trial, lambda tensor: tensor * 32, "values times 32")
-    yield _revalued(trial, lambda tensor: tensor + 1024, "values plus 1024")
+    # Zeros would become a singular matrix, or all ties, where a gradient is not unique.
+    yield _revalued(trial, lambda tensor: tensor + 1024 * tensor.any(), "values plus 1024")
 
 
 def with_special_values(operator: str, trial: Trial) -> Iterator[Trial]:
