@@ -1,47 +1,56 @@
-# Convolution, and the unfolding that it is made of.
+# Convolution, and the unfolding that it is made of. PyTorch has no meta function for most of these,
+# and those of im2col and col2im are decompositions, which import SymPy.
 ops:
+  convolution: {reaches: convolution_overrideable}
+  _convolution: {reaches: convolution_overrideable}
+  convolution_backward: {reaches: convolution_backward_overrideable}
+
   # Every convolution on a PrivateUse1 device arrives at these two, whose composites only raise.
+  # Their results are contiguous even for channels-last operands, unlike the CPU's: FakeTensor
+  # predicts that for such a device, and compiled graphs take views that depend on it.
   convolution_overrideable:
+    meta: convolution.convolution
     same_dtype: [input, weight, bias]
     unusable_composite: true
     on_cpu: convolution.on_cpu
-    meta: none
   convolution_backward_overrideable:
+    meta: convolution.convolution_backward
     same_dtype: [grad_output, input, weight]
     unusable_composite: true
     on_cpu: convolution.backward_on_cpu
-    meta: none
+
+  # The CPU's own convolutions, for programs that call them by name.
   _slow_conv2d_forward:
+    meta: convolution.slow_conv2d
     same_dtype: [self, weight, bias]
     output: {memory_format: [self, weight]}
-    meta: none
   _slow_conv2d_backward.output_mask:
+    meta: convolution.slow_conv2d_backward
     same_dtype: [grad_output, self, weight]
     output:
       - {memory_format: [self, weight]}
       - {memory_format: [self, weight]}
       - {}
-    meta: none
   slow_conv3d_forward:
+    meta: convolution.slow_conv3d
     same_dtype: [self, weight, bias]
     output: {memory_format: [self, weight]}
-    meta: none
   slow_conv_dilated2d:
+    meta: convolution.slow_conv_dilated2d
     same_dtype: [self, weight, bias]
     output: {memory_format: [self, weight]}
-    meta: none
   slow_conv_dilated3d:
+    meta: convolution.slow_conv_dilated3d
     same_dtype: [self, weight, bias]
     output: {memory_format: [self, weight]}
-    meta: none
-  slow_conv_transpose2d: {same_dtype: [self, weight, bias]}
+  # Its C++ meta function does not compare the weight with kernel_size.
+  slow_conv_transpose2d:
+    check: convolution.check_slow_conv_transpose2d
+    same_dtype: [self, weight, bias]
   slow_conv_transpose3d:
+    meta: convolution.slow_conv_transpose3d
     same_dtype: [self, weight, bias]
     output: {memory_format: [self, weight]}
-    meta: none
-  im2col: {meta: none}
-  col2im: {meta: none}
 
-  convolution: {reaches: convolution_overrideable}
-  _convolution: {reaches: convolution_overrideable}
-  convolution_backward: {reaches: convolution_backward_overrideable}
+  im2col: {meta: convolution.im2col}
+  col2im: {meta: convolution.col2im}

@@ -2,13 +2,9 @@
 schema_version: 1
 
 ops:
-  # Every convolution on a PrivateUse1 device arrives at these two. Their results are contiguous
-  # even for channels-last operands, unlike the CPU's: FakeTensor predicts that for such a device,
-  # and compiled graphs take views that depend on it.
   convolution_overrideable: {kernel: convolution.convolution, dtypes: [floating, integer]}
   convolution_backward_overrideable: {kernel: convolution.convolution_backward, dtypes: [floating]}
 
-  # The CPU's own convolutions, for programs that call them by name.
   _slow_conv2d_forward: {kernel: convolution.slow_conv, dtypes: [floating, integer]}
   _slow_conv2d_backward.output_mask: {kernel: convolution.slow_conv_backward, dtypes: [floating]}
   slow_conv3d_forward: {kernel: convolution.slow_conv, dtypes: [floating, integer]}

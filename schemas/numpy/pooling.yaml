@@ -34,5 +34,5 @@ ops:
   fractional_max_pool3d: {kernel: max_pooling.fractional_max_pool, dtypes: [floating]}
   fractional_max_pool3d_backward: {kernel: max_pooling.max_pool3d_backward, dtypes: [floating]}
 
-  max_unpool2d: {kernel: max_pooling.max_unpool2d, dtypes: [floating], widen: false}
-  max_unpool3d: {kernel: max_pooling.max_unpool3d, dtypes: [floating], widen: false}
+  max_unpool2d: {kernel: max_pooling.max_unpool, dtypes: [floating], widen: false}
+  max_unpool3d: {kernel: max_pooling.max_unpool, dtypes: [floating], widen: false}

@@ -1,6 +1,5 @@
 """The geometry of a window that slides over the last axes of an array."""
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -8,27 +7,6 @@ import numpy as np
 from ._types import Array
 
 Sizes: TypeAlias = tuple[int, ...]
-
-
-def per_axis(name: str, values: Sequence[int], rank: int) -> Sizes:
-    """Spell out an argument that may give one value for all spatial axes."""
-    if len(values) not in (1, rank):
-        raise RuntimeError(f"{name} must be a single int or {rank} ints, but got {list(values)}")
-    return tuple(values) * (rank // len(values))
-
-
-def check_planes(x: Array, rank: int, *, empty_channels: bool = False) -> None:
-    """Require channels and `rank` spatial axes, none empty, after an optional batch axis."""
-    if x.ndim not in (rank + 1, rank + 2) or 0 in x.shape[-rank - (not empty_channels) :]:
-        raise RuntimeError(
-            f"Expected {rank + 1}D or {rank + 2}D (batch mode) tensor with possibly 0 batch size "
-            f"and other non-zero dimensions for input, but got: {list(x.shape)}"
-        )
-
-
-def check_shape(name: str, array: Array, shape: Sequence[int]) -> None:
-    if array.shape != tuple(shape):
-        raise RuntimeError(f"Expected {name} of shape {list(shape)}, but got {list(array.shape)}")
 
 
 def adaptive_intervals(size: int, count: int) -> tuple[Array, Array]:
@@ -46,17 +24,11 @@ class Window(NamedTuple):
     dilation: Sizes
 
     @classmethod
-    def checked(
+    def of(
         cls, rank: int, kernel: Sizes, stride: Sizes, padding: Sizes, dilation: Sizes = (1,)
     ) -> "Window":
-        """Build a window from an operator's arguments."""
-        fields = []
-        for name, values in zip(cls._fields, (kernel, stride, padding, dilation), strict=True):
-            fields.append(per_axis(name, values, rank))
-            if min(values) < (name != "padding"):
-                bound = "non-negative" if name == "padding" else "greater than zero"
-                raise RuntimeError(f"{name} should be {bound}, but got {list(values)}")
-        return cls(*fields)
+        """Build a window from an operator's arguments, which may give one value for all axes."""
+        return cls(*(each * (rank // len(each)) for each in (kernel, stride, padding, dilation)))
 
     @property
     def rank(self) -> int:
@@ -67,19 +39,10 @@ class Window(NamedTuple):
         """The distance from the first tap to just past the last."""
         return tuple(d * (k - 1) + 1 for k, d in zip(self.kernel, self.dilation, strict=True))
 
-    def output_size(self, shape: Sizes, ceil_mode: bool = False) -> Sizes:
-        """How many windows fit along each spatial axis of an array of this shape."""
-        counts = []
-        axes = zip(shape[-self.rank :], self.extent, self.stride, self.padding, strict=True)
-        for size, extent, stride, padding in axes:
-            count = (size + 2 * padding - extent + ceil_mode * (stride - 1)) // stride + 1
-            starts_in_padding = ceil_mode and (count - 1) * stride >= size + padding
-            counts.append(count - starts_in_padding)
-        if min(counts) < 1:
-            raise RuntimeError(
-                f"Given input size {list(shape)}, the calculated output size {counts} is too small"
-            )
-        return tuple(counts)
+    def counts(self, size: Sizes) -> Sizes:
+        """How many windows fit along each axis of an image of this size."""
+        axes = zip(size, self.extent, self.stride, self.padding, strict=True)
+        return tuple((n + 2 * pad - extent) // stride + 1 for n, extent, stride, pad in axes)
 
     def padded_zeros(self, shape: Sizes, like: Array) -> tuple[Array, Array]:
         """Return zeros with room for the padding, and the view of them that has `shape`."""

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ._types import Array
-from ._windows import Sizes, Window, check_planes, check_shape, per_axis
+from ._windows import Sizes, Window
 
 _Gradients: TypeAlias = tuple[Array | None, Array | None, Array | None]
 
@@ -28,17 +28,16 @@ def convolution(
     transposed: bool,
     output_padding: Sizes,
     groups: int,
+    *,
+    out: Array,
 ) -> Array:
-    window = Window.checked(weight.ndim - 2, weight.shape[2:], stride, padding, dilation)
-    shape = _output_shape(x, weight, window, transposed, output_padding, groups)
-    if transposed:
-        result = _spread(x, weight, window, groups, shape[2:])
-    else:
-        result = _correlate(x, weight, window, groups, shape[2:])
+    window = Window.of(weight.ndim - 2, weight.shape[2:], stride, padding, dilation)
+    size = out.shape[-window.rank :]
+    result = (_spread if transposed else _correlate)(x, weight, window, groups, size)
     if bias is not None:
-        check_shape("bias", bias, shape[1:2])
         result += bias.reshape(-1, *[1] * window.rank)
-    return result
+    out[...] = result
+    return out
 
 
 def convolution_backward(
@@ -53,9 +52,7 @@ def convolution_backward(
     groups: int,
     output_mask: tuple[bool, ...],
 ) -> _Gradients:
-    window = Window.checked(weight.ndim - 2, weight.shape[2:], stride, padding, dilation)
-    shape = _output_shape(x, weight, window, transposed, output_padding, groups)
-    check_shape("grad_output", grad, shape)
+    window = Window.of(weight.ndim - 2, weight.shape[2:], stride, padding, dilation)
     grad_input = grad_weight = grad_bias = None
     if output_mask[0]:
         adjoint = _correlate if transposed else _spread
@@ -76,8 +73,11 @@ def slow_conv(
     stride: Sizes,
     padding: Sizes,
     dilation: Sizes = (1,),
+    *,
+    out: Array,
 ) -> Array:
-    return _slow_conv(x, weight, kernel_size, bias, stride, padding, dilation, False, (0,))
+    x = _batched(x, weight)
+    return convolution(x, weight, bias, stride, padding, dilation, False, (0,), 1, out=out)
 
 
 def slow_conv_transpose(
@@ -89,8 +89,11 @@ def slow_conv_transpose(
     padding: Sizes,
     output_padding: Sizes,
     dilation: Sizes,
+    *,
+    out: Array,
 ) -> Array:
-    return _slow_conv(x, weight, kernel_size, bias, stride, padding, dilation, True, output_padding)
+    x = _batched(x, weight)
+    return convolution(x, weight, bias, stride, padding, dilation, True, output_padding, 1, out=out)
 
 
 def slow_conv_backward(
@@ -106,9 +109,8 @@ def slow_conv_backward(
 
 
 def im2col(x: Array, kernel_size: Sizes, dilation: Sizes, padding: Sizes, stride: Sizes) -> Array:
-    window = Window.checked(2, kernel_size, stride, padding, dilation)
-    check_planes(x, 2)
-    count = window.output_size(x.shape)
+    window = Window.of(2, kernel_size, stride, padding, dilation)
+    count = window.counts(x.shape[-2:])
     windows = np.moveaxis(window.gather(x, count), (0, 1), (-4, -3))
     return windows.reshape(*x.shape[:-3], x.shape[-3] * math.prod(window.kernel), math.prod(count))
 
@@ -121,66 +123,19 @@ def col2im(
     padding: Sizes,
     stride: Sizes,
 ) -> Array:
-    window = Window.checked(2, kernel_size, stride, padding, dilation)
-    check_planes(columns, 1)
-    size = per_axis("output_size", output_size, 2)
-    count = window.output_size(size)
-    *batch, height, length = columns.shape
-    channels, remainder = divmod(height, math.prod(window.kernel))
-    if remainder or length != math.prod(count):
-        raise RuntimeError(
-            f"Expected size of input's dimension 1 to be divisible by the product of kernel_size "
-            f"{list(window.kernel)} and dimension 2 to match the {math.prod(count)} sliding "
-            f"blocks, but got input of shape {list(columns.shape)}"
-        )
-    padded, image = window.padded_zeros((*batch, channels, *size), columns)
+    window = Window.of(2, kernel_size, stride, padding, dilation)
+    count = window.counts(output_size)
+    *batch, height, _ = columns.shape
+    channels = height // math.prod(window.kernel)
+    padded, image = window.padded_zeros((*batch, channels, *output_size), columns)
     values = columns.reshape(*batch, channels, *window.kernel, *count)
     window.accumulate(window.view(padded, count), np.moveaxis(values, (-4, -3), (0, 1)))
     return image
 
 
-def _slow_conv(
-    x: Array, weight: Array, kernel_size: Sizes, bias: Array | None, *options: Any
-) -> Array:
-    """The ungrouped operators that predate `convolution`, which also take unbatched input."""
-    rank = weight.ndim - 2
-    check_shape("weight", weight, weight.shape[:2] + per_axis("kernel_size", kernel_size, rank))
-    check_planes(x, rank)
-    batched = x.ndim == weight.ndim
-    stride, padding, dilation, transposed, extra = options
-    result = convolution(
-        x if batched else x[None], weight, bias, stride, padding, dilation, transposed, extra, 1
-    )
-    return result if batched else result[0]
-
-
-def _output_shape(
-    x: Array, weight: Array, window: Window, transposed: bool, output_padding: Sizes, groups: int
-) -> Sizes:
-    channels = len(weight) if transposed else weight.shape[1] * groups
-    if groups < 1 or len(weight) % groups or x.ndim != weight.ndim or x.shape[1] != channels:
-        raise RuntimeError(
-            f"Given groups={groups} and weight of size {list(weight.shape)}, expected a batch "
-            f"with {channels} channels, but got input of size {list(x.shape)}"
-        )
-    if not transposed:
-        return (len(x), len(weight), *window.output_size(x.shape))
-    sizes = []
-    extras = per_axis("output_padding", output_padding, window.rank)
-    for size, extra, kernel, stride, padding, dilation in zip(
-        x.shape[2:], extras, *window, strict=True
-    ):
-        if not 0 <= extra < max(stride, dilation):
-            raise RuntimeError(
-                "output padding must be non-negative and smaller than either stride or dilation, "
-                f"but got {list(extras)}"
-            )
-        sizes.append((size - 1) * stride - 2 * padding + dilation * (kernel - 1) + extra + 1)
-    if min(sizes) < 1:
-        raise RuntimeError(
-            f"Given input size {list(x.shape)}, the calculated output size {sizes} is too small"
-        )
-    return (len(x), weight.shape[1] * groups, *sizes)
+def _batched(x: Array, weight: Array) -> Array:
+    """The operators that predate `convolution` also take a single image."""
+    return x if x.ndim == weight.ndim else x[None]
 
 
 def _correlate(x: Array, weight: Array, window: Window, groups: int, count: Sizes) -> Array:

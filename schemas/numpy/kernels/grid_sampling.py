@@ -11,7 +11,7 @@ import numpy as np
 
 from . import _sparse
 from ._types import Array
-from ._windows import Sizes, check_shape
+from ._windows import Sizes
 from .upsampling import cubic_filter
 
 _LINEAR, _NEAREST, _CUBIC = range(3)
@@ -29,7 +29,7 @@ class _Taps(NamedTuple):
 
 def grid_sample(x: Array, grid: Array, mode: int, padding: int, align_corners: bool) -> Array:
     matrix = _matrix(x, _all_taps(x, grid, mode, padding, align_corners))
-    return _from_rows(matrix @ _to_rows(x), _output_shape(x, grid))
+    return _from_rows(matrix @ _to_rows(x), x.shape[:2] + grid.shape[1:-1])
 
 
 def grid_sample_backward(
@@ -42,15 +42,10 @@ def grid_sample_backward(
     output_mask: tuple[bool, ...],
 ) -> tuple[Array | None, Array]:
     taps = _all_taps(x, grid, mode, padding, align_corners)
-    check_shape("grad_output", grad, _output_shape(x, grid))
     grad, pixels = _to_rows(grad), _to_rows(x)
     grad_input = _from_rows(_matrix(x, taps).T @ grad, x.shape) if output_mask[0] else None
     by_axis = [np.vecdot(_matrix(x, taps, axis) @ pixels, grad) for axis in range(len(taps))]
     return grad_input, np.stack(by_axis[::-1], axis=-1).reshape(grid.shape)
-
-
-def _output_shape(x: Array, grid: Array) -> Sizes:
-    return x.shape[:2] + grid.shape[1:-1]
 
 
 def _to_rows(x: Array) -> Array:
@@ -64,14 +59,6 @@ def _from_rows(rows: Array, shape: Sizes) -> Array:
 
 def _all_taps(x: Array, grid: Array, mode: int, padding: int, align_corners: bool) -> list[_Taps]:
     rank = x.ndim - 2
-    if grid.ndim != x.ndim or len(grid) != len(x) or grid.shape[-1] != rank or 0 in x.shape[2:]:
-        raise RuntimeError(
-            "grid_sampler(): expected input with non-empty spatial dimensions, and a grid with the "
-            f"same batch size and rank and size {rank} in its last dimension, but got input with "
-            f"sizes {list(x.shape)} and grid with sizes {list(grid.shape)}"
-        )
-    if mode == _CUBIC and rank != 2:
-        raise RuntimeError("grid_sampler(): bicubic interpolation only supports 4D input")
     # A grid names the last axis first.
     axes = zip(grid.reshape(-1, rank).T[::-1, :, None], x.shape[2:], strict=True)
     return [_taps(points, size, mode, padding, align_corners) for points, size in axes]

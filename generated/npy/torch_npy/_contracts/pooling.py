@@ -15,6 +15,7 @@ from torch import Tensor
 
 from .._runtime.ops import outputs as _rules
 from .._runtime.ops.contract import Contract
+from .rules import pooling
 
 
 def _adaptive_avg_pool2d_output(self: Tensor, output_size: Sequence[int]) -> tuple[Any, ...]:
@@ -23,13 +24,13 @@ def _adaptive_avg_pool2d_output(self: Tensor, output_size: Sequence[int]) -> tup
     )
 
 
-def _adaptive_avg_pool2d_backward_output(grad_output: Tensor, self: Tensor) -> tuple[Any, ...]:
+def adaptive_avg_pool2d_out_output(self: Tensor, output_size: Sequence[int]) -> tuple[Any, ...]:
     return (
         _rules.Output(layout=_rules.suggested_format(self)),
     )
 
 
-def adaptive_avg_pool2d_out_output(self: Tensor, output_size: Sequence[int]) -> tuple[Any, ...]:
+def _adaptive_avg_pool2d_backward_output(grad_output: Tensor, self: Tensor) -> tuple[Any, ...]:
     return (
         _rules.Output(layout=_rules.suggested_format(self)),
     )
@@ -75,95 +76,115 @@ def max_unpool2d_output(
 
 
 CONTRACTS = (
-    Contract(  # aten/pooling.yaml:3
-        ("aten::avg_pool2d_backward", "aten::avg_pool2d_backward.grad_input"),
-        same_dtype=("grad_output", "self"),
-    ),
-    Contract(  # aten/pooling.yaml:4
-        ("aten::avg_pool3d_backward", "aten::avg_pool3d_backward.grad_input"),
-        same_dtype=("grad_output", "self"),
-    ),
     Contract(  # aten/pooling.yaml:5
+        ("aten::avg_pool2d_backward", "aten::avg_pool2d_backward.grad_input"),
+        check=pooling.check_avg_pool2d_backward,
+        same_dtype=("grad_output", "self"),
+    ),
+    Contract(  # aten/pooling.yaml:6
+        ("aten::avg_pool3d_backward", "aten::avg_pool3d_backward.grad_input"),
+        check=pooling.check_avg_pool3d_backward,
+        same_dtype=("grad_output", "self"),
+    ),
+    Contract(  # aten/pooling.yaml:8
         ("aten::_adaptive_avg_pool2d", "aten::_adaptive_avg_pool2d.out"),
+        meta=pooling.adaptive_avg_pool2d,
         output=_adaptive_avg_pool2d_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/pooling.yaml:6
+    Contract(  # aten/pooling.yaml:9
+        ("aten::adaptive_avg_pool2d", "aten::adaptive_avg_pool2d.out"),
+        meta=pooling.adaptive_avg_pool2d,
+        output=adaptive_avg_pool2d_out_output,
+        uses_pytorch_meta=False,
+    ),
+    Contract(  # aten/pooling.yaml:10
         ("aten::_adaptive_avg_pool2d_backward", "aten::_adaptive_avg_pool2d_backward.out"),
+        meta=pooling.adaptive_avg_pool2d_backward,
         output=_adaptive_avg_pool2d_backward_output,
         uses_pytorch_meta=False,
         same_dtype=("grad_output", "self"),
     ),
-    Contract(  # aten/pooling.yaml:10
-        ("aten::_adaptive_avg_pool3d", "aten::_adaptive_avg_pool3d.out"),
-        uses_pytorch_meta=False,
-    ),
-    Contract(  # aten/pooling.yaml:11
-        ("aten::_adaptive_avg_pool3d_backward", "aten::_adaptive_avg_pool3d_backward.out"),
-        uses_pytorch_meta=False,
-        same_dtype=("grad_output", "self"),
-    ),
-    Contract(  # aten/pooling.yaml:12
-        ("aten::adaptive_avg_pool2d", "aten::adaptive_avg_pool2d.out"),
-        output=adaptive_avg_pool2d_out_output,
-        uses_pytorch_meta=False,
-    ),
-    Contract(  # aten/pooling.yaml:13
-        ("aten::adaptive_avg_pool3d", "aten::adaptive_avg_pool3d.out"),
-        uses_pytorch_meta=False,
-    ),
     Contract(  # aten/pooling.yaml:14
-        ("aten::adaptive_avg_pool3d_backward.grad_input",),
+        ("aten::_adaptive_avg_pool3d", "aten::_adaptive_avg_pool3d.out"),
+        meta=pooling.adaptive_avg_pool3d,
         uses_pytorch_meta=False,
-        same_dtype=("grad_output", "self"),
     ),
     Contract(  # aten/pooling.yaml:15
-        ("aten::max_pool2d_with_indices_backward", "aten::max_pool2d_with_indices_backward.grad_input"),
-        same_dtype=("grad_output", "self"),
+        ("aten::adaptive_avg_pool3d", "aten::adaptive_avg_pool3d.out"),
+        meta=pooling.adaptive_avg_pool3d,
+        uses_pytorch_meta=False,
     ),
     Contract(  # aten/pooling.yaml:16
+        ("aten::_adaptive_avg_pool3d_backward", "aten::_adaptive_avg_pool3d_backward.out"),
+        meta=pooling.adaptive_avg_pool3d_backward,
+        uses_pytorch_meta=False,
+        same_dtype=("grad_output", "self"),
+    ),
+    Contract(  # aten/pooling.yaml:19
+        ("aten::adaptive_avg_pool3d_backward.grad_input",),
+        meta=pooling.adaptive_avg_pool3d_backward,
+        uses_pytorch_meta=False,
+        same_dtype=("grad_output", "self"),
+    ),
+    Contract(  # aten/pooling.yaml:23
+        ("aten::max_pool2d_with_indices_backward", "aten::max_pool2d_with_indices_backward.grad_input"),
+        check=pooling.check_max_pool2d_backward,
+        same_dtype=("grad_output", "self"),
+    ),
+    Contract(  # aten/pooling.yaml:26
         ("aten::max_pool3d_with_indices", "aten::max_pool3d_with_indices.out"),
+        meta=pooling.max_pool3d,
         output=max_pool3d_with_indices_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/pooling.yaml:21
+    Contract(  # aten/pooling.yaml:31
         ("aten::max_pool3d_with_indices_backward", "aten::max_pool3d_with_indices_backward.grad_input"),
+        meta=pooling.max_pool3d_backward,
         output=max_pool3d_with_indices_backward_output,
         uses_pytorch_meta=False,
         same_dtype=("grad_output", "self"),
     ),
-    Contract(  # aten/pooling.yaml:25
+    Contract(  # aten/pooling.yaml:36
         ("aten::adaptive_max_pool2d_backward", "aten::adaptive_max_pool2d_backward.grad_input"),
+        check=pooling.check_max_pool2d_backward,
         same_dtype=("grad_output", "self"),
     ),
-    Contract(  # aten/pooling.yaml:26
+    Contract(  # aten/pooling.yaml:39
         ("aten::adaptive_max_pool3d_backward", "aten::adaptive_max_pool3d_backward.grad_input"),
+        check=pooling.check_max_pool3d_backward,
         same_dtype=("grad_output", "self"),
     ),
-    Contract(  # aten/pooling.yaml:27
+    Contract(  # aten/pooling.yaml:43
         ("aten::fractional_max_pool2d", "aten::fractional_max_pool2d.output"),
+        check=pooling.check_fractional_max_pool,
         same_dtype=("self", "random_samples"),
     ),
-    Contract(  # aten/pooling.yaml:28
+    Contract(  # aten/pooling.yaml:46
         ("aten::fractional_max_pool2d_backward", "aten::fractional_max_pool2d_backward.grad_input"),
+        check=pooling.check_max_pool2d_backward,
         same_dtype=("grad_output", "self"),
     ),
-    Contract(  # aten/pooling.yaml:29
+    Contract(  # aten/pooling.yaml:49
         ("aten::fractional_max_pool3d", "aten::fractional_max_pool3d.output"),
+        check=pooling.check_fractional_max_pool,
         same_dtype=("self", "random_samples"),
     ),
-    Contract(  # aten/pooling.yaml:30
+    Contract(  # aten/pooling.yaml:52
         ("aten::fractional_max_pool3d_backward", "aten::fractional_max_pool3d_backward.grad_input"),
+        meta=pooling.fractional_max_pool3d_backward,
         uses_pytorch_meta=False,
         same_dtype=("grad_output", "self"),
     ),
-    Contract(  # aten/pooling.yaml:31
+    Contract(  # aten/pooling.yaml:56
         ("aten::max_unpool2d", "aten::max_unpool2d.out"),
+        meta=pooling.max_unpool2d,
         output=max_unpool2d_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/pooling.yaml:32
+    Contract(  # aten/pooling.yaml:57
         ("aten::max_unpool3d", "aten::max_unpool3d.out"),
+        meta=pooling.max_unpool3d,
         uses_pytorch_meta=False,
     ),
 )

@@ -10,7 +10,7 @@ from .._runtime.ops.operator import Operator
 from .._runtime.ops.ways import Cpu, NumpyKernel
 
 OPERATORS: tuple[Operator, ...] = (
-    # numpy/convolution.yaml:8: aten::convolution_overrideable, for PrivateUse1
+    # numpy/convolution.yaml:5: aten::convolution_overrideable, for PrivateUse1
     Operator(
         name="aten::convolution_overrideable",
         arguments=("input", "weight", "bias", "stride", "padding", "dilation", "transposed", "output_padding", "groups"),
@@ -20,7 +20,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/convolution.yaml:9: aten::convolution_backward_overrideable, for PrivateUse1
+    # numpy/convolution.yaml:6: aten::convolution_backward_overrideable, for PrivateUse1
     Operator(
         name="aten::convolution_backward_overrideable",
         arguments=("grad_output", "input", "weight", "stride", "padding", "dilation", "transposed", "output_padding", "groups", "output_mask"),
@@ -30,7 +30,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/convolution.yaml:12: aten::_slow_conv2d_forward, for PrivateUse1
+    # numpy/convolution.yaml:8: aten::_slow_conv2d_forward, for PrivateUse1
     Operator(
         name="aten::_slow_conv2d_forward",
         arguments=("self", "weight", "kernel_size", "bias", "stride", "padding"),
@@ -41,7 +41,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/convolution.yaml:13: aten::_slow_conv2d_backward.output_mask, for PrivateUse1
+    # numpy/convolution.yaml:9: aten::_slow_conv2d_backward.output_mask, for PrivateUse1
     Operator(
         name="aten::_slow_conv2d_backward.output_mask",
         arguments=("grad_output", "self", "weight", "kernel_size", "stride", "padding", "output_mask"),
@@ -51,7 +51,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/convolution.yaml:14: aten::slow_conv3d_forward, for PrivateUse1
+    # numpy/convolution.yaml:10: aten::slow_conv3d_forward, for PrivateUse1
     Operator(
         name="aten::slow_conv3d_forward",
         arguments=("self", "weight", "kernel_size", "bias", "stride", "padding"),
@@ -62,7 +62,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/convolution.yaml:15: aten::slow_conv_dilated2d, for PrivateUse1
+    # numpy/convolution.yaml:11: aten::slow_conv_dilated2d, for PrivateUse1
     Operator(
         name="aten::slow_conv_dilated2d",
         arguments=("self", "weight", "kernel_size", "bias", "stride", "padding", "dilation"),
@@ -72,7 +72,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/convolution.yaml:16: aten::slow_conv_dilated3d, for PrivateUse1
+    # numpy/convolution.yaml:12: aten::slow_conv_dilated3d, for PrivateUse1
     Operator(
         name="aten::slow_conv_dilated3d",
         arguments=("self", "weight", "kernel_size", "bias", "stride", "padding", "dilation"),
@@ -82,7 +82,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/convolution.yaml:17: aten::slow_conv_transpose2d, for PrivateUse1
+    # numpy/convolution.yaml:13: aten::slow_conv_transpose2d, for PrivateUse1
     Operator(
         name="aten::slow_conv_transpose2d",
         arguments=("self", "weight", "kernel_size", "bias", "stride", "padding", "output_padding", "dilation"),
@@ -93,7 +93,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/convolution.yaml:18: aten::slow_conv_transpose3d, for PrivateUse1
+    # numpy/convolution.yaml:14: aten::slow_conv_transpose3d, for PrivateUse1
     Operator(
         name="aten::slow_conv_transpose3d",
         arguments=("self", "weight", "kernel_size", "bias", "stride", "padding", "output_padding", "dilation"),
@@ -104,7 +104,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/convolution.yaml:20: aten::im2col, for PrivateUse1
+    # numpy/convolution.yaml:16: aten::im2col, for PrivateUse1
     Operator(
         name="aten::im2col",
         arguments=("self", "kernel_size", "dilation", "padding", "stride"),
@@ -115,7 +115,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/convolution.yaml:21: aten::col2im, for PrivateUse1
+    # numpy/convolution.yaml:17: aten::col2im, for PrivateUse1
     Operator(
         name="aten::col2im",
         arguments=("self", "output_size", "kernel_size", "dilation", "padding", "stride"),

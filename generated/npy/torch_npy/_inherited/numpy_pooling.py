@@ -264,7 +264,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::max_unpool2d",
         out="aten::max_unpool2d.out",
         ways=(
-            NumpyKernel(numpy_max_pooling.max_unpool2d, dtypes=("float16", "bfloat16", "float32", "float64"), widen=False),
+            NumpyKernel(numpy_max_pooling.max_unpool, dtypes=("float16", "bfloat16", "float32", "float64"), widen=False),
             Cpu(),
         ),
     ),
@@ -275,7 +275,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::max_unpool3d",
         out="aten::max_unpool3d.out",
         ways=(
-            NumpyKernel(numpy_max_pooling.max_unpool3d, dtypes=("float16", "bfloat16", "float32", "float64"), widen=False),
+            NumpyKernel(numpy_max_pooling.max_unpool, dtypes=("float16", "bfloat16", "float32", "float64"), widen=False),
             Cpu(),
         ),
     ),

@@ -12,18 +12,18 @@ from typing import Any
 import numpy as np
 
 from ._types import Array
-from ._windows import Sizes, Window, adaptive_intervals, check_planes, check_shape, per_axis
+from ._windows import Sizes, Window, adaptive_intervals
 
 # How many candidates are gathered at a time.
 _BLOCK_SIZE = 1 << 18
 
 
-def max_pool2d(x: Array, *options: Any) -> tuple[Array, Array]:
-    return _max_pool(2, x, *options)
+def max_pool2d(x: Array, *options: Any, out: tuple[Array, Array]) -> None:
+    out[0][...], out[1][...] = _max_pool(x, out[0].shape[-2:], *options)
 
 
-def max_pool3d(x: Array, *options: Any) -> tuple[Array, Array]:
-    return _max_pool(3, x, *options)
+def max_pool3d(x: Array, *options: Any, out: tuple[Array, Array]) -> None:
+    out[0][...], out[1][...] = _max_pool(x, out[0].shape[-3:], *options)
 
 
 def adaptive_max_pool(x: Array, output_size: Sizes) -> tuple[Array, Array]:
@@ -39,12 +39,7 @@ def fractional_max_pool(
     x: Array, kernel_size: Sizes, output_size: Sizes, samples: Array
 ) -> tuple[Array, Array]:
     rank = len(output_size)
-    batch, channels = (1, *x.shape[:-rank])[-2:]
-    if samples.ndim != 3 or len(samples) < batch or samples.shape[1:] != (channels, rank):
-        raise RuntimeError(
-            f"Expect _random_samples of shape {[batch, channels, rank]}, "
-            f"but got {list(samples.shape)}"
-        )
+    batch = len(x) if x.ndim == rank + 2 else 1
     # In two dimensions, and only there, the width's sample comes first.
     samples = samples[:batch, :, :: -1 if rank == 2 else 1].reshape(-1, rank)
     taps = []
@@ -67,36 +62,25 @@ def max_pool3d_backward(grad: Array, x: Array, *options: Any) -> Array:
     return _route(3, grad, x, options[-1])
 
 
-def max_unpool2d(x: Array, indices: Array, output_size: Sizes) -> Array:
-    return _unpool(2, x, indices, output_size)
-
-
-def max_unpool3d(
-    x: Array, indices: Array, output_size: Sizes, stride: Sizes, padding: Sizes
-) -> Array:
-    if min(per_axis("stride", stride, 3)) < 1:
-        raise RuntimeError(f"strides should be greater than zero, but got stride: {list(stride)}")
-    return _unpool(3, x, indices, output_size)
+def max_unpool(x: Array, indices: Array, output_size: Sizes, *unused: Sizes) -> Array:
+    result = np.zeros(x.shape[: -len(output_size)] + output_size, x.dtype)
+    result.reshape(-1)[_flat_indices(indices, output_size)] = x.ravel()
+    return result
 
 
 def _max_pool(
-    rank: int,
     x: Array,
+    counts: Sizes,
     kernel_size: Sizes,
     stride: Sizes,
     padding: Sizes,
     dilation: Sizes,
     ceil_mode: bool,
 ) -> tuple[Array, Array]:
-    window = Window.checked(rank, kernel_size, stride or kernel_size, padding, dilation)
-    check_planes(x, rank)
-    if any(pad > kernel // 2 for pad, kernel in zip(window.padding, window.kernel, strict=True)):
-        raise RuntimeError(
-            f"pad should be at most half of kernel size, but got pad={list(padding)} "
-            f"and kernel_size={list(kernel_size)}"
-        )
+    rank = len(counts)
+    window = Window.of(rank, kernel_size, stride or kernel_size, padding, dilation)
     taps, hollow = [], []
-    axes = zip(x.shape[-rank:], window.output_size(x.shape, ceil_mode), *window, strict=True)
+    axes = zip(x.shape[-rank:], counts, *window, strict=True)
     for size, count, kernel, step, pad, gap in axes:
         starts = np.arange(count)[:, None] * step - pad
         first, last = starts % gap, size - 1 - (size - 1 - starts) % gap
@@ -157,8 +141,6 @@ def _winners(candidates: Array) -> tuple[Array, Array]:
 
 
 def _route(rank: int, grad: Array, x: Array, indices: Array) -> Array:
-    check_shape("grad_output", grad, x.shape[:-rank] + indices.shape[-rank:])
-    check_shape("indices", indices, grad.shape)
     if indices.min(initial=0) == -1:
         grad, indices = np.where(indices == -1, 0, grad), np.where(indices == -1, 0, indices)
     result = np.zeros(x.size, grad.dtype)
@@ -166,23 +148,8 @@ def _route(rank: int, grad: Array, x: Array, indices: Array) -> Array:
     return result.reshape(x.shape)
 
 
-def _unpool(rank: int, x: Array, indices: Array, output_size: Sizes) -> Array:
-    check_planes(x, rank)
-    check_shape("indices", indices, x.shape)
-    if len(output_size) != rank or min(output_size) < 0:
-        raise RuntimeError(
-            f"There should be exactly {rank} non-negative elements in output_size, "
-            f"but got {list(output_size)}"
-        )
-    result = np.zeros(x.shape[:-rank] + output_size, x.dtype)
-    result.reshape(-1)[_flat_indices(indices, output_size)] = x.ravel()
-    return result
-
-
 def _flat_indices(indices: Array, sizes: Sizes) -> Array:
     """Turn positions in planes of the given size into positions in the whole array."""
-    if indices.dtype != np.int64:
-        raise RuntimeError(f"elements in indices should be type int64 but got: {indices.dtype}")
     area = math.prod(sizes)
     if indices.size and not 0 <= indices.min() <= indices.max() < area:
         invalid = indices[(indices < 0) | (indices >= area)][0]
