@@ -1,5 +1,6 @@
 # Padding, shuffling and grid sampling. Resizing is structured, and needs nothing more. An entry with
-# `meta` is not structured, and PyTorch's Python meta function is missing or imports SymPy.
+# `meta` is not structured, and PyTorch's Python meta function is missing, imports SymPy or checks
+# nothing.
 ops:
   reflection_pad2d: {meta: resampling.reflection_pad2d, output: {memory_format: [self]}}
   reflection_pad3d: {output: {memory_format: [self]}}

@@ -91,97 +91,97 @@ def channel_shuffle_output(self: Tensor, groups: int) -> tuple[Any, ...]:
 
 
 CONTRACTS = (
-    Contract(  # aten/resampling.yaml:4
+    Contract(  # aten/resampling.yaml:5
         ("aten::reflection_pad2d", "aten::reflection_pad2d.out"),
         meta=resampling.reflection_pad2d,
         output=reflection_pad2d_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/resampling.yaml:5
+    Contract(  # aten/resampling.yaml:6
         ("aten::reflection_pad3d", "aten::reflection_pad3d.out"),
         output=reflection_pad3d_output,
     ),
-    Contract(  # aten/resampling.yaml:6
+    Contract(  # aten/resampling.yaml:7
         ("aten::replication_pad2d", "aten::replication_pad2d.out"),
         output=replication_pad2d_output,
     ),
-    Contract(  # aten/resampling.yaml:7
+    Contract(  # aten/resampling.yaml:8
         ("aten::replication_pad3d", "aten::replication_pad3d.out"),
         output=replication_pad3d_output,
     ),
-    Contract(  # aten/resampling.yaml:10
+    Contract(  # aten/resampling.yaml:11
         ("aten::reflection_pad1d_backward", "aten::reflection_pad1d_backward.grad_input"),
         check=resampling.check_pad_backward,
         same_dtype=("grad_output", "self"),
     ),
-    Contract(  # aten/resampling.yaml:11
+    Contract(  # aten/resampling.yaml:12
         ("aten::reflection_pad3d_backward", "aten::reflection_pad3d_backward.grad_input"),
         check=resampling.check_pad_backward,
         same_dtype=("grad_output", "self"),
     ),
-    Contract(  # aten/resampling.yaml:12
+    Contract(  # aten/resampling.yaml:13
         ("aten::replication_pad1d_backward", "aten::replication_pad1d_backward.grad_input"),
         check=resampling.check_pad_backward,
         same_dtype=("grad_output", "self"),
     ),
-    Contract(  # aten/resampling.yaml:16
+    Contract(  # aten/resampling.yaml:17
         ("aten::reflection_pad2d_backward", "aten::reflection_pad2d_backward.grad_input"),
         meta=resampling.reflection_pad2d_backward,
         output=reflection_pad2d_backward_output,
         uses_pytorch_meta=False,
         same_dtype=("grad_output", "self"),
     ),
-    Contract(  # aten/resampling.yaml:20
+    Contract(  # aten/resampling.yaml:21
         ("aten::replication_pad2d_backward", "aten::replication_pad2d_backward.grad_input"),
         meta=resampling.replication_pad2d_backward,
         output=replication_pad2d_backward_output,
         uses_pytorch_meta=False,
         same_dtype=("grad_output", "self"),
     ),
-    Contract(  # aten/resampling.yaml:24
+    Contract(  # aten/resampling.yaml:25
         ("aten::replication_pad3d_backward", "aten::replication_pad3d_backward.grad_input"),
         meta=resampling.replication_pad3d_backward,
         output=replication_pad3d_backward_output,
         uses_pytorch_meta=False,
         same_dtype=("grad_output", "self"),
     ),
-    Contract(  # aten/resampling.yaml:29
+    Contract(  # aten/resampling.yaml:30
         ("aten::pixel_shuffle", "aten::pixel_shuffle.out"),
         meta=resampling.pixel_shuffle,
         output=pixel_shuffle_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/resampling.yaml:31
+    Contract(  # aten/resampling.yaml:32
         ("aten::pixel_unshuffle", "aten::pixel_unshuffle.out"),
         meta=resampling.pixel_unshuffle,
         output=pixel_unshuffle_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/resampling.yaml:32
+    Contract(  # aten/resampling.yaml:33
         ("aten::channel_shuffle", "aten::channel_shuffle.out"),
         meta=resampling.channel_shuffle,
         output=channel_shuffle_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/resampling.yaml:34
+    Contract(  # aten/resampling.yaml:35
         ("aten::grid_sampler_2d", "aten::grid_sampler_2d.out"),
         meta=resampling.grid_sampler_2d,
         uses_pytorch_meta=False,
         same_dtype=("input", "grid"),
     ),
-    Contract(  # aten/resampling.yaml:35
+    Contract(  # aten/resampling.yaml:36
         ("aten::grid_sampler_3d", "aten::grid_sampler_3d.out"),
         meta=resampling.grid_sampler_3d,
         uses_pytorch_meta=False,
         same_dtype=("input", "grid"),
     ),
-    Contract(  # aten/resampling.yaml:37
+    Contract(  # aten/resampling.yaml:38
         ("aten::grid_sampler_2d_backward", "aten::grid_sampler_2d_backward.out"),
         meta=resampling.grid_sampler_2d_backward,
         uses_pytorch_meta=False,
         same_dtype=("grad_output", "input", "grid"),
     ),
-    Contract(  # aten/resampling.yaml:40
+    Contract(  # aten/resampling.yaml:41
         ("aten::grid_sampler_3d_backward", "aten::grid_sampler_3d_backward.out"),
         meta=resampling.grid_sampler_3d_backward,
         uses_pytorch_meta=False,
