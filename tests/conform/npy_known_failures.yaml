@@ -90,10 +90,11 @@
 - op: linalg.householder_product
   dtype: float32
   check: gradient
-  rtol: 5e-5
+  status: wrong
+  message: &gradient_differs [gradient of tensor 0 differs, gradient of tensor 1 differs]
   reason:
-    PyTorch's formula is ill-conditioned for one sample, where the CPU's own float32 gradient is off
-    by 1e-4 of its value.
+    PyTorch's formula is ill-conditioned for two samples. The rounding of its float32 products moves
+    the device's gradient by 3e-5 of its value.
 
 - op: grid_sampler_3d
   dtype: float32
@@ -168,11 +169,13 @@
 
 - op: [qr, linalg.qr]
   check: stress
-  atol: 5e-3
+  status: wrong
+  message: *gradient_differs
   reason: PyTorch's formula for the gradient is ill-conditioned for one of the grown samples.
 
 - op: nn.functional.linear_cross_entropy.chunked_none
   check: stress
-  rtol: 1e-3
+  status: wrong
+  message: values plus 1024
   reason:
     With 1024 added, the loss is a difference of logits near 8e6, which float32 holds to within 1.
