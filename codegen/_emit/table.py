@@ -74,7 +74,7 @@ def _table(backend: Backend, source: str, module: str, operators: list[ResolvedO
     }
     composites = (way.function for way in all_ways if isinstance(way, ways.Composite))
     classes = {type(way).__name__ for way in all_ways}
-    classes |= {"Accuracy" for way in all_ways if way.accuracy}
+    classes |= {"Tolerance" for way in all_ways if way.accuracy}
     return _Table(
         source,
         module,
@@ -145,5 +145,5 @@ def _way(backend: Backend, served: Served, way: ways.Way) -> _Way:
         case ways.Cpu():
             options = fields(mode=(way.mode, None))
     if way.accuracy:
-        options.append(f"accuracy=Accuracy(rtol={way.accuracy.rtol}, atol={way.accuracy.atol})")
+        options.append(f"accuracy=Tolerance(rtol={way.accuracy.rtol}, atol={way.accuracy.atol})")
     return _Way(type(way).__name__, function, options)

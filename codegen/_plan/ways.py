@@ -72,8 +72,8 @@ def _ways(
         yield ways.Cpu(mode)
 
 
-def _accuracy(stated: Accuracy | None) -> ways.Accuracy | None:
-    return ways.Accuracy(stated.rtol, stated.atol) if stated else None
+def _accuracy(stated: Accuracy | None) -> ways.Tolerance | None:
+    return ways.Tolerance(stated.rtol, stated.atol) if stated else None
 
 
 def _without_entry(contract: PlannedContract) -> ResolvedOperator:

@@ -16,11 +16,11 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.testing._comparison import default_tolerances
 
+from .. import compat
+from ..ops.ways import Tolerance
 from .freedoms import IfKept, Residual, plain
 from .reference import ROUNDINGS, Change, Reference, Values, in_double, is_inexact, sizes
-from .tolerance import Tolerance
 
 _SCALED_RTOL = {
     torch.bfloat16: 1.6e-2,
@@ -35,7 +35,7 @@ _WITHOUT_CANCELLATION = 4
 
 
 def usual_tolerance(dtype: torch.dtype) -> Tolerance:
-    return Tolerance(*default_tolerances(dtype))
+    return Tolerance(*compat.default_tolerances(dtype))
 
 
 def difference_in_kind(actual: Any, expected: Any) -> str | None:

@@ -7,13 +7,14 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from .. import compat
 from ..ops.registration import CONTRACTS
 from ..ops.signature import Arguments, map_tensors, tensors_in
+from ..ops.ways import Tolerance
 from .call import Call, is_number, with_memory
 from .comparison import Comparison
 from .freedoms import INEXACT_ON_THE_CPU, defining
 from .reference import Change, Values, in_double, is_inexact, precise_dtype
-from .tolerance import Tolerance
 
 
 class NoReference(Exception):
@@ -25,7 +26,7 @@ def is_random(call: Call) -> bool:
         return False
     op = call.signature.op
     return torch.Tag.nondeterministic_seeded in op.tags or any(
-        "Generator" in str(argument.type) for argument in op._schema.arguments
+        "Generator" in str(argument.type) for argument in compat.schema_of(op).arguments
     )
 
 

@@ -12,8 +12,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ..ops.ways import Tolerance
 from .reference import Values, in_double
-from .tolerance import Tolerance
 
 Results = Sequence[Any]
 Rule = Callable[..., Values]

@@ -8,17 +8,19 @@ from pathlib import Path
 
 import torch
 
+from .. import compat
+
 _NOT_THE_PROGRAM = (Path(torch.__file__).parent, Path(__file__).parents[1])
 
 
 def origin() -> str:
-    node = torch._C._current_autograd_node()
+    node = compat.current_autograd_node()
     if node is None:
         return _line(
             "called from", [(f.filename, f.lineno or 0) for f in traceback.extract_stack()]
         )
     # Anomaly mode leaves the stack of the forward call on each node.
-    forward = "".join(node.metadata.get("traceback_", ()))  # type: ignore[attr-defined]
+    forward = "".join(node.metadata.get("traceback_", ()))
     frames = re.findall(r'^  File "(.*)", line (\d+), in ', forward, re.MULTILINE)
     return _line(f"in {node.name()}, the backward of", [(file, int(n)) for file, n in frames])
 

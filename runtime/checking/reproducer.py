@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from .. import compat
 from ..config import config
 from .call import Call, Snapshot, flip_lazy_bits, is_number, memory_of
 
@@ -37,7 +38,7 @@ def save_reproducer(call: Call, parent: Path, settings: dict[str, Any]) -> Path:
     tensors: dict[str, Tensor] = {}
     lines = []
     arguments = _as_they_lay(call)
-    for declared in call.signature.op._schema.arguments:
+    for declared in compat.schema_of(call.signature.op).arguments:
         text = _source(arguments[declared.name], declared.name, tensors)
         lines.append(f"        {f'{declared.name}=' * declared.kwarg_only}{text},\n")
     # Python cannot pass a number where a tensor is declared, but the operator's Scalar overload

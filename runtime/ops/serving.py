@@ -8,7 +8,7 @@ from ..bridge import native
 from ..config import config
 from ..environment import read_choice
 from .registration import operator_of
-from .ways import Accuracy, Composite, Cpu, Decomposition, DeviceKernel, Expression
+from .ways import Composite, Cpu, Decomposition, DeviceKernel, Expression, Tolerance
 
 _MODES = ("allow", "warn", "error")
 
@@ -66,7 +66,7 @@ class Served(NamedTuple):
     operator: str
     kind: str
     """That of a `Way`, or "staged"."""
-    accuracy: Accuracy | None
+    accuracy: Tolerance | None
 
 
 def served() -> Counter[Served]:

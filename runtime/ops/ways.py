@@ -12,17 +12,21 @@ from typing import Any, ClassVar, Literal, NamedTuple
 from ..dtypes import NAMES
 
 
-class Accuracy(NamedTuple):
-    """How far a way's results may lie from the right ones, if that is more than usual."""
+class Tolerance(NamedTuple):
+    """An error that has been declared acceptable."""
 
     rtol: float = 0.0
     atol: float = 0.0
+
+    def widened(self, other: "Tolerance") -> "Tolerance":
+        return Tolerance(max(self.rtol, other.rtol), max(self.atol, other.atol))
 
 
 @dataclass(frozen=True, kw_only=True)
 class Way:
     kind: ClassVar[str]
-    accuracy: Accuracy | None = None
+    # How far its results may lie from the right ones, if that is more than usual.
+    accuracy: Tolerance | None = None
 
     def accepts(self, dtype: str | None, tensors: Mapping[str, str]) -> bool:
         """Foretell the bridge's choice, for tools that do not make the call.

@@ -6,7 +6,7 @@ import pytest
 import torch
 from backendgen._runtime.checking.comparison import Comparison
 from backendgen._runtime.checking.freedoms import defining
-from backendgen._runtime.checking.tolerance import Tolerance
+from backendgen._runtime.ops.ways import Tolerance
 from backendgen._tools.conform.worker.distribution import DRAWS, distribution_difference
 
 

@@ -12,7 +12,6 @@ from backendgen._runtime import compat
 
 ROOT = Path(__file__).parents[2]
 SOURCES = sorted([*(ROOT / "runtime").rglob("*.py"), *(ROOT / "templates").rglob("*.py")])
-NOT_YET_MOVED = ("runtime/checking/",)
 TABLE = {name: spelling for names in compat._NAMES.values() for name, spelling in names.items()}
 
 
@@ -79,7 +78,7 @@ def test_only_compat_uses_private_names():
     found = {
         name: uses
         for name, source in sources.items()
-        if not name.startswith(NOT_YET_MOVED) and (uses := sorted(set(private_uses(source))))
+        if (uses := sorted(set(private_uses(source))))
     }
     assert not found, "Add these to the table in runtime/compat.py, and use them from there."
 

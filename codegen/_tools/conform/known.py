@@ -11,7 +11,7 @@ from pathlib import Path
 
 import yaml
 
-from ..._runtime.checking.tolerance import Tolerance
+from ..._runtime.ops.ways import Tolerance
 from .model import Case, Check, ConformError, Result, Status
 from .selection import DTYPES, suggestion
 

@@ -19,7 +19,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from multiprocessing.connection import Connection, wait
 from typing import Any
 
-from ..._runtime.checking.tolerance import Tolerance
+from ..._runtime.ops.ways import Tolerance
 from .model import Case, ConformError, Failure, Result, Status, Survey
 from .selection import Selection
 

@@ -20,7 +20,7 @@ from torch.testing._internal.opinfo.core import (
     UnaryUfuncInfo,
 )
 
-from ...._runtime.checking.tolerance import Tolerance
+from ...._runtime.ops.ways import Tolerance
 from ..model import Case, Check
 from ..selection import Selection
 

@@ -13,7 +13,7 @@ from typing import Any
 
 import torch
 
-from ...._runtime.checking.tolerance import Tolerance
+from ...._runtime.ops.ways import Tolerance
 from ..model import Backend, ConformError
 
 # In place of a package, this aims the checks at the CPU, to find faults in the checks themselves.

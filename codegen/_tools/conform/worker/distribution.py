@@ -13,7 +13,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from ...._runtime.checking.tolerance import Tolerance
+from ...._runtime.ops.ways import Tolerance
 
 DRAWS = 100
 _FALSE_ALARM = 1e-7

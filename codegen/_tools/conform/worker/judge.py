@@ -17,7 +17,7 @@ from ...._runtime.checking.comparison import (
 )
 from ...._runtime.checking.freedoms import defining, has_many_answers, plain
 from ...._runtime.checking.reference import Change, Values
-from ...._runtime.checking.tolerance import Tolerance
+from ...._runtime.ops.ways import Tolerance
 from ..model import Case
 from . import database
 from .device import Device

@@ -16,7 +16,7 @@ from collections.abc import Callable
 from multiprocessing.connection import Connection
 from typing import Any
 
-from ...._runtime.checking.tolerance import Tolerance
+from ...._runtime.ops.ways import Tolerance
 from ..model import Case, ConformError, Failure, Result, Status, Survey
 from ..selection import Selection
 from . import database

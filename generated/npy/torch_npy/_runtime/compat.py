@@ -106,6 +106,7 @@ _NAMES = {
     "verify": {
         "DisableTorchDispatch": "torch._C:_DisableTorchDispatch",
         "current_autograd_node": "torch._C:_current_autograd_node",
+        "default_tolerances": "torch.testing._comparison:default_tolerances",
         "storage_id": "torch._C:_storage_id",
     },
     "backendgen scan": {

@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from .. import compat
 from ..bridge import native
 from ..ops.signature import Arguments, Signature, map_tensors, tensors_in
 
@@ -43,7 +44,7 @@ class Call:
     @property
     def operands(self) -> Arguments:
         """`before`, without what the call only overwrites: that may hold anything."""
-        outs = {each.name for each in self.signature.op._schema.arguments if each.is_out}
+        outs = {each.name for each in compat.schema_of(self.signature.op).arguments if each.is_out}
         if self.operator == "copy":
             outs.add("self")
         return {name: value for name, value in self.before.items() if name not in outs}
@@ -113,7 +114,7 @@ def flip_lazy_bits(tensor: Tensor, model: Tensor) -> Tensor:
 
 
 def _storage(tensor: Tensor) -> int:
-    return torch._C._storage_id(tensor)  # type: ignore[attr-defined]
+    return compat.storage_id(tensor)
 
 
 def _bytes(tensor: Tensor) -> Tensor:

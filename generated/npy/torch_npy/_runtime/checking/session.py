@@ -14,16 +14,16 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from .. import compat
 from ..bridge import native
 from ..config import config
 from ..ops.signature import signature_of
-from ..ops.ways import Way
+from ..ops.ways import Tolerance, Way
 from .call import Call, is_number, on_host
 from .cpu import NoReference, can_reach_cpu, fault_in, is_random
 from .freedoms import DEVICE_SPECIFIC
 from .origin import origin
 from .reproducer import save_reproducer
-from .tolerance import Tolerance
 
 
 class VerificationError(AssertionError):
@@ -88,7 +88,7 @@ class verify:
 
         def finish(results: list[Any], way: Way | None) -> None:
             if way and way.accuracy:
-                _thread.accuracies[Tolerance(*way.accuracy)] += 1
+                _thread.accuracies[way.accuracy] += 1
             # An expression or a decomposition is no more accurate than the kernels that it calls.
             stated = (Tolerance(atol=self._atol), *(_thread.accuracies - before))
             self._check(call, results, functools.reduce(Tolerance.widened, stated))
@@ -164,7 +164,7 @@ def _checking() -> Iterator[None]:
     """Keep the check's own operators from the check, and from the program's modes."""
     _thread.is_checking = True
     try:
-        with torch._C.DisableTorchFunction(), torch._C._DisableTorchDispatch(), torch.no_grad():
+        with compat.DisableTorchFunction(), compat.DisableTorchDispatch(), torch.no_grad():
             yield
     finally:
         _thread.is_checking = False
