@@ -40,7 +40,7 @@ def _options(
 
 def main() -> None:
     # A run builds many small objects and frees few, so collections only cost time.
-    gc.set_threshold(100_000)
+    gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
     try:
         app()

@@ -4,6 +4,7 @@ import keyword
 import os
 import re
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 
 from .._errors import Location
@@ -12,7 +13,12 @@ from .._installation import SCHEMAS
 
 def source_name(path: Path, root: Path) -> str:
     """A name that does not depend on where the user's checkout, or backendgen, lies."""
-    path, home = Path(os.path.abspath(path)), Path(os.path.abspath(root)).parent
+    return _name_from(os.path.abspath(path), os.path.abspath(root))
+
+
+@cache
+def _name_from(absolute_path: str, absolute_root: str) -> str:
+    path, home = Path(absolute_path), Path(absolute_root).parent
     is_built_in = path.is_relative_to(SCHEMAS) and path.parent != SCHEMAS
     if is_built_in or path.is_relative_to(home):
         return path.relative_to(SCHEMAS if is_built_in else home).as_posix()
