@@ -252,7 +252,7 @@ void plan_outputs(Call& call, RememberedResults* remembered) {
   }
 }
 
-void complete_plan(Call& call, const std::string& who) {
+void complete_plan(Call& call, const char* who) {
   for (Output& output : call.outputs) {
     if (output.ready || output.absent) continue;
     TORCH_CHECK(output.sizes, "The ", who, " of ", call.signature.name, " is given its results to ",

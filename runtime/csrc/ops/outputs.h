@@ -10,7 +10,7 @@ void plan_outputs(Call& call, RememberedResults* remembered);
 
 // For a way that is given its results to fill: settles the dtypes that the plan has left open.
 // Raises if a shape is not known. `who` completes "The ... of aten::add.Tensor".
-void complete_plan(Call& call, const std::string& who);
+void complete_plan(Call& call, const char* who);
 
 // Allocates the output, or checks and resizes the caller's. What the plan knows comes before
 // `sizes` and `computed`, which describe the kernel's result.

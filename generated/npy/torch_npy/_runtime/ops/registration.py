@@ -23,6 +23,7 @@ CONTRACTS: dict[str, Contract] = {}
 """By the name of each overload."""
 
 _by_overload: dict[str, Operator] = {}
+_UNSTATED = Contract()
 
 
 def register_contracts(usual: Contract, contracts: Sequence[Contract]) -> None:
@@ -55,5 +56,5 @@ def operator_of(overload: str) -> Operator | None:
 
 
 def _plan_results(overload: str, inputs: list[Any], outs: list[torch.dtype]) -> tuple[Any, ...]:
-    contract = CONTRACTS.get(overload, Contract())
+    contract = CONTRACTS.get(overload, _UNSTATED)
     return plan_results(_by_overload[overload], contract, overload, inputs, outs)

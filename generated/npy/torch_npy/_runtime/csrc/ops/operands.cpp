@@ -108,7 +108,7 @@ at::Scalar Operands::scalar(size_t index) const {
 at::Tensor Operands::read_on_host(size_t index, const at::Tensor& tensor, at::ScalarType dtype) {
   const at::ScalarType own = tensor.scalar_type();
   // An operand is rounded to a promoted half type before it is widened, unless it is a number.
-  if (is_promoted(index) && !is_viewed(index) && call_.promoted != own && call_.promoted != dtype &&
+  if (call_.promoted != own && call_.promoted != dtype && is_promoted(index) && !is_viewed(index) &&
       (tensor.dim() > 0 || rounds_scalars(call_))) {
     return converted(converted(tensor, *call_.promoted), dtype);
   }
