@@ -22,7 +22,12 @@ def backward_on_cpu(grad: Tensor, x: Tensor, weight: Tensor, *rest: Any) -> tupl
     return torch.ops.aten.convolution_backward.default(grad, x, weight, [grad.size(1)], *rest)
 
 
-def convolution(
+def convolution(x: Tensor, weight: Tensor, *rest: Any) -> Tensor:
+    require(weight.numel(), f"non-empty weight tensor expected, but got: {list(weight.shape)}")
+    return _convolved(x, weight, *rest)
+
+
+def _convolved(
     x: Tensor,
     weight: Tensor,
     bias: Tensor | None,
@@ -34,7 +39,6 @@ def convolution(
     groups: int,
 ) -> Tensor:
     require(weight.dim() >= 3, "weight should have at least three dimensions")
-    require(weight.numel(), f"non-empty weight tensor expected, but got: {list(weight.shape)}")
     require(groups > 0, "non-positive groups is not supported")
     window = Window.checked(weight.dim() - 2, weight.shape[2:], stride, padding, dilation)
     taken, given = weight.size(1) * groups, weight.size(0)
@@ -164,9 +168,9 @@ def _slow_conv(
     require_planes(x, rank)
     batched = x.dim() == weight.dim()
     batch = x if batched else empty([1, *x.shape], x.dtype)
-    result = convolution(
-        batch, weight, bias, stride, padding, dilation, transposed, output_padding, 1
-    )
+    # Only the dilated ones may have no output channels.
+    convolve = _convolved if len(rest) == 1 else convolution
+    result = convolve(batch, weight, bias, stride, padding, dilation, transposed, output_padding, 1)
     return result if batched else empty(result.shape[1:], x.dtype)
 
 
