@@ -96,14 +96,6 @@
     PyTorch's formula is ill-conditioned for two samples. The rounding of its float32 products moves
     the device's gradient by 3e-5 of its value.
 
-- op: grid_sampler_3d
-  dtype: float32
-  check: gradient
-  atol: 5e-5
-  reason:
-    The coordinates are rounded to float32, as on the CPU but in another order. That moves 3 of the
-    79,200 elements of one grid's gradient by up to 2e-5.
-
 # The stress check, where the CPU is at fault.
 
 - op: nn.functional.embedding_bag
