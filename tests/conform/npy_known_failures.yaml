@@ -152,10 +152,10 @@
 
 - op: nn.functional.scaled_dot_product_attention
   check: stress
-  message: *infinities
+  message: [*nan, *infinities]
   reason:
     Where a score is infinite or NaN, PyTorch's composite, which the device runs, gives NaN for some
-    rows that the CPU's fused kernel does not.
+    rows that the CPU's fused kernel makes zero. Which rows depends on the processor's vector width.
 
 # The stress check: rounding.
 
