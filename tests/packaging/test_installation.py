@@ -70,9 +70,9 @@ def checkout(tmp_path_factory):
     """A repository that holds the working tree's tracked files."""
     folder = tmp_path_factory.mktemp("checkout")
     for name in run("git", "ls-files", "-z", cwd=REPOSITORY).split("\0"):
-        if (REPOSITORY / name).is_file():
+        if (REPOSITORY / name).is_file() or (REPOSITORY / name).is_symlink():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(REPOSITORY / name, folder / name)
+            shutil.copy(REPOSITORY / name, folder / name, follow_symlinks=False)
     run("git", "init", cwd=folder)
     run("git", "add", "--all", cwd=folder)
     identity = ("-c", "user.name=test", "-c", "user.email=test@example.invalid")
@@ -87,12 +87,18 @@ def wheel(checkout, tmp_path_factory):
     return next(folder.glob("backendgen-*.whl"))
 
 
-def test_the_wheel_holds_the_source_the_templates_and_the_schemas(checkout, wheel):
-    places = {"codegen": "", "templates": "/_templates", "schemas": "/_schemas"}
+def test_the_wheel_holds_the_source_and_all_that_it_generates_from(checkout, wheel):
+    places = {
+        "codegen": "",
+        "runtime": "/_runtime",
+        "templates": "/_templates",
+        "schemas": "/_schemas",
+    }
     expected = {
         f"backendgen{place}{name.removeprefix(folder)}"
         for folder, place in places.items()
         for name in run("git", "ls-files", folder, cwd=checkout).splitlines()
+        if not (checkout / name).is_symlink()
     }
     with zipfile.ZipFile(wheel) as archive:
         assert {name for name in archive.namelist() if ".dist-info/" not in name} == expected
