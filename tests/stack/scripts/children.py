@@ -41,10 +41,14 @@ def in_child(method, function):
     return result
 
 
+def compute():
+    add()
+    torch.npy.empty_cache()
+
+
 def keep_busy(stop):
     while not stop.is_set():
-        add()
-        torch.npy.empty_cache()
+        compute()
 
 
 if __name__ == "__main__":
@@ -52,10 +56,14 @@ if __name__ == "__main__":
     assert torch.accelerator.device_count() == 2
     print("fork after queries:", in_child("fork", differentiate), flush=True)
 
+    # PyTorch looks an operator up at its first call, under a lock that a child would inherit held.
+    compute()
     stop = threading.Event()
     threading.Thread(target=keep_busy, args=(stop,)).start()
-    right = sum(in_child("fork", add) == 200 for _ in range(20))
-    stop.set()
+    try:
+        right = sum(in_child("fork", add) == 200 for _ in range(20))
+    finally:
+        stop.set()
     print(f"fork while a thread computes: {right} of 20", flush=True)
 
     differentiate()
