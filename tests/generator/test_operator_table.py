@@ -160,7 +160,7 @@ def test_another_release_costs_only_the_built_in_entries_that_no_longer_fit(work
         BUILT_IN, "numpy", work.write("set/all.yaml", f"schema_version: 1\nops: {entries}")
     )
     monkeypatch.setattr(releases, "torch_version", lambda: "2.13.0")
-    assert "3 errors" in work.refused("extends: numpy")
+    assert work.refused("extends: numpy").count("all.yaml:2:") == 3
     monkeypatch.setattr(releases, "torch_version", lambda: "2.16.0")
     assert work.generate().err.endswith("left out: gone, mm, cos\n")
     assert list(work.rows()) == ["aten::sin"]

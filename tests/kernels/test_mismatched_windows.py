@@ -15,7 +15,10 @@ def ones(*shape):
 @pytest.mark.parametrize(
     ("message", "call"),
     [
-        ("batch", lambda: aten.avg_pool2d_backward(ones(1, 3, 4, 4), ones(2, 3, 4, 4), *POOL)),
+        (
+            r"batch|size\[0\] == 2",  # The second is PyTorch 2.16's own check.
+            lambda: aten.avg_pool2d_backward(ones(1, 3, 4, 4), ones(2, 3, 4, 4), *POOL),
+        ),
         (
             "batch",
             lambda: aten.avg_pool3d_backward(ones(1, 3, 4, 4, 4), ones(2, 3, 4, 4, 4), *POOL),

@@ -88,6 +88,9 @@ def sample(operator: Operator, dtype: torch.dtype, shape: tuple[int, ...]) -> di
                 arguments[argument.name] = values(kind, shape, is_mild, generator)
             elif not argument.has_default_value():
                 arguments[argument.name] = MADE_UP.get(argument.name, 1)
+            elif argument.name == "min_val" and not dtype.is_signed:
+                # The default is -1, which only some releases take for an unsigned tensor.
+                arguments["min_val"] = 0
         with contextlib.suppress(RuntimeError, IndexError, ValueError, TypeError):
             function(**arguments)
             return arguments

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 import torch
 from backendgen._plan.backend import plan_backend
+from backendgen._plan.releases import WRITTEN_FOR
 from torch.utils._pytree import tree_leaves, tree_map_only
 from torch_careless import spoiling
 from torch_careless._runtime.bridge import native
@@ -159,9 +160,13 @@ def test_the_databases_bad_input_is_refused_before_any_kernel(database):
     ],
 )
 def test_a_bad_call_is_refused_before_its_kernel(call):
-    with pytest.raises((RuntimeError, IndexError, ValueError, TypeError)) as on_cpu:
-        call("cpu")
+    refusal = (RuntimeError, IndexError, ValueError, TypeError)
+    # A later release's CPU takes a few of these calls, and has other types of error for some.
+    if torch.__version__.startswith(WRITTEN_FOR):
+        with pytest.raises(refusal) as on_cpu:
+            call("cpu")
+        refusal = on_cpu.type
     spoiling.raised_in.clear()
-    with pytest.raises(on_cpu.type), torch.careless.fallback("error"):
+    with pytest.raises(refusal), torch.careless.fallback("error"):
         call(DEVICE)
     assert spoiling.raised_in == []
