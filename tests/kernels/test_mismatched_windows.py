@@ -16,7 +16,8 @@ def ones(*shape):
     ("message", "call"),
     [
         (
-            r"batch|size\[0\] == 2",  # The second is PyTorch 2.16's own check.
+            # From 2.15, PyTorch's own check comes first.
+            r"size\[0\] == 2" if torch.__version__ >= "2.15" else "batch",
             lambda: aten.avg_pool2d_backward(ones(1, 3, 4, 4), ones(2, 3, 4, 4), *POOL),
         ),
         (

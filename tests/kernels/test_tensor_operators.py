@@ -214,8 +214,9 @@ def test_bad_pivots_do_not_reach_lapack(function, pivots):
 
 
 def test_lu_unpack_needs_one_pivot_for_each_diagonal_element():
-    # PyTorch 2.13's CPU has no such check, and writes out of bounds. 2.16 raises ValueError itself.
-    with pytest.raises((RuntimeError, ValueError), match="LU_pivots to have shape"):
+    # PyTorch 2.13's CPU has no such check, and writes out of bounds. Later ones check it too.
+    error = ValueError if torch.__version__ >= "2.14" else RuntimeError
+    with pytest.raises(error, match="LU_pivots to have shape"):
         on_device(torch.lu_unpack, torch.eye(2), torch.ones(3, dtype=torch.int32))
 
 
