@@ -1,5 +1,7 @@
 """Run one call on the CPU and on the device, with no fallback, and compare."""
 
+import tracemalloc
+
 import pytest
 import torch
 import torch_npy  # noqa: F401
@@ -19,6 +21,20 @@ def assert_matches_cpu(function, *args, **kwargs):
     expected = function(*args, **kwargs)
     torch.testing.assert_close(actual, expected, equal_nan=True)
     return actual, expected
+
+
+def temporaries(function, *args, **kwargs):
+    """The most bytes that kernels hold in NumPy arrays of their own, in a call on the device."""
+    args, kwargs = tree_map_only(torch.Tensor, lambda t: t.to("npy"), (args, kwargs))
+    with torch.npy.fallback("error"):
+        # The first call imports what the operator needs.
+        function(*args, **kwargs)
+        tracemalloc.start()
+        try:
+            function(*args, **kwargs)
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
 
 
 def assert_both_refuse(message, function, *args):

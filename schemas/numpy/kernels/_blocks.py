@@ -1,0 +1,14 @@
+"""Splitting work so that its temporaries have a fixed size, whatever the size of the job."""
+
+from collections.abc import Iterator
+
+# One MiB of float32. A few such arrays stay in the processor's cache, and each is still large
+# enough that the cost of a NumPy call does not count.
+BLOCK_ELEMENTS = 1 << 18
+
+
+def blocks(count: int, elements_each: int) -> Iterator[slice]:
+    """Slices that cover `count` items, given the temporary elements that one item needs."""
+    step = max(1, BLOCK_ELEMENTS // max(1, elements_each))
+    for start in range(0, count, step):
+        yield slice(start, min(start + step, count))
