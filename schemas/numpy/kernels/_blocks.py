@@ -7,7 +7,7 @@ from collections.abc import Iterator
 BLOCK_ELEMENTS = 1 << 18
 
 
-def blocks(count: int, elements_each: int) -> Iterator[slice]:
+def block_slices(count: int, elements_each: int) -> Iterator[slice]:
     """Slices that cover `count` items, given the temporary elements that one item needs."""
     step = max(1, BLOCK_ELEMENTS // max(1, elements_each))
     for start in range(0, count, step):
