@@ -137,6 +137,7 @@ def _way(backend: Backend, served: Served, way: ways.Way) -> _Way:
                 dtypes=(way.dtypes, None),
                 widen=(way.widen, True),
                 inplace_safe=(way.inplace_safe, False),
+                in_blocks=(way.in_blocks, False),
             )
         case ways.Expression():
             function = f"_device_functions.{identifier}"
@@ -146,4 +147,5 @@ def _way(backend: Backend, served: Served, way: ways.Way) -> _Way:
             options = fields(mode=(way.mode, None))
     if way.accuracy:
         options.append(f"accuracy=Tolerance(rtol={way.accuracy.rtol}, atol={way.accuracy.atol})")
+    options += fields(deterministic=(way.deterministic, True))
     return _Way(type(way).__name__, function, options)

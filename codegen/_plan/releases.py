@@ -11,7 +11,7 @@ from types import MappingProxyType
 from .._aten.catalog import Aten
 from .._errors import Location, Problems
 from .._installation import torch_version
-from .._schema.load import BUILT_IN
+from .._schema.load import is_built_in
 from .._schema.model import Schema
 from .kernels import find_kernels
 from .operators import resolve_operators
@@ -62,8 +62,7 @@ class BuiltInFit:
         )
 
     def _may_leave_out(self, location: Location) -> bool:
-        folder = location.source.path.parent
-        return self.is_lenient and any(folder == each.parent for each in BUILT_IN.values())
+        return self.is_lenient and is_built_in(location)
 
     def _misfits(self, names: list[str], schema: Schema, path: Path) -> list[str]:
         # Nearly always all of them fit, so try them together and halve only on a failure.

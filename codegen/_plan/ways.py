@@ -10,7 +10,8 @@ from typing import Any
 
 from .._errors import Problems
 from .._runtime.ops import ways
-from .._schema.model import Accuracy, Entry
+from .._schema.load import is_built_in
+from .._schema.model import DeviceKernel, Entry
 from .contracts import PlannedContract
 from .device_kernels import ResolvedKernel
 from .operators import ResolvedOperator, forms_of, resolve_operator
@@ -46,7 +47,7 @@ def _ways(
     operator: ResolvedOperator, kernels: list[ResolvedKernel], contract: PlannedContract | None
 ) -> Iterator[ways.Way]:
     entry = operator.entry
-    accuracy = _accuracy(entry.accuracy)
+    stated = _stated(entry)
     for kernel in kernels:
         yield ways.DeviceKernel(
             kernel.function,
@@ -54,17 +55,22 @@ def _ways(
             kernel.result_dtypes,
             kernel.entry.contiguous,
             kernel.entry.inplace_safe,
-            accuracy=_accuracy(kernel.entry.accuracy) or accuracy,
+            **stated | _stated(kernel.entry),
         )
     if function := entry.expr or entry.kernel:
         yield ways.NumpyKernel(
-            function, operator.dtypes, operator.widen, entry.inplace_safe, accuracy=accuracy
+            function,
+            operator.dtypes,
+            operator.widen,
+            entry.inplace_safe,
+            in_blocks=_is_elementwise(operator),
+            **stated,
         )
     # Each of the rest takes every call.
     if operator.function:
-        yield ways.Expression(operator.function, accuracy=accuracy)
+        yield ways.Expression(operator.function, **stated)
     elif entry.decompose:
-        yield ways.Decomposition(accuracy=accuracy)
+        yield ways.Decomposition(**stated)
     elif contract and contract.stated.composite:
         yield ways.Composite(contract.stated.composite)
     else:
@@ -72,8 +78,18 @@ def _ways(
         yield ways.Cpu(mode)
 
 
-def _accuracy(stated: Accuracy | None) -> ways.Tolerance | None:
-    return ways.Tolerance(stated.rtol, stated.atol) if stated else None
+def _stated(record: Entry | DeviceKernel) -> dict[str, Any]:
+    """What the schema says of a way's results."""
+    accuracy = record.accuracy and ways.Tolerance(record.accuracy.rtol, record.accuracy.atol)
+    stated = {"accuracy": accuracy, "deterministic": record.deterministic}
+    return {name: value for name, value in stated.items() if value is not None}
+
+
+def _is_elementwise(operator: ResolvedOperator) -> bool:
+    # A user's pointwise kernel may look at the whole tensor, to find a scale for instance.
+    entry = operator.entry
+    kernel = entry.where("expr" if entry.expr else "kernel")
+    return is_built_in(kernel) and operator.pointwise and not entry.gives("pointwise")
 
 
 def _without_entry(contract: PlannedContract) -> ResolvedOperator:

@@ -24,6 +24,10 @@ _KERNEL_FIELDS = ("expr", "kernel")
 _PROMISES = ("inplace_safe", "widen", "accuracy")
 
 
+def is_built_in(location: Location) -> bool:
+    return any(location.source.path.parent == each.parent for each in BUILT_IN.values())
+
+
 def load_schema(path: Path, group_key: GroupKey, problems: Problems) -> Schema:
     """Return what is valid in the schema, and report the rest."""
     loader = _Loader(group_key, problems)

@@ -75,6 +75,7 @@ class DeviceKernel(Record):
     contiguous: bool = key(Boolean(), "False if it follows any strides.", True)
     inplace_safe: bool = key(Boolean(), "A result may be the first tensor's own memory.", False)
     accuracy: Accuracy | None = key(RecordOf(Accuracy), "How exact this function's results are.")
+    deterministic: bool | None = key(Boolean(), "False if its results can differ between runs.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -128,6 +129,7 @@ class Entry(Facts):
     dtypes: tuple[str, ...] | None = key(_DTYPES, "The dtypes that the kernel accepts.")
     inplace_safe: bool = key(Boolean(), "out may be the first tensor's own memory.", False)
     accuracy: Accuracy | None = key(RecordOf(Accuracy), "How exact its results are.")
+    deterministic: bool = key(Boolean(), "False if its results can differ between runs.", True)
 
     derivatives: Mapping[str, Expression | tuple[bool, ...]] = key(
         MapOf(ByShape(Code(), ListOf(Boolean()))),

@@ -27,6 +27,8 @@ class Way:
     kind: ClassVar[str]
     # How far its results may lie from the right ones, if that is more than usual.
     accuracy: Tolerance | None = None
+    # If not, it raises under torch.use_deterministic_algorithms(True).
+    deterministic: bool = True
 
     def accepts(self, dtype: str | None, tensors: Mapping[str, str]) -> bool:
         """Foretell the bridge's choice, for tools that do not make the call.
@@ -63,6 +65,8 @@ class NumpyKernel(Way):
     dtypes: tuple[str, ...] | None = None
     widen: bool = True
     inplace_safe: bool = False
+    in_blocks: bool = False
+    """A large call may be split, since each result depends only on the operands at its place."""
 
     def accepts(self, dtype: str | None, tensors: Mapping[str, str]) -> bool:
         return dtype is None or dtype in (self.dtypes or NAMES)

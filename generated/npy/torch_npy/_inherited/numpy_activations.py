@@ -20,7 +20,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::relu",
         inplace="aten::relu_",
         ways=(
-            NumpyKernel(numpy_activations.relu, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64"), inplace_safe=True),
+            NumpyKernel(numpy_activations.relu, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64"), inplace_safe=True, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -35,7 +35,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::_add_relu_.Tensor",
         out="aten::_add_relu.out",
         ways=(
-            NumpyKernel(numpy_activations.add_relu, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(numpy_activations.add_relu, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -50,7 +50,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::_add_relu.Scalar",
         inplace="aten::_add_relu_.Scalar",
         ways=(
-            NumpyKernel(numpy_activations.add_relu, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(numpy_activations.add_relu, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -65,7 +65,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::threshold_",
         out="aten::threshold.out",
         ways=(
-            NumpyKernel(numpy_activations.threshold, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(numpy_activations.threshold, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -80,7 +80,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::threshold_backward",
         out="aten::threshold_backward.grad_input",
         ways=(
-            NumpyKernel(numpy_activations.threshold_backward, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(numpy_activations.threshold_backward, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -96,7 +96,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::leaky_relu_",
         out="aten::leaky_relu.out",
         ways=(
-            NumpyKernel(numpy_activations.leaky_relu, dtypes=("float16", "bfloat16", "float32", "float64"), inplace_safe=True),
+            NumpyKernel(numpy_activations.leaky_relu, dtypes=("float16", "bfloat16", "float32", "float64"), inplace_safe=True, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -111,7 +111,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::leaky_relu_backward",
         out="aten::leaky_relu_backward.grad_input",
         ways=(
-            NumpyKernel(numpy_activations.leaky_relu_backward, dtypes=("float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(numpy_activations.leaky_relu_backward, dtypes=("float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -125,7 +125,7 @@ OPERATORS: tuple[Operator, ...] = (
         arguments=("self", "weight"),
         functional="aten::_prelu_kernel",
         ways=(
-            NumpyKernel(numpy_activations.leaky_relu, dtypes=("float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(numpy_activations.leaky_relu, dtypes=("float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -138,7 +138,7 @@ OPERATORS: tuple[Operator, ...] = (
         arguments=("grad_output", "self", "weight"),
         functional="aten::_prelu_kernel_backward",
         ways=(
-            NumpyKernel(numpy_activations.prelu_backward, dtypes=("float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(numpy_activations.prelu_backward, dtypes=("float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -165,7 +165,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::elu_",
         out="aten::elu.out",
         ways=(
-            NumpyKernel(numpy_activations.elu, dtypes=("float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(numpy_activations.elu, dtypes=("float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -180,7 +180,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::elu_backward",
         out="aten::elu_backward.grad_input",
         ways=(
-            NumpyKernel(numpy_activations.elu_backward, dtypes=("float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(numpy_activations.elu_backward, dtypes=("float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -196,7 +196,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::gelu_",
         out="aten::gelu.out",
         ways=(
-            NumpyKernel(numpy_gelu.gelu, dtypes=("float16", "bfloat16", "float32", "float64"), inplace_safe=True),
+            NumpyKernel(numpy_gelu.gelu, dtypes=("float16", "bfloat16", "float32", "float64"), inplace_safe=True, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -211,7 +211,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::gelu_backward",
         out="aten::gelu_backward.grad_input",
         ways=(
-            NumpyKernel(numpy_gelu.gelu_backward, dtypes=("float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(numpy_gelu.gelu_backward, dtypes=("float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -227,7 +227,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::sigmoid_",
         out="aten::sigmoid.out",
         ways=(
-            NumpyKernel(numpy_activations.sigmoid, inplace_safe=True),
+            NumpyKernel(numpy_activations.sigmoid, inplace_safe=True, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -242,7 +242,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::sigmoid_backward",
         out="aten::sigmoid_backward.grad_input",
         ways=(
-            NumpyKernel(numpy_activations.sigmoid_backward, dtypes=("float16", "bfloat16", "float32", "float64", "complex32", "complex64", "complex128")),
+            NumpyKernel(numpy_activations.sigmoid_backward, dtypes=("float16", "bfloat16", "float32", "float64", "complex32", "complex64", "complex128"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -257,7 +257,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::tanh_backward",
         out="aten::tanh_backward.grad_input",
         ways=(
-            NumpyKernel(numpy_activations.tanh_backward, dtypes=("float16", "bfloat16", "float32", "float64", "complex32", "complex64", "complex128")),
+            NumpyKernel(numpy_activations.tanh_backward, dtypes=("float16", "bfloat16", "float32", "float64", "complex32", "complex64", "complex128"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -273,7 +273,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::silu_",
         out="aten::silu.out",
         ways=(
-            NumpyKernel(numpy_activations.silu, dtypes=("float16", "bfloat16", "float32", "float64", "complex32", "complex64", "complex128"), inplace_safe=True),
+            NumpyKernel(numpy_activations.silu, dtypes=("float16", "bfloat16", "float32", "float64", "complex32", "complex64", "complex128"), inplace_safe=True, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -288,7 +288,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::silu_backward",
         out="aten::silu_backward.grad_input",
         ways=(
-            NumpyKernel(numpy_activations.silu_backward, dtypes=("float16", "bfloat16", "float32", "float64", "complex32", "complex64", "complex128")),
+            NumpyKernel(numpy_activations.silu_backward, dtypes=("float16", "bfloat16", "float32", "float64", "complex32", "complex64", "complex128"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -304,7 +304,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::mish_",
         out="aten::mish.out",
         ways=(
-            NumpyKernel(_expressions.mish, dtypes=("float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(_expressions.mish, dtypes=("float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -318,7 +318,7 @@ OPERATORS: tuple[Operator, ...] = (
         arguments=("grad_output", "self"),
         functional="aten::mish_backward",
         ways=(
-            NumpyKernel(numpy_activations.mish_backward, dtypes=("float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(numpy_activations.mish_backward, dtypes=("float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -332,7 +332,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::softplus",
         out="aten::softplus.out",
         ways=(
-            NumpyKernel(numpy_activations.softplus, dtypes=("float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(numpy_activations.softplus, dtypes=("float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -347,7 +347,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::softplus_backward",
         out="aten::softplus_backward.grad_input",
         ways=(
-            NumpyKernel(numpy_activations.softplus_backward, dtypes=("float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(numpy_activations.softplus_backward, dtypes=("float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -373,7 +373,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::log_sigmoid_backward",
         out="aten::log_sigmoid_backward.grad_input",
         ways=(
-            NumpyKernel(numpy_activations.log_sigmoid_backward, dtypes=("float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(numpy_activations.log_sigmoid_backward, dtypes=("float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -431,7 +431,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::hardtanh_",
         out="aten::hardtanh.out",
         ways=(
-            NumpyKernel(numpy_selection.clamp, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64"), inplace_safe=True),
+            NumpyKernel(numpy_selection.clamp, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64"), inplace_safe=True, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -445,7 +445,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::hardtanh_backward",
         out="aten::hardtanh_backward.grad_input",
         ways=(
-            NumpyKernel(numpy_activations.hardtanh_backward, dtypes=("float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(numpy_activations.hardtanh_backward, dtypes=("float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -461,7 +461,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::hardsigmoid_",
         out="aten::hardsigmoid.out",
         ways=(
-            NumpyKernel(_expressions.hardsigmoid, dtypes=("float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(_expressions.hardsigmoid, dtypes=("float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -476,7 +476,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::hardsigmoid_backward",
         out="aten::hardsigmoid_backward.grad_input",
         ways=(
-            NumpyKernel(numpy_activations.hardsigmoid_backward, dtypes=("float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(numpy_activations.hardsigmoid_backward, dtypes=("float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -492,7 +492,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::hardswish_",
         out="aten::hardswish.out",
         ways=(
-            NumpyKernel(_expressions.hardswish, dtypes=("float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(_expressions.hardswish, dtypes=("float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -505,7 +505,7 @@ OPERATORS: tuple[Operator, ...] = (
         arguments=("grad_output", "self"),
         functional="aten::hardswish_backward",
         ways=(
-            NumpyKernel(numpy_activations.hardswish_backward, dtypes=("float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(numpy_activations.hardswish_backward, dtypes=("float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -519,7 +519,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::hardshrink",
         out="aten::hardshrink.out",
         ways=(
-            NumpyKernel(numpy_activations.hardshrink, dtypes=("float16", "bfloat16", "float32", "float64"), widen=False),
+            NumpyKernel(numpy_activations.hardshrink, dtypes=("float16", "bfloat16", "float32", "float64"), widen=False, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -534,7 +534,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::hardshrink_backward",
         out="aten::hardshrink_backward.grad_input",
         ways=(
-            NumpyKernel(numpy_activations.shrink_backward, dtypes=("float16", "bfloat16", "float32", "float64"), widen=False),
+            NumpyKernel(numpy_activations.shrink_backward, dtypes=("float16", "bfloat16", "float32", "float64"), widen=False, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -549,7 +549,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::softshrink",
         out="aten::softshrink.out",
         ways=(
-            NumpyKernel(numpy_activations.softshrink, dtypes=("float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(numpy_activations.softshrink, dtypes=("float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -564,7 +564,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::softshrink_backward",
         out="aten::softshrink_backward.grad_input",
         ways=(
-            NumpyKernel(numpy_activations.shrink_backward, dtypes=("float16", "bfloat16", "float32", "float64"), widen=False),
+            NumpyKernel(numpy_activations.shrink_backward, dtypes=("float16", "bfloat16", "float32", "float64"), widen=False, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,

@@ -21,7 +21,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::add_.Tensor",
         out="aten::add.out",
         ways=(
-            NumpyKernel(numpy_arithmetic.add, inplace_safe=True),
+            NumpyKernel(numpy_arithmetic.add, inplace_safe=True, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -37,7 +37,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::sub_.Tensor",
         out="aten::sub.out",
         ways=(
-            NumpyKernel(numpy_arithmetic.sub, inplace_safe=True),
+            NumpyKernel(numpy_arithmetic.sub, inplace_safe=True, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -65,7 +65,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::mul_.Tensor",
         out="aten::mul.out",
         ways=(
-            NumpyKernel(_expressions.mul_Tensor, inplace_safe=True),
+            NumpyKernel(_expressions.mul_Tensor, inplace_safe=True, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -81,7 +81,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::div_.Tensor",
         out="aten::div.out",
         ways=(
-            NumpyKernel(_expressions.div_Tensor, inplace_safe=True),
+            NumpyKernel(_expressions.div_Tensor, inplace_safe=True, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -97,7 +97,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::div_.Tensor_mode",
         out="aten::div.out_mode",
         ways=(
-            NumpyKernel(numpy_arithmetic.div),
+            NumpyKernel(numpy_arithmetic.div, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -113,7 +113,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::floor_divide_.Tensor",
         out="aten::floor_divide.out",
         ways=(
-            NumpyKernel(numpy_arithmetic.floor_divide, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(numpy_arithmetic.floor_divide, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -129,7 +129,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::fmod_.Tensor",
         out="aten::fmod.Tensor_out",
         ways=(
-            NumpyKernel(numpy_arithmetic.fmod, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64"), widen=False),
+            NumpyKernel(numpy_arithmetic.fmod, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64"), widen=False, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -145,7 +145,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::remainder_.Tensor",
         out="aten::remainder.Tensor_out",
         ways=(
-            NumpyKernel(numpy_arithmetic.remainder, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64"), widen=False),
+            NumpyKernel(numpy_arithmetic.remainder, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64"), widen=False, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -159,7 +159,7 @@ OPERATORS: tuple[Operator, ...] = (
         arguments=("self", "other"),
         functional="aten::remainder.Scalar_Tensor",
         ways=(
-            NumpyKernel(numpy_arithmetic.remainder, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64"), widen=False),
+            NumpyKernel(numpy_arithmetic.remainder, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64"), widen=False, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -174,7 +174,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::neg_",
         out="aten::neg.out",
         ways=(
-            NumpyKernel(numpy_arithmetic.neg, inplace_safe=True),
+            NumpyKernel(numpy_arithmetic.neg, inplace_safe=True, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -190,7 +190,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::reciprocal_",
         out="aten::reciprocal.out",
         ways=(
-            NumpyKernel(_expressions.reciprocal, inplace_safe=True),
+            NumpyKernel(_expressions.reciprocal, inplace_safe=True, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -206,7 +206,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::addcmul_",
         out="aten::addcmul.out",
         ways=(
-            NumpyKernel(numpy_arithmetic.addcmul, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64", "complex32", "complex64", "complex128"), inplace_safe=True),
+            NumpyKernel(numpy_arithmetic.addcmul, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64", "complex32", "complex64", "complex128"), inplace_safe=True, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -222,7 +222,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::addcdiv_",
         out="aten::addcdiv.out",
         ways=(
-            NumpyKernel(numpy_arithmetic.addcdiv, dtypes=("float16", "bfloat16", "float32", "float64", "complex32", "complex64", "complex128"), inplace_safe=True),
+            NumpyKernel(numpy_arithmetic.addcdiv, dtypes=("float16", "bfloat16", "float32", "float64", "complex32", "complex64", "complex128"), inplace_safe=True, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -238,7 +238,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::lerp_.Scalar",
         out="aten::lerp.Scalar_out",
         ways=(
-            NumpyKernel(numpy_arithmetic.lerp_scalar, dtypes=("float16", "bfloat16", "float32", "float64", "complex32", "complex64", "complex128"), inplace_safe=True),
+            NumpyKernel(numpy_arithmetic.lerp_scalar, dtypes=("float16", "bfloat16", "float32", "float64", "complex32", "complex64", "complex128"), inplace_safe=True, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -254,7 +254,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::lerp_.Tensor",
         out="aten::lerp.Tensor_out",
         ways=(
-            NumpyKernel(numpy_arithmetic.lerp, dtypes=("float16", "bfloat16", "float32", "float64", "complex32", "complex64", "complex128")),
+            NumpyKernel(numpy_arithmetic.lerp, dtypes=("float16", "bfloat16", "float32", "float64", "complex32", "complex64", "complex128"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -270,7 +270,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::gcd_",
         out="aten::gcd.out",
         ways=(
-            NumpyKernel(_expressions.gcd, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64")),
+            NumpyKernel(_expressions.gcd, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -286,7 +286,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::lcm_",
         out="aten::lcm.out",
         ways=(
-            NumpyKernel(numpy_arithmetic.lcm, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64")),
+            NumpyKernel(numpy_arithmetic.lcm, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -302,7 +302,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::pow_.Tensor",
         out="aten::pow.Tensor_Tensor_out",
         ways=(
-            NumpyKernel(numpy_arithmetic.power, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64", "complex32", "complex64", "complex128")),
+            NumpyKernel(numpy_arithmetic.power, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64", "complex32", "complex64", "complex128"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -318,7 +318,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::pow_.Scalar",
         out="aten::pow.Tensor_Scalar_out",
         ways=(
-            NumpyKernel(numpy_arithmetic.power_by_scalar, inplace_safe=True),
+            NumpyKernel(numpy_arithmetic.power_by_scalar, inplace_safe=True, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -333,7 +333,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::pow.Scalar",
         out="aten::pow.Scalar_out",
         ways=(
-            NumpyKernel(numpy_arithmetic.power_of_scalar, widen=False),
+            NumpyKernel(numpy_arithmetic.power_of_scalar, widen=False, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -349,7 +349,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::sqrt_",
         out="aten::sqrt.out",
         ways=(
-            NumpyKernel(_expressions.sqrt, inplace_safe=True),
+            NumpyKernel(_expressions.sqrt, inplace_safe=True, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -365,7 +365,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::rsqrt_",
         out="aten::rsqrt.out",
         ways=(
-            NumpyKernel(_expressions.rsqrt, inplace_safe=True),
+            NumpyKernel(_expressions.rsqrt, inplace_safe=True, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -381,7 +381,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::hypot_",
         out="aten::hypot.out",
         ways=(
-            NumpyKernel(_expressions.hypot, dtypes=("float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(_expressions.hypot, dtypes=("float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -397,7 +397,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::exp_",
         out="aten::exp.out",
         ways=(
-            NumpyKernel(_expressions.exp, inplace_safe=True),
+            NumpyKernel(_expressions.exp, inplace_safe=True, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -413,7 +413,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::exp2_",
         out="aten::exp2.out",
         ways=(
-            NumpyKernel(_expressions.exp2, inplace_safe=True),
+            NumpyKernel(_expressions.exp2, inplace_safe=True, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -429,7 +429,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::expm1_",
         out="aten::expm1.out",
         ways=(
-            NumpyKernel(_expressions.expm1, inplace_safe=True),
+            NumpyKernel(_expressions.expm1, inplace_safe=True, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -445,7 +445,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::log_",
         out="aten::log.out",
         ways=(
-            NumpyKernel(numpy_elementary.log, inplace_safe=True),
+            NumpyKernel(numpy_elementary.log, inplace_safe=True, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -461,7 +461,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::log2_",
         out="aten::log2.out",
         ways=(
-            NumpyKernel(_expressions.log2, inplace_safe=True),
+            NumpyKernel(_expressions.log2, inplace_safe=True, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -477,7 +477,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::log10_",
         out="aten::log10.out",
         ways=(
-            NumpyKernel(_expressions.log10, inplace_safe=True),
+            NumpyKernel(_expressions.log10, inplace_safe=True, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -493,7 +493,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::log1p_",
         out="aten::log1p.out",
         ways=(
-            NumpyKernel(numpy_elementary.log1p),
+            NumpyKernel(numpy_elementary.log1p, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -508,7 +508,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::logaddexp",
         out="aten::logaddexp.out",
         ways=(
-            NumpyKernel(numpy_elementary.logaddexp, dtypes=("float16", "bfloat16", "float32", "float64", "complex32", "complex64", "complex128")),
+            NumpyKernel(numpy_elementary.logaddexp, dtypes=("float16", "bfloat16", "float32", "float64", "complex32", "complex64", "complex128"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -523,7 +523,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::logaddexp2",
         out="aten::logaddexp2.out",
         ways=(
-            NumpyKernel(_expressions.logaddexp2, dtypes=("float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(_expressions.logaddexp2, dtypes=("float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -539,7 +539,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::sin_",
         out="aten::sin.out",
         ways=(
-            NumpyKernel(_expressions.sin, inplace_safe=True),
+            NumpyKernel(_expressions.sin, inplace_safe=True, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -555,7 +555,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::cos_",
         out="aten::cos.out",
         ways=(
-            NumpyKernel(_expressions.cos, inplace_safe=True),
+            NumpyKernel(_expressions.cos, inplace_safe=True, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -571,7 +571,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::tan_",
         out="aten::tan.out",
         ways=(
-            NumpyKernel(_expressions.tan, inplace_safe=True),
+            NumpyKernel(_expressions.tan, inplace_safe=True, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -587,7 +587,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::asin_",
         out="aten::asin.out",
         ways=(
-            NumpyKernel(_expressions.asin, inplace_safe=True),
+            NumpyKernel(_expressions.asin, inplace_safe=True, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -603,7 +603,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::acos_",
         out="aten::acos.out",
         ways=(
-            NumpyKernel(_expressions.acos, inplace_safe=True),
+            NumpyKernel(_expressions.acos, inplace_safe=True, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -619,7 +619,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::atan_",
         out="aten::atan.out",
         ways=(
-            NumpyKernel(_expressions.atan, inplace_safe=True),
+            NumpyKernel(_expressions.atan, inplace_safe=True, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -635,7 +635,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::atan2_",
         out="aten::atan2.out",
         ways=(
-            NumpyKernel(_expressions.atan2, dtypes=("float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(_expressions.atan2, dtypes=("float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -651,7 +651,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::sinh_",
         out="aten::sinh.out",
         ways=(
-            NumpyKernel(_expressions.sinh, inplace_safe=True),
+            NumpyKernel(_expressions.sinh, inplace_safe=True, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -667,7 +667,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::cosh_",
         out="aten::cosh.out",
         ways=(
-            NumpyKernel(_expressions.cosh, inplace_safe=True),
+            NumpyKernel(_expressions.cosh, inplace_safe=True, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -683,7 +683,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::tanh_",
         out="aten::tanh.out",
         ways=(
-            NumpyKernel(_expressions.tanh, inplace_safe=True),
+            NumpyKernel(_expressions.tanh, inplace_safe=True, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -699,7 +699,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::asinh_",
         out="aten::asinh.out",
         ways=(
-            NumpyKernel(_expressions.asinh, inplace_safe=True),
+            NumpyKernel(_expressions.asinh, inplace_safe=True, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -715,7 +715,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::acosh_",
         out="aten::acosh.out",
         ways=(
-            NumpyKernel(_expressions.acosh, inplace_safe=True),
+            NumpyKernel(_expressions.acosh, inplace_safe=True, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -731,7 +731,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::atanh_",
         out="aten::atanh.out",
         ways=(
-            NumpyKernel(_expressions.atanh, inplace_safe=True),
+            NumpyKernel(_expressions.atanh, inplace_safe=True, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -747,7 +747,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::sinc_",
         out="aten::sinc.out",
         ways=(
-            NumpyKernel(numpy_elementary.sinc),
+            NumpyKernel(numpy_elementary.sinc, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -763,7 +763,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::ceil_",
         out="aten::ceil.out",
         ways=(
-            NumpyKernel(_expressions.ceil, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64"), inplace_safe=True),
+            NumpyKernel(_expressions.ceil, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64"), inplace_safe=True, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -779,7 +779,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::floor_",
         out="aten::floor.out",
         ways=(
-            NumpyKernel(_expressions.floor, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64"), inplace_safe=True),
+            NumpyKernel(_expressions.floor, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64"), inplace_safe=True, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -795,7 +795,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::trunc_",
         out="aten::trunc.out",
         ways=(
-            NumpyKernel(_expressions.trunc, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64"), inplace_safe=True),
+            NumpyKernel(_expressions.trunc, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64"), inplace_safe=True, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -811,7 +811,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::round_",
         out="aten::round.out",
         ways=(
-            NumpyKernel(_expressions.round_, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(_expressions.round_, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -827,7 +827,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::round_.decimals",
         out="aten::round.decimals_out",
         ways=(
-            NumpyKernel(numpy_elementary.round_to_decimals),
+            NumpyKernel(numpy_elementary.round_to_decimals, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -843,7 +843,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::frac_",
         out="aten::frac.out",
         ways=(
-            NumpyKernel(_expressions.frac, dtypes=("float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(_expressions.frac, dtypes=("float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -857,7 +857,7 @@ OPERATORS: tuple[Operator, ...] = (
         arguments=("self",),
         out="aten::abs.out",
         ways=(
-            NumpyKernel(_expressions.abs_, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64", "complex32", "complex64", "complex128")),
+            NumpyKernel(_expressions.abs_, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64", "complex32", "complex64", "complex128"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -873,7 +873,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::sign_",
         out="aten::sign.out",
         ways=(
-            NumpyKernel(numpy_elementary.sign),
+            NumpyKernel(numpy_elementary.sign, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -889,7 +889,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::sgn_",
         out="aten::sgn.out",
         ways=(
-            NumpyKernel(numpy_elementary.sign),
+            NumpyKernel(numpy_elementary.sign, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -904,7 +904,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::signbit",
         out="aten::signbit.out",
         ways=(
-            NumpyKernel(_expressions.signbit),
+            NumpyKernel(_expressions.signbit, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -920,7 +920,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::copysign_.Tensor",
         out="aten::copysign.out",
         ways=(
-            NumpyKernel(_expressions.copysign_Tensor, dtypes=("float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(_expressions.copysign_Tensor, dtypes=("float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -936,7 +936,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::nextafter_",
         out="aten::nextafter.out",
         ways=(
-            NumpyKernel(_expressions.nextafter, dtypes=("float16", "bfloat16", "float32", "float64"), widen=False),
+            NumpyKernel(_expressions.nextafter, dtypes=("float16", "bfloat16", "float32", "float64"), widen=False, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -961,7 +961,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::angle",
         out="aten::angle.out",
         ways=(
-            NumpyKernel(numpy_elementary.angle),
+            NumpyKernel(numpy_elementary.angle, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -975,7 +975,7 @@ OPERATORS: tuple[Operator, ...] = (
         arguments=("self",),
         out="aten::conj_physical.out",
         ways=(
-            NumpyKernel(_expressions.conj_physical),
+            NumpyKernel(_expressions.conj_physical, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -988,7 +988,7 @@ OPERATORS: tuple[Operator, ...] = (
         arguments=("real", "imag"),
         out="aten::complex.out",
         ways=(
-            NumpyKernel(numpy_elementary.from_parts, dtypes=("float16", "float32", "float64")),
+            NumpyKernel(numpy_elementary.from_parts, dtypes=("float16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -1001,7 +1001,7 @@ OPERATORS: tuple[Operator, ...] = (
         arguments=("abs", "angle"),
         out="aten::polar.out",
         ways=(
-            NumpyKernel(numpy_elementary.polar, dtypes=("float32", "float64")),
+            NumpyKernel(numpy_elementary.polar, dtypes=("float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -1016,7 +1016,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::eq_.Tensor",
         out="aten::eq.Tensor_out",
         ways=(
-            NumpyKernel(_expressions.eq_Tensor),
+            NumpyKernel(_expressions.eq_Tensor, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -1032,7 +1032,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::eq_.Scalar",
         out="aten::eq.Scalar_out",
         ways=(
-            NumpyKernel(_expressions.eq_Scalar),
+            NumpyKernel(_expressions.eq_Scalar, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -1048,7 +1048,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::ne_.Tensor",
         out="aten::ne.Tensor_out",
         ways=(
-            NumpyKernel(_expressions.ne_Tensor),
+            NumpyKernel(_expressions.ne_Tensor, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -1064,7 +1064,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::ne_.Scalar",
         out="aten::ne.Scalar_out",
         ways=(
-            NumpyKernel(_expressions.ne_Scalar),
+            NumpyKernel(_expressions.ne_Scalar, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -1080,7 +1080,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::lt_.Tensor",
         out="aten::lt.Tensor_out",
         ways=(
-            NumpyKernel(_expressions.lt_Tensor, dtypes=("bool", "uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(_expressions.lt_Tensor, dtypes=("bool", "uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -1096,7 +1096,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::lt_.Scalar",
         out="aten::lt.Scalar_out",
         ways=(
-            NumpyKernel(_expressions.lt_Scalar, dtypes=("bool", "uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(_expressions.lt_Scalar, dtypes=("bool", "uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -1112,7 +1112,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::le_.Tensor",
         out="aten::le.Tensor_out",
         ways=(
-            NumpyKernel(_expressions.le_Tensor, dtypes=("bool", "uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(_expressions.le_Tensor, dtypes=("bool", "uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -1128,7 +1128,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::le_.Scalar",
         out="aten::le.Scalar_out",
         ways=(
-            NumpyKernel(_expressions.le_Scalar, dtypes=("bool", "uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(_expressions.le_Scalar, dtypes=("bool", "uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -1144,7 +1144,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::gt_.Tensor",
         out="aten::gt.Tensor_out",
         ways=(
-            NumpyKernel(_expressions.gt_Tensor, dtypes=("bool", "uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(_expressions.gt_Tensor, dtypes=("bool", "uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -1160,7 +1160,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::gt_.Scalar",
         out="aten::gt.Scalar_out",
         ways=(
-            NumpyKernel(_expressions.gt_Scalar, dtypes=("bool", "uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(_expressions.gt_Scalar, dtypes=("bool", "uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -1176,7 +1176,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::ge_.Tensor",
         out="aten::ge.Tensor_out",
         ways=(
-            NumpyKernel(_expressions.ge_Tensor, dtypes=("bool", "uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(_expressions.ge_Tensor, dtypes=("bool", "uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -1192,7 +1192,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::ge_.Scalar",
         out="aten::ge.Scalar_out",
         ways=(
-            NumpyKernel(_expressions.ge_Scalar, dtypes=("bool", "uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(_expressions.ge_Scalar, dtypes=("bool", "uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -1206,7 +1206,7 @@ OPERATORS: tuple[Operator, ...] = (
         arguments=("self",),
         functional="aten::isnan",
         ways=(
-            NumpyKernel(_expressions.isnan),
+            NumpyKernel(_expressions.isnan, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -1220,7 +1220,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::isposinf",
         out="aten::isposinf.out",
         ways=(
-            NumpyKernel(_expressions.isposinf),
+            NumpyKernel(_expressions.isposinf, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -1235,7 +1235,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::isneginf",
         out="aten::isneginf.out",
         ways=(
-            NumpyKernel(_expressions.isneginf),
+            NumpyKernel(_expressions.isneginf, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -1291,7 +1291,7 @@ OPERATORS: tuple[Operator, ...] = (
         arguments=("self",),
         out="aten::logical_not.out",
         ways=(
-            NumpyKernel(_expressions.logical_not),
+            NumpyKernel(_expressions.logical_not, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -1305,7 +1305,7 @@ OPERATORS: tuple[Operator, ...] = (
         arguments=("self", "other"),
         out="aten::logical_and.out",
         ways=(
-            NumpyKernel(_expressions.logical_and),
+            NumpyKernel(_expressions.logical_and, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -1319,7 +1319,7 @@ OPERATORS: tuple[Operator, ...] = (
         arguments=("self", "other"),
         out="aten::logical_or.out",
         ways=(
-            NumpyKernel(_expressions.logical_or),
+            NumpyKernel(_expressions.logical_or, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -1333,7 +1333,7 @@ OPERATORS: tuple[Operator, ...] = (
         arguments=("self", "other"),
         out="aten::logical_xor.out",
         ways=(
-            NumpyKernel(_expressions.logical_xor),
+            NumpyKernel(_expressions.logical_xor, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -1349,7 +1349,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::bitwise_not_",
         out="aten::bitwise_not.out",
         ways=(
-            NumpyKernel(_expressions.bitwise_not, dtypes=("bool", "uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64"), inplace_safe=True),
+            NumpyKernel(_expressions.bitwise_not, dtypes=("bool", "uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64"), inplace_safe=True, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -1365,7 +1365,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::bitwise_and_.Tensor",
         out="aten::bitwise_and.Tensor_out",
         ways=(
-            NumpyKernel(_expressions.bitwise_and_Tensor, dtypes=("bool", "uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64")),
+            NumpyKernel(_expressions.bitwise_and_Tensor, dtypes=("bool", "uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -1381,7 +1381,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::bitwise_or_.Tensor",
         out="aten::bitwise_or.Tensor_out",
         ways=(
-            NumpyKernel(_expressions.bitwise_or_Tensor, dtypes=("bool", "uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64")),
+            NumpyKernel(_expressions.bitwise_or_Tensor, dtypes=("bool", "uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -1397,7 +1397,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::bitwise_xor_.Tensor",
         out="aten::bitwise_xor.Tensor_out",
         ways=(
-            NumpyKernel(_expressions.bitwise_xor_Tensor, dtypes=("bool", "uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64")),
+            NumpyKernel(_expressions.bitwise_xor_Tensor, dtypes=("bool", "uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -1413,7 +1413,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::bitwise_left_shift_.Tensor",
         out="aten::bitwise_left_shift.Tensor_out",
         ways=(
-            NumpyKernel(_expressions.bitwise_left_shift_Tensor, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64")),
+            NumpyKernel(_expressions.bitwise_left_shift_Tensor, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -1429,7 +1429,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::bitwise_right_shift_.Tensor",
         out="aten::bitwise_right_shift.Tensor_out",
         ways=(
-            NumpyKernel(_expressions.bitwise_right_shift_Tensor, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64")),
+            NumpyKernel(_expressions.bitwise_right_shift_Tensor, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -1444,7 +1444,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::__lshift__.Tensor",
         inplace="aten::__ilshift__.Tensor",
         ways=(
-            NumpyKernel(_expressions.__lshift___Tensor, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64")),
+            NumpyKernel(_expressions.__lshift___Tensor, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -1458,7 +1458,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::__lshift__.Scalar",
         inplace="aten::__ilshift__.Scalar",
         ways=(
-            NumpyKernel(_expressions.__lshift___Scalar, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64")),
+            NumpyKernel(_expressions.__lshift___Scalar, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -1472,7 +1472,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::__rshift__.Tensor",
         inplace="aten::__irshift__.Tensor",
         ways=(
-            NumpyKernel(_expressions.__rshift___Tensor, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64")),
+            NumpyKernel(_expressions.__rshift___Tensor, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -1486,7 +1486,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::__rshift__.Scalar",
         inplace="aten::__irshift__.Scalar",
         ways=(
-            NumpyKernel(_expressions.__rshift___Scalar, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64")),
+            NumpyKernel(_expressions.__rshift___Scalar, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -1500,7 +1500,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::maximum",
         out="aten::maximum.out",
         ways=(
-            NumpyKernel(_expressions.maximum, inplace_safe=True),
+            NumpyKernel(_expressions.maximum, inplace_safe=True, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -1515,7 +1515,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::minimum",
         out="aten::minimum.out",
         ways=(
-            NumpyKernel(_expressions.minimum, inplace_safe=True),
+            NumpyKernel(_expressions.minimum, inplace_safe=True, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -1530,7 +1530,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::fmax",
         out="aten::fmax.out",
         ways=(
-            NumpyKernel(_expressions.fmax),
+            NumpyKernel(_expressions.fmax, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -1545,7 +1545,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::fmin",
         out="aten::fmin.out",
         ways=(
-            NumpyKernel(_expressions.fmin),
+            NumpyKernel(_expressions.fmin, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -1561,7 +1561,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::clamp_",
         out="aten::clamp.out",
         ways=(
-            NumpyKernel(numpy_selection.clamp, inplace_safe=True),
+            NumpyKernel(numpy_selection.clamp, inplace_safe=True, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -1577,7 +1577,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::clamp_.Tensor",
         out="aten::clamp.Tensor_out",
         ways=(
-            NumpyKernel(numpy_selection.clamp_between, inplace_safe=True),
+            NumpyKernel(numpy_selection.clamp_between, inplace_safe=True, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -1593,7 +1593,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::clamp_min_",
         out="aten::clamp_min.out",
         ways=(
-            NumpyKernel(numpy_selection.clamp_min, inplace_safe=True),
+            NumpyKernel(numpy_selection.clamp_min, inplace_safe=True, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -1609,7 +1609,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::clamp_min_.Tensor",
         out="aten::clamp_min.Tensor_out",
         ways=(
-            NumpyKernel(_expressions.clamp_min_Tensor, dtypes=("bool", "uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(_expressions.clamp_min_Tensor, dtypes=("bool", "uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -1625,7 +1625,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::clamp_max_",
         out="aten::clamp_max.out",
         ways=(
-            NumpyKernel(numpy_selection.clamp_max, inplace_safe=True),
+            NumpyKernel(numpy_selection.clamp_max, inplace_safe=True, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -1641,7 +1641,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::clamp_max_.Tensor",
         out="aten::clamp_max.Tensor_out",
         ways=(
-            NumpyKernel(_expressions.clamp_max_Tensor, dtypes=("bool", "uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(_expressions.clamp_max_Tensor, dtypes=("bool", "uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -1656,7 +1656,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::where.self",
         out="aten::where.self_out",
         ways=(
-            NumpyKernel(_expressions.where_self, widen=False),
+            NumpyKernel(_expressions.where_self, widen=False, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -1671,7 +1671,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::heaviside_",
         out="aten::heaviside.out",
         ways=(
-            NumpyKernel(_expressions.heaviside),
+            NumpyKernel(_expressions.heaviside, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -1685,7 +1685,7 @@ OPERATORS: tuple[Operator, ...] = (
         arguments=("self", "nan", "posinf", "neginf"),
         out="aten::nan_to_num.out",
         ways=(
-            NumpyKernel(numpy_selection.nan_to_num, widen=False),
+            NumpyKernel(numpy_selection.nan_to_num, widen=False, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -1718,7 +1718,7 @@ OPERATORS: tuple[Operator, ...] = (
         arguments=("self", "value"),
         inplace="aten::fill_.Tensor",
         ways=(
-            NumpyKernel(numpy_selection.fill_from_tensor, widen=False, inplace_safe=True),
+            NumpyKernel(numpy_selection.fill_from_tensor, widen=False, inplace_safe=True, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -1729,7 +1729,7 @@ OPERATORS: tuple[Operator, ...] = (
         arguments=("self", "mask", "value"),
         inplace="aten::masked_fill_.Scalar",
         ways=(
-            NumpyKernel(numpy_selection.masked_fill, widen=False, inplace_safe=True),
+            NumpyKernel(numpy_selection.masked_fill, widen=False, inplace_safe=True, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -1742,7 +1742,7 @@ OPERATORS: tuple[Operator, ...] = (
         arguments=("self", "mask", "value"),
         inplace="aten::masked_fill_.Tensor",
         ways=(
-            NumpyKernel(numpy_selection.masked_fill_from_tensor, widen=False, inplace_safe=True),
+            NumpyKernel(numpy_selection.masked_fill_from_tensor, widen=False, inplace_safe=True, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,

@@ -101,7 +101,7 @@ OPERATORS: tuple[Operator, ...] = (
         arguments=("self", "p", "generator"),
         inplace="aten::bernoulli_.Tensor",
         ways=(
-            NumpyKernel(numpy_sampling.bernoulli_tensor, dtypes=("bool", "uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(numpy_sampling.bernoulli_tensor, dtypes=("bool", "uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -122,7 +122,7 @@ OPERATORS: tuple[Operator, ...] = (
         arguments=("grad_output", "mask", "scale"),
         functional="aten::native_dropout_backward",
         ways=(
-            NumpyKernel(numpy_sampling.dropout_backward),
+            NumpyKernel(numpy_sampling.dropout_backward, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,

@@ -21,7 +21,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::erf_",
         out="aten::erf.out",
         ways=(
-            NumpyKernel(numpy_gelu.erf, dtypes=("float16", "bfloat16", "float32", "float64"), inplace_safe=True),
+            NumpyKernel(numpy_gelu.erf, dtypes=("float16", "bfloat16", "float32", "float64"), inplace_safe=True, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -37,7 +37,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::erfc_",
         out="aten::erfc.out",
         ways=(
-            NumpyKernel(_expressions.erfc, dtypes=("float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(_expressions.erfc, dtypes=("float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -53,7 +53,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::erfinv_",
         out="aten::erfinv.out",
         ways=(
-            NumpyKernel(_expressions.erfinv, dtypes=("float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(_expressions.erfinv, dtypes=("float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -68,7 +68,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::special_erfcx",
         out="aten::special_erfcx.out",
         ways=(
-            NumpyKernel(_expressions.special_erfcx, dtypes=("float32", "float64")),
+            NumpyKernel(_expressions.special_erfcx, dtypes=("float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -83,7 +83,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::special_ndtri",
         out="aten::special_ndtri.out",
         ways=(
-            NumpyKernel(_expressions.special_ndtri, dtypes=("float32", "float64")),
+            NumpyKernel(_expressions.special_ndtri, dtypes=("float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -98,7 +98,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::special_log_ndtr",
         out="aten::special_log_ndtr.out",
         ways=(
-            NumpyKernel(_expressions.special_log_ndtr, dtypes=("float32", "float64")),
+            NumpyKernel(_expressions.special_log_ndtr, dtypes=("float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -114,7 +114,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::logit_",
         out="aten::logit.out",
         ways=(
-            NumpyKernel(numpy_special.logit, dtypes=("float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(numpy_special.logit, dtypes=("float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -129,7 +129,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::logit_backward",
         out="aten::logit_backward.grad_input",
         ways=(
-            NumpyKernel(numpy_special.logit_backward, dtypes=("float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(numpy_special.logit_backward, dtypes=("float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -145,7 +145,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::xlogy_.Tensor",
         out="aten::xlogy.OutTensor",
         ways=(
-            NumpyKernel(_expressions.xlogy_Tensor, dtypes=("float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(_expressions.xlogy_Tensor, dtypes=("float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -160,7 +160,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::special_xlog1py",
         out="aten::special_xlog1py.out",
         ways=(
-            NumpyKernel(_expressions.special_xlog1py, dtypes=("float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(_expressions.special_xlog1py, dtypes=("float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -175,7 +175,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::special_entr",
         out="aten::special_entr.out",
         ways=(
-            NumpyKernel(_expressions.special_entr, dtypes=("float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(_expressions.special_entr, dtypes=("float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -191,7 +191,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::lgamma_",
         out="aten::lgamma.out",
         ways=(
-            NumpyKernel(numpy_special.lgamma, dtypes=("float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(numpy_special.lgamma, dtypes=("float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -205,7 +205,7 @@ OPERATORS: tuple[Operator, ...] = (
         arguments=("self", "p"),
         out="aten::mvlgamma.out",
         ways=(
-            NumpyKernel(numpy_special.mvlgamma, dtypes=("float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(numpy_special.mvlgamma, dtypes=("float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -221,7 +221,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::digamma_",
         out="aten::digamma.out",
         ways=(
-            NumpyKernel(_expressions.digamma, dtypes=("float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(_expressions.digamma, dtypes=("float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -236,7 +236,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::polygamma",
         out="aten::polygamma.out",
         ways=(
-            NumpyKernel(numpy_special.polygamma, dtypes=("float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(numpy_special.polygamma, dtypes=("float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -252,7 +252,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::igamma_",
         out="aten::igamma.out",
         ways=(
-            NumpyKernel(_expressions.igamma, dtypes=("float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(_expressions.igamma, dtypes=("float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -268,7 +268,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::igammac_",
         out="aten::igammac.out",
         ways=(
-            NumpyKernel(_expressions.igammac, dtypes=("float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(_expressions.igammac, dtypes=("float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -283,7 +283,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::special_zeta",
         out="aten::special_zeta.out",
         ways=(
-            NumpyKernel(_expressions.special_zeta, dtypes=("float32", "float64")),
+            NumpyKernel(_expressions.special_zeta, dtypes=("float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -299,7 +299,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::i0_",
         out="aten::i0.out",
         ways=(
-            NumpyKernel(_expressions.i0, dtypes=("float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(_expressions.i0, dtypes=("float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -314,7 +314,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::special_i0e",
         out="aten::special_i0e.out",
         ways=(
-            NumpyKernel(_expressions.special_i0e, dtypes=("float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(_expressions.special_i0e, dtypes=("float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -329,7 +329,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::special_i1",
         out="aten::special_i1.out",
         ways=(
-            NumpyKernel(_expressions.special_i1, dtypes=("float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(_expressions.special_i1, dtypes=("float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -344,7 +344,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::special_i1e",
         out="aten::special_i1e.out",
         ways=(
-            NumpyKernel(_expressions.special_i1e, dtypes=("float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(_expressions.special_i1e, dtypes=("float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -359,7 +359,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::special_bessel_j0",
         out="aten::special_bessel_j0.out",
         ways=(
-            NumpyKernel(_expressions.special_bessel_j0, dtypes=("float32", "float64")),
+            NumpyKernel(_expressions.special_bessel_j0, dtypes=("float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -374,7 +374,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::special_bessel_j1",
         out="aten::special_bessel_j1.out",
         ways=(
-            NumpyKernel(_expressions.special_bessel_j1, dtypes=("float32", "float64")),
+            NumpyKernel(_expressions.special_bessel_j1, dtypes=("float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -389,7 +389,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::special_bessel_y0",
         out="aten::special_bessel_y0.out",
         ways=(
-            NumpyKernel(_expressions.special_bessel_y0, dtypes=("float32", "float64")),
+            NumpyKernel(_expressions.special_bessel_y0, dtypes=("float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -404,7 +404,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::special_bessel_y1",
         out="aten::special_bessel_y1.out",
         ways=(
-            NumpyKernel(_expressions.special_bessel_y1, dtypes=("float32", "float64")),
+            NumpyKernel(_expressions.special_bessel_y1, dtypes=("float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -419,7 +419,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::special_modified_bessel_i0",
         out="aten::special_modified_bessel_i0.out",
         ways=(
-            NumpyKernel(_expressions.special_modified_bessel_i0, dtypes=("float32", "float64")),
+            NumpyKernel(_expressions.special_modified_bessel_i0, dtypes=("float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -434,7 +434,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::special_modified_bessel_i1",
         out="aten::special_modified_bessel_i1.out",
         ways=(
-            NumpyKernel(_expressions.special_modified_bessel_i1, dtypes=("float32", "float64")),
+            NumpyKernel(_expressions.special_modified_bessel_i1, dtypes=("float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -449,7 +449,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::special_modified_bessel_k0",
         out="aten::special_modified_bessel_k0.out",
         ways=(
-            NumpyKernel(_expressions.special_modified_bessel_k0, dtypes=("float32", "float64")),
+            NumpyKernel(_expressions.special_modified_bessel_k0, dtypes=("float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -464,7 +464,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::special_modified_bessel_k1",
         out="aten::special_modified_bessel_k1.out",
         ways=(
-            NumpyKernel(_expressions.special_modified_bessel_k1, dtypes=("float32", "float64")),
+            NumpyKernel(_expressions.special_modified_bessel_k1, dtypes=("float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -479,7 +479,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::special_scaled_modified_bessel_k0",
         out="aten::special_scaled_modified_bessel_k0.out",
         ways=(
-            NumpyKernel(_expressions.special_scaled_modified_bessel_k0, dtypes=("float32", "float64")),
+            NumpyKernel(_expressions.special_scaled_modified_bessel_k0, dtypes=("float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -494,7 +494,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::special_scaled_modified_bessel_k1",
         out="aten::special_scaled_modified_bessel_k1.out",
         ways=(
-            NumpyKernel(_expressions.special_scaled_modified_bessel_k1, dtypes=("float32", "float64")),
+            NumpyKernel(_expressions.special_scaled_modified_bessel_k1, dtypes=("float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -509,7 +509,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::special_spherical_bessel_j0",
         out="aten::special_spherical_bessel_j0.out",
         ways=(
-            NumpyKernel(numpy_special.spherical_bessel_j0, dtypes=("float32", "float64")),
+            NumpyKernel(numpy_special.spherical_bessel_j0, dtypes=("float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -524,7 +524,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::special_airy_ai",
         out="aten::special_airy_ai.out",
         ways=(
-            NumpyKernel(_expressions.special_airy_ai, dtypes=("float32", "float64")),
+            NumpyKernel(_expressions.special_airy_ai, dtypes=("float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -539,7 +539,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::special_chebyshev_polynomial_t",
         out="aten::special_chebyshev_polynomial_t.out",
         ways=(
-            NumpyKernel(numpy_polynomials.chebyshev_t, dtypes=("float32", "float64")),
+            NumpyKernel(numpy_polynomials.chebyshev_t, dtypes=("float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -554,7 +554,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::special_chebyshev_polynomial_u",
         out="aten::special_chebyshev_polynomial_u.out",
         ways=(
-            NumpyKernel(numpy_polynomials.chebyshev_u, dtypes=("float32", "float64")),
+            NumpyKernel(numpy_polynomials.chebyshev_u, dtypes=("float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -569,7 +569,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::special_chebyshev_polynomial_v",
         out="aten::special_chebyshev_polynomial_v.out",
         ways=(
-            NumpyKernel(numpy_polynomials.chebyshev_v, dtypes=("float32", "float64")),
+            NumpyKernel(numpy_polynomials.chebyshev_v, dtypes=("float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -584,7 +584,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::special_chebyshev_polynomial_w",
         out="aten::special_chebyshev_polynomial_w.out",
         ways=(
-            NumpyKernel(numpy_polynomials.chebyshev_w, dtypes=("float32", "float64")),
+            NumpyKernel(numpy_polynomials.chebyshev_w, dtypes=("float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -599,7 +599,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::special_shifted_chebyshev_polynomial_t",
         out="aten::special_shifted_chebyshev_polynomial_t.out",
         ways=(
-            NumpyKernel(numpy_polynomials.shifted_chebyshev_t, dtypes=("float32", "float64")),
+            NumpyKernel(numpy_polynomials.shifted_chebyshev_t, dtypes=("float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -614,7 +614,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::special_shifted_chebyshev_polynomial_u",
         out="aten::special_shifted_chebyshev_polynomial_u.out",
         ways=(
-            NumpyKernel(numpy_polynomials.shifted_chebyshev_u, dtypes=("float32", "float64")),
+            NumpyKernel(numpy_polynomials.shifted_chebyshev_u, dtypes=("float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -629,7 +629,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::special_shifted_chebyshev_polynomial_v",
         out="aten::special_shifted_chebyshev_polynomial_v.out",
         ways=(
-            NumpyKernel(numpy_polynomials.shifted_chebyshev_v, dtypes=("float32", "float64")),
+            NumpyKernel(numpy_polynomials.shifted_chebyshev_v, dtypes=("float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -644,7 +644,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::special_shifted_chebyshev_polynomial_w",
         out="aten::special_shifted_chebyshev_polynomial_w.out",
         ways=(
-            NumpyKernel(numpy_polynomials.shifted_chebyshev_w, dtypes=("float32", "float64")),
+            NumpyKernel(numpy_polynomials.shifted_chebyshev_w, dtypes=("float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -659,7 +659,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::special_hermite_polynomial_h",
         out="aten::special_hermite_polynomial_h.out",
         ways=(
-            NumpyKernel(numpy_polynomials.hermite_h, dtypes=("float32", "float64")),
+            NumpyKernel(numpy_polynomials.hermite_h, dtypes=("float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -674,7 +674,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::special_hermite_polynomial_he",
         out="aten::special_hermite_polynomial_he.out",
         ways=(
-            NumpyKernel(numpy_polynomials.hermite_he, dtypes=("float32", "float64")),
+            NumpyKernel(numpy_polynomials.hermite_he, dtypes=("float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -689,7 +689,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::special_laguerre_polynomial_l",
         out="aten::special_laguerre_polynomial_l.out",
         ways=(
-            NumpyKernel(numpy_polynomials.laguerre_l, dtypes=("float32", "float64")),
+            NumpyKernel(numpy_polynomials.laguerre_l, dtypes=("float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -704,7 +704,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::special_legendre_polynomial_p",
         out="aten::special_legendre_polynomial_p.out",
         ways=(
-            NumpyKernel(numpy_polynomials.legendre_p, dtypes=("float32", "float64")),
+            NumpyKernel(numpy_polynomials.legendre_p, dtypes=("float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
