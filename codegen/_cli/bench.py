@@ -1,0 +1,60 @@
+"""The `backendgen bench` command."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from .._errors import BackendgenError
+from .conform import _words
+
+_MEMORY_SCALES = (1, 10)
+
+
+def bench(
+    package: Annotated[str, typer.Argument(help="The backend's package, such as torch_acme.")],
+    op: Annotated[
+        list[str] | None,
+        typer.Option(metavar="GLOB", help="Only these rows, such as conv2d or '*.backward'."),
+    ] = None,
+    memory: Annotated[
+        bool,
+        typer.Option("--memory", help="Measure peak memory, at the usual size and ten times it."),
+    ] = False,
+    timeout: Annotated[
+        float, typer.Option(min=0.1, metavar="SECONDS", help="How long one row may take.")
+    ] = 300,
+) -> None:
+    """Time a backend's operators against the CPU's, at the sizes that models use.
+
+    --op can be repeated, and takes lists with commas.
+    """
+    # Imported here so that the other commands do not wait for them.
+    from rich.console import Console
+    from rich.progress import track
+
+    from .._tools.bench.model import Job
+    from .._tools.bench.report import print_report
+    from .._tools.bench.sweep import measure, select_rows
+
+    if memory and sys.platform != "linux":
+        raise BackendgenError("--memory reads /proc, which only Linux has.")
+    console = Console(highlight=False)
+    if not console.is_terminal:
+        console.width = max(console.width, 120)
+    rows = select_rows(package, _words(op))
+    failed = False
+    for scale in _MEMORY_SCALES if memory else (1,):
+        # With no thread to redraw it, the bar takes no time from the rows.
+        shown = track(
+            rows,
+            "Measuring",
+            auto_refresh=False,
+            console=console,
+            transient=True,
+            disable=not console.is_terminal,
+        )
+        measurements = [measure(package, Job(row, scale, memory), timeout) for row in shown]
+        print_report(console, measurements)
+        failed |= any(each.status.is_failure for each in measurements)
+    raise typer.Exit(1 if failed else 0)

@@ -1,0 +1,1 @@
+"""`backendgen bench`: operators' time and memory on a device, beside the CPU's."""

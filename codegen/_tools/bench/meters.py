@@ -1,0 +1,53 @@
+"""How time and memory are measured, here and in the project's own benchmarks."""
+
+import ctypes
+import re
+import statistics
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+Work = Callable[[], object]
+
+_WARM_UP_ROUNDS = 2
+_FEWEST_ROUNDS = 7
+
+
+class Timing(NamedTuple):
+    """Three medians: of the ratio, and of each side's seconds."""
+
+    ratio: float
+    ours: float
+    reference: float
+
+
+def seconds(work: Work) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def time_in_turn(ours: Work, reference: Work, duration: float) -> Timing:
+    """Run the two in turn, so that a change of load falls on both, for `duration` seconds."""
+    for _ in range(_WARM_UP_ROUNDS):
+        ours(), reference()
+    rounds: list[tuple[float, float, float]] = []
+    deadline = time.monotonic() + duration
+    while len(rounds) < _FEWEST_ROUNDS or time.monotonic() < deadline:
+        first, second = seconds(ours), seconds(reference)
+        rounds.append((first / second, first, second))
+    return Timing(*map(statistics.median, zip(*rounds, strict=True)))
+
+
+def process_bytes(field: str) -> int:
+    """A size that Linux keeps for this process, such as VmRSS."""
+    (kilobytes,) = re.findall(rf"{field}:\s*(\d+) kB", Path("/proc/self/status").read_text())
+    return 1024 * int(kilobytes)
+
+
+def restart_peak() -> None:
+    """Lower the high-water mark, VmHWM, to the memory that is in use now."""
+    # Free memory that malloc keeps is resident, and would hide the work that uses it again.
+    ctypes.CDLL(None).malloc_trim(0)
+    Path("/proc/self/clear_refs").write_text("5")
