@@ -1,11 +1,16 @@
-"""Finding and running the C++ compiler."""
+"""Finding and running the C++ compiler, and caching what it builds."""
 
+import glob
 import os
+import platform
 import shlex
 import shutil
 import subprocess
 import sys
+from collections.abc import Callable
 from pathlib import Path
+
+from .cache import cache_folder, cached, digest, is_whole
 
 _INSTALL = (
     "Install one that has C++20: `apt install g++` on Debian or Ubuntu, `dnf install gcc-c++` on "
@@ -13,8 +18,31 @@ _INSTALL = (
 )
 
 
-def extra_flags() -> list[str]:
-    """The user's own flags, such as a sanitizer's. They are part of every cache key."""
+def compiled(stem: str, suffix: str, build: Callable[[Path], None]) -> Path:
+    """The cached result of `build` on this system, with this compiler. `stem` has the rest."""
+    system = [sys.platform, platform.machine(), *platform.libc_ver(), *_extra_flags()]
+    stem += f"-{digest(system, [])[:8]}"
+    try:
+        compiler = find_compiler()
+    except ImportError:
+        # A container or a compute node may have been given the cache, and no compiler.
+        for earlier in glob.glob(f"{stem}-*{suffix}", root_dir=cache_folder()):
+            if is_whole(cache_folder() / earlier):
+                return cache_folder() / earlier
+        raise
+    return cached(f"{stem}-{digest(map(_identity, compiler), [])[:8]}{suffix}", build)
+
+
+def _identity(word: str) -> str:
+    """Tells a program from its other releases, without the time that running it would take."""
+    if program := shutil.which(word):
+        status = os.stat(program)
+        return f"{os.path.realpath(program)} {status.st_size} {int(status.st_mtime)}"
+    return word
+
+
+def _extra_flags() -> list[str]:
+    """The user's own flags, such as a sanitizer's."""
     return shlex.split(os.environ.get("BACKENDGEN_CXXFLAGS", ""))
 
 
@@ -34,7 +62,7 @@ def find_compiler() -> list[str]:
 
 
 def run_compiler(*arguments: str | Path) -> None:
-    command = [*find_compiler(), "-fPIC", *map(str, arguments), *extra_flags()]
+    command = [*find_compiler(), "-fPIC", *map(str, arguments), *_extra_flags()]
     finished = subprocess.run(command, capture_output=True, text=True, errors="replace")
     if finished.returncode:
         raise ImportError(f"Compiling failed:\n{shlex.join(command)}\n{finished.stderr[-6000:]}")

@@ -2,15 +2,13 @@
 
 import functools
 import os
-import platform
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from string import Template
 
-from .cache import cached, digest
-from .compiler import extra_flags, run_compiler
+from .cache import digest
+from .compiler import compiled, run_compiler
 from .prebuilt import prebuilt
 
 _REFERENCE = Path(__file__).parents[1] / "csrc" / "driver"
@@ -35,6 +33,10 @@ class Driver:
     def reference(cls, headers: Path) -> "Driver":
         """The driver whose memory is the host's."""
         return cls(_REFERENCE, headers, ["host_driver.cpp"])
+
+    @property
+    def is_reference(self) -> bool:
+        return self.folder == _REFERENCE
 
     @functools.cached_property
     def library(self) -> str:
@@ -80,17 +82,10 @@ class Driver:
                 run_compiler(*flags, *includes, "-c", source, "-o", target)
             run_compiler("-shared", *objects, *link_flags, "-o", library)
 
-        facts = [
-            sys.platform,
-            platform.machine(),
-            *extra_flags(),
-            *compile_flags,
-            "--",
-            *link_flags,
-        ]
+        facts = [*compile_flags, "--", *link_flags]
         facts += [os.path.relpath(path, self.headers) for path in (*sources, *inputs)]
         key = digest(facts, [*inputs, *sorted(self.headers.glob("*.h")), Path(__file__)])
-        return str(cached(f"{name}-{key}.so", build))
+        return str(compiled(f"{name}-{key}", ".so", build))
 
 
 def _expanded(text: str) -> str:

@@ -106,6 +106,14 @@ class CachingAllocator final : public c10::DeviceAllocator {
             static_cast<size_t>(static_cast<const char*>(pointer) - block->address)};
   }
 
+  c10::DataPtr hold(const void* pointer) {
+    const std::lock_guard lock(allocator_mutex);
+    Block* block = find(pointer);
+    if (!block || block->holders == 0) return {};
+    ++block->holders;
+    return {block->address, block->address, &release, block->stream.device()};
+  }
+
  private:
   using Stat = c10::CachingAllocator::Stat;
 
@@ -138,6 +146,7 @@ class CachingAllocator final : public c10::DeviceAllocator {
       lock.lock();
     }
     block->requested = nbytes;
+    block->holders = 1;
     pool.stats.allocation[0].increase(1);
     pool.stats.active[0].increase(1);
     pool.stats.allocated_bytes[0].increase(size);
@@ -151,6 +160,7 @@ class CachingAllocator final : public c10::DeviceAllocator {
     CachingAllocator& self = instance();
     std::unique_lock lock(allocator_mutex);
     Block* block = self.find(address);
+    if (--block->holders > 0) return;
     const size_t size = round_up(block->requested);
     DevicePool& pool = self.pools_[block->stream.device_index()];
     pool.stats.allocation[0].decrease(1);
@@ -321,6 +331,10 @@ c10::DeviceAllocator& device_allocator() {
 
 DeviceAddress locate(const void* pointer) {
   return CachingAllocator::instance().locate(pointer);
+}
+
+c10::DataPtr hold_block(const void* pointer) {
+  return CachingAllocator::instance().hold(pointer);
 }
 
 void register_allocator() {

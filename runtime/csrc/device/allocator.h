@@ -20,4 +20,8 @@ struct DeviceAddress {
 
 DeviceAddress locate(const void* pointer);
 
+// Keeps the block that `pointer` lies in from being reused or freed, even if its storage is resized
+// or dies, until the result is destroyed. The result is null if no block in use has that address.
+c10::DataPtr hold_block(const void* pointer);
+
 }  // namespace bridge

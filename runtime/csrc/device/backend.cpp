@@ -5,12 +5,28 @@
 #include <algorithm>
 #include <cstring>
 
+#include "gil.h"
 #include "synchronous_streams.h"
 
 namespace bridge {
 namespace {
 
 thread_local c10::DeviceIndex this_thread_device = 0;
+
+// An entry may wait for a lock or a thread of the driver's own, which in turn needs the GIL.
+template <auto kMember, class Result, class... Arguments>
+void call_without_gil(Result (*&entry)(Arguments...)) {
+  static Result (*original)(Arguments...);
+  if (!(original = entry)) return;
+  entry = [](Arguments... arguments) {
+    return without_gil([&] { return original(arguments...); });
+  };
+}
+
+template <auto... kMembers>
+void call_all_without_gil(BgDriver& table) {
+  (call_without_gil<kMembers>(table.*kMembers), ...);
+}
 
 void complete_streams(BgDriver& table, const std::string& path) {
   const bool given[] = {
@@ -43,6 +59,12 @@ void load_driver(const std::string& path, int most_devices) {
   std::memcpy(&table, offered, std::min<size_t>(offered->size, sizeof(table)));
   TORCH_CHECK(table.allocate && table.free && table.copy, "The driver ", path,
               " must set allocate, free and copy.");
+  using D = BgDriver;
+  call_all_without_gil<&D::allocate, &D::free, &D::copy, &D::device_name, &D::total_memory,
+                       &D::host_address, &D::stream_create, &D::stream_query,
+                       &D::stream_synchronize, &D::stream_wait_event, &D::event_record,
+                       &D::event_query, &D::event_synchronize, &D::event_elapsed, &D::event_release,
+                       &D::copy_tensor>(table);
   complete_streams(table, path);
 
   int32_t present = most_devices;

@@ -33,14 +33,23 @@ void copy_bytes(const at::Tensor& destination, const at::Tensor& source, bool no
   if (!destination.is_cpu() && !source.is_cpu()) return copy_on_device(to, from, source.nbytes());
 
   const bool uploading = source.is_cpu();
-  (uploading ? queue_upload : queue_download)(to, from, source.nbytes());
   const at::Tensor& host = uploading ? source : destination;
   const c10::Stream stream = current_stream((uploading ? destination : source).device().index());
-  if (non_blocking && is_pinned(host.const_data_ptr())) {
-    keep_until_done(host.storage(), stream);
-  } else {
-    synchronize_stream(stream);
-  }
+  const HostUse use(host, uploading ? Access::Read : Access::Write);
+  follow_copies(use, stream);
+  const auto queue = [&] {
+    (uploading ? queue_upload : queue_download)(to, from, source.nbytes());
+  };
+  if (!non_blocking || !is_pinned(use.begin)) return copy_and_wait(host.storage(), stream, queue);
+  queue();
+  keep_until_done(host.storage(), stream, use);
+}
+
+// For a tensor that ATen's copy is about to use.
+void prepare_if_on_host(const at::Tensor& tensor, Access access) {
+  if (!tensor.is_cpu() || tensor._is_zerotensor()) return;
+  check_backed(tensor);
+  wait_for_copies({tensor, access});
 }
 
 at::Tensor copy_from(const at::Tensor& source, const at::Tensor& destination, bool non_blocking) {
@@ -75,18 +84,17 @@ void copy_tensor(const at::Tensor& destination, const at::Tensor& source, bool n
 
   // Casts, broadcasts and changes of layout that the driver leaves are made by ATen's copy.
   const c10::impl::ExcludeDispatchKeyGuard plain_dispatch(kKeysAboveKernels);
-  const auto count = [&] {
-    const bool spans_devices = !source.is_cpu() && source.device() != destination.device();
-    count_staged_copy(spans_devices ? kBetweenDevices
-                                    : "The driver's copy_tensor would keep it on the device.");
-  };
-  if (!source.is_cpu() && !destination.is_cpu()) count();
+  if (!source.is_cpu() && !destination.is_cpu()) {
+    source.device() == destination.device() ? count_copy_on_host() : count_copy_between_devices();
+  }
+  prepare_if_on_host(source, Access::Read);
+  prepare_if_on_host(destination, Access::Write);
   Staging staging;
   const at::Tensor from = staging.read(source);
   const at::Tensor to = staging.overwrite(destination);
   to.copy_(from);
   // An upload crosses the host anyway, and counts only if it must first fetch the gaps.
-  staging.commit(destination, to, source.is_cpu() ? RoundTrip(count) : RoundTrip());
+  staging.commit(destination, to, source.is_cpu() ? RoundTrip(count_copy_on_host) : RoundTrip());
 }
 
 void register_copies() {

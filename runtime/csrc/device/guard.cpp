@@ -2,6 +2,7 @@
 #include <c10/core/impl/DeviceGuardImplInterface.h>
 
 #include "allocator.h"
+#include "pending.h"
 #include "streams.h"
 #include "surfaces.h"
 

@@ -29,8 +29,13 @@ void count_staging(const std::string& name, const char* remedy) {
   tally.add();
 }
 
-void count_staged_copy(const char* remedy) {
-  if (!host_addressable()) count_staging("aten::copy_", remedy);
+void count_copy_between_devices() {
+  count_staging("aten::copy_", "A driver has no copy between two devices.");
+}
+
+void count_copy_on_host() {
+  if (host_addressable()) return;
+  count_staging("aten::copy_", "The driver's copy_tensor would keep it on the device.");
 }
 
 }  // namespace bridge

@@ -3,9 +3,13 @@
 
 #include <c10/core/Allocator.h>
 
+#include <memory>
+
 namespace bridge {
 
 c10::Allocator& pinned_allocator();
 bool is_pinned(const void* pointer);
+// A share in the allocation that the pointer lies in, or null if that is not pinned.
+std::shared_ptr<void> hold_pinned(const void* pointer);
 
 }  // namespace bridge

@@ -19,7 +19,7 @@ class Profiler final : public torch::profiler::impl::ProfilerStubs {
               int64_t* host_nanoseconds) const override {
     if (device) *device = current_device();
     if (host_nanoseconds) *host_nanoseconds = c10::getTime();
-    *event = std::make_shared<Event>(current_stream(-1));
+    if (backend().device_count > 0) *event = std::make_shared<Event>(current_stream(-1));
   }
   float elapsed(const ProfilerVoidEventStub* start,
                 const ProfilerVoidEventStub* end) const override {
@@ -33,7 +33,9 @@ class Profiler final : public torch::profiler::impl::ProfilerStubs {
       action(device);
     }
   }
-  void synchronize() const override { synchronize_device(current_device()); }
+  void synchronize() const override {
+    if (backend().device_count > 0) synchronize_device(current_device());
+  }
 
   // These mark ranges for an outside profiler, such as NVTX does. The driver interface has none.
   void mark(const char*) const override {}

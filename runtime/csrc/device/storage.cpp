@@ -17,6 +17,8 @@
 namespace bridge {
 namespace {
 
+using Origin = DeviceStorage::Origin;
+
 constexpr c10::DispatchKeySet kDeviceKeys(c10::DispatchKey::PrivateUse1);
 
 c10::intrusive_ptr<c10::StorageImpl> create_storage(c10::StorageImpl::use_byte_size_t tag,
@@ -28,7 +30,19 @@ c10::intrusive_ptr<c10::StorageImpl> create_storage(c10::StorageImpl::use_byte_s
 }
 
 c10::Storage new_storage(size_t nbytes) {
-  return create_storage({}, static_cast<int64_t>(nbytes), {}, &device_allocator(), true);
+  auto storage = create_storage({}, static_cast<int64_t>(nbytes), {}, &device_allocator(), true);
+  static_cast<DeviceStorage&>(*storage).origin = Origin::Tensor;
+  return storage;
+}
+
+Origin origin_of(const c10::Storage& storage) {
+  const auto* own = dynamic_cast<DeviceStorage*>(storage.unsafeGetStorageImpl());
+  return own ? own->origin.load() : Origin::Tensor;
+}
+
+void set_origin(const c10::Storage& storage, Origin origin) {
+  if (auto* own = dynamic_cast<DeviceStorage*>(storage.unsafeGetStorageImpl()))
+    own->origin = origin;
 }
 
 at::Tensor tensor_over(c10::Storage storage, at::ScalarType dtype, c10::DispatchKeySet keys) {
@@ -53,8 +67,9 @@ at::Tensor fill_if_deterministic(at::Tensor tensor, size_t kept_bytes = 0) {
   if (count == 0) return tensor;
   const at::Tensor filler = at::empty({static_cast<int64_t>(count)}, tensor.scalar_type());
   auto* end = static_cast<char*>(tensor.storage().mutable_data()) + tensor.storage().nbytes();
-  queue_upload(end - filler.nbytes(), filler.const_data_ptr(), filler.nbytes());
-  synchronize_stream(current_stream(tensor.device().index()));
+  copy_and_wait(filler.storage(), current_stream(tensor.device().index()), [&] {
+    queue_upload(end - filler.nbytes(), filler.const_data_ptr(), filler.nbytes());
+  });
   return tensor;
 }
 
@@ -100,12 +115,32 @@ const at::Tensor& resize(const at::Tensor& self, at::IntArrayRef sizes,
   return self;
 }
 
+// See Note [A copied storage does not grow].
+void check_fits(const at::Tensor& self, const at::Storage& storage, int64_t offset,
+                at::IntArrayRef sizes, at::IntArrayRef strides) {
+  if (offset < 0 || c10::multiply_integers(sizes) == 0) return;
+  const size_t needed =
+      strides.empty() ? at::detail::computeStorageNbytesContiguous(sizes, self.itemsize(), offset)
+                      : at::detail::computeStorageNbytes(sizes, strides, self.itemsize(), offset);
+  TORCH_CHECK(needed <= storage.nbytes(), "A tensor of size ", sizes, " needs ", needed,
+              " bytes of storage, but the storage that was loaded or copied for it holds ",
+              storage.nbytes(), ". The original's storage had been freed or shrunk.");
+}
+
 at::Tensor& set_storage(at::Tensor& self, at::Storage storage, int64_t offset,
                         at::IntArrayRef sizes, at::IntArrayRef strides) {
+  at::detail::check_size_nonnegative(sizes);
+  if (origin_of(storage) == Origin::Copy) check_fits(self, storage, offset, sizes, strides);
   at::native::checkSetStorage(self, std::move(storage), offset, sizes, strides);
   self.unsafeGetTensorImpl()->set_storage_offset(offset);
   restride(self, sizes, strides.empty() ? c10::contiguous_strides(sizes) : strides);
   return self;
+}
+
+// Storage.copy_ reaches a storage's bytes through this.
+at::Tensor& set_whole_storage(at::Tensor& self, at::Storage storage) {
+  if (origin_of(storage) == Origin::Bare) set_origin(storage, Origin::Copy);
+  return at::native::set_(self, std::move(storage));
 }
 
 at::Tensor& set_empty(at::Tensor& self) {
@@ -136,6 +171,7 @@ void resize_storage(const c10::Storage& storage, size_t nbytes) {
   }
   storage.set_data_ptr(std::move(data));
   storage.set_nbytes(nbytes);
+  set_origin(storage, Origin::Tensor);
 }
 
 at::Tensor new_tensor(at::IntArrayRef sizes, at::IntArrayRef strides, at::ScalarType dtype) {
@@ -192,7 +228,7 @@ void register_storage() {
   aten.impl("_efficientzerotensor", TORCH_FN(zero_tensor));
   aten.impl("resize_", TORCH_FN(resize));
   aten.impl("set_", TORCH_FN(set_empty));
-  aten.impl("set_.source_Storage", TORCH_FN(at::native::set_));
+  aten.impl("set_.source_Storage", TORCH_FN(set_whole_storage));
   aten.impl("set_.source_Storage_storage_offset", TORCH_FN(set_storage));
   aten.impl("set_.source_Tensor", TORCH_FN(at::native::set_tensor_));
   aten.impl("is_set_to", TORCH_FN(at::native::is_set_to));

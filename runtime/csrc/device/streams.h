@@ -1,7 +1,6 @@
 // Streams and events over the driver's. The current stream is per thread and per device.
 #pragma once
 
-#include <c10/core/Storage.h>
 #include <c10/core/Stream.h>
 
 #include "backend.h"
@@ -16,10 +15,6 @@ BgStream stream_handle(c10::Stream stream);
 
 void synchronize_stream(c10::Stream stream);
 void synchronize_device(c10::DeviceIndex device);
-
-// Holds host memory that a queued copy uses until the stream has passed it.
-void keep_until_done(c10::Storage storage, c10::Stream stream);
-void drop_finished_storages();
 
 // The point that a stream's queue had reached when the event was made.
 class Event {

@@ -10,6 +10,6 @@ using RoundTrip = std::function<void()>;
 
 // `host` is laid out as the tensor is. What lies between the elements is left as it is on the
 // device, where another stream or thread may be writing it. The upload is done on return.
-void upload_elements(const at::Tensor& tensor, const void* host, const RoundTrip& round_trip);
+void upload_elements(const at::Tensor& tensor, const at::Tensor& host, const RoundTrip& round_trip);
 
 }  // namespace bridge

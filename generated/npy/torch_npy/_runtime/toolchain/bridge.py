@@ -11,8 +11,8 @@ from types import ModuleType
 import numpy as np
 import torch
 
-from .cache import cache_folder, cached, digest
-from .compiler import extra_flags, find_compiler, run_compiler
+from .cache import cache_folder, digest
+from .compiler import compiled, run_compiler
 from .prebuilt import prebuilt
 
 _HERE = Path(__file__).parent
@@ -41,7 +41,7 @@ def import_bridge(module_name: str) -> ModuleType:
 
 def _compiled_bridge() -> Path:
     keys = {unit: _unit_key(unit) for unit in _UNITS}
-    return cached(f"bridge-{digest(keys.values(), [])}.so", lambda path: _build(path, keys))
+    return compiled(f"bridge-{digest(keys.values(), [])}", ".so", lambda path: _build(path, keys))
 
 
 def _unit_key(unit: str) -> str:
@@ -50,7 +50,6 @@ def _unit_key(unit: str) -> str:
         torch.version.git_version,
         sysconfig.get_config_var("SOABI"),
         np.__version__.partition(".")[0],
-        *extra_flags(),
     ]
     headers = [path for folder in _UNITS[unit][1] for path in _files(folder, "*.h")]
     recipe = [Path(__file__), _HERE / "tables.py"]
@@ -66,7 +65,6 @@ def _build(library: Path, keys: dict[str, str]) -> None:
 
     from .tables import write_tables
 
-    find_compiler()
     _check_python_headers()
     print(
         f"Building the PyTorch bridge, once, in about a minute (into {cache_folder()})",
@@ -76,7 +74,8 @@ def _build(library: Path, keys: dict[str, str]) -> None:
     write_tables(library.parent, _TORCH / "include")
 
     def compile_unit(unit: str) -> Path:
-        return cached(f"{unit}-{keys[unit]}.o", lambda path: _compile(unit, path, library.parent))
+        stem = f"{unit}-{keys[unit]}"
+        return compiled(stem, ".o", lambda path: _compile(unit, path, library.parent))
 
     with ThreadPoolExecutor() as pool:
         objects = list(pool.map(compile_unit, _UNITS))

@@ -26,6 +26,8 @@ struct Block {
   BgMemory memory = nullptr;
   char* address = nullptr;
   size_t requested = 0;
+  // Its storage, and each result of `hold_block`.
+  int holders = 0;
   std::vector<c10::Stream> other_streams{};
 };
 

@@ -2,12 +2,12 @@
 
 #include "errand.h"
 
-#include <Python.h>
 #include <pthread.h>
 
 #include <vector>
 
 #include "fork_safe_mutex.h"
+#include "gil.h"
 
 namespace bridge {
 namespace {
@@ -46,10 +46,10 @@ bool Errand::wait_for_earlier() const {
   }
   if (earlier.empty()) return true;
   if (this_thread_errands > 1) return false;
-  PyThreadState* python = Py_IsInitialized() && PyGILState_Check() ? PyEval_SaveThread() : nullptr;
-  for (const auto& ended : earlier) ended.wait();
-  if (python) PyEval_RestoreThread(python);
-  return true;
+  return without_gil([&] {
+    for (const auto& ended : earlier) ended.wait();
+    return true;
+  });
 }
 
 }  // namespace bridge

@@ -19,6 +19,8 @@ void admit_staging(Tally& tally, const char* remedy);
 
 // The same for work that is no way of an operator's, which it also counts.
 void count_staging(const std::string& name, const char* remedy);
-void count_staged_copy(const char* remedy);
+void count_copy_between_devices();
+// For a cast or a change of layout. Where the host can address the memory, nothing is staged.
+void count_copy_on_host();
 
 }  // namespace bridge

@@ -9,15 +9,21 @@
 
 #include "backend.h"
 #include "fork_safe_mutex.h"
+#include "pending.h"
 #include "surfaces.h"
 
 namespace bridge {
 namespace {
 
-ForkSafeMutex& pinned_mutex = *new ForkSafeMutex();
-std::map<const char*, size_t>& pinned_sizes = *new std::map<const char*, size_t>();
+struct PinnedBlock {
+  std::shared_ptr<void> memory;
+  size_t size;
+};
 
-// It caches nothing. Copies hold their host storage themselves, so it tracks no events either.
+ForkSafeMutex& pinned_mutex = *new ForkSafeMutex();
+auto& pinned_blocks = *new std::map<const char*, PinnedBlock>();
+
+// It caches nothing. Copies hold their memory themselves, so it tracks no events either.
 class PinnedAllocator final : public at::HostAllocator {
  public:
   c10::DataPtr allocate(size_t nbytes) override {
@@ -25,10 +31,11 @@ class PinnedAllocator final : public at::HostAllocator {
     nbytes = std::max<size_t>(nbytes, 1);
     void* data = c10::alloc_cpu(nbytes);
     const std::lock_guard lock(pinned_mutex);
-    pinned_sizes[static_cast<const char*>(data)] = nbytes;
+    pinned_blocks[static_cast<const char*>(data)] = {{data, &c10::free_cpu}, nbytes};
     return {data, data, &release, c10::kCPU};
   }
   void copy_data(void* destination, const void* source, size_t nbytes) const override {
+    wait_for_copies({source, nbytes, Access::Read});
     default_copy_data(destination, source, nbytes);
   }
   bool record_event(void*, void*, c10::Stream) override { return false; }
@@ -40,8 +47,7 @@ class PinnedAllocator final : public at::HostAllocator {
  private:
   static void release(void* data) {
     const std::lock_guard lock(pinned_mutex);
-    pinned_sizes.erase(static_cast<const char*>(data));
-    c10::free_cpu(data);
+    pinned_blocks.erase(static_cast<const char*>(data));
   }
 };
 
@@ -54,12 +60,16 @@ c10::Allocator& pinned_allocator() {
 }
 
 bool is_pinned(const void* pointer) {
+  return hold_pinned(pointer) != nullptr;
+}
+
+std::shared_ptr<void> hold_pinned(const void* pointer) {
   const auto* address = static_cast<const char*>(pointer);
   const std::lock_guard lock(pinned_mutex);
-  const auto after = pinned_sizes.upper_bound(address);
-  if (after == pinned_sizes.begin()) return false;
-  const auto& [start, size] = *std::prev(after);
-  return address < start + size;
+  const auto after = pinned_blocks.upper_bound(address);
+  if (after == pinned_blocks.begin()) return nullptr;
+  const auto& [start, block] = *std::prev(after);
+  return address < start + block.size ? block.memory : nullptr;
 }
 
 void register_pinned_allocator() {

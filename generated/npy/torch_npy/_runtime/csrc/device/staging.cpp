@@ -12,10 +12,6 @@
 namespace bridge {
 namespace {
 
-void wait_for(const at::Tensor& tensor) {
-  synchronize_stream(current_stream(tensor.device().index()));
-}
-
 c10::DataPtr borrow(const c10::Storage& storage) {
   return {const_cast<void*>(storage.data()), new c10::Storage(storage),
           [](void* owner) { delete static_cast<c10::Storage*>(owner); }, c10::kCPU};
@@ -55,10 +51,10 @@ at::Tensor Staging::read(const at::Tensor& tensor) {
   if (!tensor.defined() || !tensor.is_privateuseone()) return tensor;
   if (tensor._is_zerotensor()) return at::zeros(tensor.sizes(), tensor.scalar_type());
   at::Tensor host = alias(tensor);
-  if (!host_addressable()) {
+  copy_and_wait(host.storage(), current_stream(tensor.device().index()), [&] {
+    if (host_addressable()) return;
     queue_download(host.mutable_data_ptr(), tensor.const_data_ptr(), span_bytes(tensor));
-  }
-  wait_for(tensor);
+  });
   return host;
 }
 
@@ -85,7 +81,7 @@ void Staging::commit(const at::Tensor& tensor, const at::Tensor& host,
   tensor._set_conj(host.is_conj());
   tensor._set_neg(host.is_neg());
   if (host.const_data_ptr() == tensor.const_data_ptr()) return;
-  upload_elements(tensor, host.const_data_ptr(), round_trip);
+  upload_elements(tensor, host, round_trip);
 }
 
 }  // namespace bridge

@@ -5,11 +5,20 @@
 
 #include <ATen/core/Tensor.h>
 
+#include <atomic>
+
 namespace bridge {
 
 // The place for whatever a backend keeps per storage, such as a tiling or a compression format.
 struct DeviceStorage final : c10::StorageImpl {
   using StorageImpl::StorageImpl;
+
+  // Note [A copied storage does not grow]
+  // `set_` grows a storage that is too small, as on the CPU. But torch.load, pickle and deepcopy
+  // make a bare storage, copy into it, and `set_` a tensor to it. If the original had been freed,
+  // growing would pass off other tensors' old memory as its values.
+  enum class Origin { Tensor, Bare, Copy };
+  std::atomic<Origin> origin = Origin::Bare;
 };
 
 void resize_storage(const c10::Storage& storage, size_t nbytes);

@@ -4,10 +4,9 @@
 
 #include <array>
 #include <atomic>
-#include <deque>
-#include <unordered_map>
 
 #include "fork_safe_mutex.h"
+#include "pending.h"
 
 namespace bridge {
 namespace {
@@ -45,42 +44,9 @@ void check_stream(c10::Stream stream) {
       "Expected a stream of ", backend().name, ", but got ", stream);
 }
 
-struct KeptStorage {
-  KeptStorage(c10::Storage storage, c10::Stream stream)
-      : storage(std::move(storage)), stream(stream), done(stream) {}
-  c10::Storage storage;
-  c10::Stream stream;
-  Event done;
-};
-// Shared, so that it is asked and destroyed unlocked. See Note [No lock around the driver].
-using SharedKeptStorage = std::shared_ptr<const KeptStorage>;
-
 ForkSafeMutex& stream_mutex = *new ForkSafeMutex();
-// By stream, so that one that is held up does not keep the storages of the others.
-auto& kept_storages = *new std::unordered_map<c10::Stream, std::deque<SharedKeptStorage>>();
-
-// Takes a storage off its queue, unless another thread has, and gives the oldest that is left.
-SharedKeptStorage drop_kept(const SharedKeptStorage& finished) {
-  const std::lock_guard lock(stream_mutex);
-  auto& queue = kept_storages[finished->stream];
-  if (!queue.empty() && queue.front() == finished) queue.pop_front();
-  return queue.empty() ? nullptr : queue.front();
-}
 
 }  // namespace
-
-void drop_finished_storages() {
-  std::vector<SharedKeptStorage> oldest;
-  {
-    const std::lock_guard lock(stream_mutex);
-    for (const auto& [stream, queue] : kept_storages) {
-      if (!queue.empty()) oldest.push_back(queue.front());
-    }
-  }
-  for (SharedKeptStorage& kept : oldest) {
-    while (kept && kept->done.happened()) kept = drop_kept(kept);
-  }
-}
 
 c10::Stream default_stream(c10::DeviceIndex device) {
   return make_stream(device, 0);
@@ -126,15 +92,6 @@ void synchronize_stream(c10::Stream stream) {
 void synchronize_device(c10::DeviceIndex device) {
   for (int id = 0; id < kStreamsPerDevice; ++id) {
     if (streams_of(device).slots[id].created) synchronize_stream(make_stream(device, id));
-  }
-  drop_finished_storages();
-}
-
-void keep_until_done(c10::Storage storage, c10::Stream stream) {
-  const auto kept = std::make_shared<const KeptStorage>(std::move(storage), stream);
-  {
-    const std::lock_guard lock(stream_mutex);
-    kept_storages[stream].push_back(kept);
   }
   drop_finished_storages();
 }

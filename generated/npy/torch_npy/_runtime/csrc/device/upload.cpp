@@ -65,36 +65,36 @@ void merge_on_host(const at::Tensor& tensor, const char* host, const Runs& runs)
   const c10::Stream stream = current_stream(-1);
   const size_t span = span_bytes(tensor);
   void* device = tensor.mutable_data_ptr();
-  const auto merged = std::make_unique_for_overwrite<char[]>(span);
+  const c10::Storage buffer = new_host_buffer(span);
+  auto* merged = static_cast<char*>(buffer.mutable_data());
   synchronize_device(stream.device_index());
   // Two merges into one allocation take turns, or the later upload would undo the earlier.
   const Errand merge(static_cast<char*>(device) - locate(device).offset);
   TORCH_CHECK(merge.wait_for_earlier(), "Code that the ", backend().name,
               " driver called cannot write to a strided view while another such write to the same "
               "memory is under way. Write it after the driver's call has returned.");
-  queue_download(merged.get(), device, span);
-  synchronize_stream(stream);
+  copy_and_wait(buffer, stream, [&] { queue_download(merged, device, span); });
   runs.for_each_offset(
-      [&](size_t offset) { std::memcpy(merged.get() + offset, host + offset, runs.length()); });
-  queue_upload(device, merged.get(), span);
-  synchronize_stream(stream);
+      [&](size_t offset) { std::memcpy(merged + offset, host + offset, runs.length()); });
+  copy_and_wait(buffer, stream, [&] { queue_upload(device, merged, span); });
 }
 
 }  // namespace
 
-void upload_elements(const at::Tensor& tensor, const void* host, const RoundTrip& round_trip) {
+void upload_elements(const at::Tensor& tensor, const at::Tensor& host,
+                     const RoundTrip& round_trip) {
   if (tensor.numel() == 0) return;
   const DeviceScope scope(tensor.device().index());
-  const auto* from = static_cast<const char*>(host);
+  const auto* from = static_cast<const char*>(host.const_data_ptr());
   auto* to = static_cast<char*>(tensor.mutable_data_ptr());
   const Runs runs(tensor);
-  if (runs.count() == 1 || !scatter_on_device(tensor, host)) {
+  copy_and_wait(host.storage(), current_stream(-1), [&] {
+    if (runs.count() > 1 && scatter_on_device(tensor, from)) return;
     if (runs.count() > kMostRuns && round_trip) round_trip();
     if (runs.count() > kMostRuns) return merge_on_host(tensor, from, runs);
     runs.for_each_offset(
         [&](size_t offset) { queue_upload(to + offset, from + offset, runs.length()); });
-  }
-  synchronize_stream(current_stream(-1));
+  });
 }
 
 }  // namespace bridge

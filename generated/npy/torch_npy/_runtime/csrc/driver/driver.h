@@ -3,7 +3,8 @@
 /* The driver interface: everything that PyTorch needs from a device, with no PyTorch in it.
  *
  * A driver is a shared library that exports bg_driver(). Only allocate, free and copy are
- * required; leave any other entry NULL. Every entry may be called from any thread.
+ * required; leave any other entry NULL. Every entry may be called from any thread, and in a forked
+ * child, where it must fail rather than wait for a thread that is gone.
  *
  * The table only ever grows at its end, and `size` says how much of it a driver knows, so a
  * driver keeps working with later bridges. */
@@ -61,7 +62,7 @@ typedef enum BgDType {
   BG_COMPLEX32 = 8,
   BG_COMPLEX64 = 9,
   BG_COMPLEX128 = 10,
-  BG_BOOL = 11,
+  BG_BOOL = 11, /* one byte, and any but 0 is true */
   BG_BFLOAT16 = 15,
   BG_FLOAT8_E5M2 = 23,
   BG_FLOAT8_E4M3FN = 24,
@@ -117,7 +118,8 @@ typedef struct BgDriver {
   BgStatus (*allocate)(int32_t device, size_t nbytes, BgMemory* memory);
   /* Called only when no queued work uses the memory. */
   BgStatus (*free)(int32_t device, BgMemory memory);
-  /* May return once the copy is queued: host memory stays valid until the stream reaches it. */
+  /* May return once the copy is queued: host memory stays valid until the stream reaches it. A call
+   * that fails has queued nothing. Work that fails later must fail the waits that cover it. */
   BgStatus (*copy)(int32_t device, const BgCopy* copy, BgStream stream);
 
   /* Why this thread's last call failed. */
