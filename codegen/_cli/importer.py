@@ -10,7 +10,9 @@ import typer
 from .._aten.names import why_refused
 from .._errors import BackendgenError, quoted
 from .._files import write_atomically
+from .._plan.known_names import name_warnings
 from .._tools.importer import read_stubs, schema_text, usable_name
+from .options import warn
 
 
 def import_stubs(
@@ -33,10 +35,12 @@ def import_stubs(
     write_atomically(output, schema_text(name, conversion).encode())
 
     listed = sum(map(len, conversion.groups.values()))
-    typer.echo(f"Wrote {output}: {len(conversion.groups)} entries for {listed} overloads.")
+    own = f", and {len(conversion.signatures)} custom operators" * bool(conversion.signatures)
+    typer.echo(f"Wrote {output}: {len(conversion.groups)} entries for {listed} overloads{own}.")
     for reason, items in conversion.left_out.items():
         typer.echo(f"\nNot carried over, because {reason}:")
         typer.echo("\n".join(f"  {item}" for item in items))
     typer.echo(
         f"\nFor the kernel stubs, run: backendgen generate {shlex.quote(str(output))} -o {name}"
     )
+    warn(list(name_warnings(name)))

@@ -1,5 +1,6 @@
 """`init`."""
 
+import importlib.util
 import os
 import shlex
 from pathlib import Path
@@ -13,7 +14,7 @@ from .._errors import BackendgenError, quoted
 from .._files import write_atomically
 from .._layout import MANIFEST
 from .generate import generate
-from .options import OUTPUT
+from .options import OUTPUT, warn
 
 _STARTER = """\
 # yaml-language-server: $schema={folder}/backendgen.schema.json
@@ -73,6 +74,8 @@ def init(
         raise BackendgenError(f"{schema} already exists. To generate it, run: {again}")
     if (folder / MANIFEST).exists():
         raise BackendgenError(f"{folder} already holds a backend. Choose another folder with -o.")
+    if importlib.util.find_spec(f"torch_{name}"):
+        warn([f"a package torch_{name} is installed already, and only one can be imported."])
     starter = _STARTER.format(
         name=name, folder=quote(folder.as_posix()), driver=_DRIVER.format(name=name) * driver
     )

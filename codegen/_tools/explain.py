@@ -213,8 +213,9 @@ def _way(backend: Backend, way: ways.Way) -> str:
             text = f"the built-in composite {way.function}"
         case ways.Cpu():
             text = f"the CPU fallback ({way.mode or backend.schema.fallback})"
-    accuracy = way.accuracy
-    return f"{text}, within rtol={accuracy.rtol:g} and atol={accuracy.atol:g}" if accuracy else text
+    if accuracy := way.accuracy:
+        text += f", within rtol={accuracy.rtol:g} and atol={accuracy.atol:g}"
+    return text if way.deterministic else f"{text}, not deterministic"
 
 
 def _fake_kernel(operator: ResolvedOperator) -> str:

@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 import pytest
+import yaml
 from backendgen._cache import cached
 
 STUBS = """\
@@ -19,6 +20,37 @@ supported:
   - no_such_operator
 autograd: [native_layer_norm]
 symint: [expand]
+"""
+# In the forms of Ascend's fork.
+FORKED = r"""
+backend: Acme
+tocpu: [angle, abs_]
+unsupported: [lgamma]
+supported:
+  - abs
+  - func: clone
+    op_api: True
+  - func: add.Tensor
+    device_check: NoCheck
+  - func: sin(Tensor self) -> Tensor
+  - overwrite_
+custom:
+  - func: format_of(Tensor self) -> int
+  - func: twirl(Tensor self, int[2] turns=[1, 2], str how="it's \\ {}") -> Tensor
+    variants: function, method
+  - func: twirl.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+  - func: overwrite_(Tensor(a!) self, Tensor src) -> Tensor(a!)
+  - func: sin(Tensor self, float period) -> Tensor
+    variants: method
+  - func: blank(int[] size, *, ScalarType? dtype=None, Device? device=None) -> Tensor
+    dispatch:
+      CompositeExplicitAutograd: blank
+  - func: blank.names(int[] size, Dimname[]? names) -> Tensor
+  - func: "broken(Tensor self\n  injected: {expr: self}"
+  - func: no_signature
+custom_autograd:
+  - func: mix(Tensor a, Tensor? b) -> (Tensor, Tensor)
+quant: [abs]
 """
 
 
@@ -97,6 +129,64 @@ def test_import_gives_a_schema_that_generates(work):
         assert callable(stubs[row["kernel"].removeprefix("user_aten.")])
 
 
+def test_import_carries_over_the_forms_of_a_fork(work):
+    work.write("forked.yaml", FORKED)
+    report = work.run("import", "forked.yaml").out
+    assert "5 entries for 5 overloads, and 7 custom operators" in report
+    for reason, item in (
+        ("served by the bridge", "clone"),
+        (
+            "a generator of C++",
+            "the option dispatch\n  the option op_api\n  the option device_check",
+        ),
+        ("a form in another list", "abs_ under tocpu"),
+        ("would shadow torch.Tensor.sin", "the method of sin"),
+        ("as a type and a name", "blank.names, left as a comment"),
+        ("needs a signature", "no_signature"),
+        ("it has none until you write 'derivatives'", "the gradient of mix"),
+        ("no quantized tensors", "the key quant"),
+    ):
+        assert f"{reason}:\n  {item}\n" in report
+    assert "overwrite_" not in report
+    entries = yaml.safe_load(work.read("acme.yaml"))["ops"]
+    assert (entries["angle"], entries["lgamma"]) == ({"fallback": "allow"}, {"fallback": "error"})
+    assert entries["twirl"] == {
+        "signature": r"""(Tensor self, int[2] turns=[1, 2], str how="it's \\ {}") -> Tensor""",
+        "kernel": "custom.twirl",
+        "method": True,
+    }
+    assert "  # blank.names: {signature: " in work.read("acme.yaml")
+    work.generate()
+    custom = ["blank", "format_of", "mix", "overwrite_", "sin", "twirl", "twirl.out"]
+    assert work.rows().keys() == {
+        *(f"aten::{name}" for name in ("abs", "add.Tensor", "angle", "lgamma", "sin")),
+        *(f"acme::{name}" for name in custom),
+    }
+    assert work.read("out/torch_acme/kernels/custom.py").count("\ndef ") == len(custom)
+
+
+@pytest.mark.parametrize(
+    ("name", "warning"),
+    [
+        ("npu", "Ascend's backend"),
+        ("mlu", "Cambricon's backend"),
+        ("geometric", "a well-known library's"),
+        ("disk", "transformers and accelerate"),
+        ("my_xpu", "contains 'xpu'"),
+    ],
+)
+def test_import_warns_of_a_name_that_others_use(work, name, warning):
+    work.write("xla.yaml", STUBS)
+    result = work.run("import", "xla.yaml", "--name", name)
+    assert result.status == 0
+    assert warning in result.err
+
+
+def test_init_warns_of_a_package_that_is_installed(work, monkeypatch):
+    monkeypatch.syspath_prepend(work.write("site/torch_zenith.py", "").parent)
+    assert "torch_zenith is installed already" in work.run("init", "zenith").err
+
+
 def test_import_renames_a_backend_that_pytorch_has(work):
     work.write("xla.yaml", STUBS)
     assert "using my_xla" in work.run("import", "xla.yaml").out
@@ -109,7 +199,8 @@ def test_import_renames_a_backend_that_pytorch_has(work):
     [
         ("- a\n", "in.yaml:1:1: not an input of gen_backend_stubs"),
         ("backend: A\nsuported: [abs]\n", "Did you mean 'supported'?"),
-        ("backend: A\nsupported: [{abs: 1}]\n", "in.yaml:2:13: expected text"),
+        ("backend: A\nsupported: [{abs: 1}]\n", "in.yaml:2:13: an item with no 'func'"),
+        ("backend: A\ncustom:\n  - func: [a]\n", "in.yaml:3:11: expected text"),
     ],
 )
 def test_import_refuses_other_files(work, content, message):
