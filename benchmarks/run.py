@@ -3,11 +3,9 @@
 import argparse
 import compileall
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -18,10 +16,9 @@ import regenerate
 import torch
 import torch_npy
 import workloads
-from workloads import Work
+from backendgen._tools.bench.meters import Work, seconds, time_in_turn
 
 SECONDS_PER_ROW = 6
-FEWEST_ROUNDS = 7
 
 
 @dataclass(frozen=True)
@@ -31,21 +28,8 @@ class Row:
     measure: Callable[[], float]
 
 
-def seconds(work: Work) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
-
-
 def time_ratio(ours: Work, reference: Work) -> float:
-    """The median ratio of runs made in turn, so that a change of load falls on both."""
-    for _ in range(2):
-        ours(), reference()
-    ratios: list[float] = []
-    deadline = time.monotonic() + SECONDS_PER_ROW
-    while len(ratios) < FEWEST_ROUNDS or time.monotonic() < deadline:
-        ratios.append(seconds(ours) / seconds(reference))
-    return statistics.median(ratios)
+    return time_in_turn(ours, reference, SECONDS_PER_ROW).ratio
 
 
 def against_cpu(prepare: Callable[[str], Work]) -> float:

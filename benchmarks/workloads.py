@@ -3,9 +3,8 @@
 from collections.abc import Callable
 
 import torch
+from backendgen._tools.bench.meters import Work
 from torch import Tensor, nn
-
-Work = Callable[[], object]
 
 # Enough calls in one repetition that the loop around them does not count.
 SMALL_CALLS = 1000

@@ -71,7 +71,7 @@ def _row(contract: PlannedContract, output: OutputFunction | None) -> _Row:
         mutates=(stated.mutates, ()),
         compares=(stated.compares, False),
         writes_expanded=(stated.writes_expanded, False),
-        warns_if_expanded=(stated.warns_if_expanded, False),
+        warns_if_expanded=(stated.warns_if_expanded, None),
         keeps_out_shape=(stated.keeps_out_shape, False),
         unsafe_in_autocast=(stated.unsafe_in_autocast, None),
     )

@@ -49,7 +49,7 @@ class Contract(Facts, Roles):
 
     compares: bool = key(Boolean(), "A number is rounded to the operands' dtype first.", False)
     writes_expanded: bool = key(Boolean(), "Its output may be an expanded tensor.", False)
-    warns_if_expanded: bool = key(Boolean(), "The same, but PyTorch has deprecated it.", False)
+    warns_if_expanded: str | None = key(Name(), "The same, with a warning that has this name.")
     keeps_out_shape: bool = key(Boolean(), "An out= of the right count keeps its shape.", False)
     unsafe_in_autocast: str | None = key(Text(), "Autocast bans it. This is what to do instead.")
 

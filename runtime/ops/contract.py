@@ -25,7 +25,7 @@ class Contract:
     may_overlap: tuple[str, ...] = ()
     compares: bool = False
     writes_expanded: bool = False
-    warns_if_expanded: bool = False
+    warns_if_expanded: str | None = None
     keeps_out_shape: bool = False
 
     composite: Callable[..., Any] | None = None

@@ -1,7 +1,10 @@
 """What the bridge needs from Python in order to call NumPy kernels."""
 
 import contextvars
+import functools
+import signal
 import threading
+import traceback
 from types import ModuleType
 from typing import Any, TypeAlias
 
@@ -20,6 +23,10 @@ def _dtypes_from(library: ModuleType) -> dict[torch.dtype, np.dtype[Any]]:
 
 
 COMMON_DTYPES = _dtypes_from(np)
+
+# Of a built-in pointwise kernel's operands, at one time. A few float32 arrays of this length fit a
+# core's cache, and the cost of a call is still small beside the work.
+BLOCK_ELEMENTS = 1 << 17
 
 _this_thread = threading.local()
 
@@ -52,7 +59,7 @@ def make_generator(high: int, low: int) -> "np.random.Generator":
 def translate_error(error: BaseException, operator: str) -> BaseException:
     """The exception that the caller of a failed kernel gets."""
     place = f"in the {config.name} kernel of {operator}"
-    if not isinstance(error, Exception):
+    if not isinstance(error, Exception) or _is_from_signal_handler(error):
         return error
     if isinstance(error, RuntimeError | IndexError | MemoryError | Warning):
         error.add_note(f"({place})")
@@ -65,3 +72,15 @@ def translate_error(error: BaseException, operator: str) -> BaseException:
         translated = RuntimeError(f"{type(error).__name__} {place}: {error}")
     translated.__cause__ = error
     return translated
+
+
+def _is_from_signal_handler(error: BaseException) -> bool:
+    """Python runs a handler inside whatever code it interrupts, whose error this is not."""
+    handlers = {_code_of(signal.getsignal(number)) for number in signal.valid_signals()}
+    return any(frame.f_code in handlers for frame, _ in traceback.walk_tb(error.__traceback__))
+
+
+def _code_of(handler: Any) -> object:
+    if isinstance(handler, functools.partial):
+        return _code_of(handler.func)
+    return getattr(handler, "__code__", None) or getattr(type(handler).__call__, "__code__", None)

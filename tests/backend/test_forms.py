@@ -190,6 +190,23 @@ def test_other_layouts_are_not_supported():
         torch.nested.nested_tensor([x, x[:1]], device="npy").sin()
 
 
+@pytest.mark.filterwarnings("ignore:Sparse")
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda csr: csr.to("npy"),
+        lambda csr: torch.zeros(2, 2, layout=torch.sparse_csc, device="npy"),
+        lambda csr: torch.sparse_csr_tensor([0, 1, 2], [0, 1], [1.0, 1.0], device="npy"),
+        lambda csr: torch.sparse_csr_tensor(
+            csr.crow_indices().npy(), csr.col_indices().npy(), csr.values().npy(), (2, 2)
+        ),
+    ],
+)
+def test_a_compressed_sparse_tensor_is_refused_when_it_is_made(make):
+    with pytest.raises(NotImplementedError, match="not supported on npy"):
+        make(torch.eye(2).to_sparse_csr())
+
+
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
 @pytest.mark.parametrize("name", ["eq", "ne", "lt", "le", "gt", "ge"])
 @pytest.mark.parametrize("number", [0.1, torch.tensor(0.1)])

@@ -15,6 +15,7 @@
 #include "numpy_kernel.h"
 #include "observer.h"
 #include "operator.h"
+#include "refusals.h"
 #include "shutdown.h"
 
 namespace bridge {
@@ -43,6 +44,7 @@ void register_device() {
   register_metadata();
   register_profiler();
   register_fallback();
+  register_refusals();
 }
 
 std::string device_name(c10::DeviceIndex device) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "../device/staging.h"
-#include "call.h"
+#include "aliases.h"
 
 namespace bridge {
 
@@ -43,7 +43,10 @@ class Operands {
   bool is_viewed(size_t index) const;
   bool loses_a_host_scalar() const;
   bool suits(const at::Tensor& tensor, at::ScalarType dtype) const;
+  bool suits_writing(const at::Tensor& tensor, at::ScalarType dtype) const;
 
+  at::Tensor mutated(const at::Tensor& tensor, at::ScalarType dtype);
+  at::Tensor widened_in_place(const at::Tensor& tensor, at::ScalarType dtype);
   at::Tensor read_on_host(size_t index, const at::Tensor& tensor, at::ScalarType dtype);
   at::Tensor read_on_device(size_t index, at::Tensor tensor, at::ScalarType dtype);
   at::Tensor converted(const at::Tensor& tensor, at::ScalarType dtype);
@@ -55,9 +58,11 @@ class Operands {
   const Call& call_;
   const Needs& needs_;
   const bool widens_promoted_;
+  const Aliases aliases_;
   Staging staging_;
-  Pairs mirrored_;  // a tensor, and the staged memory that the kernel writes for it
-  Pairs replaced_;  // a tensor, and its stand-in
+  Pairs widened_storages_;  // a tensor, and a stand-in for all of its storage
+  Pairs mirrored_;          // a tensor, and the staged memory that the kernel writes for it
+  Pairs replaced_;          // a tensor, and its stand-in
 };
 
 }  // namespace bridge

@@ -52,6 +52,7 @@ std::unique_ptr<Way> make_way(py::handle linked) {
   std::unique_ptr<Way> way =
       kMakers[choice<size_t>(linked, "runs", {"c", "numpy", "torch", "cpu"})](linked);
   way->spec = linked.attr("way");
+  way->deterministic = way->spec.attr("deterministic").cast<bool>();
   if (way->kind.empty()) way->kind = way->spec.attr("kind").cast<std::string>();
   return way;
 }

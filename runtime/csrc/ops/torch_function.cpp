@@ -33,6 +33,7 @@ struct TorchFunction final : Way {
   explicit TorchFunction(py::handle linked) : function(linked.attr("function")) {}
 
   bool serve(Call& call, Tally&) const override {
+    check_determinism(call);
     const py::gil_scoped_acquire gil;
     const py::object returned = function(*torch_arguments(call, /*unwrap_numbers=*/true));
     if (!call.outputs.empty()) {

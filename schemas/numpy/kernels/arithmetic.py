@@ -27,11 +27,7 @@ def _add_scaled(x: Array, y: Array, alpha: Scalar, out: Array) -> None:
 
 
 def neg(x: Array, *, out: Array) -> None:
-    # Given a strided `out`, np.negative of NumPy 2.4 misreads an input whose stride is 16 bytes.
-    if x.flags.c_contiguous and out.flags.c_contiguous:
-        np.negative(x, out)
-    else:
-        out[...] = np.negative(x)
+    np.negative(x, out)
 
 
 def addcmul(x: Array, left: Array, right: Array, value: Scalar, *, out: Array) -> None:

@@ -6,10 +6,15 @@
 #include <ATen/ops/from_blob.h>
 #include <numpy/arrayobject.h>
 
+#include <variant>
+
+#include "../device/allocator.h"
+
 namespace bridge {
 namespace {
 
 static_assert(sizeof(npy_intp) == sizeof(int64_t));
+static_assert(kMostArrayDimensions == NPY_MAXDIMS);
 
 std::array<PyArray_Descr*, c10::NumScalarTypes> descriptors{};
 
@@ -63,13 +68,13 @@ at::ScalarType torch_dtype(PyArray_Descr* descriptor) {
   return static_cast<at::ScalarType>(found - descriptors.begin());
 }
 
-void hold_storage(py::handle array, c10::Storage storage) {
-  const auto release = [](PyObject* capsule) {
-    c10::intrusive_ptr<c10::StorageImpl>::reclaim(
-        static_cast<c10::StorageImpl*>(PyCapsule_GetPointer(capsule, nullptr)));
-  };
-  PyArray_SetBaseObject(as_array(array),
-                        PyCapsule_New(storage.unsafeReleaseStorageImpl(), nullptr, release));
+// A device storage gets another block when it is resized, so the array holds the block itself.
+void give_owner(py::handle array, const c10::Storage& storage) {
+  using Owner = std::variant<c10::Storage, c10::DataPtr>;
+  const bool has_block = storage.device_type() == kDeviceType && storage.data();
+  py::capsule owner(has_block ? new Owner(hold_block(storage.data())) : new Owner(storage),
+                    [](void* held) { delete static_cast<Owner*>(held); });
+  PyArray_SetBaseObject(as_array(array), owner.release().ptr());
 }
 
 }  // namespace
@@ -119,12 +124,25 @@ at::Tensor ResultArray::as_tensor() {
   return at::from_blob(const_cast<char*>(data()), sizes(), strides(), at::TensorOptions(dtype_));
 }
 
+bool share_elements(const at::Tensor& a, const at::Tensor& b) {
+  const py::gil_scoped_acquire gil;
+  Arrays arrays;
+  return py::module_::import("numpy")
+      .attr("shares_memory")(arrays.over(a, false), arrays.over(b, false))
+      .cast<bool>();
+}
+
 Arrays::~Arrays() {
-  // An array that outlives the call, in a traceback or a kernel's cache, must keep its memory.
-  // Few do, so only they are given an owner.
-  for (auto& [array, storage] : lent_) {
-    if (Py_REFCNT(array.ptr()) > 1) hold_storage(array, std::move(storage));
+  // An array can outlive the call, in a traceback or a kernel's cache.
+  hold_memory();
+}
+
+void Arrays::hold_memory() {
+  // Few arrays are still referred to, so only they are given an owner.
+  for (const auto& [array, storage] : lent_) {
+    if (Py_REFCNT(array.ptr()) > 1) give_owner(array, storage);
   }
+  lent_.clear();
 }
 
 py::object Arrays::over(const at::Tensor& tensor, bool writable) {

@@ -12,6 +12,11 @@ void initialize_arrays(const py::dict& dtypes, py::object rare_dtypes);
 
 py::object numpy_dtype(at::ScalarType dtype);
 
+constexpr int64_t kMostArrayDimensions = 64;
+
+// The exact answer, where `spans_overlap` is a bound. It takes the GIL, and reads no element.
+bool share_elements(const at::Tensor& a, const at::Tensor& b);
+
 // What a kernel returned, as an array.
 class ResultArray {
  public:
@@ -40,6 +45,9 @@ class Arrays {
   py::object over(const at::Tensor& tensor, bool writable);
 
   void copy(const ResultArray& result, const at::Tensor& to);
+
+  // Makes the arrays so far hold their memory, which their storages may then give up.
+  void hold_memory();
 
  private:
   c10::SmallVector<std::pair<py::object, c10::Storage>, 6> lent_;

@@ -2,9 +2,12 @@
 
 #include "call.h"
 
+#include <ATen/Context.h>
+
 #include "../device/backend.h"
 #include "../device/descriptors.h"
 #include "../device/library.h"
+#include "../device/pending.h"
 #include "outputs.h"
 #include "promotion.h"
 
@@ -21,6 +24,15 @@ void check_same_dtype(const Call& call, const std::vector<size_t>& indices) {
                   call.signature.parameters[first].name, " and ",
                   call.signature.parameters[index].name, " to have the same dtype, but got ",
                   *shared, " and ", tensor.scalar_type());
+    });
+  }
+}
+
+// A CPU operand can be pinned memory that a copy from the device has yet to fill.
+void wait_for_host_operands(const Call& call) {
+  for (const c10::IValue& argument : call.inputs()) {
+    for_each_tensor(argument, [](const at::Tensor& tensor) {
+      if (tensor.is_cpu()) wait_for_copies({tensor, Access::Read});
     });
   }
 }
@@ -43,6 +55,13 @@ c10::SmallVector<c10::IValue, 2> take_results(Call& call) {
 }
 
 }  // namespace
+
+bool Call::kernel_writes_any() const {
+  for (size_t index = 0; index < signature.input_count; ++index) {
+    if (kernel_writes(index)) return true;
+  }
+  return false;
+}
 
 const at::Tensor* Call::first_tensor() const {
   const at::Tensor* first = nullptr;
@@ -75,11 +94,16 @@ bool Call::overlaps_input(const at::Tensor& output, bool inplace_safe) const {
   return overlaps;
 }
 
+void Way::check_determinism(const Call& call) const {
+  if (!deterministic) at::globalContext().alertNotDeterministic(call.signature.label());
+}
+
 const Way& serve(const Form& form, const c10::OperatorHandle& overload, torch::jit::Stack* stack) {
   Call call{overload, form.op, form.kind, form.signature,
             torch::jit::last(*stack, form.signature.parameters.size())};
   const DeviceScope scope(common_device(call.signature, call.arguments));
   const c10::impl::ExcludeDispatchKeyGuard plain_dispatch(kKeysAboveKernels);
+  if (backend().asynchronous) wait_for_host_operands(call);
   if (form.op.ways.front()->needs_plan()) {
     check_same_dtype(call, form.signature.same_dtype);
     check_same_dtype(call, form.op.same_dtype);

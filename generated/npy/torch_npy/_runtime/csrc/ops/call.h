@@ -49,13 +49,15 @@ struct Call {
   Outputs outputs{};
   // All the results, from a way that needs no plan.
   std::optional<torch::jit::Stack> returned{};
-  bool is_counted = true;  // not if the way had nothing to compute
+  bool is_counted = true;              // not if the way had nothing to compute
+  const char* declined_for = nullptr;  // what a way could not take, if not the dtype
 
   Arguments inputs() const { return arguments.slice(0, signature.input_count); }
   // In the in-place form the kernel only reads `self`, and the runtime writes the result to it.
   bool kernel_writes(size_t index) const {
     return signature.parameters[index].mutated && !(kind == FormKind::InPlace && index == 0);
   }
+  bool kernel_writes_any() const;
   const at::Tensor* first_tensor() const;
   // The dtype by which an entry's `dtypes` judges the call.
   std::optional<at::ScalarType> deciding_dtype() const;

@@ -19,6 +19,7 @@ Contract read_contract(py::handle spec) {
           .may_overlap = names("may_overlap"),
           .compares = flag("compares"),
           .writes_expanded = flag("writes_expanded"),
+          .warns_if_expanded = spec.attr("warns_if_expanded").cast<std::optional<std::string>>(),
           .keeps_out_shape = flag("keeps_out_shape"),
           .meta_inputs = flag("meta_inputs"),
           .structured = flag("structured"),

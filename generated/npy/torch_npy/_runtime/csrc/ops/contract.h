@@ -18,6 +18,7 @@ struct Contract {
   Names on_host, scalars_on_host, mutates, same_dtype, wraps, may_overlap;
   bool compares = false;
   bool writes_expanded = false;
+  std::optional<std::string> warns_if_expanded;
   bool keeps_out_shape = false;
   bool meta_inputs = false;
   bool structured = true;

@@ -92,12 +92,10 @@ class DeviceCall {
   }
 
   bool has_nothing_to_write() const {
-    for (size_t index = 0; index < call_.signature.input_count; ++index) {
-      if (call_.kernel_writes(index)) return false;
-    }
-    return !call_.outputs.empty() && std::ranges::all_of(call_.outputs, [](const Output& output) {
-      return output.absent || output.tensor.numel() == 0;
-    });
+    return !call_.kernel_writes_any() && !call_.outputs.empty() &&
+           std::ranges::all_of(call_.outputs, [](const Output& output) {
+             return output.absent || output.tensor.numel() == 0;
+           });
   }
 
   BgStatus invoke() const {
@@ -108,6 +106,7 @@ class DeviceCall {
   }
 
   bool launch() {
+    kernel_.check_determinism(call_);
     for (Output& output : call_.outputs) make_ready(call_, output, {}, {});
     call_.is_counted = !has_nothing_to_write();
     if (!call_.is_counted) return true;

@@ -6,9 +6,6 @@
 #include "fallback.h"
 
 #include <ATen/CPUGeneratorImpl.h>
-#include <ATen/ops/_nested_tensor_size_native.h>
-#include <ATen/ops/_nested_tensor_storage_offsets_native.h>
-#include <ATen/ops/_nested_tensor_strides_native.h>
 #include <c10/util/ScopeExit.h>
 
 #include "../device/backend.h"
@@ -20,16 +17,12 @@
 #include "../device/staging.h"
 #include "../device/storage.h"
 #include "python_values.h"
+#include "refusals.h"
 
 namespace bridge {
 namespace {
 
 ForkSafeMutex& form_mutex = *new ForkSafeMutex();
-
-[[noreturn]] void refuse_layout(const std::string& name) {
-  TORCH_CHECK_NOT_IMPLEMENTED(false, "Sparse, quantized and nested tensors are not supported on ",
-                              backend().name, " (in ", name, "). Keep such tensors on the CPU.");
-}
 
 // For an operator that the CPU has under another name.
 void call_stand_in(const Signature& signature, torch::jit::Stack& stack) {
@@ -140,6 +133,9 @@ struct CpuFallback final : Way {
     const Mode mode = own_mode.value_or(fallback_mode);
     const std::string& device = backend().name;
     const auto missing = [&] {
+      if (call.declined_for) {
+        return c10::str(tally.name, " has no kernel on ", device, " for ", call.declined_for);
+      }
       const auto declined = call.op.ways.size() > 1 ? call.deciding_dtype() : std::nullopt;
       return c10::str(tally.name, " has no kernel on ", device,
                       declined ? c10::str(" for '", *declined, "'") : "");
@@ -184,10 +180,6 @@ void fall_back(const c10::OperatorHandle& overload, torch::jit::Stack* stack) {
   serve(form_of(overload), overload, stack);
 }
 
-void refuse(const c10::OperatorHandle& overload, torch::jit::Stack*) {
-  refuse_layout(c10::toString(overload.operator_name()));
-}
-
 }  // namespace
 
 std::unique_ptr<Way> make_cpu_fallback(py::handle linked) {
@@ -199,19 +191,8 @@ std::unique_ptr<Way> make_cpu_fallback(py::handle linked) {
 }
 
 void register_fallback() {
-  using Key = c10::DispatchKey;
-  implementations("_", Key::PrivateUse1)
+  implementations("_", c10::DispatchKey::PrivateUse1)
       .fallback(torch::CppFunction::makeFromBoxedFunction<&fall_back>());
-  for (const Key key : {Key::SparsePrivateUse1, Key::SparseCsrPrivateUse1,
-                        Key::QuantizedPrivateUse1, Key::NestedTensorPrivateUse1}) {
-    implementations("_", key).fallback(torch::CppFunction::makeFromBoxedFunction<&refuse>());
-  }
-  // Autograd asks a new result for these where an exception would abort the process.
-  torch::Library& nested = implementations("aten", Key::NestedTensorPrivateUse1);
-  nested.impl("_nested_tensor_size", TORCH_FN(at::native::_nested_tensor_size));
-  nested.impl("_nested_tensor_strides", TORCH_FN(at::native::_nested_tensor_strides));
-  nested.impl("_nested_tensor_storage_offsets",
-              TORCH_FN(at::native::_nested_tensor_storage_offsets));
 }
 
 }  // namespace bridge

@@ -9,6 +9,8 @@
 #include "../device/storage.h"
 #include "../device/timeline.h"
 #include "arrays.h"
+#include "blocks.h"
+#include "host_memory.h"
 #include "operands.h"
 #include "outputs.h"
 #include "python_values.h"
@@ -20,6 +22,7 @@ struct NumpySupport {
   py::object context;
   py::object make_generator;
   py::object translate_error;
+  int64_t block_elements;
 };
 
 const NumpySupport* numpy_support = nullptr;
@@ -35,6 +38,7 @@ struct NumpyKernel final : Way {
   // The keyword-only parameters that the function declares, in this order. Null if it has none.
   py::object keywords;
   bool takes_out, takes_generator, takes_result_dtype;
+  bool in_blocks;
 };
 
 class KernelCall {
@@ -169,6 +173,9 @@ class KernelCall {
       for (const int64_t stride : result.strides())
         output.result_strides.push_back(std::abs(stride));
     }
+    // Growing an out= moves its storage, in which the result may lie.
+    if (output.given && !output.ready && output.tensor.sizes() != result.sizes())
+      arrays_.hold_memory();
     make_ready(call_, output, result.sizes(), result.dtype());
     store(std::move(result), output);
   }
@@ -222,16 +229,36 @@ NumpyKernel::NumpyKernel(py::handle linked)
   takes_out = declared.contains("out");
   takes_generator = declared.contains("generator");
   takes_result_dtype = declared.contains("result_dtype");
+  // Each block of a staged operand with strides could download all of it.
+  in_blocks = linked.attr("way").attr("in_blocks").cast<bool>() && host_addressable();
   if (!host_addressable()) kind = "staged";
+}
+
+bool has_too_many_dimensions(const Call& call) {
+  int64_t most = 0;
+  for (const c10::IValue& argument : call.inputs()) {
+    for_each_tensor(argument,
+                    [&](const at::Tensor& tensor) { most = std::max(most, tensor.dim()); });
+  }
+  for (const Output& output : call.outputs) {
+    if (output.ready || output.sizes) most = std::max(most, std::ssize(output.shape()));
+  }
+  return most > kMostArrayDimensions;
 }
 
 bool NumpyKernel::serve(Call& call, Tally& tally) const {
   const std::optional<at::ScalarType> dtype = call.deciding_dtype();
   if (dtype && !dtypes[static_cast<size_t>(*dtype)]) return false;
+  if (has_too_many_dimensions(call)) {
+    call.declined_for = "more than 64 dimensions, which is NumPy's limit";
+    return false;
+  }
+  check_determinism(call);
   if (!host_addressable()) admit_staging(tally, "Give its entry a device_kernel for this call.");
   const TimelineScope timed(TimelineScope::Kind::Kernel, call.signature.name, -1);
   const py::gil_scoped_acquire gil;
-  KernelCall(call, *this).run();
+  const auto run = [&](Call& part) { KernelCall(part, *this).run(); };
+  in_blocks ? run_in_blocks(call, numpy_support->block_elements, run) : run(call);
   return true;
 }
 
@@ -240,7 +267,9 @@ bool NumpyKernel::serve(Call& call, Tally& tally) const {
 void initialize_numpy_kernels(const py::object& support) {
   initialize_arrays(support.attr("COMMON_DTYPES"), support.attr("rare_dtypes"));
   numpy_support = new NumpySupport{support.attr("kernel_context")(), support.attr("make_generator"),
-                                   support.attr("translate_error")};
+                                   support.attr("translate_error"),
+                                   support.attr("BLOCK_ELEMENTS").cast<int64_t>()};
+  let_numpy_reclaim(numpy_support->context);
 }
 
 std::unique_ptr<Way> make_numpy_kernel(py::handle linked) {

@@ -4,12 +4,14 @@
 
 #include <ATen/EmptyTensor.h>
 #include <ATen/ExpandUtils.h>
+#include <ATen/MemoryOverlap.h>
 
 #include "../device/copies.h"
 #include "../device/descriptors.h"
 #include "../device/storage.h"
 #include "../device/streams.h"
 #include "../device/transfer.h"
+#include "host_memory.h"
 #include "promotion.h"
 
 namespace bridge {
@@ -40,10 +42,55 @@ const at::Tensor& once_idle(const at::Tensor& tensor) {
   return tensor;
 }
 
+// `tensor` without the repeats that `expanded`, which has its shape, makes of each element.
+at::Tensor without_repeats(at::Tensor tensor, const at::Tensor& expanded) {
+  for (int64_t dim = 0; dim < expanded.dim(); ++dim) {
+    if (expanded.stride(dim) == 0 && expanded.size(dim) > 1) tensor = tensor.narrow(dim, 0, 1);
+  }
+  return tensor;
+}
+
+at::Tensor host_copy(const at::Tensor& host, at::ScalarType dtype) {
+  const at::Tensor distinct = without_repeats(host, host);
+  const at::Tensor copy = make_on_host([&] { return distinct.to(dtype, false, /*copy=*/true); });
+  return distinct.is_same(host) ? copy : copy.expand(host.sizes());
+}
+
+// Of those that have several elements, the one whose elements lie closest together.
+int64_t innermost_dimension(const at::Tensor& tensor) {
+  int64_t innermost = -1;
+  for (int64_t dim = 0; dim < tensor.dim(); ++dim) {
+    if (tensor.size(dim) <= 1 || tensor.stride(dim) == 0) continue;
+    if (innermost < 0 || tensor.stride(dim) < tensor.stride(innermost)) innermost = dim;
+  }
+  return innermost;
+}
+
+// NumPy 2.4 gives wrong values from np.negative, np.isfinite and their kin when its inner loop
+// steps over elements of `out`. That loop runs along the dimension that is innermost in all
+// operands, or else along the last.
+bool is_written_consecutively(const at::Tensor& out, const Call& call) {
+  if (out.is_contiguous() || at::has_internal_overlap(out) == at::MemOverlap::Yes) return true;
+  const int64_t inner = innermost_dimension(out);
+  if (out.stride(inner) != 1) return false;
+  if (c10::multiply_integers(out.sizes().slice(inner + 1)) == 1) return true;
+  bool agree = true;
+  for (const c10::IValue& argument : call.inputs()) {
+    for_each_tensor(argument, [&](const at::Tensor& input) {
+      if (input.sizes() != out.sizes() || input.stride(inner) == 0) return;
+      agree &= innermost_dimension(input) == inner;
+    });
+  }
+  return agree;
+}
+
 }  // namespace
 
 Operands::Operands(const Call& call, const Needs& needs)
-    : call_(call), needs_(needs), widens_promoted_(!on_host() && loses_a_host_scalar()) {}
+    : call_(call),
+      needs_(needs),
+      widens_promoted_(!on_host() && loses_a_host_scalar()),
+      aliases_(call) {}
 
 bool Operands::is_promoted(size_t index) const {
   return call_.promoted && call_.op.is_operand(index) && !call_.kernel_writes(index);
@@ -92,13 +139,58 @@ bool Operands::suits(const at::Tensor& tensor, at::ScalarType dtype) const {
          (!needs_.contiguous || tensor.is_contiguous());
 }
 
+bool Operands::suits_writing(const at::Tensor& tensor, at::ScalarType dtype) const {
+  // Most such operators touch a few elements, and a stand-in would copy all the others twice.
+  const bool updates_part =
+      call_.signature.is_aten && call_.kind == FormKind::InPlace && !call_.op.pointwise;
+  return suits(tensor, dtype) &&
+         (!on_host() || updates_part || is_written_consecutively(tensor, call_));
+}
+
 at::Tensor Operands::input(size_t index, const at::Tensor& tensor) {
   const at::ScalarType dtype = dtype_of(index, tensor);
-  if (call_.kernel_writes(index)) {
-    return suits(tensor, dtype) ? writable(tensor, /*keep_contents=*/true)
-                                : stand_in(tensor, converted(tensor, dtype));
+  if (call_.kernel_writes(index)) return mutated(tensor, dtype);
+  if (!on_host()) return read_on_device(index, tensor, dtype);
+  // It has to show what the kernel writes through another argument.
+  const Sharing sharing = aliases_.of(tensor);
+  const bool follows_writes = (sharing.has_twin || sharing.overlaps) && !is_viewed(index) &&
+                              dtype == working_dtype(tensor.scalar_type());
+  return follows_writes ? mutated(tensor, dtype) : read_on_host(index, tensor, dtype);
+}
+
+// Arguments that share elements get stand-ins that share them too, or a write would be lost.
+at::Tensor Operands::mutated(const at::Tensor& tensor, at::ScalarType dtype) {
+  const Sharing sharing = aliases_.of(tensor);
+  const bool keeps_strides = sharing.overlaps || sharing.overwritten;
+  if (keeps_strides ? suits(tensor, dtype) : suits_writing(tensor, dtype)) {
+    return writable(tensor, /*keep_contents=*/true);
   }
-  return on_host() ? read_on_host(index, tensor, dtype) : read_on_device(index, tensor, dtype);
+  TORCH_CHECK(!sharing.reinterpreted && (on_host() || !sharing.overwritten), call_.signature.name,
+              " writes to two tensors that share only some of their memory, and its kernel needs a "
+              "copy of one. ",
+              "Pass a clone() of one of them.");
+  if (on_host() && sharing.overlaps) return stand_in(tensor, widened_in_place(tensor, dtype));
+  if (sharing.has_twin) {
+    for (const auto& [other, temporary] : replaced_) {
+      if (same_elements(other, tensor)) return temporary;
+    }
+  }
+  return stand_in(tensor, converted(tensor, dtype));
+}
+
+// With the tensor's own strides and offset. Pages that no tensor spans are never touched.
+at::Tensor Operands::widened_in_place(const at::Tensor& tensor, at::ScalarType dtype) {
+  auto found = std::ranges::find_if(widened_storages_, [&](const auto& pair) {
+    return pair.first.is_alias_of(tensor) && read_alike(pair.first, tensor);
+  });
+  if (found == widened_storages_.end()) {
+    const auto count = static_cast<int64_t>(tensor.storage().nbytes() / tensor.itemsize());
+    found = widened_storages_.emplace(found, tensor, at::detail::empty_cpu({count}, dtype));
+  }
+  const at::Tensor host = staging_.read(tensor);
+  at::Tensor view = found->second.as_strided(host.sizes(), host.strides(), host.storage_offset());
+  without_repeats(view, host).copy_(without_repeats(host, host));
+  return view;
 }
 
 at::Scalar Operands::scalar(size_t index) const {
@@ -112,7 +204,11 @@ at::Tensor Operands::read_on_host(size_t index, const at::Tensor& tensor, at::Sc
       (tensor.dim() > 0 || rounds_scalars(call_))) {
     return converted(converted(tensor, *call_.promoted), dtype);
   }
-  if (suits(tensor, dtype)) return host_addressable() ? once_idle(tensor) : staging_.read(tensor);
+  // The caller's CPU tensor is copied: an array could not hold its memory through a resize.
+  if (suits(tensor, dtype) &&
+      (!tensor.is_cpu() || tensor.unsafeGetTensorImpl()->is_wrapped_number())) {
+    return host_addressable() ? once_idle(tensor) : staging_.read(tensor);
+  }
   if (tensor.unsafeGetTensorImpl()->is_wrapped_number() && dtype == at::kFloat &&
       (own == at::kDouble || own == at::kLong)) {
     return float32_scalar(tensor);
@@ -135,7 +231,7 @@ at::Tensor Operands::read_on_device(size_t index, at::Tensor tensor, at::ScalarT
 }
 
 at::Tensor Operands::converted(const at::Tensor& tensor, at::ScalarType dtype) {
-  if (on_host()) return staging_.read(tensor).to(dtype).resolve_conj().resolve_neg();
+  if (on_host()) return host_copy(staging_.read(tensor), dtype);
   at::Tensor copy = new_tensor(tensor.sizes(), dtype);
   if (!tensor._is_zerotensor()) {
     copy_tensor(copy, tensor);
@@ -165,9 +261,16 @@ at::Tensor Operands::output(const Output& output) {
   const at::ScalarType dtype = working_dtype(*output.dtype);
   const bool is_safe = !output.given || (output.shape() == tensor.sizes() &&
                                          !call_.overlaps_input(tensor, needs_.inplace_safe));
-  if (is_safe && suits(tensor, dtype)) return writable(tensor, /*keep_contents=*/false);
-  return stand_in(tensor, on_host() ? at::Tensor(at::detail::empty_cpu(output.shape(), dtype))
-                                    : new_tensor(output.shape(), dtype));
+  if (is_safe && suits_writing(tensor, dtype)) return writable(tensor, /*keep_contents=*/false);
+  if (!on_host()) return stand_in(tensor, new_tensor(output.shape(), dtype));
+  const bool keeps_order = output.shape() == tensor.sizes() && !tensor.is_contiguous() &&
+                           tensor.is_non_overlapping_and_dense() &&
+                           is_written_consecutively(tensor, call_);
+  return stand_in(tensor, make_on_host([&] {
+                    return keeps_order ? at::detail::empty_strided_cpu(tensor.sizes(),
+                                                                       tensor.strides(), dtype)
+                                       : at::detail::empty_cpu(output.shape(), dtype);
+                  }));
 }
 
 void Operands::write_back() {
@@ -184,12 +287,8 @@ void Operands::store(at::Tensor result, const at::Tensor& tensor) {
   if (tensor.numel() == 0) return;
   const at::Tensor target = on_host() ? staging_.overwrite(tensor) : tensor;
   // ATen refuses to copy to an expanded tensor, which some operators may fill.
-  at::Tensor to = target;
-  for (int64_t dim = 0; dim < target.dim(); ++dim) {
-    if (target.stride(dim) != 0 || target.size(dim) <= 1) continue;
-    result = result.expand(to.sizes()).narrow(dim, 0, 1);
-    to = to.narrow(dim, 0, 1);
-  }
+  at::Tensor to = without_repeats(target, target);
+  if (!to.is_same(target)) result = without_repeats(result.expand(target.sizes()), target);
   if (!on_host()) return copy_tensor(to, result);
   to.copy_(result);
   staging_.commit(tensor, target);

@@ -59,6 +59,34 @@ void run_meta_function(Call& call) {
   }
 }
 
+void check_expanded(const Call& call, const at::Tensor& output) {
+  const Contract& contract = call.signature.contract;
+  if (contract.writes_expanded) return;
+  if (!contract.warns_if_expanded) return at::assert_no_internal_overlap(output);
+  if (at::has_internal_overlap(output) != at::MemOverlap::Yes) return;
+  TORCH_WARN("Use of ", *contract.warns_if_expanded,
+             " on expanded tensors is deprecated. Write to a clone() of it.");
+}
+
+void for_each_separate_input(const Call& call, const auto& visit) {
+  for (size_t index = 0; index < call.signature.input_count; ++index) {
+    const Parameter& parameter = call.signature.parameters[index];
+    if (holds_tensors(parameter) && !parameter.may_overlap) {
+      for_each_tensor(call.arguments[index], visit);
+    }
+  }
+}
+
+// The CPU finds many overlaps only in its kernels, where they write an output from a like input.
+void check_structured_overlap(const Call& call, const at::Tensor& output) {
+  check_expanded(call, output);
+  for_each_separate_input(call, [&](const at::Tensor& input) {
+    if (call.op.pointwise || input.sizes() == output.sizes()) {
+      at::assert_no_partial_overlap(output, input);
+    }
+  });
+}
+
 void run_or_recall_meta_function(Call& call) {
   const Structured& structured = *call.signature.structured;
   // An iterator that is not pointwise, as in a loss, can give another shape.
@@ -83,6 +111,7 @@ void plan_structured(Call& call) {
   for (Output& output : call.outputs) {
     output.ready = output.tensor.defined();
     if (output.ready) output.dtype = output.tensor.scalar_type();
+    if (output.given) check_structured_overlap(call, output.tensor);
   }
   if (!call.promoted || call.outputs.size() != 1) return;
 
@@ -125,13 +154,18 @@ void plan_pointwise(Call& call, const Outputs& own_rules) {
   c10::SmallVector<const at::Tensor*, 4> tensors;
   at::DimVector sizes;
   bool contiguous = true;
+  // Where a list goes to a list, its items need not have one shape.
+  const bool joins_lists =
+      std::ranges::count(call.signature.results, ValueType::Tensor, &Result::type);
   for (const c10::IValue& input : call.inputs()) {
-    if (!input.isTensor() || !input.toTensor().defined()) continue;
-    const at::Tensor& tensor = *tensors.emplace_back(&input.toTensor());
-    if (tensor.sizes() != at::IntArrayRef(sizes)) {
-      sizes = at::infer_size_dimvector(sizes, tensor.sizes());
-    }
-    contiguous &= tensor.is_contiguous();
+    if (input.isList() && !joins_lists) continue;
+    for_each_tensor(input, [&](const at::Tensor& tensor) {
+      tensors.push_back(&tensor);
+      if (tensor.sizes() != at::IntArrayRef(sizes)) {
+        sizes = at::infer_size_dimvector(sizes, tensor.sizes());
+      }
+      contiguous &= tensor.is_contiguous();
+    });
   }
   at::Tensor layout;
   if (!contiguous && call.kind != FormKind::InPlace) {
@@ -189,20 +223,15 @@ void check_given_dtype(const Call& call, const Output& output) {
 }
 
 void check_overlap(const Call& call, const at::Tensor& output, at::IntArrayRef sizes) {
-  if (!call.signature.contract.writes_expanded) at::assert_no_internal_overlap(output);
-  for (size_t index = 0; index < call.signature.input_count; ++index) {
-    const Parameter& parameter = call.signature.parameters[index];
-    if (!holds_tensors(parameter) || parameter.may_overlap) continue;
-    for_each_tensor(call.arguments[index], [&](const at::Tensor& input) {
-      at::assert_no_partial_overlap(output, input);
-      if (output.sizes() == sizes) return;
-      // An input is never resized. Composites write `a.op_(b)` as `op(a, b, out=a)`.
-      TORCH_CHECK(!output.is_same(input) || !(call.op.pointwise || call.kind == FormKind::InPlace),
-                  "output with shape ", output.sizes(), " doesn't match the broadcast shape ",
-                  sizes);
-      at::assert_no_overlap(output, input);
-    });
-  }
+  check_expanded(call, output);
+  for_each_separate_input(call, [&](const at::Tensor& input) {
+    at::assert_no_partial_overlap(output, input);
+    if (output.sizes() == sizes) return;
+    // An input is never resized. Composites write `a.op_(b)` as `op(a, b, out=a)`.
+    TORCH_CHECK(!output.is_same(input) || !(call.op.pointwise || call.kind == FormKind::InPlace),
+                "output with shape ", output.sizes(), " doesn't match the broadcast shape ", sizes);
+    at::assert_no_overlap(output, input);
+  });
 }
 
 void check_outline(const Call& call, at::IntArrayRef outline, at::IntArrayRef sizes) {

@@ -31,6 +31,10 @@ class Way {
   virtual bool needs_plan() const { return true; }
   virtual bool asks_for_generator() const { return false; }
 
+  // For a way to call once it has accepted the call, and before it writes anything.
+  void check_determinism(const Call& call) const;
+
+  bool deterministic = true;
   std::string kind;  // under which it is counted
   py::object spec;   // the way in the table of operators
 };
