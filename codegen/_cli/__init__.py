@@ -9,7 +9,7 @@ import typer
 
 from .._errors import BackendgenError
 from .._installation import VERSION
-from . import bench, check, conform, explain, generate, importer, init, scan, templates, wheel
+from . import bench, check, conform, explain, fuzz, generate, importer, init, scan, templates, wheel
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 app.command()(init.init)
@@ -19,6 +19,7 @@ app.command()(explain.explain)
 app.add_typer(templates.app, name="templates")
 app.command("import")(importer.import_stubs)
 app.command()(conform.conform)
+app.command()(fuzz.fuzz)
 app.command()(bench.bench)
 app.command()(scan.scan)
 app.command()(wheel.wheel)

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from .._errors import BackendgenError
-from .conform import _words
+from .options import words
 
 _MEMORY_SCALES = (1, 10)
 
@@ -42,7 +42,7 @@ def bench(
     console = Console(highlight=False)
     if not console.is_terminal:
         console.width = max(console.width, 120)
-    rows = select_rows(package, _words(op))
+    rows = select_rows(package, words(op))
     failed = False
     for scale in _MEMORY_SCALES if memory else (1,):
         # With no thread to redraw it, the bar takes no time from the rows.

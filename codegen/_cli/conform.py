@@ -9,12 +9,13 @@ import typer
 
 from .._tools.conform.model import Check, ConformError
 from .._tools.conform.selection import DTYPES, TABLE_DTYPES, Selection, suggestion
+from .options import Package, Timeout, words
 
 _CHECKS = [check.value for check in Check]
 
 
 def conform(
-    package: Annotated[str, typer.Argument(help="The backend's package, such as torch_acme.")],
+    package: Package,
     op: Annotated[
         list[str] | None,
         typer.Option(metavar="GLOB", help="Only these entries of the database, such as 'fft.*'."),
@@ -63,9 +64,7 @@ def conform(
     jobs: Annotated[
         int | None, typer.Option(min=1, help="Worker processes.", show_default="one per core")
     ] = None,
-    timeout: Annotated[
-        float, typer.Option(min=0.1, metavar="SECONDS", help="How long one call may take.")
-    ] = 120,
+    timeout: Timeout = 120,
     verbose: Annotated[
         bool,
         typer.Option("--verbose", "-v", help="Show every case that is not on the device, in full."),
@@ -83,14 +82,8 @@ def conform(
     from .._tools.conform.sweep import Sweep
     from .._tools.conform.terminal import print_summary
 
-    if not all(part.isidentifier() for part in package.split(".")):
-        raise typer.BadParameter(
-            f"{package!r} is not an import name such as torch_acme. For a backend that is not "
-            "installed, put its folder on PYTHONPATH.",
-            param_hint="PACKAGE",
-        )
     selection = Selection(
-        operators=_words(op),
+        operators=words(op),
         dtypes=_choices(dtype, "--dtype", DTYPES, everything=TABLE_DTYPES),
         checks=tuple(map(Check, _choices(check, "--check", _CHECKS, everything=_CHECKS))),
     )
@@ -121,15 +114,11 @@ def conform(
     raise typer.Exit(0 if report.passed else 1)
 
 
-def _words(values: Sequence[str] | None) -> tuple[str, ...]:
-    return tuple(word.strip() for value in values or () for word in value.split(","))
-
-
 def _choices(
     values: Sequence[str] | None, option: str, choices: Sequence[str], everything: Sequence[str]
 ) -> tuple[str, ...]:
     chosen: list[str] = []
-    for word in _words(values):
+    for word in words(values):
         if word != "all" and word not in choices:
             hint = suggestion(word, choices) or f" Choose from {', '.join(choices)}."
             raise typer.BadParameter(f"{word!r} is unknown.{hint}", param_hint=option)

@@ -1,5 +1,6 @@
 """What several commands share."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -15,6 +16,29 @@ Overlays = Annotated[
     ),
 ]
 OUTPUT = typer.Option("--output", "-o", metavar="DIR", help="The folder of the project.")
+Timeout = Annotated[
+    float, typer.Option(min=0.1, metavar="SECONDS", help="How long one call may take.")
+]
+
+
+def _import_name(package: str) -> str:
+    if not all(part.isidentifier() for part in package.split(".")):
+        raise typer.BadParameter(
+            f"{package!r} is not an import name such as torch_acme. For a backend that is not "
+            "installed, put its folder on PYTHONPATH.",
+            param_hint="PACKAGE",
+        )
+    return package
+
+
+Package = Annotated[
+    str, typer.Argument(callback=_import_name, help="The backend's package, such as torch_acme.")
+]
+
+
+def words(values: Sequence[str] | None) -> tuple[str, ...]:
+    """The items of an option that can be repeated and takes lists with commas."""
+    return tuple(word.strip() for value in values or () for word in value.split(","))
 
 
 def warn(notices: list[str]) -> None:

@@ -11,7 +11,7 @@ from typing import Any
 
 from ..._errors import BackendgenError
 from ..conform.model import Status
-from ..conform.pool import _SERVER_ENVIRONMENT
+from ..conform.process import _SERVER_ENVIRONMENT
 from ..conform.selection import names_operator, suggestion
 from .model import Job, Measurement
 

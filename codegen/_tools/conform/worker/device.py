@@ -7,14 +7,14 @@ import importlib
 import os
 import traceback
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 
 from ...._runtime.ops.ways import Tolerance
-from ..model import Backend, ConformError
+from ..model import Backend, ConformError, Status
 
 # In place of a package, this aims the checks at the CPU, to find faults in the checks themselves.
 _SELF_TEST = "_cpu"
@@ -25,8 +25,9 @@ class Device:
     backend: Backend
 
     @classmethod
-    def load(cls, package: str, expected_name: str) -> Device:
-        os.environ.setdefault(f"TORCH_{expected_name.upper()}_JUNK_MEMORY", "1")
+    def load(cls, package: str, expected_name: str, junk_memory: bool = True) -> Device:
+        if junk_memory:
+            os.environ.setdefault(f"TORCH_{expected_name.upper()}_JUNK_MEMORY", "1")
         os.environ.setdefault(f"TORCH_{expected_name.upper()}_FALLBACK", "allow")
         os.environ.setdefault(f"TORCH_{expected_name.upper()}_STAGING", "allow")
         torch.set_num_threads(1)
@@ -47,6 +48,18 @@ class Device:
 
     def stagings(self) -> Counter[str]:
         return self._counts("staging_counts")
+
+    def status(
+        self, fallbacks: Collection[str], staged: Collection[str], decomposed: Collection[str] = ()
+    ) -> Status:
+        """How right calls were served, given the operators that each count has gained."""
+        if not self.backend.counts_fallbacks:
+            return Status.RIGHT
+        if fallbacks:
+            return Status.FALLBACK
+        if staged:
+            return Status.STAGED
+        return Status.DECOMPOSED if decomposed else Status.NATIVE
 
     @contextlib.contextmanager
     def noting_staged(self, operators: set[str]) -> Iterator[None]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import functools
-from collections.abc import Iterator
 from dataclasses import replace
 
 import torch
@@ -23,7 +22,7 @@ from . import database
 from .device import Device
 from .distribution import DRAWS, distribution_difference
 from .outcome import Outcome, run
-from .trial import LeftOut, Trial, first_line, tensors_in
+from .trial import LeftOut, Trial, default_dtype, first_line, tensors_in
 
 _AGREEMENT = "the agreement of the gradient with the forward pass"
 
@@ -115,7 +114,7 @@ class Judge:
         self, trial: Trial, actual: Outcome, expected: Outcome, written: list[int], is_whole: bool
     ) -> None:
         def in_double(change: Change) -> Values:
-            with _default_dtype(torch.float64):
+            with default_dtype(torch.float64):
                 return _values(run(trial, "cpu", change), written)
 
         placement = expected.placement
@@ -211,16 +210,6 @@ def _run_on_cpu(trial: Trial) -> Outcome:
         raise
     except Exception as error:
         raise LeftOut(f"the CPU raises {first_line(error, 100)}") from error
-
-
-@contextlib.contextmanager
-def _default_dtype(dtype: torch.dtype) -> Iterator[None]:
-    previous = torch.get_default_dtype()
-    torch.set_default_dtype(dtype)
-    try:
-        yield
-    finally:
-        torch.set_default_dtype(previous)
 
 
 def _judge_memory(trial: Trial, actual: Outcome, expected: Outcome) -> list[int]:

@@ -1,64 +1,41 @@
-"""A worker's life: import the backend, then answer requests until the command goes away."""
+"""What a worker of `conform` answers: a survey of the database, or the results of cases."""
 
 from __future__ import annotations
 
 import contextlib
-import faulthandler
-import os
 import re
-import resource
-import signal
 import time
-import traceback
-import warnings
 from collections import Counter
-from collections.abc import Callable
-from multiprocessing.connection import Connection
-from typing import Any
+from collections.abc import Callable, Iterator
 
 from ...._runtime.ops.ways import Tolerance
-from ..model import Case, ConformError, Failure, Result, Status, Survey
+from ..model import Case, Failure, Result, Status, Survey
 from ..selection import Selection
 from . import database
 from .core import core_operators
 from .device import Device
 from .judge import Judge, Mismatch
 from .outcome import run
-from .trial import LeftOut, Trial, first_line
+from .trial import LeftOut, Trial, first_line, innermost_frames
 from .trials import trials_of
 
 _EXAMPLES_KEPT = 5
 _NUMBERS = re.compile(r"[-+\d., ]+(e[-+]\d+)?j?")
 
 
-def serve(connection: Connection, activity: Any, log: str, package: str, device_name: str) -> None:
-    descriptor = os.open(log, os.O_WRONLY | os.O_APPEND)
-    os.dup2(descriptor, 1)
-    os.dup2(descriptor, 2)
-    faulthandler.enable(descriptor, all_threads=False)
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    warnings.simplefilter("ignore")
+def answer(
+    request: Selection | list[tuple[Case, Tolerance | None]],
+    device: Device,
+    announce: Callable[[str], None],
+) -> Iterator[Survey | Result]:
+    def announce_trial(trial: Trial) -> None:
+        announce(f"{trial.sample} {trial.describe()}")
 
-    def announce(trial: Trial) -> None:
-        activity.value = f"{trial.sample} {trial.describe()}".encode()[: len(activity) - 1]
-
-    try:
-        device = Device.load(package, device_name)
-    except ConformError as error:
-        connection.send(error)
-        return
-    connection.send(device.name)
-    with contextlib.suppress(EOFError, ConnectionError):
-        while True:
-            request = connection.recv()
-            if isinstance(request, Selection):
-                connection.send(_survey(device, request))
-                continue
-            for case, tolerance in request:
-                activity.value = b""
-                os.ftruncate(descriptor, 0)
-                connection.send(run_case(device, case, tolerance, announce))
+    if isinstance(request, Selection):
+        yield _survey(device, request)
+    else:
+        for case, tolerance in request:
+            yield run_case(device, case, tolerance, announce_trial)
 
 
 def _survey(device: Device, selection: Selection) -> Survey:
@@ -89,7 +66,9 @@ def run_case(
         except Mismatch as mismatch:
             failures.append((Status.WRONG, Failure(trial.sample, trial.describe(), str(mismatch))))
         except Exception as error:
-            failure = Failure(trial.sample, trial.describe(), first_line(error), _traceback(error))
+            failure = Failure(
+                trial.sample, trial.describe(), first_line(error), innermost_frames(error)
+            )
             failures.append((Status.ERROR, failure))
         judged.append(trial)
 
@@ -101,14 +80,8 @@ def run_case(
     elif not judged:
         status = Status.SKIPPED
         left_out = left_out or Counter(["the database has no sample for this check"])
-    elif not device.backend.counts_fallbacks:
-        status = Status.RIGHT
-    elif fallbacks:
-        status = Status.FALLBACK
-    elif staged:
-        status = Status.STAGED
     else:
-        status = Status.DECOMPOSED if decompositions else Status.NATIVE
+        status = device.status(fallbacks, staged, decompositions)
     return Result(
         case,
         status,
@@ -148,10 +121,3 @@ def _examples(failures: list[Failure]) -> tuple[Failure, ...]:
     for failure in failures:
         kinds.setdefault(_NUMBERS.sub("", failure.message), failure)
     return tuple(kinds.values())[:_EXAMPLES_KEPT]
-
-
-def _traceback(error: BaseException) -> str:
-    """The innermost frames of the first cause, which is where a kernel went wrong."""
-    while error.__cause__ is not None:
-        error = error.__cause__
-    return "".join(traceback.format_exception(error, limit=-4, chain=False))[-3000:].rstrip()

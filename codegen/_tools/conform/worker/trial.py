@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import traceback
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -82,12 +84,29 @@ def tensors_in(tree: Any) -> list[Tensor]:
     return [leaf for leaf in leaves(tree) if isinstance(leaf, Tensor)]
 
 
+@contextlib.contextmanager
+def default_dtype(dtype: torch.dtype) -> Iterator[None]:
+    previous = torch.get_default_dtype()
+    torch.set_default_dtype(dtype)
+    try:
+        yield
+    finally:
+        torch.set_default_dtype(previous)
+
+
 def dtype_name(dtype: torch.dtype) -> str:
     return str(dtype).removeprefix("torch.")
 
 
 def first_line(error: BaseException, width: int = 300) -> str:
     return f"{type(error).__name__}: {str(error).strip()}".partition("\n")[0][:width]
+
+
+def innermost_frames(error: BaseException) -> str:
+    """The innermost frames of the first cause, which is where a kernel went wrong."""
+    while error.__cause__ is not None:
+        error = error.__cause__
+    return "".join(traceback.format_exception(error, limit=-4, chain=False))[-3000:].rstrip()
 
 
 def _describe(value: Any) -> str:

@@ -1,0 +1,185 @@
+"""Run a program on the CPU and on the device, and compare after each line.
+
+Note [Carrying the CPU's values]
+Once a line is judged right, the device's memory gets the CPU's bytes. So each line starts from
+equal operands: rounding does not pile up, flip a comparison or decide a tie, and whatever the line
+does not write must be equal in every bit.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+from collections.abc import Callable, Iterator
+from fnmatch import fnmatchcase
+
+import torch
+from torch import Tensor
+
+from ...._runtime.checking.comparison import difference_in_kind
+from ...._runtime.checking.reference import in_double, is_inexact, sizes
+from ...._runtime.ops.ways import Tolerance
+from ...conform.worker.device import Device
+from ...conform.worker.trial import LeftOut, first_line
+from ..model import Fault, Kind, Program, Verdict, assigned
+from .machine import Machine
+from .memory import bytes_of, extent, footprint, layout, share_storage
+from .step import Step, Unsettled
+
+
+class _Found(Exception):
+    def __init__(
+        self, kind: Kind, message: str, shown_by: str = "", atol: float | None = None
+    ) -> None:
+        self.details = kind, message, shown_by, atol
+
+
+class Lockstep:
+    def __init__(
+        self, device: Device, skip: tuple[str, ...], announce: Callable[[str], None]
+    ) -> None:
+        self._device, self._skip, self._announce = device, skip, announce
+        self._theirs, self._ours = Machine("cpu"), Machine(device.name)
+        self._verdict = Verdict()
+
+    def judge(self, program: Program) -> Verdict:
+        carried: list[tuple[str, ...]] = []
+        for length in range(1, len(program) + 1):
+            try:
+                self._announce("")
+                step = Step(program[:length], self._theirs)
+                if any(fnmatchcase(step.operator, pattern) for pattern in self._skip):
+                    raise LeftOut("--skip names the operator")
+                self._announce(f"{length - 1} {step.operator}")
+                if step.refusal:
+                    self._require_refusal(step.line, step.refusal)
+                    self._verdict.refused += 1
+                    break
+                carried.append(self._follow(step))
+            except LeftOut as reason:
+                self._verdict.left_out[f"{reason}, which ends the program"] += 1
+                break
+            except _Found as found:
+                self._verdict.fault = Fault(
+                    step.program, step.operator, *found.details, tuple(carried)
+                )
+                break
+        return self._verdict
+
+    def _require_refusal(self, line: str, refusal: Exception) -> None:
+        theirs = f"The CPU raises {first_line(refusal)}"
+        try:
+            self._ours.run(line)
+            torch.accelerator.synchronize()
+        except Exception as error:
+            if type(error) is not type(refusal):
+                message = f"It raises {first_line(error)}\n{theirs}"
+                raise _Found(Kind.REFUSES_OTHERWISE, message) from None
+        else:
+            raise _Found(Kind.ACCEPTS, theirs)
+
+    def _follow(self, step: Step) -> tuple[str, ...]:
+        """Make the step on the device. Return the tensors that had to be given the CPU's bits."""
+        device, stated = self._device, [Tolerance()]
+        fallbacks, stagings = device.fallbacks(), device.stagings()
+        with _as_a_fault(), device.noting_accuracy(stated):
+            self._ours.run(step.line)
+        status = device.status(device.fallbacks() - fallbacks, device.stagings() - stagings)
+        for name in self._theirs.variables:
+            self._require_same_kind(name, is_new=name in assigned(step.line))
+        if self._judge_values(step, functools.reduce(Tolerance.widened, stated)):
+            self._verdict.served[status] += 1
+        return self._carry(step)
+
+    def _require_same_kind(self, name: str, is_new: bool) -> None:
+        ours, theirs = self._ours.variables[name], self._theirs.variables[name]
+        if difference := difference_in_kind(ours, theirs):
+            raise _Found(Kind.DIFFERS, f"{name} {difference}", name)
+        if not (is_new and isinstance(theirs, Tensor)):
+            return
+        if ours.is_cpu != name.startswith("h") and self._device.name != "cpu":
+            place = "'cpu'" if name.startswith("h") else "device"
+            raise _Found(
+                Kind.DIFFERS, f"{name} is on {ours.device}", f"{name}.device.type == {place}"
+            )
+        if ours.requires_grad != theirs.requires_grad:
+            message = f"{name}.requires_grad is {ours.requires_grad}"
+            raise _Found(Kind.DIFFERS, message, f"{name}.requires_grad")
+        for other, tensor in self._theirs.tensors.items() if theirs.numel() else ():
+            is_view = share_storage(ours, self._ours.variables[other])
+            if is_view != share_storage(theirs, tensor):
+                message = f"{name} {'shares' if is_view else 'does not share'} memory with {other}"
+                shown_by = f"{name}.untyped_storage() is {other}.untyped_storage()"
+                raise _Found(Kind.DIFFERS, message, shown_by)
+
+    def _judge_values(self, step: Step, stated: Tolerance) -> bool:
+        """Whether they could be judged."""
+        with _as_a_fault():
+            ours = [_on_host(self._ours.variables[name]) for name in step.outputs]
+        try:
+            fault = step.fault(ours, stated)
+        except Unsettled as reason:
+            self._verdict.left_out[str(reason)] += 1
+            return False
+        if fault:
+            theirs = [self._theirs.variables[name] for name in step.outputs]
+            raise _Found(Kind.DIFFERS, fault, ", ".join(step.outputs), _bound(ours, theirs))
+        return True
+
+    def _carry(self, step: Step) -> tuple[str, ...]:
+        """See Note [Carrying the CPU's values]."""
+        sharing: dict[int, dict[str, Tensor]] = {}
+        for name, theirs in self._theirs.tensors.items():
+            ours = self._ours.variables[name]
+            if layout(ours) != layout(theirs):
+                # What later views see would differ by right. `conform` judges strides.
+                raise LeftOut(f"{step.operator} lays its result out otherwise")
+            if theirs.numel():
+                sharing.setdefault(id(theirs.untyped_storage()), {})[name] = theirs
+        carried = []
+        for tensors in sharing.values():
+            name, count = next(iter(tensors)), extent(tensors.values())
+            right = bytes_of(tensors[name], count)
+            with _as_a_fault():
+                memory = bytes_of(self._ours.variables[name], count)
+                if torch.equal(found := memory.cpu(), right):
+                    continue
+                changed = found != right
+            self._require_no_stray_write(step, tensors, changed)
+            with _as_a_fault():
+                memory.copy_(right)
+            carried.append(name)
+        return tuple(carried)
+
+    def _require_no_stray_write(
+        self, step: Step, tensors: dict[str, Tensor], changed: Tensor
+    ) -> None:
+        for name in tensors.keys() & step.outputs:
+            changed = changed & ~footprint(tensors[name])[: len(changed)]
+        for name, tensor in tensors.items():
+            if (changed & footprint(tensor)[: len(changed)]).any():
+                ours = _on_host(self._ours.variables[name])
+                raise _Found(Kind.STRAYS, f"{name} has changed", name, _bound([ours], [tensor]))
+
+
+@contextlib.contextmanager
+def _as_a_fault() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        raise _Found(Kind.RAISES, first_line(error)) from None
+
+
+def _on_host(value: object) -> object:
+    return value.detach().cpu() if isinstance(value, Tensor) else value
+
+
+def _bound(ours: list[object], theirs: list[object]) -> float | None:
+    """Half of the largest difference, if `assert_close` would let it pass."""
+    try:
+        torch.testing.assert_close(ours, theirs, equal_nan=True)
+    except AssertionError:
+        return None
+    pairs = ((torch.as_tensor(a), torch.as_tensor(b)) for a, b in zip(ours, theirs, strict=True))
+    errors = (sizes(in_double(a) - in_double(b)) for a, b in pairs if is_inexact(a.dtype))
+    return max(float(each.detach().max()) for each in errors if each.numel()) / 2

@@ -1,0 +1,144 @@
+"""The calls for which the CPU's result is not the only right one, or is not right."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch.overrides import TorchFunctionMode
+
+from ...._runtime.checking.freedoms import LAST_WRITE_WINS, needs_finite_operands
+from ...._runtime.checking.reference import in_double, is_inexact
+from ...conform.worker.trial import LeftOut, leaves
+from .machine import Call
+from .memory import layout, overlap, overlaps_itself, share_storage
+
+
+class Guard(TorchFunctionMode):
+    """Notes the calls that a line makes on the CPU, and raises `LeftOut` at one to avoid."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.calls: list[Call] = []
+        self.leaves_open: str | None = None
+        """Why other values than the CPU's would be no fault."""
+
+    @property
+    def call(self) -> Call:
+        """The call that the line is about. Any others prepare its arguments."""
+        return next((each for each in self.calls if each.is_backward), self.calls[-1])
+
+    def __torch_function__(
+        self, function: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        call = Call(function, args, kwargs or {})
+        self.calls.append(call)
+        if reason := _first_of(_AVOIDED, call):
+            raise LeftOut(reason)
+        self.leaves_open = self.leaves_open or _first_of(_VALUES_ARE_OPEN, call)
+        result = function(*args, **call.kwargs)
+        # The CPU refuses the overlaps that are easy to see, and then a device must too.
+        with torch.no_grad():
+            if _has_a_race(call):
+                raise LeftOut("an output overlaps itself or an input")
+        return result
+
+
+def _first_of(rules: dict[str, Callable[[Call], bool]], call: Call) -> str | None:
+    # A rule cannot make sense of bad arguments, which the CPU then refuses.
+    with torch.no_grad(), contextlib.suppress(RuntimeError, IndexError, TypeError, ValueError):
+        return next((reason for reason, applies in rules.items() if applies(call)), None)
+    return None
+
+
+def _has_a_race(call: Call) -> bool:
+    for output in call.written:
+        inputs = call.read if "out" in call.kwargs else call.read[1:]
+        if call.operator == "setitem" and share_storage(part := output[call.args[1]], output):
+            output = part
+        if overlaps_itself(output) and (inputs or call.operator not in ("fill", "zero", "setitem")):
+            return True
+        for each in inputs:
+            if overlap(output, each) and not (
+                call.is_elementwise and layout(each) == layout(output)
+            ):
+                return True
+    return False
+
+
+def _casts_out_of_range(call: Call) -> bool:
+    named = [each for each in leaves((call.args, call.kwargs)) if isinstance(each, torch.dtype)]
+    for dtype in [] if call.operator == "view" else named + [t.dtype for t in call.written]:
+        if is_inexact(dtype) or dtype is torch.bool:
+            continue
+        limits = torch.iinfo(dtype)
+        for values in (in_double(each).real for each in call.read if is_inexact(each.dtype)):
+            if not ((values > limits.min - 1) & (values < limits.max + 1.0)).all():
+                return True
+    return False
+
+
+def _writes_a_place_twice(call: Call) -> bool:
+    if call.operator not in {*LAST_WRITE_WINS, "setitem"} or call.kwargs.get("accumulate"):
+        return False
+    target = call.args[0]
+    places = torch.arange(target.numel()).view(target.shape)
+    match call.operator, call.args[1:]:
+        case "setitem" | "index_put", (subscript, *_):
+            named = places[subscript]
+        case "put", (index, *_):
+            named = places.take(index)
+        case "index_copy", (dim, index, *_):
+            named = places.index_select(dim, index)
+        case _, (dim, index, *_):
+            named = places.gather(dim, index)
+    return len(named.unique()) < named.numel()
+
+
+def _has_least_integer(call: Call) -> bool:
+    signed = [each for each in call.read if each.dtype.is_signed and not is_inexact(each.dtype)]
+    return any((each == torch.iinfo(each.dtype).min).any() for each in signed)
+
+
+def _traps(call: Call) -> bool:
+    """The least integer over -1 overflows, which on x86 ends the process."""
+    names = ("div", "floor_divide", "floordiv", "rfloordiv", "remainder", "rmod", "fmod")
+    if call.operator in ("gcd", "lcm"):
+        return _has_least_integer(call)
+    if call.operator not in names:
+        return False
+    values = [torch.as_tensor(each) for each in call.args]
+    has_least = any((each == least).any() for each in values for least in (-(2**31), -(2**63)))
+    return has_least and any((each == -1).any() for each in values)
+
+
+def _depends_on_the_method(call: Call) -> bool:
+    """Whether a term that is NaN or infinite counts, though its factor is zero."""
+    is_product = call.operator in _PRODUCTS and (
+        call.kwargs.get("alpha") == 0 or any(each.is_complex() for each in call.read)
+    )
+    if not (is_product or call.operator == "interpolate" or needs_finite_operands(call.operator)):
+        return False
+    return not all(each.isfinite().all() for each in call.read)
+
+
+def _orders_nan(call: Call) -> bool:
+    is_ordering = call.operator in ("mode", "unique", "searchsorted", "bucketize")
+    return is_ordering and any(each.isnan().any() for each in call.read)
+
+
+_PRODUCTS = ("mm", "bmm", "mv", "dot", "vdot", "matmul", "addmm", "baddbmm", "linear", "conv1d")
+_AVOIDED: dict[str, Callable[[Call], bool]] = {
+    "the least integer is divided": _traps,
+    "NaN has no place in the order": _orders_nan,
+}
+_VALUES_ARE_OPEN: dict[str, Callable[[Call], bool]] = {
+    "an integer cannot hold the value": _casts_out_of_range,
+    "an index names one place twice": _writes_a_place_twice,
+    "the method decides what becomes of NaN and infinity": _depends_on_the_method,
+    "the CPU's nanmedian is wrong along an expanded dimension": lambda call: (
+        call.operator == "nanmedian" and 0 in call.args[0].stride()
+    ),
+}
