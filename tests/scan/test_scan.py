@@ -2,13 +2,20 @@ import json
 import os
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
+import torch
+import yaml
 from backendgen._aten.catalog import installed_aten
 from backendgen._cli.generate import generate
-from backendgen._tools.scan.model import Need, Recording, Usage, Way
+from backendgen._plan.backend import plan_backend
+from backendgen._tools.scan.model import Need, Outcome, Recording, Usage, Way
+from backendgen._tools.scan.recorder import Recorder
 from backendgen._tools.scan.remaining import find_gaps
+from backendgen._tools.scan.report import Report, to_text
+from backendgen._tools.scan.routes import Routes
 
 PROGRAM = Path(__file__).with_name("program.py")
 BARE = "schema_version: 1\nbackend: {name: acme}\nfallback: allow\n"
@@ -164,3 +171,68 @@ def test_a_program_that_fails_leaves_no_file(python, tmp_path):
 )
 def test_bad_arguments(python, arguments, status, message):
     assert message in python(*COMMAND, *arguments, status=status).stderr
+
+
+MIXED = PROGRAM.with_name("mixed_dtypes.py")
+WITH_DRIVER = f"""{BARE}extends: [numpy, own.yaml]
+driver: {{sources: [driver.c]}}
+"""
+OWN_KERNELS = """schema_version: 1
+ops:
+  lt.Scalar: {device_kernel: {function: acme_less, dtypes: [float32]}}
+  mm:
+    device_kernel:
+      - {function: acme_mm, dtypes: [float32], contiguous: false, accuracy: {atol: 1e-5}}
+      - {function: acme_mm_double, dtypes: [float64]}
+"""
+
+
+@pytest.mark.parametrize("base", ["numpy, ", pytest.param("", marks=pytest.mark.slow)])
+def test_every_scanned_call_reaches_a_device_kernel(python, scan, tmp_path, base):
+    (tmp_path / "own.yaml").write_text(OWN_KERNELS)
+    (tmp_path / "acme.yaml").write_text(WITH_DRIVER.replace("numpy, ", base))
+    report, printed = scan(MIXED, "--device-kernels", "--fragment", "needed.yaml", "--", "cpu")
+    fragment = (tmp_path / "needed.yaml").read_text()
+    assert "Unfinished" not in fragment
+    assert "copy_tensor" in printed and "copy_tensor" in fragment
+    assert {"float16", "float32", "int64"} <= set(report["copy_tensor"]["dtypes"])
+    entries = yaml.safe_load(fragment)["ops"]
+    assert entries["mm"]["device_kernel"] == [
+        yaml.safe_load(OWN_KERNELS.replace("1e-5", "1.0e-5"))["ops"]["mm"]["device_kernel"][0],
+        {"function": "acme_mm_double", "dtypes": ["float64"]},
+        {"function": "acme_mm_float16", "dtypes": ["float16"]},
+    ]
+
+    # A stub that claims to have done its work leaves nothing to NumPy or the CPU.
+    schema = WITH_DRIVER.replace("numpy, own.yaml", f"{base}own.yaml, needed.yaml")
+    (tmp_path / "acme.yaml").write_text(schema)
+    generate(tmp_path / "acme.yaml", tmp_path / "acme")
+    driver = tmp_path / "acme/torch_acme/driver/driver.c"
+    driver.write_text(driver.read_text().replace("return BG_DECLINED", "return BG_OK"))
+    counts = "print(*torch.acme.staging_counts(), *torch.acme.fallback_counts())"
+    ran = python("-c", f"{MIXED.read_text()}\n{counts}", "acme")
+    assert ran.stdout.split() == ["aten::copy_"]
+
+
+def test_copy_tensor_is_work_only_where_a_copy_is_more_than_bytes():
+    x = torch.eye(3)
+    plain = [x.clone, x.t().clone, lambda: x.clone().copy_(x), lambda: x + x, x.t]
+    more = [x.half, x.t().contiguous, lambda: x.clone().copy_(x[0]), x[:, :2].clone, x.t().sin]
+    more += [lambda: x + x[0], lambda: x * 2, lambda: x + torch.eye(3, dtype=torch.int64)]
+
+    def copies(function):
+        with Recorder(Routes("")) as recorder:
+            function()
+        return recorder.recordings["cpu"].copies.total()
+
+    assert list(map(copies, plain + more)) == [0] * len(plain) + [1] * len(more)
+
+
+def test_a_driver_that_has_copy_tensor_is_not_asked_for_it(tmp_path):
+    (tmp_path / "acme.yaml").write_text(f"{BARE}driver: {{sources: [driver.c]}}")
+    outcome = Outcome(Recording(copies=Counter({frozenset({"float32"}): 3})), "cpu", finished=True)
+    schemas = (tmp_path / "acme.yaml", PROGRAM.parents[2] / "schemas/ocl.yaml")
+    asked = [
+        "copy_tensor" in to_text(Report(plan_backend(each), outcome, True)) for each in schemas
+    ]
+    assert asked == [True, False]

@@ -8,9 +8,11 @@ import torch
 from torch import Tensor
 
 from ..._runtime import compat
-from ..._runtime.compat import OpOverload, elementwise_dtypes, tree_leaves, tree_map_only
+from ..._runtime.compat import OpOverload, elementwise_dtypes, lookup_op, tree_leaves, tree_map_only
 from ..._schema.contracts import stated_contracts
 from .routes import Route
+
+_FUNCTIONAL_DTYPES: dict[tuple[Any, ...], torch.dtype | None] = {}
 
 
 class Call:
@@ -21,13 +23,13 @@ class Call:
         self.tensors = {
             each.name: found[0]
             for each in self.declared
-            if not each.is_out and (found := _tensors_in(self.given.get(each.name)))
+            if not each.is_out and (found := tensors_in(self.given.get(each.name)))
         }
         """The first tensor of each input that has any."""
 
     @property
     def device(self) -> torch.device:
-        devices = [tensor.device for tensor in _tensors_in(list(self.given.values()))]
+        devices = [tensor.device for tensor in tensors_in(list(self.given.values()))]
         devices += [value for value in self.given.values() if isinstance(value, torch.device)]
         return next((device for device in devices if device.type != "cpu"), torch.device("cpu"))
 
@@ -38,22 +40,30 @@ class Call:
             kinds = compat.PromotionKind
             kind = kinds.INT_TO_FLOAT if route.promotes_to_float else kinds.DEFAULT
             with contextlib.suppress(RuntimeError, ValueError):
-                return dtype_name(elementwise_dtypes(*operands, type_promotion_kind=kind)[1])
+                promoted = elementwise_dtypes(*operands, type_promotion_kind=kind)[1]
+                # `sqrt` computes integers in the floating dtype that its meta function gives.
+                if route.structured and not _is_inexact(promoted):
+                    result = self.functional_dtype(route)
+                    promoted = result if result and _is_inexact(result) else promoted
+                return dtype_name(promoted)
         selectors = stated_contracts().usual.selectors
         inputs = [tensor for name, tensor in self.tensors.items() if name not in selectors]
-        if tensors := [*inputs, *_tensors_in(list(self.given.values()))]:
+        if tensors := [*inputs, *tensors_in(list(self.given.values()))]:
             return dtype_name(tensors[0].dtype)
         return dtype_name(self.given.get("dtype") or torch.get_default_dtype())
 
-    def tensor_dtypes(self, route: Route, returned: Any) -> set[tuple[str, str]]:
-        """The name and dtype of each result, and of each input that is not promoted."""
-        named = {name: each for name, each in self.tensors.items() if name not in route.operands}
-        declared = compat.schema_of(self.op).returns
-        results = [returned] if len(declared) == 1 else returned or ()
-        for index, (result, value) in enumerate(zip(declared, results, strict=True)):
-            if isinstance(value, Tensor):
-                named[result.name or f"out{index if len(declared) > 1 else ''}"] = value
-        return {(name, dtype_name(tensor.dtype)) for name, tensor in named.items()}
+    def functional_dtype(self, route: Route) -> torch.dtype | None:
+        """That of the first result, were it not written to `self` or to an `out=`."""
+        variant = (self.op, torch.get_default_dtype(), *self.variant())
+        if variant not in _FUNCTIONAL_DTYPES:
+            blank = Call(self.op, (), tree_map_only(Tensor, lambda t: t.to("meta"), self.given))
+            try:
+                result = blank.run(lookup_op(route.key), with_out=False)
+            except Exception:
+                # There is no meta function, or the program's own call is about to raise.
+                return None
+            _FUNCTIONAL_DTYPES[variant] = next((each.dtype for each in tensors_in(result)), None)
+        return _FUNCTIONAL_DTYPES[variant]
 
     def variant(self) -> tuple[Any, ...]:
         """What a decomposition may branch on."""
@@ -82,7 +92,8 @@ class Call:
         is_number = isinstance(value, int | float | complex) and str(argument.type) == "Tensor"
         base = compat.base_name_of(self.op)
         # The dispatcher hands over a wrapped number as a number, but takes it back from few.
-        if is_number and not compat.allows_numbers_as_tensors(base):
+        takes_numbers = self.op.namespace == "prims" or compat.allows_numbers_as_tensors(base)
+        if is_number and not takes_numbers:
             other: Any = next(iter(self.tensors.values()), value)
             return torch.tensor(value, dtype=torch.result_type(other, value), device="cpu")
         return value
@@ -107,8 +118,12 @@ def dtype_name(dtype: torch.dtype) -> str:
     return str(dtype).removeprefix("torch.")
 
 
-def _tensors_in(value: Any) -> list[Tensor]:
+def tensors_in(value: Any) -> list[Tensor]:
     return [each for each in tree_leaves(value) if isinstance(each, Tensor)]
+
+
+def _is_inexact(dtype: torch.dtype) -> bool:
+    return dtype.is_floating_point or dtype.is_complex
 
 
 def _coarse(value: Any) -> Any:

@@ -1,20 +1,23 @@
 """The entries that a scan found missing, as a schema to extend."""
 
-import json
-import tempfile
-from pathlib import Path
+import dataclasses
+import math
+from collections.abc import Mapping
+from typing import Any
 
-from ..._errors import InputError
-from ..._plan.backend import plan_backend
+import yaml
+
 from ..._plan.operators import identifiers_for
-from ..._schema import dtypes
+from ..._schema.kinds import Record
+from ..drafts import refused_lines, unfinished
 from .remaining import Gap
-from .report import Report, listed, short
+from .report import Report, copy_note, listed, short
 
 
 def to_fragment(report: Report) -> str:
     lines = [
         "# From `backendgen scan`, costliest first. Name this file in `extends`, or copy from it.",
+        *([f"# {copy_note(report)}"] if report.copies else []),
         "schema_version: 1",
         "ops:",
     ]
@@ -27,33 +30,13 @@ def to_fragment(report: Report) -> str:
             lines.append(f"  # {gap.operator} ({remark}): add the kernel to its own entry.")
         else:
             lines.append(f"  # {gap.operator} ({remark}): register a kernel with torch.library.")
-    for index, why in _refused_lines(report, lines).items():
-        lines[index] = f"  # {why}\n  # {lines[index].strip()}"
-    return "\n".join(lines) + "\n"
-
-
-def _refused_lines(report: Report, lines: list[str]) -> dict[int, str]:
-    """The entries that need more than a scan can tell, such as an `output` rule."""
+    # Some entries need more than a scan can tell, such as an `output` rule.
     schema = report.resolved.schema
-    with tempfile.TemporaryDirectory() as folder:
-        fragment, combined = Path(folder, "fragment.yaml"), Path(folder, "combined.yaml")
-        fragment.write_text("\n".join(lines), encoding="utf-8")
-        fields = {
-            "schema_version": 1,
-            "backend": {"name": schema.backend.name},
-            "extends": [str(schema.where().source.path.absolute()), fragment.name],
-            **({} if report.resolved.driver else {"driver": {"sources": ["driver.c"]}}),
-        }
-        combined.write_text(json.dumps(fields, ensure_ascii=False), encoding="utf-8")
-        try:
-            plan_backend(combined)
-        except InputError as error:
-            return {
-                problem.location.line - 1: f"Unfinished: {problem.what}. {problem.fix}"
-                for problem in error.problems
-                if problem.location.source.path == fragment
-            }
-    return {}
+    driver = {} if report.resolved.driver else {"driver": {"sources": ["driver.c"]}}
+    refused = refused_lines(lines, schema.backend.name, schema.where().source.path, **driver)
+    for index, problem in refused.items():
+        lines[index] = unfinished(lines[index], problem)
+    return "\n".join(lines) + "\n"
 
 
 def _key(report: Report, gap: Gap) -> str:
@@ -67,22 +50,36 @@ def _entry(report: Report, gap: Gap) -> str:
     existing = next((each for each in report.resolved.operators if each.name == gap.operator), None)
     function = identifiers_for([gap.operator])[gap.operator].lower()
     if report.device_kernels:
-        given = existing and next(iter(existing.entry.device_kernel), None)
-        name = given.function if given else f"{report.resolved.schema.backend.name}_{function}"
-        accepted = listed({*gap.dtypes, *(dtypes.expand(given.dtypes) if given else ())})
-        fields = f"function: {name}, dtypes: [{accepted}]{_dtypes_of(report, gap)}"
-        return f"{{device_kernel: {{{fields}}}}}"
+        kernels = [_as_written(each) for each in existing.entry.device_kernel] if existing else []
+        kernels.append(_device_kernel(report, gap, function))
+        entry = {"device_kernel": kernels if len(kernels) > 1 else kernels[0]}
+        return yaml.safe_dump(
+            entry, default_flow_style=True, sort_keys=False, width=math.inf
+        ).strip()
     if existing and existing.dtypes and (existing.expr or existing.kernel):
         return f"{{dtypes: [{listed({*existing.dtypes, *gap.dtypes})}]}}"
     return f"{{kernel: scanned.{function}}}"
 
 
-def _dtypes_of(report: Report, gap: Gap) -> str:
-    found: dict[str, set[str]] = {}
-    for usage in report.usages:
-        for name, dtype in sorted(usage.other_dtypes) if usage.operator == gap.operator else ():
-            # A mask is bool whatever the call is, but a floating tensor may follow the call.
-            follows = gap.dtypes if dtype in dtypes.GROUPS["floating"] else ()
-            found.setdefault(name, set(follows)).add(dtype)
-    items = ", ".join(f"{name}: [{listed(names)}]" for name, names in found.items())
-    return f", dtypes_of: {{{items}}}" if items else ""
+def _device_kernel(report: Report, gap: Gap, function: str) -> dict[str, Any]:
+    """A new function, since one that exists was not written for the calls that it refuses."""
+    accepted = sorted({each.call for each in gap.tensors} or gap.dtypes)
+    driver = report.resolved.driver
+    taken = {each.function for each in driver.kernels} if driver else set()
+    name = f"{report.resolved.schema.backend.name}_{function}"
+    while name in taken:
+        name = "_".join([name, *accepted])
+    own = {
+        tensor: sorted({each.dtype for each in gap.tensors if each.name == tensor})
+        for tensor in sorted({each.name for each in gap.tensors if each.dtype != each.call})
+    }
+    return {"function": name, "dtypes": accepted} | ({"dtypes_of": own} if own else {})
+
+
+def _as_written(value: Any) -> Any:
+    if isinstance(value, Record):
+        keys = [field.name for field in dataclasses.fields(value) if value.gives(field.name)]
+        value = {key: getattr(value, key) for key in keys}
+    if isinstance(value, Mapping):
+        return {key: _as_written(item) for key, item in value.items()}
+    return list(value) if isinstance(value, tuple) else value

@@ -27,11 +27,22 @@ class Way(StrEnum):
         return self in (Way.EXPRESSION, Way.DECOMPOSITION, Way.COMPOSITE)
 
 
+class TensorType(NamedTuple):
+    """An argument or a result, as a device kernel would get it."""
+
+    name: str
+    """In the kernel's prototype."""
+    dtype: str
+    call: str
+    """The dtype in which its call is made."""
+
+
 class Need(NamedTuple):
     operator: str
     """The qualified key of its group, such as ``aten::add.Tensor``."""
     dtype: str
     way: Way
+    tensors: frozenset[TensorType] = frozenset()
 
 
 @dataclass
@@ -43,8 +54,7 @@ class Usage:
     calls: Counter[str] = field(default_factory=Counter)
     """By phase."""
     dtypes: set[str] = field(default_factory=set)
-    other_dtypes: set[tuple[str, str]] = field(default_factory=set)
-    """The name and dtype of each tensor that differs from its call's dtype, as indices do."""
+    tensors: set[TensorType] = field(default_factory=set)
     seconds: float = 0.0
     """None of it is in other operators, so it stays 0 for a way that uses others."""
     uses: set[str] = field(default_factory=set)
@@ -57,6 +67,8 @@ class Recording:
     """What PyTorch's decomposition of an operator with no kernel would need. None if it failed."""
     untraced: dict[str, str] = field(default_factory=dict)
     """Operators whose inner calls could not all be followed, with the reason."""
+    copies: Counter[frozenset[str]] = field(default_factory=Counter)
+    """The calls that need the driver's `copy_tensor`, by the dtypes that they copy."""
 
 
 @dataclass(frozen=True)

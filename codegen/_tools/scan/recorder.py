@@ -18,9 +18,10 @@ import torch
 
 from ..._runtime import compat
 from ..._runtime.compat import OpOverload, TorchDispatchMode, decomposition_table, lookup_op
-from ..._runtime.ops.ways import Composite
-from .calls import Call, dtype_name
-from .model import Need, Recording, Usage, Way
+from ..._runtime.ops import ways
+from .calls import Call
+from .model import Need, Recording, TensorType, Usage, Way
+from .operands import copied_by_the_bridge, copied_for_a_kernel, tensor_types
 from .routes import Route, Routes
 
 _COMPOSITE_KEYS = (
@@ -42,6 +43,7 @@ class Recorder(TorchDispatchMode):
         self._expressions = _load(routes.expressions)
         self._callers: list[tuple[OpOverload, Usage]] = []
         self._probed: set[tuple[Any, ...]] = set()
+        self._with_results: dict[tuple[Any, ...], set[TensorType]] = {}
         self._needs: set[Need] | None = None
         """Takes the calls, in place of the recording, while a decomposition is tried out."""
 
@@ -54,7 +56,8 @@ class Recorder(TorchDispatchMode):
             return op(*args, **(kwargs or {}))
         route = self._routes.find(op.name())
         dtype = call.dtype(route)
-        way = self._way(call, route, dtype)
+        chosen = self._choose(call, route, dtype)
+        way = self._way(call, route, chosen)
         recording = self.recordings[device]
         usage = Usage(route.key, way)
         if self._needs is not None:
@@ -76,15 +79,40 @@ class Recorder(TorchDispatchMode):
         if way is Way.FALLBACK and self._needs is None:
             self._try_decomposition(call, route, recording)
         returned = call.run(_timed(op, usage, call.device))
-        usage.other_dtypes |= {n for n in call.tensor_dtypes(route, returned) if n[1] != dtype}
+        types = tensor_types(call, route, dtype, returned)
+        usage.tensors |= types
+        if self._needs is not None:
+            self._needs.add(Need(route.key, dtype, way, frozenset(types)))
+            return returned
+        if way is Way.BRIDGE:
+            copied = copied_by_the_bridge(call, route, returned)
+        else:
+            # The fragment gives a new kernel the default, which is contiguous tensors.
+            contiguous = not isinstance(chosen, ways.DeviceKernel) or chosen.contiguous
+            copied = copied_for_a_kernel(call, route, types, returned, contiguous=contiguous)
+        if copied:
+            recording.copies[copied] += 1
         return returned
 
-    def _way(self, call: Call, route: Route, dtype: str) -> Way:
+    def _choose(self, call: Call, route: Route, dtype: str) -> ways.Way | None:
+        if not route.ways:
+            return None
+        types, judged = tensor_types(call, route, dtype), dtype if call.tensors else None
+        way = route.way(judged, types)
+        if not isinstance(way, ways.DeviceKernel):
+            return way
+        # It must take the results' dtypes too, which only a call reveals.
+        variant = (call.op, *types, *call.variant())
+        if variant not in self._with_results:
+            with call.rehearsal() as copy:
+                self._with_results[variant] = tensor_types(call, route, dtype, copy.run(call.op))
+        return route.way(judged, self._with_results[variant])
+
+    def _way(self, call: Call, route: Route, chosen: ways.Way | None) -> Way:
         if route.by_bridge:
             return Way.BRIDGE
-        if route.ways:
-            tensors = {name: dtype_name(tensor.dtype) for name, tensor in call.tensors.items()}
-            way = Way(route.way(dtype, tensors).kind)
+        if chosen:
+            way = Way(chosen.kind)
         else:
             way = Way.COMPOSITE if _composite_keys(call.op) else Way.FALLBACK
         # What leads back to itself cannot be served by other operators.
@@ -101,7 +129,7 @@ class Recorder(TorchDispatchMode):
             return lambda call: self._expressions[route.identifier](*call.inputs())
         if way is Way.DECOMPOSITION:
             return lambda call: call.run(decomposition_table[lookup_op(route.key)], with_out=False)
-        if route.ways and isinstance(last := route.ways[-1], Composite):
+        if route.ways and isinstance(last := route.ways[-1], ways.Composite):
             function = pkgutil.resolve_name(f"{_RULES}.{last.function}")
             return lambda call: function(*call.inputs())
         if route.key == "aten::scalar_tensor":

@@ -1,9 +1,9 @@
 """Which kernels are left to write, once decompositions have been used where they help."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from .model import Recording, Usage, Way
+from .model import Recording, TensorType, Usage, Way
 
 
 @dataclass
@@ -16,6 +16,7 @@ class Gap:
     calls: int
     decomposes_into: set[str] | None = None
     """The operators of its decomposition, if that makes a kernel unnecessary."""
+    tensors: set[TensorType] = field(default_factory=set)
 
 
 def find_gaps(recording: Recording, lacking: Iterable[Way]) -> list[Gap]:
@@ -37,12 +38,14 @@ def find_gaps(recording: Recording, lacking: Iterable[Way]) -> list[Gap]:
             gap.decomposes_into = computing
             for need in missing:
                 gaps[need.operator].dtypes.add(need.dtype)
+                gaps[need.operator].tensors |= need.tensors
     return sorted(gaps.values(), key=lambda gap: (-gap.seconds, gap.operator))
 
 
 def _add(gaps: dict[str, Gap], usage: Usage) -> None:
     gap = gaps.setdefault(usage.operator, Gap(usage.operator, set(), 0.0, 0))
     gap.dtypes |= usage.dtypes
+    gap.tensors |= usage.tensors
     gap.seconds += usage.seconds
     gap.calls += usage.calls.total()
 

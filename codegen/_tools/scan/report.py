@@ -1,6 +1,7 @@
 """A scan's findings: for the terminal and as JSON."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -37,6 +38,22 @@ class Report:
     @property
     def to_decompose(self) -> list[Gap]:
         return [gap for gap in self.gaps if gap.decomposes_into is not None]
+
+    @cached_property
+    def copies(self) -> Counter[frozenset[str]]:
+        """Those that are left to write. Only `copy_from` shows what a driver has already."""
+        driver = self.resolved.driver
+        folder, sources = (driver.copy_from, driver.sources) if driver else (None, ())
+        is_written = folder and any(
+            re.search(rb"\.copy_tensor\s*=", (folder / name).read_bytes()) for name in sources
+        )
+        return (
+            self.outcome.recording.copies if self.device_kernels and not is_written else Counter()
+        )
+
+    @property
+    def copied_dtypes(self) -> set[str]:
+        return set[str]().union(*self.copies)
 
     def share(self, seconds: float) -> float:
         return seconds / (sum(usage.seconds for usage in self.usages) or 1)
@@ -86,7 +103,17 @@ def to_text(report: Report) -> str:
         )
     else:
         lines += ["", f"No {what} are left to write."]
+    if report.copies:
+        lines += ["", copy_note(report)]
     return "\n".join(lines)
+
+
+def copy_note(report: Report) -> str:
+    return (
+        "Also write the driver's copy_tensor, unless it has one: "
+        f"{report.copies.total()} calls cast, broadcast or change strides "
+        f"({listed(report.copied_dtypes)})."
+    )
 
 
 def _merged(usages: list[Usage]) -> Usage:
@@ -126,6 +153,7 @@ def to_json(report: Report) -> str:
             described(gap) | {"uses": sorted(gap.decomposes_into or ())}
             for gap in report.to_decompose
         ],
+        "copy_tensor": {"calls": report.copies.total(), "dtypes": sorted(report.copied_dtypes)},
         "untraced": report.outcome.recording.untraced,
     }
     return json.dumps(document, indent=2) + "\n"

@@ -1,14 +1,19 @@
 """What a schema does with a call of each overload, as plain data."""
 
-from collections.abc import Mapping
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from ..._aten.catalog import installed_aten
 from ..._aten.forms import is_served_by_bridge
 from ..._emit.project import render
+from ..._errors import Problems
 from ..._plan.backend import Backend
-from ..._plan.ways import Served
-from ..._runtime.ops.ways import Cpu, Way, first_accepting
+from ..._plan.operators import ResolvedOperator, forms_of, resolve_operator
+from ..._plan.prototypes import Parameter, parameters_of
+from ..._runtime.ops.ways import Cpu, Way
+from ..._schema.contracts import stated_contracts
+from ..._schema.model import Entry
+from .model import TensorType
 
 
 @dataclass(frozen=True)
@@ -19,13 +24,20 @@ class Route:
     by_bridge: bool = False
     operands: tuple[str, ...] = ()
     promotes_to_float: bool = False
+    compares: bool = False
+    pointwise: bool = False
+    structured: bool = False
     identifier: str = ""
     """The name of its function in `Routes.expressions`."""
+    arguments: tuple[Parameter, ...] = ()
+    """The tensors among those of its prototype."""
+    results: tuple[Parameter, ...] = ()
 
-    def way(self, dtype: str, tensors: Mapping[str, str]) -> Way:
-        """`tensors` has the dtype of each tensor argument, before promotion."""
-        promoted = {name: dtype if name in self.operands else tensors[name] for name in tensors}
-        return first_accepting(self.ways, dtype if tensors else None, promoted)
+    def way(self, dtype: str | None, tensors: Collection[TensorType]) -> Way:
+        # A way knows an argument by its name in the signature, which C may have reserved.
+        names = {each.name: each.value.name for each in self.arguments}
+        singly = [{}, *({names.get(each.name, each.name): each.dtype} for each in tensors)]
+        return next(way for way in self.ways if all(way.accepts(dtype, each) for each in singly))
 
 
 @dataclass
@@ -46,7 +58,9 @@ def routes_of(backend: Backend) -> Routes:
         name = f"{backend.schema.backend.package}/_device_functions.py"
         routes.expressions = render(backend).files[name].decode()
     for served in backend.served.values():
-        routes.by_overload |= dict.fromkeys(served.operator.forms.names, _route(served))
+        routes.by_overload |= dict.fromkeys(
+            served.operator.forms.names, _route(served.operator, served.ways)
+        )
     for name, contract in backend.contracts.items():
         # The program may run on the CPU, whose composite would choose the CPU's own algorithms.
         target = backend.contracts.get(f"aten::{contract.stated.reaches}")
@@ -55,14 +69,19 @@ def routes_of(backend: Backend) -> Routes:
     return routes
 
 
-def _route(served: Served) -> Route:
-    operator = served.operator
+def _route(operator: ResolvedOperator, ways: tuple[Way, ...]) -> Route:
+    parameters, count = parameters_of(operator), len(operator.arguments)
     return Route(
         operator.name,
-        served.ways,
+        ways,
         operands=operator.operands if operator.promote != "none" else (),
         promotes_to_float=operator.promote == "float",
+        compares=bool(operator.contract and operator.contract.compares),
+        pointwise=operator.pointwise,
+        structured=any(each.structured for each in operator.overloads),
         identifier=operator.identifier,
+        arguments=tuple(p for p in parameters if p.position < count and p.value.is_tensor),
+        results=tuple(p for p in parameters if p.position >= count),
     )
 
 
@@ -76,5 +95,9 @@ def _without_ways(overload: str) -> Route:
     is_view = (is_view and not form.is_implicit) or "inplace_view" in form.tags
     if is_view or is_served_by_bridge(group):
         return Route(key, by_bridge=True)
+    # The entry that it lacks would have these defaults, which decide what a kernel must accept.
+    forms, signature = forms_of(group)
+    entry, name = Entry.empty_at(stated_contracts().usual), key.removeprefix("aten::")
+    operator = resolve_operator("aten", name, "", signature, forms, entry, group, Problems())
     # The composites of a structured operator only lead to its out= form.
-    return Route(key, (Cpu(),) if any(each.structured for each in group) else ())
+    return _route(operator, (Cpu(),) if any(each.structured for each in group) else ())
