@@ -10,6 +10,7 @@ from typing import Any
 
 from ._files import write_atomically
 from ._installation import torch_version
+from ._runtime.toolchain.cache import cache_folder
 
 
 def cached(name: str, sources: Iterable[Path], compute: Callable[[], Any]) -> Any:
@@ -24,10 +25,11 @@ def cached(name: str, sources: Iterable[Path], compute: Callable[[], Any]) -> An
 
 def cache_path(name: str) -> Path:
     """In the folder where generated backends keep their builds."""
-    if chosen := os.environ.get("BACKENDGEN_CACHE"):
-        return Path(os.path.expanduser(chosen), name)
-    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    return Path(home, "backendgen", name)
+    try:
+        return cache_folder() / name
+    except ImportError:
+        # There is no home folder. Nothing can be read or kept under this one.
+        return Path(os.devnull, name)
 
 
 def fingerprint(version: str, sources: Iterable[Path]) -> str:

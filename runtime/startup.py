@@ -2,11 +2,13 @@
 
 import atexit
 import os
+import warnings
 
 import torch
 
 from . import compat
 from .config import config
+from .device.methods import swap_bytes_on_the_host
 from .dtypes import COMPUTED
 from .environment import read_switch
 from .toolchain.driver import Driver
@@ -29,10 +31,14 @@ def register_device(driver: Driver) -> None:
 
     from . import module
 
+    _warn_of_other_accelerators()
     torch.utils.rename_privateuse1_backend(config.name)
     native.register_device()
     compat.register_device_module(config.name, module)
-    atexit.register(_finish_queued_work, os.getpid())
+    if not driver.is_reference:
+        swap_bytes_on_the_host(config.name)
+    for index in range(module.device_count()):
+        atexit.register(_finish_queued_work, os.getpid(), index)
     # This runs first, since those threads may still be queueing work.
     atexit.register(native.wait_for_autograd_threads)
 
@@ -42,9 +48,27 @@ def verify_if_asked() -> None:
         getattr(torch, config.name).verify()
 
 
-def _finish_queued_work(process: int) -> None:
+def _warn_of_other_accelerators() -> None:
+    # Asked in its usual way, CUDA would start, and then refuse to run in a forked child.
+    variable = "PYTORCH_NVML_BASED_CUDA_CHECK"
+    is_ours = variable not in os.environ
+    os.environ.setdefault(variable, "1")
+    try:
+        present = [kind for kind in ("cuda", "mps", "xpu") if getattr(torch, kind).is_available()]
+    finally:
+        if is_ours:
+            del os.environ[variable]
+    if others := " or ".join(present):
+        warnings.warn(
+            f"'{config.name}' is now this process's accelerator, and PyTorch supports only one: a "
+            f"backward pass on {others} will fail an internal assertion (pytorch/pytorch#161129). "
+            f"Train on {others} in a process that does not import this backend.",
+            stacklevel=3,
+        )
+
+
+def _finish_queued_work(process: int, device: int) -> None:
     # A driver's threads may crash if its libraries are torn down under them. A forked child has
     # none of those threads, and would wait for ever.
     if os.getpid() == process:
-        for index in range(torch.get_device_module(config.name).device_count()):
-            torch.accelerator.synchronize(index)
+        torch.accelerator.synchronize(device)

@@ -7,7 +7,6 @@ goes last. Whatever a later run finds is in the manifest or in the journal, and 
 
 import contextlib
 import errno
-import fcntl
 import glob
 import itertools
 import os
@@ -35,12 +34,28 @@ def locked(folder: Path, *, writing: bool) -> Iterator[None]:
     elif not folder.exists():
         yield
         return
-    descriptor = os.open(folder, os.O_RDONLY)
+    descriptor = _open_locked(folder, writing)
     try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX if writing else fcntl.LOCK_SH)
         yield
     finally:
         os.close(descriptor)
+
+
+def _open_locked(folder: Path, writing: bool) -> int:
+    try:
+        import fcntl
+    except ImportError:
+        raise BackendgenError("backendgen needs flock, which Windows lacks. Use WSL.") from None
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX if writing else fcntl.LOCK_SH)
+    except OSError as error:
+        os.close(descriptor)
+        raise BackendgenError(
+            f"{folder}: cannot lock it with flock: {error.strerror}. Some network file systems "
+            "cannot lock a folder. Give -o a folder on a local disk."
+        ) from error
+    return descriptor
 
 
 def commit(

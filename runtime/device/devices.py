@@ -20,7 +20,7 @@ def device_index(device: DeviceLike) -> int:
             raise ValueError(f"Expected a {config.name} device, but got: {device}")
         device = device.index
     if device is None:
-        return current_device()
+        device = current_device()
     if not 0 <= device < device_count():
         raise RuntimeError(
             f"There is no device {config.name}:{device}: "
@@ -50,7 +50,9 @@ def set_device(device: DeviceLike) -> None:
 
 def synchronize(device: DeviceLike = None) -> None:
     """Wait for the work on all streams of a device."""
-    torch.accelerator.synchronize(device_index(device))
+    # torch.profiler calls this even where there is no device.
+    if device is not None or is_available():
+        torch.accelerator.synchronize(device_index(device))
 
 
 class device(torch.accelerator.device_index):

@@ -9,6 +9,7 @@ import torch.distributed as dist
 
 from .. import compat
 from ..config import config
+from ..device.devices import synchronize
 from .transfers import HostCopies, WaitedWork, follow
 
 BACKEND_NAME = f"{config.name}_gloo" if config.name in dist.Backend.backend_list else config.name
@@ -49,8 +50,15 @@ class StagedProcessGroup(dist.ProcessGroup):
         return self._store
 
     def barrier(self, *args: Any, **kwargs: Any) -> dist.Work:
-        torch.accelerator.synchronize()
-        return self._host_group.barrier(*args, **kwargs)
+        opts = args[0] if args else kwargs.get("opts")
+        if not isinstance(opts, dist.BarrierOptions) or opts.device.type != config.name:
+            synchronize()
+            return self._host_group.barrier(*args, **kwargs)
+        synchronize(opts.device)
+        # PyTorch makes a tensor on the device that the options name, which Gloo cannot take.
+        on_host = dist.BarrierOptions()
+        on_host.timeout, on_host.asyncOp = opts.timeout, opts.asyncOp
+        return self._host_group.barrier(on_host)
 
     def send(self, tensors: list[torch.Tensor], *args: Any, **kwargs: Any) -> dist.Work:
         return self._host_group.send(HostCopies(tensors, name="send").on_host, *args, **kwargs)

@@ -81,6 +81,17 @@ class _BackgroundWork(dist.Work):
     def is_completed(self) -> bool:
         return self._future.done()
 
+    def is_success(self) -> bool:
+        return self.exception() is None
+
+    def exception(self) -> Exception | None:
+        try:
+            if self._future.done():
+                self._future.value()
+        except Exception as error:
+            return error
+        return None
+
     def get_future(self) -> torch.futures.Future[Any]:
         return self._future
 
@@ -96,15 +107,28 @@ class WaitedWork(dist.Work):
         self._work = work
         self._results = results
         self._arrived = False
+        self._failure: Exception | None = None
 
     def wait(self, timeout: timedelta = _GROUP_TIMEOUT) -> bool:
-        if not self._arrived and self._work.wait(timeout):
-            self._results.write_back()
-            self._arrived = True
+        if self._failure:
+            raise self._failure
+        try:
+            if not self._arrived and self._work.wait(timeout):
+                self._results.write_back()
+                self._arrived = True
+        except Exception as error:
+            self._failure = error
+            raise
         return self._arrived
 
     def is_completed(self) -> bool:
-        return self._arrived
+        return self._arrived or self._failure is not None
+
+    def is_success(self) -> bool:
+        return self._failure is None
+
+    def exception(self) -> Exception | None:
+        return self._failure
 
     def _source_rank(self) -> int:
         return self._work._source_rank()

@@ -1,5 +1,7 @@
 // The OpenCL driver. Memory is plain buffers, a stream is an in-order queue, an event a marker.
-#include <deque>
+#include <pthread.h>
+
+#include <cstdio>
 #include <vector>
 
 #include "opencl.h"
@@ -7,18 +9,26 @@
 namespace {
 
 // Never destroyed: PyTorch frees tensors while the process exits.
-std::deque<Device>& devices = *new std::deque<Device>();
+std::vector<Device*>& devices = *new std::vector<Device*>();
+
+void add_device(cl_device_id id) {
+  char name[256] = "";
+  clGetDeviceInfo(id, CL_DEVICE_NAME, sizeof(name) - 1, name, nullptr);
+  const auto context =
+      create("clCreateContext", clCreateContext, nullptr, 1, &id, nullptr, nullptr);
+  const auto queue = create("clCreateCommandQueue", clCreateCommandQueue, context, id, 0);
+  devices.push_back(new Device{id, context, queue, name});
+}
 
 void add_devices_of(cl_platform_id platform) {
   cl_uint count = 0;
   if (clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, nullptr, &count) != CL_SUCCESS) return;
   std::vector<cl_device_id> ids(count);
-  check(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count, ids.data(), nullptr), "clGetDeviceIDs");
-  for (const cl_device_id& id : ids) {
-    char name[256] = "";
-    clGetDeviceInfo(id, CL_DEVICE_NAME, sizeof(name) - 1, name, nullptr);
-    devices.emplace_back(
-        id, create("clCreateContext", clCreateContext, nullptr, 1, &id, nullptr, nullptr), name);
+  if (clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count, ids.data(), nullptr) != CL_SUCCESS)
+    return;
+  for (const cl_device_id id : ids) {
+    if (guarded([&] { add_device(id); }) == BG_OK) continue;
+    std::fprintf(stderr, "An OpenCL device is left out: %s\n", error_text.c_str());
   }
 }
 
@@ -26,7 +36,8 @@ BgStatus device_count(int32_t* count) {
   return guarded([&] {
     cl_uint found = 0;
     // With no platform installed this fails, and there are no devices.
-    if (clGetPlatformIDs(0, nullptr, &found) == CL_SUCCESS && devices.empty()) {
+    if (clGetPlatformIDs(0, nullptr, &found) == CL_SUCCESS && found > 0 && devices.empty()) {
+      pthread_atfork(nullptr, nullptr, [] { is_forked_child = true; });
       std::vector<cl_platform_id> platforms(found);
       check(clGetPlatformIDs(found, platforms.data(), nullptr), "clGetPlatformIDs");
       for (cl_platform_id platform : platforms) add_devices_of(platform);
@@ -36,19 +47,32 @@ BgStatus device_count(int32_t* count) {
 }
 
 BgStatus total_memory(int32_t device, size_t* nbytes) {
-  return guarded([&] {
-    cl_ulong size = 0;
-    check(clGetDeviceInfo(devices[device].id, CL_DEVICE_GLOBAL_MEM_SIZE, sizeof(size), &size,
-                          nullptr),
-          "clGetDeviceInfo");
-    *nbytes = size;
-  });
+  return guarded(
+      [&] { *nbytes = device_info<cl_ulong>(devices[device]->id, CL_DEVICE_GLOBAL_MEM_SIZE); });
 }
 
-BgStatus allocate(int32_t device, size_t nbytes, BgMemory* memory) {
+// OpenCL may leave a buffer without memory until its first use. Only a failure in `allocate` makes
+// the bridge free its cache and try again, so that use is made here.
+cl_mem once_resident(const Device& device, cl_mem buffer) {
+  const char byte = 0;
+  cl_event done = nullptr;
+  cl_int code =
+      clEnqueueWriteBuffer(device.allocations, buffer, CL_TRUE, 0, 1, &byte, 0, nullptr, &done);
+  if (code == CL_SUCCESS) {
+    clWaitForEvents(1, &done);
+    code = state_of(done);
+    clReleaseEvent(done);
+  }
+  if (code != CL_SUCCESS) clReleaseMemObject(buffer);
+  check(code == CL_OUT_OF_RESOURCES ? CL_MEM_OBJECT_ALLOCATION_FAILURE : code, "A first write");
+  return buffer;
+}
+
+BgStatus allocate(int32_t index, size_t nbytes, BgMemory* memory) {
   return guarded([&] {
-    *memory = create("clCreateBuffer", clCreateBuffer, devices[device].context, CL_MEM_READ_WRITE,
-                     nbytes, nullptr);
+    const Device& device = *devices[index];
+    *memory = once_resident(device, create("clCreateBuffer", clCreateBuffer, device.context,
+                                           CL_MEM_READ_WRITE, nbytes, nullptr));
   });
 }
 
@@ -84,7 +108,7 @@ BgStatus copy(int32_t device, const BgCopy* request, BgStream handle) {
 
 BgStatus stream_create(int32_t index, int32_t priority, BgStream* stream) {
   return guarded([&] {
-    Device& device = devices[index];
+    Device& device = *devices[index];
     cl_int no_fault = 0;
     *stream = new Stream{device,
                          create("clCreateCommandQueue", clCreateCommandQueue, device.context,
@@ -94,21 +118,23 @@ BgStatus stream_create(int32_t index, int32_t priority, BgStream* stream) {
   });
 }
 
-BgStatus event_query(int32_t device, BgEvent event) {
-  cl_int state = CL_COMPLETE;
+template <class IsRunning>
+BgStatus query(int32_t device, const IsRunning& is_running) {
+  bool running = false;
   const BgStatus status = guarded([&] {
-    check(clGetEventInfo(static_cast<cl_event>(event), CL_EVENT_COMMAND_EXECUTION_STATUS,
-                         sizeof(state), &state, nullptr),
-          "clGetEventInfo");
-    if (state < 0) check(state, "A queued command");
+    running = is_running();
+    devices[device]->commands.check_ended();
   });
-  return status == BG_OK && state != CL_COMPLETE ? BG_NOT_READY : status;
+  return status == BG_OK && running ? BG_NOT_READY : status;
 }
 
-BgStatus stream_query(int32_t device, BgStream handle) {
-  Stream& stream = as_stream(handle);
-  const std::lock_guard lock(stream.mutex);
-  return stream.last ? event_query(device, stream.last) : BG_OK;
+BgStatus event_query(int32_t device, BgEvent event) {
+  return query(device, [&] { return state_of(static_cast<cl_event>(event)) > CL_COMPLETE; });
+}
+
+BgStatus stream_query(int32_t device, BgStream stream) {
+  return query(device,
+               [&] { return devices[device]->commands.are_running(as_stream(stream).queue); });
 }
 
 void report_fault(Stream& stream) {
@@ -128,6 +154,7 @@ BgStatus stream_synchronize(int32_t device, BgStream handle) {
   Stream& stream = as_stream(handle);
   return guarded([&] {
     check(clFinish(stream.queue), "clFinish");
+    stream.device.commands.check_ended();
     if (stream.may_have_fault.exchange(false)) report_fault(stream);
   });
 }
@@ -155,7 +182,11 @@ BgStatus event_record(int32_t device, BgStream handle, BgEvent* event) {
 
 BgStatus event_synchronize(int32_t device, BgEvent event) {
   const auto awaited = static_cast<cl_event>(event);
-  return guarded([&] { check(clWaitForEvents(1, &awaited), "clWaitForEvents"); });
+  return guarded([&] {
+    const cl_int code = clWaitForEvents(1, &awaited);
+    devices[device]->commands.check_ended();
+    check(code, "clWaitForEvents");
+  });
 }
 
 cl_long nanoseconds_at(BgEvent event) {
@@ -185,7 +216,7 @@ const BgDriver* bg_driver() {
       .copy = copy,
       .last_error = [] { return error_text.c_str(); },
       .device_count = device_count,
-      .device_name = [](int32_t device) { return devices[device].name.c_str(); },
+      .device_name = [](int32_t device) { return devices[device]->name.c_str(); },
       .total_memory = total_memory,
       .host_address = nullptr,
       .stream_create = stream_create,

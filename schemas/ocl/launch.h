@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cfloat>
 #include <cmath>
 
@@ -63,7 +64,12 @@ inline cl_program program_of(Device& device) {
   if (device.program) return device.program;
   const cl_program program = create("clCreateProgramWithSource", clCreateProgramWithSource,
                                     device.context, 1, &source, nullptr);
-  if (clBuildProgram(program, 1, &device.id, "", nullptr, nullptr) != CL_SUCCESS) {
+  // Unless it is asked, and is able, a device may be 3 units off in the last place.
+  const auto abilities = device_info<cl_device_fp_config>(device.id, CL_DEVICE_SINGLE_FP_CONFIG);
+  const char* options = abilities & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT
+                            ? "-cl-fp32-correctly-rounded-divide-sqrt"
+                            : "";
+  if (clBuildProgram(program, 1, &device.id, options, nullptr, nullptr) != CL_SUCCESS) {
     std::string log(1 << 16, '\0');
     clGetProgramBuildInfo(program, device.id, CL_PROGRAM_BUILD_LOG, log.size(), log.data(),
                           nullptr);
@@ -71,6 +77,17 @@ inline cl_program program_of(Device& device) {
     throw Failure{BG_FAILED, "program.cl does not compile:\n" + log};
   }
   return device.program = program;
+}
+
+inline Kernel new_kernel(Device& device, const char* name) {
+  const cl_kernel handle = create(name, clCreateKernel, program_of(device), name);
+  size_t most_items = 1;
+  check(clGetKernelWorkGroupInfo(handle, device.id, CL_KERNEL_WORK_GROUP_SIZE, sizeof(most_items),
+                                 &most_items, nullptr),
+        "clGetKernelWorkGroupInfo");
+  const auto widths = device_info<std::array<size_t, 16>>(device.id, CL_DEVICE_MAX_WORK_ITEM_SIZES);
+  // The same for every launch, because PoCL compiles a kernel again for each size of group.
+  return {handle, std::min({size_t{64}, most_items, widths[0]})};
 }
 
 struct ArgumentList {
@@ -94,15 +111,13 @@ void launch(BgStream handle, const char* name, const Grid& grid, const Arguments
   if (grid.count == 0) return;
   Stream& stream = as_stream(handle);
   stream.enqueue(name, [&](cl_event* done) {
-    cl_kernel& kernel = stream.kernels[name];
-    if (!kernel) kernel = create(name, clCreateKernel, program_of(stream.device), name);
-    ArgumentList list{kernel, grid.ndim};
+    Kernel& kernel = stream.kernels[name];
+    if (!kernel.handle) kernel = new_kernel(stream.device, name);
+    ArgumentList list{kernel.handle, grid.ndim};
     list.add(grid);
     (list.add(arguments), ...);
-    // Always the same, because PoCL compiles a kernel again for each size of group.
-    const size_t group = 64;
-    const size_t items = (grid.count + group - 1) / group * group;
-    return clEnqueueNDRangeKernel(stream.queue, kernel, 1, nullptr, &items, &group, 0, nullptr,
-                                  done);
+    const size_t items = (grid.count + kernel.group - 1) / kernel.group * kernel.group;
+    return clEnqueueNDRangeKernel(stream.queue, kernel.handle, 1, nullptr, &items, &kernel.group, 0,
+                                  nullptr, done);
   });
 }

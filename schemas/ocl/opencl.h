@@ -1,62 +1,82 @@
-// What the driver and the kernels share: devices, streams and errors.
+// What the driver and the kernels share: devices and streams.
 #pragma once
 
-#define CL_TARGET_OPENCL_VERSION 120
-#include <CL/cl.h>
-
 #include <atomic>
+#include <deque>
 #include <map>
 #include <mutex>
-#include <stdexcept>
-#include <string>
 
-#include "driver.h"
+#include "errors.h"
 
-struct Failure {
-  BgStatus status;
-  std::string text;
-};
-
-inline thread_local std::string error_text;
-
-inline void check(cl_int code, const char* call) {
-  if (code == CL_SUCCESS) return;
-  const bool no_memory = code == CL_MEM_OBJECT_ALLOCATION_FAILURE ||
-                         code == CL_INVALID_BUFFER_SIZE || code == CL_OUT_OF_HOST_MEMORY;
-  throw Failure{no_memory ? BG_OUT_OF_MEMORY : BG_FAILED,
-                call + (" gave OpenCL error " + std::to_string(code))};
+// CL_COMPLETE, a later state if the command has yet to end, or a negative code if it failed.
+inline cl_int state_of(cl_event event) {
+  cl_int state = CL_COMPLETE;
+  const cl_int code =
+      clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof(state), &state, nullptr);
+  return code == CL_SUCCESS ? state : code;
 }
 
-// For the calls that return an object, and their error through a last argument.
-template <class Create, class... Arguments>
-auto create(const char* call, Create function, Arguments... arguments) {
-  cl_int code = CL_SUCCESS;
-  const auto object = function(arguments..., &code);
-  check(code, call);
-  return object;
-}
-
-// No exception may cross the C interface.
-template <class Work>
-BgStatus guarded(const Work& work) {
-  try {
-    work();
-    return BG_OK;
-  } catch (const Failure& failure) {
-    error_text = failure.text;
-    return failure.status;
-  } catch (const std::exception& error) {
-    error_text = error.what();
-    return BG_FAILED;
+// A command can fail after it was queued, and only its own event need say so. What a device holds
+// is then unknown, so as on CUDA every later wait fails.
+class Commands {
+ public:
+  void add(cl_command_queue queue, cl_event event) {
+    const cl_int flushed = clFlush(queue);
+    const std::lock_guard lock(mutex_);
+    if (!failure_) failure_ = flushed;
+    running_[queue].push_back(event);
+    drop_ended(running_[queue]);
   }
-}
+
+  bool are_running(cl_command_queue queue) {
+    const std::lock_guard lock(mutex_);
+    return drop_ended(running_[queue]);
+  }
+
+  void check_ended() {
+    const std::lock_guard lock(mutex_);
+    for (auto& [queue, events] : running_) drop_ended(events);
+    check(failure_, "The device is lost to this process: a queued command");
+  }
+
+ private:
+  // Returns whether any are left.
+  bool drop_ended(std::deque<cl_event>& events) {
+    for (; !events.empty(); events.pop_front()) {
+      const cl_int state = state_of(events.front());
+      if (state > CL_COMPLETE) return true;
+      if (!failure_) failure_ = state;
+      clReleaseEvent(events.front());
+    }
+    return false;
+  }
+
+  std::mutex mutex_;
+  std::map<cl_command_queue, std::deque<cl_event>> running_;
+  cl_int failure_ = CL_SUCCESS;
+};
 
 struct Device {
   cl_device_id id;
   cl_context context;
+  // No stream's, so that an allocation waits for no other work.
+  cl_command_queue allocations;
   std::string name;
+  Commands commands{};
   std::mutex mutex{};
   cl_program program = nullptr;
+};
+
+template <class Value>
+Value device_info(cl_device_id device, cl_device_info name) {
+  Value value{};
+  check(clGetDeviceInfo(device, name, sizeof(value), &value, nullptr), "clGetDeviceInfo");
+  return value;
+}
+
+struct Kernel {
+  cl_kernel handle = nullptr;
+  size_t group = 0;
 };
 
 struct Stream {
@@ -67,9 +87,8 @@ struct Stream {
   std::atomic<bool> may_have_fault = false;
 
   std::mutex mutex{};
-  cl_event last = nullptr;
   // A cl_kernel holds its arguments, so streams cannot share one.
-  std::map<std::string, cl_kernel> kernels{};
+  std::map<std::string, Kernel> kernels{};
 
   // `command` queues something, and gives its event.
   template <class Command>
@@ -77,9 +96,7 @@ struct Stream {
     const std::lock_guard lock(mutex);
     cl_event event = nullptr;
     check(command(&event), call);
-    if (last) clReleaseEvent(last);
-    last = event;
-    check(clFlush(queue), "clFlush");
+    device.commands.add(queue, event);
   }
 };
 

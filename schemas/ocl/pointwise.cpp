@@ -16,12 +16,14 @@ BgScalar number(double value) {
 
 const char* copy_kernel(const BgTensor* to, const BgTensor* from) {
   if (to->dtype == from->dtype) {
+    if (to->dtype == BG_BOOL) return "copy_bool";
     if (to->itemsize == 1) return "copy_1";
     if (to->itemsize == 2) return "copy_2";
     if (to->itemsize == 4) return "copy_4";
     if (to->itemsize == 8) return "copy_8";
   } else if (to->dtype == BG_FLOAT32) {
-    if (from->dtype == BG_BOOL || from->dtype == BG_UINT8) return "uchar_to_float";
+    if (from->dtype == BG_BOOL) return "bool_to_float";
+    if (from->dtype == BG_UINT8) return "uchar_to_float";
     if (from->dtype == BG_INT64) return "long_to_float";
   }
   return nullptr;

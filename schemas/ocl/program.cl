@@ -21,18 +21,21 @@ long distance_to(long item, const Grid* grid, const View* view) {
 
 // Copies
 
-#define COPY(name, To, From)                                       \
+#define COPY(name, To, From, expression)                            \
   kernel void name(Grid grid, TENSOR(To, to), TENSOR(From, from)) { \
-    BEGIN;                                                         \
-    *HERE(to) = *HERE(from);                                       \
+    BEGIN;                                                          \
+    const From a = *HERE(from);                                     \
+    *HERE(to) = expression;                                         \
   }
 
-COPY(copy_1, uchar, uchar)
-COPY(copy_2, ushort, ushort)
-COPY(copy_4, uint, uint)
-COPY(copy_8, ulong, ulong)
-COPY(uchar_to_float, float, uchar)
-COPY(long_to_float, float, long)
+COPY(copy_1, uchar, uchar, a)
+COPY(copy_2, ushort, ushort, a)
+COPY(copy_4, uint, uint, a)
+COPY(copy_8, ulong, ulong, a)
+COPY(copy_bool, uchar, uchar, a != 0)
+COPY(bool_to_float, float, uchar, a != 0)
+COPY(uchar_to_float, float, uchar, a)
+COPY(long_to_float, float, long, a)
 
 // Pointwise operators, of up to three tensors a, b and c and a number s
 

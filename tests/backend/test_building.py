@@ -1,14 +1,22 @@
 """The first import. The cache is tested with a quick stand-in for the compiler's work."""
 
+import errno
+import fcntl
+import os
+import platform
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import torch
+import torch_npy
+from torch_npy._runtime.bridge import native
 from torch_npy._runtime.ops.operator import Operator
 from torch_npy._runtime.ops.registration import register_operators
 from torch_npy._runtime.ops.ways import NumpyKernel
-from torch_npy._runtime.toolchain import cache
+from torch_npy._runtime.toolchain import cache, compiler
 
 BUILD = """
 import importlib.util, sys
@@ -65,6 +73,75 @@ def test_an_unwritable_cache_names_the_way_out(tmp_path, monkeypatch):
     monkeypatch.setenv("BACKENDGEN_CACHE", str(tmp_path / "file" / "cache"))
     with pytest.raises(ImportError, match="Set BACKENDGEN_CACHE"):
         cache.cached("library", print)
+
+
+@pytest.mark.parametrize("damaged", [b"", b"who", b"whale"], ids=["empty", "short", "changed"])
+def test_a_damaged_file_is_built_again(tmp_path, monkeypatch, damaged):
+    monkeypatch.setenv("BACKENDGEN_CACHE", str(tmp_path))
+    cache.cached("library", lambda path: path.write_text("whole")).write_bytes(damaged)
+    assert cache.cached("library", lambda path: path.write_text("again")).read_text() == "again"
+    assert cache.cached("library", pytest.fail).read_text() == "again"
+
+
+def test_truncated_libraries_heal_at_import(python, tmp_path):
+    for entry in cache.cache_folder().glob("*.o*"):
+        (tmp_path / entry.name).symlink_to(entry)
+    for library in (native.__file__, torch_npy._driver.DRIVER.library):
+        damaged = Path(shutil.copy(library, tmp_path))
+        shutil.copy(f"{library}.lock", tmp_path)
+        os.truncate(damaged, damaged.stat().st_size // 2)
+    script = "import torch, torch_npy; print(torch.ones(3, device='npy').sum().item())"
+    assert python(script, BACKENDGEN_CACHE=str(tmp_path)).stdout == "3.0\n"
+
+
+def test_a_build_is_for_one_compiler_and_one_c_library(tmp_path, monkeypatch):
+    program = tmp_path / "compiler"
+    program.touch(0o755)
+    monkeypatch.setenv("BACKENDGEN_CACHE", str(tmp_path))
+    monkeypatch.setenv("CXX", str(program))
+
+    def build():
+        return compiler.compiled("library", ".so", Path.touch)
+
+    first = build()
+    assert build() == first
+    program.write_text("a later release")
+    second = build()
+    monkeypatch.setattr(platform, "libc_ver", lambda: ("glibc", "2.17"))
+    third = build()
+    assert len({first, second, third}) == 3
+    program.unlink()
+    assert build() == third
+
+
+def fail_with(error):
+    def fail(*arguments):
+        raise error
+
+    return fail
+
+
+@pytest.mark.parametrize(
+    ("owner", "name", "error"),
+    [
+        (Path, "home", RuntimeError("Could not determine home directory.")),
+        (os, "mkdir", PermissionError(errno.EACCES, "Permission denied")),
+        (fcntl, "flock", OSError(errno.ENOSYS, "Function not implemented")),
+    ],
+    ids=["no home", "unreadable home", "no flock"],
+)
+def test_a_home_that_cannot_hold_the_cache(tmp_path, monkeypatch, owner, name, error):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    for variable in ("BACKENDGEN_CACHE", "XDG_CACHE_HOME"):
+        monkeypatch.delenv(variable, raising=False)
+    monkeypatch.setattr(owner, name, fail_with(error))
+    with pytest.raises(ImportError, match="Set BACKENDGEN_CACHE"):
+        cache.cached("library", print)
+
+
+def test_another_accelerator_is_warned_of(python):
+    script = "import torch; torch.cuda.is_available = lambda: True; import torch_npy"
+    assert "a backward pass on cuda will fail" in python(script).stderr
 
 
 def test_no_compiler_says_what_to_install(python, tmp_path):

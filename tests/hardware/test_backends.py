@@ -17,16 +17,17 @@ WITHOUT_A_KERNEL = {"neg", "lerp.Tensor", "nll_loss2d_forward", "nll_loss2d_back
 
 def test_a_device_that_defers_all_work(cli, run_checks, tmp_path):
     cli("generate", HERE / "tardy" / "schema.yaml", "-o", tmp_path)
-    run_checks(tmp_path, "tardy", ["driver", "device"], ["streams", "staging", "device_kernels"])
+    checks = ["streams", "staging", "device_kernels", "host_memory"]
+    run_checks(tmp_path, "tardy", ["driver", "device"], checks)
 
 
 def test_a_device_that_defers_work_on_memory_that_the_host_shares(cli, run_checks, tmp_path):
     cli("generate", HERE / "tardy" / "schema.yaml", "-o", tmp_path)
-    run_checks(tmp_path, "tardy", ["driver"], ["streams"], TARDY_SHARES_MEMORY="1")
+    run_checks(tmp_path, "tardy", ["driver"], ["streams", "host_memory"], TARDY_SHARES_MEMORY="1")
 
 
 def test_opencl(ocl_project, run_checks):
-    checks = ["streams", "staging", "training"]
+    checks = ["streams", "staging", "training", "host_memory"]
     run_checks(ocl_project, "ocl", ["driver", "device"], checks, **TWO_DEVICES)
 
 

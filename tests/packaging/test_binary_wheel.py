@@ -78,6 +78,11 @@ def test_it_tells_pip_what_it_was_built_for(built):
         assert f"Requires-Dist: torch=={torch_version()}\n" in archive.read(metadata).decode()
 
 
+def test_it_leaves_out_the_drivers_sources(built):
+    with zipfile.ZipFile(built) as archive:
+        assert not [name for name in archive.namelist() if name.startswith("torch_acme/driver/")]
+
+
 def test_it_needs_no_compiler_and_no_cache(site):
     finished = use(site)
     assert finished.stdout == "42.0\n", finished.stderr

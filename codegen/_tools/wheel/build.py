@@ -63,7 +63,7 @@ def _describe_as_binary(info: Path) -> None:
     _replace_fields(info / "WHEEL", {"Root-Is-Purelib": "false", "Tag": tag})
 
     name, _, version = info.name.removesuffix(".dist-info").partition("-")
-    # The label lets wheels for several releases lie side by side, for pip to choose from.
+    # The label lets wheels for several releases lie side by side.
     version += f"{'.' if '+' in version else '+'}torch{torch_version()}"
     pin = f"torch=={torch_version()}"
     _replace_fields(info / "METADATA", {"Version": f"{version}\nRequires-Dist: {pin}"})

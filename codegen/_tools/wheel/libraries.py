@@ -7,6 +7,8 @@ import sys
 from pathlib import Path
 from types import ModuleType
 
+_SOURCE_SUFFIXES = {".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".hxx"}
+
 
 def add_libraries(folder: Path) -> None:
     # The package's own __init__ would start the driver, and this machine may have no device.
@@ -27,6 +29,15 @@ def add_libraries(folder: Path) -> None:
     for name, path in libraries.items():
         shutil.copy(path, prebuilt.FOLDER / f"{name}.so")
     prebuilt.RECORD.write_text(json.dumps(prebuilt.installed_releases(), indent=2) + "\n")
+    if not driver.DRIVER.is_reference:
+        _remove_sources(driver.DRIVER.folder, folder)
+
+
+def _remove_sources(driver: Path, package: Path) -> None:
+    """They are the owner's to publish. Other files stay, since the driver may read them."""
+    for path in list(driver.resolve().rglob("*")):
+        if path.suffix in _SOURCE_SUFFIXES and path.is_file() and path.is_relative_to(package):
+            path.unlink()
 
 
 if __name__ == "__main__":

@@ -176,6 +176,15 @@ def test_threads_that_use_everything_at_once():
     assert_same(table, torch.full((ROWS, THREADS), float(steps)))
 
 
+def test_entries_that_hold_a_lock_of_their_own_while_they_wait_for_the_gil():
+    table = torch.zeros(ROWS, THREADS).to(DEVICE)
+    driver.take_turns(True)
+    with hooked(lambda entry: time.sleep(0)):
+        in_threads(lambda index: [use_everything(table[:, index], step) for step in range(5)])
+    driver.take_turns(False)
+    assert_same(table, torch.full((ROWS, THREADS), 4.0))
+
+
 def test_threads_that_fit_together_never_run_out_of_memory():
     retries = module.memory_stats()["num_alloc_retries"]
 
@@ -240,6 +249,51 @@ def test_a_failed_allocation_keeps_none_of_the_capacity():
     with fail, pytest.raises(RuntimeError, match="failed in allocate"):
         block(CAPACITY)
     assert block(CAPACITY).numel() == CAPACITY
+
+
+TRANSFERS = {
+    "download": lambda x: x.cpu(),
+    "upload": lambda x: x.copy_(torch.ones(x.shape)),
+    "cast on the way down": lambda x: x.to("cpu", torch.float64),
+    "cast on the way up": lambda x: x.copy_(torch.ones(x.shape, dtype=torch.int32)),
+    "NumPy kernel": lambda x: x.abs_(),
+    "column": lambda x: x[:, 0].copy_(torch.ones(ROWS)),
+    "two devices": lambda x: x.to(f"{DEVICE}:1"),
+}
+
+
+@only_with_hidden_memory
+@pytest.mark.parametrize("records_events", [True, False])
+def test_host_memory_outlasts_a_wait_that_fails(records_events):
+    for transfer in TRANSFERS:
+        for waits_that_succeed in range(3):
+            fail_a_wait(transfer, waits_that_succeed, records_events)
+
+
+def fail_a_wait(transfer, waits_that_succeed, records_events):
+    x, waits = torch.ones(ROWS, 4).to(DEVICE), []
+
+    def fail(entry):
+        if entry == "stream_synchronize":
+            waits.append(entry)
+        failing = (
+            ["stream_synchronize"] if records_events else ["stream_synchronize", "event_record"]
+        )
+        return BG_FAILED * (entry in failing and len(waits) > waits_that_succeed)
+
+    try:
+        with hooked(fail):
+            TRANSFERS[transfer](x)
+    except RuntimeError as error:
+        assert "failed in stream_synchronize" in str(error)
+    else:
+        assert len(waits) <= waits_that_succeed
+    # One of these would take the memory that was freed too early.
+    others = [torch.full((ROWS, 4), 7.0) for _ in range(50)]
+    for device in range(2):
+        module.synchronize(device)
+    assert torch.stack(others).unique().tolist() == [7], transfer
+    assert_same(x, torch.ones(ROWS, 4))
 
 
 def stopped_before_uploading(column):

@@ -219,17 +219,33 @@ def shards_draw_different_numbers_and_replicas_the_same(rank):
 
 
 @check
+def a_barrier_may_name_a_device(rank):
+    dist.barrier(device_ids=[rank % 2])
+    work = dist.barrier(device_ids=[0], async_op=True)
+    assert work.wait() and work.is_completed()
+
+
+@check
+def work_that_succeeded_says_so(rank):
+    work = dist.all_reduce(on_device([1]), async_op=True)
+    assert work.wait() and work.is_success() and work.exception() is None
+
+
+@check
 def a_dead_rank_is_an_error(rank):
     pair = dist.new_group([0, 2])
+    if rank == 0:
+        work = dist.all_reduce(on_device([1]), group=pair, async_op=True)
+    elif rank == 1:
+        work = dist.irecv(on_device([1]), 2)
     dist.barrier()
     if rank == 2:
         os._exit(0)
     with pytest.raises(RuntimeError) as raised:
-        if rank == 0:
-            dist.all_reduce(on_device([1]), group=pair)
-        else:
-            dist.recv(on_device([1]), 2)
+        work.wait()
     assert "Timed out" not in str(raised.value)
+    assert work.is_completed() and not work.is_success()
+    assert isinstance(work.exception(), RuntimeError)
 
 
 def run(rank, folder):

@@ -79,6 +79,10 @@ extern "C" BG_EXPORT void set_hook(Hook hook) {
   current_hook = hook;
 }
 
+extern "C" BG_EXPORT void take_turns(bool wanted) {
+  hooks_take_turns = wanted;
+}
+
 extern "C" BG_EXPORT size_t bytes_used(int32_t device) {
   const std::lock_guard lock(device_mutex);
   return used[device];

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <mutex>
 #include <type_traits>
 
 #include "driver.h"
@@ -9,6 +10,9 @@
 // It is given the entry's name. A status other than BG_OK is returned in place of running it.
 using Hook = BgStatus (*)(const char* entry);
 inline std::atomic<Hook> current_hook = nullptr;
+// While it is set, entries take a lock of the driver's, and only then the GIL.
+inline std::atomic<bool> hooks_take_turns = false;
+inline std::recursive_mutex hook_mutex;
 
 template <auto kMember, class Result, class... Arguments>
 void hook_entry(Result (*&entry)(Arguments...), const char* name) {
@@ -16,6 +20,8 @@ void hook_entry(Result (*&entry)(Arguments...), const char* name) {
   static const auto original = entry;
   static const char* const entry_name = name;
   entry = [](Arguments... arguments) -> Result {
+    std::unique_lock turn(hook_mutex, std::defer_lock);
+    if (hooks_take_turns) turn.lock();
     const Hook hook = current_hook;
     [[maybe_unused]] const BgStatus status = hook ? hook(entry_name) : BG_OK;
     if constexpr (std::is_same_v<Result, BgStatus>) {

@@ -13,7 +13,9 @@ default_generators = tuple(native.default_generator(index) for index in range(de
 
 
 def manual_seed(seed: int) -> None:
-    default_generators[current_device()].manual_seed(int(seed))
+    # As with torch.cuda, a script may seed a device that is not there.
+    if default_generators:
+        default_generators[current_device()].manual_seed(int(seed))
 
 
 def manual_seed_all(seed: int) -> None:
@@ -22,16 +24,18 @@ def manual_seed_all(seed: int) -> None:
 
 
 def seed() -> None:
-    default_generators[current_device()].seed()
+    if default_generators:
+        default_generators[current_device()].seed()
 
 
 def seed_all() -> None:
-    seed()
-    manual_seed_all(initial_seed())
+    if default_generators:
+        seed()
+        manual_seed_all(initial_seed())
 
 
 def initial_seed() -> int:
-    return default_generators[current_device()].initial_seed()
+    return default_generators[device_index(None)].initial_seed()
 
 
 def get_rng_state(device: DeviceLike = None) -> torch.Tensor:
