@@ -92,7 +92,7 @@ ops:
     kernel: upsampling.lanczos_antialiased_backward
     dtypes: [floating]
 
-  grid_sampler_2d: {kernel: grid_sampling.grid_sample, dtypes: [floating]}
+  grid_sampler_2d: {kernel: grid_sampling.grid_sample, dtypes: [floating], widen: false}
   grid_sampler_2d_backward: {kernel: grid_sampling.grid_sample_backward, dtypes: [floating]}
-  grid_sampler_3d: {kernel: grid_sampling.grid_sample, dtypes: [floating]}
+  grid_sampler_3d: {kernel: grid_sampling.grid_sample, dtypes: [floating], widen: false}
   grid_sampler_3d_backward: {kernel: grid_sampling.grid_sample_backward, dtypes: [floating]}

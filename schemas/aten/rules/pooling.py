@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from ._common import empty, require, require_shape
-from ._windows import Sizes, Window, require_lengths, require_planes
+from ._windows import Sizes, Window, require_dimensions, require_lengths, require_planes
 
 
 def check_avg_pool2d_backward(grad: Tensor, x: Tensor, *options: Any) -> None:
@@ -51,6 +51,7 @@ def max_pool3d(
 
 def max_pool3d_backward(grad: Tensor, x: Tensor, *rest: Any) -> Tensor:
     *options, indices = rest
+    require_dimensions("grad_output", grad, 3)
     require_shape("grad_output", grad, max_pool3d(x, *options)[0].shape)
     _require_indices(indices, grad)
     return x
@@ -85,6 +86,7 @@ def fractional_max_pool3d_backward(
     grad: Tensor, x: Tensor, kernel_size: Sizes, output_size: Sizes, indices: Tensor
 ) -> Tensor:
     require_planes(x, 3, filled=3)
+    require_dimensions("grad_output", grad, x.dim())
     require_shape("grad_output", grad, _resized(3, x, output_size).shape)
     _require_indices(indices, grad)
     return x

@@ -1,18 +1,57 @@
 """The geometry of a window that slides over the last axes of an array."""
 
+import itertools
+import math
+from collections.abc import Iterator
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from ._blocks import block_slices
 from ._types import Array
 
 Sizes: TypeAlias = tuple[int, ...]
+Region: TypeAlias = tuple[slice, ...]
+"""A slice for each of some axes, with its start and stop spelled out."""
 
 
-def adaptive_intervals(size: int, count: int) -> tuple[Array, Array]:
-    """Where the `count` windows of adaptive pooling start and end along an axis."""
-    edges = np.arange(count + 1) * size
-    return edges[:-1] // count, -(-edges[1:] // count)
+def tiles(shape: Sizes, elements_each: int) -> Iterator[Region]:
+    """Cover an array with blocks, which split an axis only if the later ones are too large."""
+    by_axis = []
+    for size in reversed(shape):
+        if not size:
+            return iter(())
+        by_axis.append(parts := list(block_slices(size, elements_each)))
+        elements_each *= parts[0].stop
+    return itertools.product(*reversed(by_axis))
+
+
+def last_axes(region: Region) -> tuple[Any, ...]:
+    """The subscript that applies `region` to the last axes of an array."""
+    return (..., *region)
+
+
+def shape_of(region: Region) -> Sizes:
+    return tuple([part.stop - part.start for part in region])
+
+
+def overlap(first: int, length: int, size: int, spacing: int = 1) -> tuple[slice, slice]:
+    """Which of `size` elements lie in a run of `length` places from `first`, and where in it.
+
+    Element i lies at `i * spacing`. The run's other places are padding.
+    """
+    start = min(max(-(-first // spacing), 0), size)
+    stop = min(max(-(-(first + length) // spacing), start), size)
+    place = max(start * spacing - first, 0)
+    return slice(start, stop), slice(place, place + (stop - start) * spacing, spacing)
+
+
+class Footprint(NamedTuple):
+    """What some windows cover: its size with padding, the image's part, and that part's place."""
+
+    size: Sizes
+    source: Region
+    interior: Region
 
 
 class Window(NamedTuple):
@@ -44,39 +83,65 @@ class Window(NamedTuple):
         axes = zip(size, self.extent, self.stride, self.padding, strict=True)
         return tuple((n + 2 * pad - extent) // stride + 1 for n, extent, stride, pad in axes)
 
-    def padded_zeros(self, shape: Sizes, like: Array) -> tuple[Array, Array]:
-        """Return zeros with room for the padding, and the view of them that has `shape`."""
-        axes = list(zip(shape[-self.rank :], self.padding, strict=True))
-        padded = np.zeros((*shape[: -self.rank], *(n + 2 * p for n, p in axes)), like.dtype)
-        interior: tuple[Any, ...] = (..., *(slice(p, p + n) for n, p in axes))
-        return padded, padded[interior]
+    def footprint(self, windows: Region, size: Sizes) -> Footprint:
+        axes = []
+        for part, n, kernel, stride, pad, dilation in zip(windows, size, *self, strict=True):
+            length = (part.stop - part.start - 1) * stride + dilation * (kernel - 1) + 1
+            axes.append((length, *overlap(part.start * stride - pad, length, n)))
+        return Footprint(*zip(*axes, strict=True))
 
-    def gather(self, x: Array, count: Sizes) -> Array:
-        """Return the windows of `x` as a view with the axes (*kernel, *leading, *count)."""
-        if any(self.padding):
-            padded, interior = self.padded_zeros(x.shape, x)
-            interior[...] = x
+    def gather(self, x: Array, windows: Region, whole_rows: bool = False) -> Array:
+        """Return these windows of `x` as a view with the axes (*leading, *kernel, *count).
+
+        With `whole_rows`, for strides of 1, meaningless windows fill each row up to the next. NumPy
+        then copies a tap of all windows as one run, however short the rows are.
+        """
+        count = shape_of(windows)
+        size, source, interior = self.footprint(windows, x.shape[-self.rank :])
+        x = x[last_axes(source)]
+        if whole_rows:
+            count, size = (count[0], *size[1:]), (size[0] + 1, *size[1:])
+        if x.shape[-self.rank :] != size:
+            padded: Array = np.zeros(x.shape[: -self.rank] + size, x.dtype)
+            padded[last_axes(interior)] = x
             x = padded
-        return self.view(x, count)
+        return self._view(x, count)
 
-    def view(self, padded: Array, count: Sizes) -> Array:
-        """Like `gather`, for an array that already includes the padding."""
+    def scatter(self, values: Array, windows: Region, image: Array) -> None:
+        """The adjoint of `gather`: add `values` to the elements of `image` that they stand for."""
+        size, source, interior = self.footprint(windows, image.shape[-self.rank :])
+        target = image[last_axes(source)]
+        has_padding = target.shape[-self.rank :] != size
+        padded = np.zeros(image.shape[: -self.rank] + size, image.dtype) if has_padding else target
+        view = self._view(padded, shape_of(windows))
+        for part in self._disjoint_parts(shape_of(windows)):
+            terms = view[part]
+            terms += values[part]
+        if has_padding:
+            target += padded[last_axes(interior)]
+
+    def _view(self, padded: Array, count: Sizes) -> Array:
         steps = padded.strides[-self.rank :]
         return np.lib.stride_tricks.as_strided(
             padded,
-            (*self.kernel, *padded.shape[: -self.rank], *count),
+            (*padded.shape[: -self.rank], *self.kernel, *count),
             (
-                *(step * d for step, d in zip(steps, self.dilation, strict=True)),
                 *padded.strides[: -self.rank],
+                *(step * d for step, d in zip(steps, self.dilation, strict=True)),
                 *(step * s for step, s in zip(steps, self.stride, strict=True)),
             ),
         )
 
-    def accumulate(self, windows: Array, values: Array) -> None:
-        """Add `values` to a writable `view`, whose windows may share elements."""
-        if all(s >= extent for s, extent in zip(self.stride, self.extent, strict=True)):
-            windows += values
-            return
-        for tap in np.ndindex(self.kernel):
-            target = windows[tap]
-            target += values[tap]
+    def _disjoint_parts(self, count: Sizes) -> Iterator[tuple[Any, ...]]:
+        """Subscripts that cover a view of windows, none of which names an element twice."""
+        whole = [slice(None)]
+        taps: list[Any] = []
+        windows: list[Any] = []
+        for kernel, n in zip(self.kernel, count, strict=True):
+            taps.append(range(kernel) if kernel <= n else whole)
+            windows.append(whole if kernel <= n else range(n))
+        apart = all(s >= extent for s, extent in zip(self.stride, self.extent, strict=True))
+        # A few taps are faster one by one, since NumPy would make them its innermost loop.
+        if apart and math.prod(self.kernel) > 16:
+            return iter([(...,)])
+        return itertools.product([...], *taps, *windows)

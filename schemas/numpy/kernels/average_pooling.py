@@ -1,47 +1,56 @@
-"""Average pooling of any rank. A box is summed one axis at a time."""
+"""Average pooling of any rank. A box is summed one axis at a time, and so is its gradient."""
 
 import functools
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import _sparse
-from ._types import Array
-from ._windows import Sizes, Window, adaptive_intervals
-
-_Intervals = list[tuple[Array, Array]]
-"""For each spatial axis, where the boxes start and end."""
+from ._pooling import AdaptiveWindows, SlidingWindows, adaptive_intervals
+from ._separable import AxisMap, blocks, shrinkage
+from ._types import Array, DType
+from ._windows import Sizes, Window
 
 
-def avg_pool2d(x: Array, *options: Any, out: Array) -> Array:
-    return _average(x, *_sliding_boxes(x.shape, out.shape[-2:], *options), out)
+class _Boxes(NamedTuple):
+    """The boxes along one axis. Each function takes a range of positions."""
+
+    sums: Callable[[range], AxisMap]
+    shares: Callable[[range], AxisMap]
+    """Sums, for elements of the input, the boxes that cover them."""
+    lengths: Callable[[range], Array]
+    """This axis's factor of what a box's sum is divided by."""
 
 
-def avg_pool3d(x: Array, *options: Any, out: Array) -> Array:
-    return _average(x, *_sliding_boxes(x.shape, out.shape[-3:], *options), out)
+def avg_pool2d(x: Array, *options: Any, out: Array) -> None:
+    _average(x, _sliding(x.shape, out.shape[-2:], *options), out)
 
 
-def avg_pool2d_backward(grad: Array, x: Array, *options: Any) -> Array:
-    return _distribute(grad, x.shape, *_sliding_boxes(x.shape, grad.shape[-2:], *options))
+def avg_pool3d(x: Array, *options: Any, out: Array) -> None:
+    _average(x, _sliding(x.shape, out.shape[-3:], *options), out)
 
 
-def avg_pool3d_backward(grad: Array, x: Array, *options: Any) -> Array:
-    return _distribute(grad, x.shape, *_sliding_boxes(x.shape, grad.shape[-3:], *options))
+def avg_pool2d_backward(grad: Array, x: Array, *options: Any, out: Array) -> None:
+    _distribute(grad, _sliding(x.shape, grad.shape[-2:], *options), out)
 
 
-def adaptive_avg_pool(x: Array, output_size: Sizes) -> Array:
-    return _average(x, *_adaptive_boxes(x, output_size))
+def avg_pool3d_backward(grad: Array, x: Array, *options: Any, out: Array) -> None:
+    _distribute(grad, _sliding(x.shape, grad.shape[-3:], *options), out)
 
 
-def adaptive_avg_pool2d_backward(grad: Array, x: Array) -> Array:
-    return _distribute(grad, x.shape, *_adaptive_boxes(x, grad.shape[-2:]))
+def adaptive_avg_pool(x: Array, output_size: Sizes, *, out: Array) -> None:
+    _average(x, _adaptive(x.shape, output_size), out)
 
 
-def adaptive_avg_pool3d_backward(grad: Array, x: Array) -> Array:
-    return _distribute(grad, x.shape, *_adaptive_boxes(x, grad.shape[-3:]))
+def adaptive_avg_pool2d_backward(grad: Array, x: Array, *, out: Array) -> None:
+    _distribute(grad, _adaptive(x.shape, grad.shape[-2:]), out)
 
 
-def _sliding_boxes(
+def adaptive_avg_pool3d_backward(grad: Array, x: Array, *, out: Array) -> None:
+    _distribute(grad, _adaptive(x.shape, grad.shape[-3:]), out)
+
+
+def _sliding(
     shape: Sizes,
     counts: Sizes,
     kernel_size: Sizes,
@@ -50,45 +59,68 @@ def _sliding_boxes(
     ceil_mode: bool,
     count_include_pad: bool,
     divisor_override: int | None,
-) -> tuple[_Intervals, Array]:
-    """Return the boxes, and what the sum of each is divided by."""
+) -> list[_Boxes]:
     rank = len(counts)
     window = Window.of(rank, kernel_size, stride or kernel_size, padding)
-    padded, clipped = [], []
-    axes = zip(shape[-rank:], counts, *window, strict=True)
-    for size, count, kernel, step, pad, _ in axes:
-        starts = np.arange(count) * step - pad
-        padded.append((starts, np.minimum(starts + kernel, size + pad)))
-        clipped.append((np.maximum(starts, 0), np.minimum(starts + kernel, size)))
-    if divisor_override is not None:
-        return clipped, np.array(divisor_override)
-    return clipped, _volumes(padded if count_include_pad else clipped)
+
+    def boxes(axis: int, size: int, count: int, kernel: int, step: int, pad: int) -> _Boxes:
+        def lengths(windows: range) -> Array:
+            if divisor_override is not None:
+                return np.array([1 if axis else divisor_override])
+            margin = pad if count_include_pad else 0
+            starts = np.arange(windows.start, windows.stop) * step - pad
+            return np.minimum(starts + kernel, size + margin) - np.maximum(starts, -margin)
+
+        summing = functools.partial(SlidingWindows, np.add, 0)
+        return _Boxes(
+            functools.partial(summing, size, kernel, step, pad, 1),
+            functools.partial(summing, count, kernel, 1, kernel - 1 - pad, 1, spacing=step),
+            lengths,
+        )
+
+    return list(map(boxes, range(rank), shape[-rank:], counts, *window[:3]))
 
 
-def _adaptive_boxes(x: Array, output_size: Sizes) -> tuple[_Intervals, Array]:
-    boxes = list(map(adaptive_intervals, x.shape[-len(output_size) :], output_size))
-    return boxes, _volumes(boxes)
+def _adaptive(shape: Sizes, counts: Sizes) -> list[_Boxes]:
+    def boxes(size: int, count: int) -> _Boxes:
+        def lengths(windows: range) -> Array:
+            starts, ends = adaptive_intervals(size, count, windows)
+            return ends - starts
+
+        # Touching is mutual, so the boxes over an element are a window of the opposite pooling.
+        return _Boxes(
+            functools.partial(AdaptiveWindows, np.add, size, count),
+            functools.partial(AdaptiveWindows, np.add, count, size),
+            lengths,
+        )
+
+    return list(map(boxes, shape[-len(counts) :], counts))
 
 
-def _volumes(boxes: _Intervals) -> Array:
-    return functools.reduce(np.multiply.outer, (ends - starts for starts, ends in boxes))
+def _average(x: Array, boxes: list[_Boxes], out: Array) -> None:
+    divisors = _divisors(boxes, x.dtype)
+    for block in blocks(x, out, [each.sums for each in boxes], shrinkage(x, out)):
+        sums, divisor = block.apply(block.source), divisors(block.region)
+        if x.dtype.kind == "i":
+            block.result[...] = (sums - np.fmod(sums, divisor)) // divisor  # This truncates.
+        else:
+            np.divide(sums, divisor, out=block.result)
 
 
-def _average(x: Array, boxes: _Intervals, divisor: Array, out: Array | None = None) -> Array:
-    for axis, (starts, ends) in enumerate(boxes, -len(boxes)):
-        x = _sparse.along_axis(_summation(starts, ends, x.shape[axis], x), x, axis)
-    if x.dtype.kind == "i":
-        return (x - np.fmod(x, divisor)) // divisor  # Integer division truncates.
-    return np.divide(x, divisor.astype(x.dtype), out=out)
+def _distribute(grad: Array, boxes: list[_Boxes], out: Array) -> None:
+    divisors = _divisors(boxes, grad.dtype)
+    for block in blocks(grad, out, [each.shares for each in boxes], shrinkage(grad, out)):
+        block.result[...] = block.apply(block.source / divisors(block.source_region))
 
 
-def _distribute(grad: Array, shape: Sizes, boxes: _Intervals, divisor: Array) -> Array:
-    grad = grad / divisor.astype(grad.dtype)
-    for axis, (starts, ends) in enumerate(boxes, -len(boxes)):
-        grad = _sparse.along_axis(_summation(starts, ends, shape[axis], grad).T, grad, axis)
-    return grad
+def _divisors(boxes: list[_Boxes], dtype: DType) -> Callable[[Sequence[slice]], Array]:
+    """The function from a region of boxes to their divisors."""
 
+    @functools.lru_cache(1)
+    def volumes(*windows: range) -> Array:
+        lengths = (each.lengths(part) for each, part in zip(boxes, windows, strict=True))
+        # One number for all is the common case, and the fastest to divide by.
+        factors = (n[:1] if (n == n[:1]).all() else n for n in lengths)
+        return functools.reduce(np.multiply.outer, factors).astype(dtype)
 
-def _summation(starts: Array, ends: Array, size: int, like: Array) -> _sparse.Matrix:
-    columns = starts[:, None] + np.arange((ends - starts).max(initial=0))
-    return _sparse.from_taps(columns, np.ones((), like.dtype), size, columns < ends[:, None])
+    return lambda region: volumes(*(range(part.start, part.stop) for part in region))

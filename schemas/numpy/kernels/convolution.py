@@ -1,21 +1,25 @@
 """Convolution of any rank, as matrix products with the unfolded input.
 
-Inside, channels come before the batch, so that one product per group serves many samples.
+Unfolding multiplies the input's size by the kernel's, so it is done for a block of windows at a
+time. Inside, the axes are (group, channel, sample, ...), so that one product serves many samples.
 """
 
 import math
 from collections.abc import Iterator
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
+from ._blocks import BLOCK_ELEMENTS
+from ._summation import total
 from ._types import Array
-from ._windows import Sizes, Window
+from ._windows import Region, Sizes, Window, shape_of, tiles
+from .matmul import mm
 
 _Gradients: TypeAlias = tuple[Array | None, Array | None, Array | None]
 
-# Unfolding multiplies the input's size by the kernel's, so it is done this many elements at a time.
-_BLOCK_SIZE = 1 << 20
+# BLAS repacks the filters for each product, which pays only over this many windows.
+_FEWEST_WINDOWS = 1024
 
 
 def convolution(
@@ -30,14 +34,11 @@ def convolution(
     groups: int,
     *,
     out: Array,
-) -> Array:
+) -> None:
     window = Window.of(weight.ndim - 2, weight.shape[2:], stride, padding, dilation)
-    size = out.shape[-window.rank :]
-    result = (_spread if transposed else _correlate)(x, weight, window, groups, size)
+    (_spread if transposed else _correlate)(x, weight, window, groups, out)
     if bias is not None:
-        result += bias.reshape(-1, *[1] * window.rank)
-    out[...] = result
-    return out
+        out += bias.reshape(-1, *[1] * window.rank)
 
 
 def convolution_backward(
@@ -51,18 +52,18 @@ def convolution_backward(
     output_padding: Sizes,
     groups: int,
     output_mask: tuple[bool, ...],
-) -> _Gradients:
+    *,
+    out: _Gradients,
+) -> None:
     window = Window.of(weight.ndim - 2, weight.shape[2:], stride, padding, dilation)
-    grad_input = grad_weight = grad_bias = None
-    if output_mask[0]:
-        adjoint = _correlate if transposed else _spread
-        grad_input = adjoint(grad, weight, window, groups, x.shape[2:])
-    if output_mask[1]:
+    grad_input, grad_weight, grad_bias = out
+    if grad_input is not None:
+        (_correlate if transposed else _spread)(grad, weight, window, groups, grad_input)
+    if grad_weight is not None:
         image, response = (grad, x) if transposed else (x, grad)
-        grad_weight = _weight_gradient(image, response, weight, window, groups)
-    if output_mask[2]:
-        grad_bias = grad.sum(axis=tuple(range(2, grad.ndim))).sum(axis=0)
-    return grad_input, grad_weight, grad_bias
+        _weight_gradient(image, response, window, groups, grad_weight)
+    if grad_bias is not None:
+        grad_bias[...] = total(grad, (0, *range(2, grad.ndim)))
 
 
 def slow_conv(
@@ -75,9 +76,11 @@ def slow_conv(
     dilation: Sizes = (1,),
     *,
     out: Array,
-) -> Array:
-    x = _batched(x, weight)
-    return convolution(x, weight, bias, stride, padding, dilation, False, (0,), 1, out=out)
+) -> None:
+    weight = _unflattened(weight, kernel_size)
+    x, out = _batched(x, weight), _batched(out, weight)
+    groups = max(1, x.shape[1] // max(1, weight.shape[1]))
+    convolution(x, weight, bias, stride, padding, dilation, False, (0,), groups, out=out)
 
 
 def slow_conv_transpose(
@@ -91,9 +94,9 @@ def slow_conv_transpose(
     dilation: Sizes,
     *,
     out: Array,
-) -> Array:
-    x = _batched(x, weight)
-    return convolution(x, weight, bias, stride, padding, dilation, True, output_padding, 1, out=out)
+) -> None:
+    x, out = _batched(x, weight), _batched(out, weight)
+    convolution(x, weight, bias, stride, padding, dilation, True, output_padding, 1, out=out)
 
 
 def slow_conv_backward(
@@ -104,15 +107,22 @@ def slow_conv_backward(
     stride: Sizes,
     padding: Sizes,
     output_mask: tuple[bool, ...] = (True, True, True),
-) -> _Gradients:
-    return convolution_backward(grad, x, weight, stride, padding, (1,), False, (0,), 1, output_mask)
+    *,
+    out: _Gradients,
+) -> None:
+    options = stride, padding, (1,), False, (0,), 1
+    grad_weight = None if out[1] is None else _unflattened(out[1], kernel_size)
+    weight, out = _unflattened(weight, kernel_size), (out[0], grad_weight, out[2])
+    convolution_backward(grad, x, weight, *options, output_mask, out=out)
 
 
-def im2col(x: Array, kernel_size: Sizes, dilation: Sizes, padding: Sizes, stride: Sizes) -> Array:
+def im2col(
+    x: Array, kernel_size: Sizes, dilation: Sizes, padding: Sizes, stride: Sizes, *, out: Array
+) -> None:
     window = Window.of(2, kernel_size, stride, padding, dilation)
-    count = window.counts(x.shape[-2:])
-    windows = np.moveaxis(window.gather(x, count), (0, 1), (-4, -3))
-    return windows.reshape(*x.shape[:-3], x.shape[-3] * math.prod(window.kernel), math.prod(count))
+    windows = window.gather(x, _all_windows(window, x))
+    # Splitting axes never copies, so this writes to `out`.
+    out.reshape(windows.shape)[...] = windows
 
 
 def col2im(
@@ -122,15 +132,23 @@ def col2im(
     dilation: Sizes,
     padding: Sizes,
     stride: Sizes,
-) -> Array:
+    *,
+    out: Array,
+) -> None:
     window = Window.of(2, kernel_size, stride, padding, dilation)
-    count = window.counts(output_size)
-    *batch, height, _ = columns.shape
-    channels = height // math.prod(window.kernel)
-    padded, image = window.padded_zeros((*batch, channels, *output_size), columns)
-    values = columns.reshape(*batch, channels, *window.kernel, *count)
-    window.accumulate(window.view(padded, count), np.moveaxis(values, (-4, -3), (0, 1)))
-    return image
+    windows = _all_windows(window, out)
+    values = columns.reshape(out.shape[:-2] + window.kernel + shape_of(windows))
+    out.fill(0)
+    window.scatter(values, windows, out)
+
+
+def _all_windows(window: Window, image: Array) -> Region:
+    return tuple(slice(0, count) for count in window.counts(image.shape[-window.rank :]))
+
+
+def _unflattened(weight: Array, kernel_size: Sizes) -> Array:
+    """A view of a weight that may have a row for each filter."""
+    return weight.reshape(len(weight), -1, *kernel_size) if weight.ndim == 2 else weight
 
 
 def _batched(x: Array, weight: Array) -> Array:
@@ -138,64 +156,90 @@ def _batched(x: Array, weight: Array) -> Array:
     return x if x.ndim == weight.ndim else x[None]
 
 
-def _correlate(x: Array, weight: Array, window: Window, groups: int, count: Sizes) -> Array:
-    windows = window.gather(x.swapaxes(0, 1), count)
-    filters = _by_group(weight, groups)
-    result = np.empty((len(weight), len(x), *count), x.dtype)
-    for block in _blocks(windows, window.rank):
-        # A block is a run of consecutive positions, so this reshape is a view.
-        target = _by_group(result[block], groups)
-        np.matmul(filters, _columns(windows[block], window.rank, groups), out=target)
-    return result.swapaxes(0, 1)
+def _correlate(x: Array, weight: Array, window: Window, groups: int, out: Array) -> None:
+    if not (x.size and weight.size):
+        out.fill(0)
+        return
+    filters = _matrices(weight.reshape(groups, -1, *weight.shape[1:]))
+    x, out = _by_group(x, groups), _by_group(out, groups)
+    # With one filter for each group, unfolding is nearly all of the work.
+    whole_rows = len(weight) == groups and _is_worth_whole_rows(window, out.shape[3:])
+    for planes, windows in _blocks(out, filters):
+        unfolded = window.gather(x[planes], windows, whole_rows)
+        target = out[planes + windows]
+        result = np.empty(target.shape[:3] + unfolded.shape[-window.rank :], out.dtype)
+        mm(filters[planes[0]], _columns(unfolded, window.rank), out=_matrices(result))
+        target[...] = result[tuple(map(slice, target.shape))]
 
 
-def _spread(x: Array, weight: Array, window: Window, groups: int, size: Sizes) -> Array:
+def _spread(x: Array, weight: Array, window: Window, groups: int, out: Array) -> None:
     """The adjoint of `_correlate`: each element of `x` adds a scaled filter to the result."""
-    channels = weight.shape[1] * groups
-    padded, result = window.padded_zeros((channels, len(x), *size), x)
-    windows = window.view(padded, x.shape[2:])
-    filters = _by_group(weight, groups).mT
-    # With one filter per group (depthwise) the product is an outer one, at which matmul is slow.
-    product = np.multiply if len(weight) == groups else np.matmul
-    for block in _blocks(windows, window.rank):
-        source = x.swapaxes(0, 1)[block]
-        columns = product(filters, _by_group(source, groups))
-        values = columns.reshape(channels, *window.kernel, *source.shape[1:])
-        window.accumulate(windows[block], np.moveaxis(values, 0, window.rank))
-    return result.swapaxes(0, 1)
+    if not (weight.size and out.size):
+        out.fill(0)
+        return
+    grouped = weight.reshape(groups, -1, *weight.shape[1:])
+    # With strides of 1 this is a correlation with the mirrored filters, whose sums BLAS does.
+    if len(weight) == groups and set(window.stride) == {1} and x.size <= 2 * out.size <= 4 * x.size:
+        mirrored = np.flip(grouped, tuple(range(3, grouped.ndim))).reshape(-1, 1, *window.kernel)
+        padding = tuple(n - 1 - pad for n, pad in zip(window.extent, window.padding, strict=True))
+        _correlate(x, mirrored, window._replace(padding=padding), groups, out)
+        return
+    out.fill(0)
+    filters = _matrices(grouped)
+    x, out = _by_group(x, groups), _by_group(out, groups)
+    for planes, windows in _blocks(x, filters):
+        source = x[planes + windows]
+        values = np.empty((len(source), *weight.shape[1:], *source.shape[2:]), out.dtype)
+        columns = values.reshape(len(source), filters.shape[2], -1)
+        mm(filters[planes[0]].mT, _matrices(source), out=columns)
+        window.scatter(np.moveaxis(values, 2 + window.rank, 2), windows, out[planes])
 
 
 def _weight_gradient(
-    image: Array, response: Array, weight: Array, window: Window, groups: int
-) -> Array:
-    windows = window.gather(image.swapaxes(0, 1), response.shape[2:])
-    total = np.zeros(weight.shape, weight.dtype)
-    grouped = _by_group(total, groups)
-    for block in _blocks(windows, window.rank):
-        columns = _columns(windows[block], window.rank, groups)
-        grouped += _by_group(response.swapaxes(0, 1)[block], groups) @ columns.mT
-    return total
+    image: Array, response: Array, window: Window, groups: int, out: Array
+) -> None:
+    out.fill(0)
+    if not (out.size and image.size):
+        return
+    grouped = out.reshape(groups, -1, *out.shape[1:])
+    image, response = _by_group(image, groups), _by_group(response, groups)
+    for planes, windows in _blocks(response, grouped):
+        columns = _columns(window.gather(image[planes], windows), window.rank)
+        target = grouped[planes[0]]
+        target += (_matrices(response[planes + windows]) @ columns.mT).reshape(target.shape)
+
+
+def _is_worth_whole_rows(window: Window, count: Sizes) -> bool:
+    """Whether the windows can be gathered so, and that at most doubles their number."""
+    padded = (n + extent - 1 for n, extent in zip(count[1:], window.extent[1:], strict=True))
+    added = math.prod(padded) / max(1, math.prod(count[1:]))
+    return set(window.stride) == {1} and 1 < added <= 2
 
 
 def _by_group(x: Array, groups: int) -> Array:
-    """Reshape (channels, ...) to one matrix per group, with a row per channel."""
-    return x.reshape(groups, len(x) // groups, math.prod(x.shape[1:]))
+    """View (sample, channel, ...) as (group, channel, sample, ...)."""
+    return x.swapaxes(0, 1).reshape(groups, x.shape[1] // groups, len(x), *x.shape[2:])
 
 
-def _columns(windows: Array, rank: int, groups: int) -> Array:
+def _matrices(x: Array) -> Array:
+    """Reshape (group, channel, ...) to one matrix per group, with a row per channel."""
+    return x.reshape(*x.shape[:2], -1)
+
+
+def _columns(windows: Array, rank: int) -> Array:
     """Unfold to a matrix per group, with a column per window. A plain 1x1 kernel copies nothing."""
-    by_channel = windows.transpose(rank, *range(rank), *range(rank + 1, windows.ndim))
-    return by_channel.reshape(groups, -1, math.prod(windows.shape[rank + 1 :]))
+    by_tap = windows.transpose(0, 1, *range(3, 3 + rank), 2, *range(3 + rank, windows.ndim))
+    return by_tap.reshape(len(windows), -1, math.prod(by_tap.shape[2 + rank :]))
 
 
-def _blocks(windows: Array, rank: int) -> Iterator[tuple[Any, ...]]:
-    """Index the axes (batch, *count) by several samples at a time, or by some rows of one."""
-    if windows.size == 0:
-        return
-    samples, rows = windows.shape[rank + 1 : rank + 3]
-    rows_per_block = max(1, _BLOCK_SIZE * samples * rows // windows.size)
-    samples_per_block = max(1, rows_per_block // rows)
-    for sample in range(0, samples, samples_per_block):
-        for row in range(0, rows, rows_per_block):
-            batch = slice(sample, sample + samples_per_block)
-            yield (..., batch, slice(row, row + rows_per_block), *[slice(None)] * (rank - 1))
+def _blocks(response: Array, filters: Array) -> Iterator[tuple[Region, Region]]:
+    """Split the windows: yield subscripts of (group, channel, sample) and of the spatial axes."""
+    groups, channels, *rest = response.shape
+    elements_each = math.prod(filters.shape[2:]) + channels
+    if channels > 1:
+        # A block may grow to hold that many, to at most eight times the usual size.
+        elements_each = max(
+            min(elements_each, BLOCK_ELEMENTS // _FEWEST_WINDOWS), elements_each // 8
+        )
+    for group, samples, *windows in tiles((groups, *rest), elements_each):
+        yield (group, slice(None), samples), tuple(windows)

@@ -1,123 +1,201 @@
-"""Sampling at arbitrary points, in two or three dimensions.
+"""Sampling at arbitrary points, in two or three dimensions, a block of points at a time.
 
-The samples are a sparse matrix times the pixels. Its transpose gives the input's gradient, and
-the same matrix with one axis's weights differentiated gives the grid's.
+A sample is a weighted sum of a few *taps*, the pixels around its point. Arrays have the axes
+(sample, channel, *point), with one channel for what all channels share.
 """
 
-import math
-from typing import NamedTuple
+import functools
+import itertools
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import _sparse
+from ._conversion import widened
+from ._resizing import cubic_weights
 from ._types import Array
-from ._windows import Sizes
-from .upsampling import cubic_filter
+from ._windows import Region, tiles
 
 _LINEAR, _NEAREST, _CUBIC = range(3)
 _ZEROS, _BORDER, _REFLECTION = range(3)
+# About how many elements a point's taps take, apart from its channels.
+_POINT_ELEMENTS = 8
 
 
-class _Taps(NamedTuple):
-    """What each point takes along one axis: a row per point, a column per pixel."""
+class _Tap(NamedTuple):
+    """What the points take along one axis."""
 
     pixels: Array
-    weights: Array
-    slopes: Array
-    """The derivative of the weights by the grid's coordinate."""
+    inside: Array
+    weight: Any
+    slope: Any
+    """The derivative of the weight by the grid's coordinate, if it was asked for."""
 
 
-def grid_sample(x: Array, grid: Array, mode: int, padding: int, align_corners: bool) -> Array:
-    matrix = _matrix(x, _all_taps(x, grid, mode, padding, align_corners))
-    return _from_rows(matrix @ _to_rows(x), x.shape[:2] + grid.shape[1:-1])
+class _Memory:
+    """An array of any layout as one run of elements, which is the fastest to index."""
+
+    def __init__(self, x: Array) -> None:
+        self._steps = [stride // x.itemsize for stride in x.strides]
+        last = sum((size - 1) * step for size, step in zip(x.shape, self._steps, strict=True))
+        self.elements = np.lib.stride_tricks.as_strided(x, (last + 1,), (x.itemsize,))
+        samples, channels = np.ogrid[: len(x), : x.shape[1]]
+        planes = samples * self._steps[0] + channels * self._steps[1]
+        self._planes = planes.reshape(planes.shape + (1,) * (x.ndim - 2))
+
+    def addresses(self, samples: slice, taps: tuple[_Tap, ...]) -> Array:
+        offsets = (tap.pixels * step for tap, step in zip(taps, self._steps[2:], strict=True))
+        return self._planes[samples] + functools.reduce(np.add, offsets)
+
+    def read(self, samples: slice, taps: tuple[_Tap, ...]) -> Array:
+        values = self.elements.take(self.addresses(samples, taps), mode="clip")
+        return values.astype(widened(values.dtype), copy=False)
+
+
+def grid_sample(x: Array, grid: Array, *options: Any, out: Array) -> None:
+    if not out.size:
+        return
+    image = _Memory(x)
+    for (samples, *points), by_axis in _blocks(False, x, grid, *options):
+        total: Any = 0
+        for taps in itertools.product(*by_axis):
+            total += _term(image.read(samples, taps), taps, [tap.weight for tap in taps])
+        out[samples, :, *points] = total
 
 
 def grid_sample_backward(
-    grad: Array,
-    x: Array,
-    grid: Array,
-    mode: int,
-    padding: int,
-    align_corners: bool,
-    output_mask: tuple[bool, ...],
-) -> tuple[Array | None, Array]:
-    taps = _all_taps(x, grid, mode, padding, align_corners)
-    grad, pixels = _to_rows(grad), _to_rows(x)
-    grad_input = _from_rows(_matrix(x, taps).T @ grad, x.shape) if output_mask[0] else None
-    by_axis = [np.vecdot(_matrix(x, taps, axis) @ pixels, grad) for axis in range(len(taps))]
-    return grad_input, np.stack(by_axis[::-1], axis=-1).reshape(grid.shape)
+    grad: Array, x: Array, grid: Array, *options: Any, out: tuple[Array | None, Array]
+) -> None:
+    grad_input, grad_grid = out
+    grad_grid.fill(0)
+    if grad_input is not None:
+        grad_input.fill(0)
+    if not grad.size:
+        return
+    image, target = _Memory(x), None if grad_input is None else _Memory(grad_input)
+    for (samples, *points), by_axis in _blocks(True, x, grid, *options[:-1]):
+        upstream = np.ascontiguousarray(grad[samples, :, *points])
+        pulls: list[Any] = [0] * len(by_axis)
+        for taps in itertools.product(*by_axis):
+            weights = [tap.weight for tap in taps]
+            if target is not None:
+                shares = _zero_outside(upstream * _product(weights), taps)
+                np.add.at(target.elements, target.addresses(samples, taps).ravel(), shares.ravel())
+            if taps[0].slope is not None:
+                values = _zero_outside(image.read(samples, taps), taps)
+                pull = np.einsum("nc...,nc...->n...", values, upstream)[:, None]
+                for axis, tap in enumerate(taps):
+                    factors = [*weights[:axis], tap.slope, *weights[axis + 1 :]]
+                    pulls[axis] += _term(pull.copy(), taps, factors)
+        for axis, pull in enumerate(pulls):
+            grad_grid[samples, None, *points, -1 - axis] = pull
 
 
-def _to_rows(x: Array) -> Array:
-    """Reshape to a row per pixel and a column per channel."""
-    return np.moveaxis(x, 1, -1).reshape(len(x) * math.prod(x.shape[2:]), x.shape[1])
+def _term(values: Array, taps: tuple[_Tap, ...], factors: list[Any]) -> Array:
+    """Weigh `values` in place.
+
+    A point that is not finite lies outside, and has NaN for weights. The CPU then gives NaN in two
+    dimensions, and zero in three.
+    """
+    if len(taps) == 2:
+        _zero_outside(values, taps)
+    values *= _product(factors)
+    return values if len(taps) == 2 else _zero_outside(values, taps)
 
 
-def _from_rows(rows: Array, shape: Sizes) -> Array:
-    return np.moveaxis(rows.reshape(shape[0], *shape[2:], shape[1]), -1, 1)
+def _product(factors: Iterable[Any]) -> Any:
+    return functools.reduce(np.multiply, factors)
 
 
-def _all_taps(x: Array, grid: Array, mode: int, padding: int, align_corners: bool) -> list[_Taps]:
-    rank = x.ndim - 2
-    # A grid names the last axis first.
-    axes = zip(grid.reshape(-1, rank).T[::-1, :, None], x.shape[2:], strict=True)
-    return [_taps(points, size, mode, padding, align_corners) for points, size in axes]
+def _zero_outside(values: Array, taps: tuple[_Tap, ...]) -> Array:
+    # As integers, since infinity times zero is not zero, and a masked write is slow.
+    bits = values.view(f"i{values.itemsize}")
+    bits *= _product(tap.inside for tap in taps)
+    return values
 
 
-def _taps(points: Array, size: int, mode: int, padding: int, align_corners: bool) -> _Taps:
-    scale = (size - align_corners) / 2
-    coordinates = (points + 1) * scale - (0 if align_corners else 0.5)
-    if mode == _CUBIC:
-        pixels = np.floor(coordinates) + np.arange(-1, 3, dtype=np.int8)
-        distances = coordinates - pixels
-        pixels, _ = _confine(pixels, size, padding, align_corners)
-        return _Taps(pixels, cubic_filter(distances), scale * _cubic_slope(distances))
-    coordinates, direction = _confine(coordinates, size, padding, align_corners)
-    if mode == _NEAREST:
-        return _Taps(np.rint(coordinates), np.ones_like(points), np.zeros_like(points))
-    before = np.floor(coordinates)
-    return _Taps(
-        np.hstack([before, before + 1]),
-        np.hstack([before + 1 - coordinates, coordinates - before]),
-        np.hstack([-direction, direction]) * scale,
-    )
+class _Axis(NamedTuple):
+    """How one axis of the image is sampled."""
+
+    size: int
+    mode: int
+    padding: int
+    align_corners: bool
+    of_volume: bool
+    """The CPU's kernels for two and for three dimensions differ in rounding, and about NaN."""
+    with_slopes: bool
+
+    def taps(self, points: Array) -> list[_Tap]:
+        scale = points.dtype.type((self.size - self.align_corners) / 2)
+        coordinates = self._in_pixels(points, scale)
+        if self.mode == _CUBIC:
+            before = np.floor(coordinates)
+            t = coordinates - before
+            pixels = [self._confine(before + offset)[0] for offset in range(-1, 3)]
+            slopes = [scale * each for each in _cubic_slopes(t)] if self.with_slopes else [None] * 4
+            return list(map(self._tap, pixels, cubic_weights(t), slopes))
+        coordinates, direction = self._confine(coordinates)
+        if self.mode == _NEAREST:
+            return [self._tap(np.rint(coordinates), points.dtype.type(1), None)]
+        before = np.floor(coordinates)
+        t, slope = coordinates - before, direction * scale
+        return [self._tap(before, 1 - t, -slope), self._tap(before + 1, t, slope)]
+
+    def _in_pixels(self, points: Array, scale: Any) -> Array:
+        shifted = points + 1
+        if self.align_corners:
+            return shifted * scale
+        if self.of_volume:
+            return shifted * scale - 0.5
+        # The CPU's fused multiply-add rounds once, which decides the nearest pixel. In double
+        # precision, a single's product is exact, and so is that of a double's remaining digits.
+        leading = shifted.astype(np.float32, copy=False)
+        coordinates = np.multiply(leading, scale, dtype=np.float64) - 0.5
+        if points.dtype == np.float64:
+            coordinates += np.where(np.isfinite(leading), shifted - leading, 0) * scale
+        return coordinates.astype(points.dtype, copy=False)
+
+    def _tap(self, positions: Array, weight: Any, slope: Any) -> _Tap:
+        # Whatever integer a position that is not finite turns into, it differs from it.
+        pixels = positions.astype(np.int64).clip(0, self.size - 1)
+        return _Tap(pixels, pixels == positions, weight, slope)
+
+    def _confine(self, coordinates: Array) -> tuple[Array, Any]:
+        """Move coordinates into the image as the padding mode says; also return the derivative."""
+        direction: Any = 1
+        if self.padding == _ZEROS:
+            return coordinates, direction
+        last = self.size - 1
+        if self.padding == _REFLECTION and (period := 2 * (self.size - self.align_corners)):
+            edge = 0 if self.align_corners else -0.5
+            distance = np.abs(offset := coordinates - edge)
+            rest = distance - np.trunc(distance / period) * period
+            coordinates = np.minimum(rest, period - rest) + edge
+            if self.with_slopes:
+                direction = np.copysign(1, offset * (period / 2 - rest))
+        if self.with_slopes:
+            direction *= ((coordinates > 0) & (coordinates < last)).astype(coordinates.dtype)
+        if self.of_volume:
+            return np.fmax(np.fmin(coordinates, last), 0), direction
+        return np.fmin(np.fmax(coordinates, 0), last), direction
 
 
-def _confine(
-    coordinates: Array, size: int, padding: int, align_corners: bool
-) -> tuple[Array, Array]:
-    """Move coordinates into the image as the padding mode says; also return the derivative."""
-    direction = np.ones_like(coordinates)
-    if padding == _ZEROS:
-        return coordinates, direction
-    if padding == _REFLECTION and (span := size - align_corners):
-        edge = 0 if align_corners else -0.5
-        flips, rest = np.divmod(np.abs(coordinates - edge), span)
-        backwards = flips % 2 == 1
-        direction[backwards != (coordinates < edge)] = -1
-        coordinates = np.where(backwards, span - rest, rest) + edge
-    inside = (coordinates > 0) & (coordinates < size - 1)
-    return np.fmin(np.fmax(coordinates, 0), size - 1), direction * inside
+def _blocks(
+    with_slopes: bool, x: Array, grid: Array, mode: int, padding: int, align_corners: bool
+) -> Iterator[tuple[Region, list[list[_Tap]]]]:
+    """Yield each block of points, with its taps along each axis."""
+    axes = [_Axis(n, mode, padding, align_corners, x.ndim == 5, with_slopes) for n in x.shape[2:]]
+    for block in tiles(grid.shape[:-1], x.shape[1] + _POINT_ELEMENTS):
+        # A grid names the last axis first.
+        points = np.moveaxis(grid[block][:, None], -1, 0)[::-1].astype(widened(grid.dtype), "C")
+        yield block, list(map(_Axis.taps, axes, points))
 
 
-def _cubic_slope(distance: Array, a: float = -0.75) -> Array:
-    d = np.abs(distance)
-    inner, outer = (3 * (a + 2) * d - 2 * (a + 3)) * d, (3 * a * d - 10 * a) * d + 8 * a
-    return np.sign(distance) * np.where(d <= 1, inner, outer)
+def _cubic_slopes(t: Array, a: float = -0.75) -> tuple[Array, ...]:
+    def inner(d: Array) -> Array:
+        return (3 * (a + 2) * d - 2 * (a + 3)) * d
 
+    def outer(d: Array) -> Array:
+        return (3 * a * d - 10 * a) * d + 8 * a
 
-def _matrix(x: Array, taps: list[_Taps], differentiate: int | None = None) -> _sparse.Matrix:
-    points = len(taps[0].pixels)
-    columns = np.arange(len(x)).repeat(points // max(len(x), 1))[:, None]
-    weights, used = np.ones(columns.shape, x.dtype), np.ones(columns.shape, bool)
-    for axis, (size, tap) in enumerate(zip(x.shape[2:], taps, strict=True)):
-        factors = tap.slopes if axis == differentiate else tap.weights
-        inside = (tap.pixels >= 0) & (tap.pixels < size)
-        pixels = np.where(inside, tap.pixels, 0).astype(np.int64)
-        shape = (points, columns.shape[1] * pixels.shape[1])
-        columns = (columns[:, :, None] * size + pixels[:, None]).reshape(shape)
-        weights = (weights[:, :, None] * factors[:, None]).reshape(shape)
-        used = (used[:, :, None] & inside[:, None]).reshape(shape)
-    # A point that is not finite lies nowhere, and its sample is NaN rather than padding.
-    used |= np.isnan(weights)
-    return _sparse.from_taps(columns, weights, len(x) * math.prod(x.shape[2:]), used)
+    return outer(1 + t), inner(t), -inner(1 - t), -outer(2 - t)

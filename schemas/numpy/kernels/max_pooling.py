@@ -1,160 +1,235 @@
 """Max pooling of any rank, and unpooling.
 
-The kinds of pooling differ only in their *taps*: for each spatial axis, a table of the positions
-that each window covers. A window with fewer positions than the others repeats one.
+Each element becomes a *key* that holds its value and its place, such that the greatest key of a
+window is the element that PyTorch picks: the first maximum, or else the last NaN. Pooling is then a
+plain maximum, which can be taken one axis at a time.
 """
 
+import functools
 import math
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from ._types import Array
-from ._windows import Sizes, Window, adaptive_intervals
+from ._pooling import AdaptiveWindows, SlidingWindows, slide
+from ._separable import AxisMap, blocks, is_channels_last, shrinkage
+from ._types import Array, DType, Scalar
+from ._windows import Region, Sizes, Window, shape_of, tiles
 
-# How many candidates are gathered at a time.
-_BLOCK_SIZE = 1 << 18
+# A key is twice as large as the value in it.
+_KEY_ELEMENTS = 2
+_INT32_MAX = np.iinfo(np.int32).max
 
 
 def max_pool2d(x: Array, *options: Any, out: tuple[Array, Array]) -> None:
-    out[0][...], out[1][...] = _max_pool(x, out[0].shape[-2:], *options)
+    _max_pool(2, x, *options, out=out)
 
 
 def max_pool3d(x: Array, *options: Any, out: tuple[Array, Array]) -> None:
-    out[0][...], out[1][...] = _max_pool(x, out[0].shape[-3:], *options)
+    _max_pool(3, x, *options, out=out)
 
 
-def adaptive_max_pool(x: Array, output_size: Sizes) -> tuple[Array, Array]:
-    taps = []
-    for size, count in zip(x.shape[-len(output_size) :], output_size, strict=True):
-        starts, ends = adaptive_intervals(size, count)
-        offsets = np.arange((ends - starts).max(initial=1))
-        taps.append(np.minimum(starts[:, None] + offsets, ends[:, None] - 1))
-    return _maxima(x, taps)
+def adaptive_max_pool(x: Array, output_size: Sizes, *, out: tuple[Array, Array]) -> None:
+    axes = zip(x.shape[-len(output_size) :], output_size, strict=True)
+    _pool(x, [functools.partial(AdaptiveWindows, np.maximum, *axis) for axis in axes], *out)
 
 
 def fractional_max_pool(
-    x: Array, kernel_size: Sizes, output_size: Sizes, samples: Array
-) -> tuple[Array, Array]:
+    x: Array,
+    kernel_size: Sizes,
+    output_size: Sizes,
+    samples: Array,
+    *,
+    out: tuple[Array, Array],
+    result_dtype: DType,
+) -> None:
     rank = len(output_size)
-    batch = len(x) if x.ndim == rank + 2 else 1
+    size = x.shape[-rank:]
     # In two dimensions, and only there, the width's sample comes first.
-    samples = samples[:batch, :, :: -1 if rank == 2 else 1].reshape(-1, rank)
-    taps = []
-    axes = zip(x.shape[-rank:], kernel_size, output_size, samples.T[..., None], strict=True)
-    for size, kernel, count, sample in axes:
-        step = x.dtype.type(size - kernel) / max(count - 1, 1)
-        starts = np.trunc((np.arange(count, dtype=x.dtype) + sample) * step)
-        starts -= np.trunc(sample * step)
-        starts[:, -1:] = size - kernel
-        taps.append(starts.astype(np.int64)[..., None] + np.arange(kernel))
-    return _maxima(x, taps)
+    samples = samples[slice(len(x)) if x.ndim == rank + 2 else 0, :, :: -1 if rank == 2 else 1]
+    for planes in tiles(x.shape[:-rank], _KEY_ELEMENTS * math.prod(size)) if out[0].size else ():
+        source = _dense(x[planes], rank)
+        keys, corners = _keys(source, rank), np.zeros((), np.int64)
+        for axis, kernel, count in zip(range(-rank, 0), kernel_size, output_size, strict=True):
+            room = size[axis] - kernel
+            keys = slide(np.maximum, keys, keys.ndim + axis, room + 1, kernel, 1, 1)
+            sample = samples[planes][..., axis].astype(result_dtype)
+            starts = _fractional_starts(sample.reshape(sample.shape + (1,) * rank), room, count)
+            corners = corners * (room + 1) + starts.swapaxes(-1, axis)
+        places = _places(_read(_dense(keys, rank), corners, rank))
+        out[0][planes], out[1][planes] = _read(source, places, rank), places
 
 
-def max_pool2d_backward(grad: Array, x: Array, *options: Any) -> Array:
+def max_pool2d_backward(grad: Array, x: Array, *options: Any, out: Array) -> None:
     """Serves every kind of max pooling: the last argument is always the indices."""
-    return _route(2, grad, x, options[-1])
+    _route(2, grad, options[-1], out)
 
 
-def max_pool3d_backward(grad: Array, x: Array, *options: Any) -> Array:
-    return _route(3, grad, x, options[-1])
+def max_pool3d_backward(grad: Array, x: Array, *options: Any, out: Array) -> None:
+    _route(3, grad, options[-1], out)
 
 
-def max_unpool(x: Array, indices: Array, output_size: Sizes, *unused: Sizes) -> Array:
-    result = np.zeros(x.shape[: -len(output_size)] + output_size, x.dtype)
-    result.reshape(-1)[_flat_indices(indices, output_size)] = x.ravel()
-    return result
+def max_unpool(x: Array, indices: Array, output_size: Sizes, *unused: Sizes, out: Array) -> None:
+    if not out.size:
+        return
+    _check_indices(indices, 0, output_size)
+    for target, addresses, values in _targets(len(output_size), x, indices, out):
+        target[addresses] = values
 
 
 def _max_pool(
+    rank: int,
     x: Array,
-    counts: Sizes,
     kernel_size: Sizes,
     stride: Sizes,
     padding: Sizes,
     dilation: Sizes,
     ceil_mode: bool,
-) -> tuple[Array, Array]:
-    rank = len(counts)
+    *,
+    out: tuple[Array, Array],
+) -> None:
+    values, indices = out
     window = Window.of(rank, kernel_size, stride or kernel_size, padding, dilation)
-    taps, hollow = [], []
-    axes = zip(x.shape[-rank:], counts, *window, strict=True)
-    for size, count, kernel, step, pad, gap in axes:
-        starts = np.arange(count)[:, None] * step - pad
-        first, last = starts % gap, size - 1 - (size - 1 - starts) % gap
-        positions = np.minimum(np.maximum(starts + np.arange(kernel) * gap, first), last)
-        hollow.append(positions[:, 0] < 0)
-        taps.append(np.maximum(positions, 0))
-    values, indices = _maxima(x, taps)
+    axes = list(zip(x.shape[-rank:], *window, strict=True))
+    sliding = functools.partial(SlidingWindows, np.maximum, _least_key(x))
+    _pool(x, [functools.partial(sliding, *axis) for axis in axes], values, indices)
     # A dilated window can step over the whole of a small input.
-    for axis, windows in enumerate(hollow, -rank):
-        if windows.any():
+    for axis, (size, _, step, pad, gap) in enumerate(axes, -rank):
+        if gap > size:
+            hollow = (np.arange(values.shape[axis]) * step - pad) % gap >= size
             lowest = -np.inf if x.dtype.kind == "f" else np.iinfo(x.dtype).min
-            np.moveaxis(values, axis, 0)[windows] = lowest
-            np.moveaxis(indices, axis, 0)[windows] = -1
-    return values, indices
+            np.moveaxis(values, axis, 0)[hollow] = lowest
+            np.moveaxis(indices, axis, 0)[hollow] = -1
 
 
-def _maxima(x: Array, taps: list[Array]) -> tuple[Array, Array]:
-    """Return each window's maximum, and its position in the flattened plane."""
-    rank = len(taps)
-    planes = _planes(x, rank)
-    positions = _flat_positions(taps, x.shape[-rank:])
-    count, volume = positions.shape[-2:]
-    values = np.empty((len(planes), count), x.dtype)
-    indices = np.empty(values.shape, np.int64)
-    step = max(1, _BLOCK_SIZE // max(1, count * volume))
-    for start in range(0, len(planes), step):
-        block = slice(start, start + step)
-        if positions.ndim == 2:
-            candidates = planes[block].take(positions, axis=1)
-            values[block], winners = _winners(candidates)
-            indices[block] = positions.take(winners + np.arange(count) * volume)
-        else:
-            candidates = np.take_along_axis(planes[block, None], positions[block], axis=2)
-            values[block], winners = _winners(candidates)
-            indices[block] = np.take_along_axis(positions[block], winners[..., None], 2)[..., 0]
-    shape = (*x.shape[:-rank], *(table.shape[-2] for table in taps))
-    return values.reshape(shape), indices.reshape(shape)
+def _pool(
+    x: Array, makers: Sequence[Callable[[range], AxisMap]], values: Array, indices: Array
+) -> None:
+    rank = len(makers)
+    size = x.shape[-rank:]
+    for block in blocks(x, values, makers, _KEY_ELEMENTS * shrinkage(x, values)):
+        if block.source.size:
+            source = _dense(block.source, rank)
+            places = _places(block.apply(_keys(source, rank)))
+            block.result[...] = _read(source, places, rank)
+            indices[block.planes + block.region] = _in_plane(places, block.source_region, size)
 
 
-def _flat_positions(taps: list[Array], sizes: Sizes) -> Array:
-    """Combine tables of shape (..., windows, taps), one per axis, into one for the whole plane."""
-    flat = taps[0]
-    for table, size in zip(taps[1:], sizes[1:], strict=True):
-        grid = flat[..., :, None, :, None] * size + table[..., None, :, None, :]
-        *planes, rows, columns, height, width = grid.shape
-        flat = grid.reshape(*planes, rows * columns, height * width)
-    return flat
+def _fractional_starts(sample: Array, room: int, count: int) -> Array:
+    """The CPU rounds each step to the tensor's dtype, even if that is a half type."""
+    number = sample.dtype.type
+    step = number(room) / number(max(count - 1, 1))
+    starts = ((np.arange(count).astype(number) + sample) * step).astype(np.int64)
+    starts -= (sample * step).astype(np.int64)
+    starts[..., -1] = room
+    return starts.clip(0, room)
 
 
-def _winners(candidates: Array) -> tuple[Array, Array]:
-    """Along the last axis, the first maximum wins, or else the last NaN."""
-    volume = candidates.shape[-1]
-    winners = candidates.argmax(axis=-1)
-    values = candidates.take(winners + np.arange(0, candidates.size, volume).reshape(winners.shape))
-    if (invalid := np.isnan(values)).any():
-        winners[invalid] = volume - 1 - candidates[invalid][:, ::-1].argmax(axis=-1)
-    return values, winners
+def _has_integer_keys(x: Array) -> bool:
+    """Whether a value and a place fit in an int64. Complex numbers sort as pairs too, slowly."""
+    return np.can_cast(x.dtype, np.int32) or x.dtype == np.float32
 
 
-def _route(rank: int, grad: Array, x: Array, indices: Array) -> Array:
-    if indices.min(initial=0) == -1:
-        grad, indices = np.where(indices == -1, 0, grad), np.where(indices == -1, 0, indices)
-    result = np.zeros(x.size, grad.dtype)
-    np.add.at(result, _flat_indices(indices, x.shape[-rank:]), grad.ravel())
-    return result.reshape(x.shape)
+def _least_key(x: Array) -> Scalar:
+    return np.iinfo(np.int64).min if _has_integer_keys(x) else complex(-np.inf, -np.inf)
 
 
-def _flat_indices(indices: Array, sizes: Sizes) -> Array:
-    """Turn positions in planes of the given size into positions in the whole array."""
-    area = math.prod(sizes)
-    if indices.size and not 0 <= indices.min() <= indices.max() < area:
-        invalid = indices[(indices < 0) | (indices >= area)][0]
-        raise RuntimeError(f"Found an invalid max index: {invalid} (planes are of size {sizes})")
-    planes = _planes(indices, len(sizes))
-    return (planes + np.arange(len(planes))[:, None] * area).ravel()
+def _keys(x: Array, rank: int) -> Array:
+    size = x.shape[-rank:]
+    if math.prod(size) > _INT32_MAX:
+        raise NotImplementedError(f"Max pooling takes windows of at most {_INT32_MAX} elements")
+    places = np.arange(math.prod(size), dtype=np.int32).reshape(size)
+    if _has_integer_keys(x):
+        keys = np.left_shift(_ordered_bits(x) if x.dtype.kind == "f" else x, 32, dtype=np.int64)
+        keys -= places
+        nan_key: Scalar = np.int64(_INT32_MAX << 32)
+        unit: Scalar = 1
+    else:
+        # A double cannot hold every int64, but it holds their ranks.
+        exact = x if x.dtype.kind == "f" else np.unique(x, return_inverse=True)[1].reshape(x.shape)
+        keys, nan_key, unit = exact - 1j * places, np.inf, 1j
+    if x.dtype.kind == "f" and np.isnan(x.max()):
+        np.copyto(keys, nan_key + unit * places, where=np.isnan(x))
+    return keys
 
 
-def _planes(x: Array, rank: int) -> Array:
-    return x.reshape(math.prod(x.shape[:-rank]), math.prod(x.shape[-rank:]))
+def _ordered_bits(x: Array) -> Array:
+    """Integers that are in the order of these float32 values, with one for both zeros."""
+    bits = x.view(np.int32)
+    ordered = bits & _INT32_MAX
+    ordered *= np.sign(bits)
+    return ordered
+
+
+def _places(keys: Array) -> Array:
+    return np.abs(keys.imag if keys.dtype.kind == "c" else keys.astype(np.int32)).astype(np.int64)
+
+
+def _in_plane(places: Array, region: Region, size: Sizes) -> Array:
+    """Turn places in a region of a plane into places in the whole plane."""
+    corner = np.ravel_multi_index([part.start for part in region], size)
+    if shape_of(region)[1:] == size[1:]:
+        return places + corner if corner else places
+    steps = [np.arange(n) * math.prod(size[axis + 1 :]) for axis, n in enumerate(shape_of(region))]
+    return functools.reduce(np.add.outer, steps).take(places, mode="clip") + corner
+
+
+def _dense(x: Array, rank: int) -> Array:
+    """`x`, or a copy, without gaps and with each plane in row-major order."""
+    if not is_channels_last(x, rank):
+        return np.ascontiguousarray(x)
+    return np.moveaxis(np.ascontiguousarray(np.moveaxis(x, -rank - 1, -1)), -1, -rank - 1)
+
+
+def _addresses(dense: Array, places: Array, rank: int) -> Array:
+    """Turn places in the planes of a `_dense` array into places in its memory."""
+    *outer, channels = dense.shape[:-rank]
+    area = math.prod(dense.shape[-rank:])
+    planes = np.arange(math.prod(outer) * channels).reshape(dense.shape[:-rank] + (1,) * rank)
+    if dense.flags.c_contiguous:
+        return places + planes * area
+    return places * channels + (planes // channels * channels * area + planes % channels)
+
+
+def _read(dense: Array, places: Array, rank: int) -> Array:
+    addresses, memory = _addresses(dense, places, rank), dense.ravel("K")
+    if dense.flags.c_contiguous:
+        return memory.take(addresses, mode="clip")
+    return np.moveaxis(
+        memory.take(np.moveaxis(addresses, -rank - 1, -1), mode="clip"), -1, -rank - 1
+    )
+
+
+def _route(rank: int, grad: Array, indices: Array, out: Array) -> None:
+    if _check_indices(indices, -1, out.shape[-rank:]) == -1:
+        grad, indices = np.where(indices == -1, 0, grad), np.maximum(indices, 0)
+    for target, addresses, values in _targets(rank, grad, indices, out):
+        np.add.at(target, addresses, values)
+
+
+def _targets(
+    rank: int, values: Array, indices: Array, out: Array
+) -> Iterator[tuple[Array, Array, Array]]:
+    """For each block of `out`, yield its zeroed memory, and addresses in it with their values."""
+    area = max(math.prod(out.shape[-rank:]), _KEY_ELEMENTS * math.prod(values.shape[-rank:]))
+    # The channels of a pixel stay together if they are neighbours in memory.
+    split = out.ndim - rank - is_channels_last(out, rank)
+    for planes in tiles(out.shape[:split], area * math.prod(out.shape[split:-rank])):
+        target = _dense(block := out[planes], rank)
+        target.fill(0)
+        pair = _addresses(target, indices[planes], rank), values[planes]
+        channels = -rank - 1 if target.flags.c_contiguous else -1
+        addresses, terms = (np.moveaxis(each, -rank - 1, channels).ravel() for each in pair)
+        yield target.ravel("K"), addresses, terms
+        if not np.may_share_memory(target, block):
+            block[...] = target
+
+
+def _check_indices(indices: Array, least: int, size: Sizes) -> int:
+    """Return the lowest index."""
+    lowest, highest = indices.min(initial=0), indices.max(initial=least - 1)
+    if lowest < least or highest >= math.prod(size):
+        invalid = lowest if lowest < least else highest
+        raise RuntimeError(f"Found an invalid max index: {invalid} (planes are of size {size})")
+    return int(lowest)

@@ -1,139 +1,126 @@
-"""Resizing of any rank, one axis at a time.
-
-Coordinates are computed in the precision that PyTorch uses, since that decides which pixel a
-borderline coordinate falls in.
-"""
+"""Resizing of any rank, one axis at a time."""
 
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from . import _sparse
-from ._types import Array, DType
+from . import _resizing
+from ._blocks import block_slices
+from ._resizing import Axis, Taps
+from ._separable import AxisMap, blocks, shrinkage
+from ._types import Array
 from ._windows import Sizes
 
-_Scales: TypeAlias = tuple[float | None, ...]
-_Method: TypeAlias = Callable[[int, int, Any, bool], _sparse.Matrix | None]
-"""From an axis's old and new size, the step between samples and align_corners, the matrix that
-resizes it, or None to leave it as it is. The step's dtype is the one to compute in."""
+_Scales: TypeAlias = Sequence[float | None]
+_Method: TypeAlias = Callable[[Axis, range], Taps]
+_Makers: TypeAlias = Sequence[Callable[[range], Taps]]
 
 
-def nearest(x: Array, size: Sizes, *scales: float | None) -> Array:
-    return _pick(x, size, scales, exact=False)
+def nearest(x: Array, size: Sizes, *scales: float | None, out: Array) -> None:
+    _forward(x, _nearest(x, size, scales, exact=False), out)
 
 
-def nearest_exact(x: Array, size: Sizes, *scales: float | None) -> Array:
-    return _pick(x, size, scales, exact=True)
+def nearest_exact(x: Array, size: Sizes, *scales: float | None, out: Array) -> None:
+    _forward(x, _nearest(x, size, scales, exact=True), out)
 
 
-def linear(x: Array, *options: Any) -> Array:
-    return _resize(_linear, x, *options)
+def linear(x: Array, *options: Any, out: Array) -> None:
+    _resize(_resizing.linear, x, *options, out=out)
 
 
-def cubic(x: Array, *options: Any) -> Array:
-    return _resize(_cubic, x, *options)
+def cubic(x: Array, *options: Any, out: Array) -> None:
+    _resize(_resizing.cubic, x, *options, out=out)
 
 
-def linear_antialiased(x: Array, *options: Any) -> Array:
-    return _resize(_smooth_linear, x, *options)
+def linear_antialiased(x: Array, *options: Any, out: Array) -> None:
+    _resize(_resizing.smooth_linear, x, *options, out=out)
 
 
-def cubic_antialiased(x: Array, *options: Any) -> Array:
-    return _resize(_smooth_cubic, x, *options)
+def cubic_antialiased(x: Array, *options: Any, out: Array) -> None:
+    _resize(_resizing.smooth_cubic, x, *options, out=out)
 
 
-def lanczos_antialiased(x: Array, *options: Any) -> Array:
-    return _resize(_smooth_lanczos, x, *options)
+def lanczos_antialiased(x: Array, *options: Any, out: Array) -> None:
+    _resize(_resizing.smooth_lanczos, x, *options, out=out)
 
 
-def nearest_backward(grad: Array, size: Sizes, shape: Sizes, *scales: float | None) -> Array:
-    return _pick_backward(grad, size, shape, scales, exact=False)
+def nearest_backward(grad: Array, *options: Any, out: Array) -> None:
+    _nearest_backward(False, grad, *options, out=out)
 
 
-def nearest_exact_backward(grad: Array, size: Sizes, shape: Sizes, *scales: float | None) -> Array:
-    return _pick_backward(grad, size, shape, scales, exact=True)
+def nearest_exact_backward(grad: Array, *options: Any, out: Array) -> None:
+    _nearest_backward(True, grad, *options, out=out)
 
 
-def linear_backward(grad: Array, *options: Any) -> Array:
-    return _resize_backward(_linear, grad, *options)
+def linear_backward(grad: Array, *options: Any, out: Array) -> None:
+    _resize_backward(_resizing.linear, grad, *options, out=out)
 
 
-def cubic_backward(grad: Array, *options: Any) -> Array:
-    return _resize_backward(_cubic, grad, *options)
+def cubic_backward(grad: Array, *options: Any, out: Array) -> None:
+    _resize_backward(_resizing.cubic, grad, *options, out=out)
 
 
-def linear_antialiased_backward(grad: Array, *options: Any) -> Array:
-    return _resize_backward(_smooth_linear, grad, *options)
+def linear_antialiased_backward(grad: Array, *options: Any, out: Array) -> None:
+    _resize_backward(_resizing.smooth_linear, grad, *options, out=out)
 
 
-def cubic_antialiased_backward(grad: Array, *options: Any) -> Array:
-    return _resize_backward(_smooth_cubic, grad, *options)
+def cubic_antialiased_backward(grad: Array, *options: Any, out: Array) -> None:
+    _resize_backward(_resizing.smooth_cubic, grad, *options, out=out)
 
 
-def lanczos_antialiased_backward(grad: Array, *options: Any) -> Array:
-    return _resize_backward(_smooth_lanczos, grad, *options)
+def lanczos_antialiased_backward(grad: Array, *options: Any, out: Array) -> None:
+    _resize_backward(_resizing.smooth_lanczos, grad, *options, out=out)
 
 
-def cubic_filter(distance: Array, a: float = -0.75) -> Array:
-    """Keys' cubic convolution kernel."""
-    d = np.abs(distance)
-    inner = ((a + 2) * d - (a + 3)) * d * d + 1
-    outer = ((a * d - 5 * a) * d + 8 * a) * d - 4 * a
-    return np.where(d <= 1, inner, np.where(d >= 2, 0, outer))
+def _axes(x: Array, size: Sizes, align_corners: bool, scales: _Scales, dtype: Any) -> list[Axis]:
+    axes = zip(x.shape[2:], size, scales, strict=True)
+    return [Axis.of(*axis, align_corners, np.dtype(dtype)) for axis in axes]
 
 
-def _step(old: int, new: int, scale: float | None, align_corners: bool, dtype: DType) -> Any:
-    """The distance between neighbouring output pixels, in input pixels."""
-    if align_corners:
-        return dtype.type(old - 1) / (new - 1) if new > 1 else dtype.type(0)
-    return dtype.type(1 / scale) if scale and scale > 0 else dtype.type(old) / new
+def _runs_by_pixel(x: Array, size: Sizes) -> bool:
+    """Whether the CPU picks neighbours with its kernel for channels-last and for small images."""
+    many_channels = x.shape[1] > 3 and np.moveaxis(x, 1, -1).flags.c_contiguous
+    return (len(size) > 1 and many_channels) or (len(size) == 2 and sum(size) <= 128)
 
 
-def _nearest_sources(
-    shape: Sizes, size: Sizes, scales: _Scales, exact: bool
-) -> Iterator[tuple[int, Array]]:
-    # For small images only, the CPU ignores the scale of an axis that keeps or doubles its size.
-    rounds_scale = not exact and len(size) == 2 and sum(size) <= 128
-    for axis, (old, new, scale) in enumerate(zip(shape[2:], size, scales, strict=True), 2):
-        if rounds_scale and new in (old, 2 * old):
-            scale = None
-        step = _step(old, new, scale, False, np.dtype(np.float32))
-        centers = np.arange(new, dtype=np.float32) + 0.5 * exact
-        yield axis, np.minimum((centers * step).astype(np.int64), old - 1)
+def _nearest(
+    x: Array, size: Sizes, scales: _Scales, exact: bool, backward: bool = False
+) -> _Makers:
+    """The CPU has two kernels, which round differently. Its gradient rounds as the first does."""
+    by_pixel = _runs_by_pixel(x, size)
+    single = by_pixel or backward
+    axes = _axes(
+        x, size, False, scales, np.float64 if x.dtype == np.float64 and not single else np.float32
+    )
+    if exact:
+        method = _resizing.nearest_center if single else _resizing.nearest_coordinate
+        return [functools.partial(method, axis) for axis in axes]
+    makers = []
+    for axis, scale in zip(axes, scales, strict=True):
+        # The first kernel ignores the scale of an axis that keeps or doubles its size.
+        is_whole = axis.new in (axis.old, 2 * axis.old) and (by_pixel or (backward and not scale))
+        makers.append(
+            functools.partial(_resizing.repeated if is_whole else _resizing.nearest_corner, axis)
+        )
+    return makers
 
 
-def _pick(x: Array, size: Sizes, scales: _Scales, exact: bool) -> Array:
-    for axis, sources in reversed(list(_nearest_sources(x.shape, size, scales, exact))):
-        x = x.take(sources, axis=axis)
-    return x
-
-
-def _pick_backward(grad: Array, size: Sizes, shape: Sizes, scales: _Scales, exact: bool) -> Array:
-    for axis, sources in _nearest_sources(shape, size, scales, exact):
-        grad = _sparse.sum_by_index(grad, sources, shape[axis], axis)
-    return grad
-
-
-def _matrices(
-    method: _Method, shape: Sizes, size: Sizes, align_corners: bool, scales: _Scales, dtype: DType
-) -> Iterator[tuple[int, _sparse.Matrix]]:
-    for axis in reversed(range(2, len(shape))):
-        old, new = shape[axis], size[axis - 2]
-        step = _step(old, new, scales[axis - 2], align_corners, dtype)
-        if (matrix := method(old, new, step, align_corners)) is not None:
-            yield axis, matrix
+def _nearest_backward(
+    exact: bool, grad: Array, size: Sizes, shape: Sizes, *scales: float | None, out: Array
+) -> None:
+    _backward(grad, _nearest(out, size, scales, exact, backward=True), out)
 
 
 def _resize(
-    method: _Method, x: Array, size: Sizes, align_corners: bool, *scales: float | None
-) -> Array:
-    is_bytes = x.dtype == np.uint8
-    dtype = np.dtype(np.float64) if is_bytes else x.dtype
-    for axis, matrix in _matrices(method, x.shape, size, align_corners, scales, dtype):
-        x = (_resize_bytes if is_bytes else _sparse.along_axis)(matrix, x, axis)
-    return x
+    method: _Method, x: Array, size: Sizes, align_corners: bool, *scales: float | None, out: Array
+) -> None:
+    if x.dtype == np.uint8:
+        _resize_bytes(method, x, _axes(x, size, align_corners, scales, np.float64), out)
+    else:
+        axes = _axes(x, size, align_corners, scales, x.dtype)
+        _forward(x, [functools.partial(method, axis) for axis in axes], out)
 
 
 def _resize_backward(
@@ -143,70 +130,45 @@ def _resize_backward(
     shape: Sizes,
     align_corners: bool,
     *scales: float | None,
-) -> Array:
-    for axis, matrix in _matrices(method, shape, size, align_corners, scales, grad.dtype):
-        grad = _sparse.along_axis(matrix.T, grad, axis)
-    return grad
+    out: Array,
+) -> None:
+    axes = _axes(out, size, align_corners, scales, grad.dtype)
+    _backward(grad, [functools.partial(method, axis) for axis in axes], out)
 
 
-def _resize_bytes(matrix: _sparse.Matrix, x: Array, axis: int) -> Array:
+def _forward(x: Array, makers: _Makers, out: Array) -> None:
+    # A few taps read only a few rows, however far the image shrinks.
+    rows = max(1, x.shape[2] // out.shape[2]) if out.ndim > 3 else 1
+    skipped = max(1, rows // len(makers[0](range(1)).positions))
+    for block in blocks(x, out, makers, max(1, shrinkage(x, out) // skipped)):
+        block.result[...] = block.apply(block.source)
+
+
+def _backward(grad: Array, makers: _Makers, out: Array) -> None:
+    out.fill(0)
+    for block in blocks(out, grad, makers, shrinkage(out, grad)):
+        shares = block.result
+        for axis, taps in reversed(block.steps):
+            shares = taps.transposed(shares, axis)
+        np.add(block.source, shares, out=block.source)
+
+
+def _resize_bytes(method: _Method, x: Array, axes: list[Axis], out: Array) -> None:
     """Resize as the CPU does: with 16-bit fixed-point weights, rounding after each axis."""
-    if matrix.shape[0] == matrix.shape[1]:
-        return x
-    matrix.sum_duplicates()
-    largest = matrix.data.max()
-    bits = next((bits for bits in range(22) if largest * 2 ** (bits + 1) + 0.5 >= 2**15), 22)
-    matrix.data = np.trunc(matrix.data * 2**bits + np.copysign(0.5, matrix.data)).astype(np.int32)
-    sums = _sparse.along_axis(matrix, x, axis)
-    return ((sums + (1 << (bits - 1))) >> bits).clip(0, 255).astype(np.uint8)
 
+    def maker(axis: Axis) -> Callable[[range], AxisMap]:
+        if axis.old == axis.new:
+            return functools.partial(_resizing.repeated, axis)
+        # All pixels along an axis share one fixed point.
+        parts = (
+            range(axis.new)[part] for part in block_slices(axis.new, 8 * (1 + axis.old // axis.new))
+        )
+        largest = max(_resizing.merged(method(axis, part)).data.max() for part in parts)
+        bits = next((bits for bits in range(22) if largest * 2 ** (bits + 1) + 0.5 >= 2**15), 22)
+        return lambda part: _resizing.FixedPointTaps(method(axis, part), bits)
 
-def _coordinates(new: int, step: Any, align_corners: bool) -> Array:
-    # One rounding at the end, as in the CPU's fused multiply-add.
-    index = np.arange(new, dtype=np.float64)[:, None]
-    return (step * index if align_corners else step * (index + 0.5) - 0.5).astype(step.dtype)
-
-
-def _split(coordinates: Array, old: int) -> tuple[Array, Array]:
-    """The pixel at or before each coordinate, and the way from it to the next."""
-    pixels = np.minimum(np.floor(coordinates), old - 1)
-    return pixels.astype(np.int64), (coordinates - pixels).clip(0, 1)
-
-
-def _linear(old: int, new: int, step: Any, align_corners: bool) -> _sparse.Matrix | None:
-    if old == new:
-        return None
-    pixels, fractions = _split(np.maximum(_coordinates(new, step, align_corners), 0), old)
-    columns = np.minimum(pixels + np.arange(2), old - 1)
-    return _sparse.from_taps(columns, np.hstack([1 - fractions, fractions]), old)
-
-
-def _cubic(old: int, new: int, step: Any, align_corners: bool) -> _sparse.Matrix:
-    pixels, fractions = _split(_coordinates(new, step, align_corners), old)
-    offsets = np.arange(-1, 3, dtype=np.int8)
-    columns = (pixels + offsets).clip(0, old - 1)
-    return _sparse.from_taps(columns, cubic_filter(fractions - offsets), old)
-
-
-def _smooth(
-    shape: Callable[[Array], Array], radius: int, old: int, new: int, step: Any, _: bool
-) -> _sparse.Matrix | None:
-    """Resize with a filter that widens as the image shrinks, so that every pixel counts."""
-    if old == new:
-        return None
-    stretch = max(step, step.dtype.type(1))
-    centers = step * (np.arange(new, dtype=step.dtype)[:, None] + 0.5)
-    starts = np.maximum((centers - radius * stretch + 0.5).astype(np.int64), 0)
-    ends = np.minimum((centers + radius * stretch + 0.5).astype(np.int64), old)
-    columns = starts + np.arange((ends - starts).max())
-    used = columns < ends
-    weights = used * shape((columns.astype(step.dtype) - centers + 0.5) / stretch)
-    totals = weights.sum(axis=1, keepdims=True)
-    return _sparse.from_taps(columns, weights / np.where(totals == 0, 1, totals), old, used)
-
-
-_smooth_linear = functools.partial(_smooth, lambda d: np.maximum(1 - np.abs(d), 0), 1)
-_smooth_cubic = functools.partial(_smooth, lambda d: cubic_filter(d, a=-0.5), 2)
-_smooth_lanczos = functools.partial(
-    _smooth, lambda d: np.sinc(d) * np.sinc(d / 3) * (np.abs(d) < 3), 3
-)
+    for block in blocks(x, out, list(map(maker, axes)), shrinkage(x, out)):
+        pixels = block.source
+        for axis, taps in sorted(block.steps, key=lambda step: -step[0]):
+            pixels = taps(pixels, axis)
+        block.result[...] = pixels

@@ -466,7 +466,7 @@ OPERATORS: tuple[Operator, ...] = (
         arguments=("input", "grid", "interpolation_mode", "padding_mode", "align_corners"),
         functional="aten::grid_sampler_2d",
         ways=(
-            NumpyKernel(numpy_grid_sampling.grid_sample, dtypes=("float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(numpy_grid_sampling.grid_sample, dtypes=("float16", "bfloat16", "float32", "float64"), widen=False),
             Cpu(),
         ),
     ),
@@ -486,7 +486,7 @@ OPERATORS: tuple[Operator, ...] = (
         arguments=("input", "grid", "interpolation_mode", "padding_mode", "align_corners"),
         functional="aten::grid_sampler_3d",
         ways=(
-            NumpyKernel(numpy_grid_sampling.grid_sample, dtypes=("float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(numpy_grid_sampling.grid_sample, dtypes=("float16", "bfloat16", "float32", "float64"), widen=False),
             Cpu(),
         ),
     ),

@@ -32,6 +32,15 @@ def require_planes(x: Tensor, rank: int, *, filled: int | None = None) -> None:
     )
 
 
+def require_dimensions(name: str, tensor: Tensor | None, least: int) -> None:
+    """For a tensor whose sizes the CPU reads before it checks how many there are."""
+    if tensor is not None and tensor.dim() < least:
+        raise IndexError(
+            f"Dimension out of range: {name} needs at least {least} dimensions, "
+            f"but has shape {list(tensor.shape)}"
+        )
+
+
 def require_room(size: Sizes, output_size: Sizes) -> None:
     require(
         min(output_size) > 0,
@@ -59,13 +68,21 @@ class Window(NamedTuple):
 
     @classmethod
     def checked(
-        cls, rank: int, kernel: Sizes, stride: Sizes, padding: Sizes, dilation: Sizes
+        cls,
+        rank: int,
+        kernel: Sizes,
+        stride: Sizes,
+        padding: Sizes,
+        dilation: Sizes,
+        crops: bool = False,
     ) -> "Window":
+        """With `crops`, the padding may be negative."""
         fields = []
         for name, values in zip(cls._fields, (kernel, stride, padding, dilation), strict=True):
             fields.append(per_axis(name, values, rank))
             least, bound = (0, "non-negative") if name == "padding" else (1, "greater than zero")
-            require(min(values) >= least, f"{name} should be {bound}, but got {list(values)}")
+            allowed = min(values) >= least or (crops and name == "padding")
+            require(allowed, f"{name} should be {bound}, but got {list(values)}")
         return cls(*fields)
 
     def counts(self, size: Sizes, ceil_mode: bool = False) -> Sizes:

@@ -9,7 +9,15 @@ import torch
 from torch import Tensor
 
 from ._common import empty, require, require_shape
-from ._windows import Sizes, Window, per_axis, require_lengths, require_planes, require_room
+from ._windows import (
+    Sizes,
+    Window,
+    per_axis,
+    require_dimensions,
+    require_lengths,
+    require_planes,
+    require_room,
+)
 
 _Gradients: TypeAlias = tuple[Tensor | None, ...]
 
@@ -23,8 +31,11 @@ def backward_on_cpu(grad: Tensor, x: Tensor, weight: Tensor, *rest: Any) -> tupl
 
 
 def convolution(x: Tensor, weight: Tensor, *rest: Any) -> Tensor:
-    require(weight.numel(), f"non-empty weight tensor expected, but got: {list(weight.shape)}")
-    return _convolved(x, weight, *rest)
+    _require_filled("weight", weight)
+    require(weight.dim() >= 3, "weight should have at least three dimensions")
+    result = _convolved(x, weight, *rest)
+    require_planes(x, weight.dim() - 2)
+    return result
 
 
 def _convolved(
@@ -37,10 +48,10 @@ def _convolved(
     transposed: bool,
     output_padding: Sizes,
     groups: int,
+    crops: bool = False,
 ) -> Tensor:
-    require(weight.dim() >= 3, "weight should have at least three dimensions")
     require(groups > 0, "non-positive groups is not supported")
-    window = Window.checked(weight.dim() - 2, weight.shape[2:], stride, padding, dilation)
+    window = Window.checked(weight.dim() - 2, weight.shape[2:], stride, padding, dilation, crops)
     taken, given = weight.size(1) * groups, weight.size(0)
     if transposed:
         taken, given = given, taken
@@ -49,7 +60,6 @@ def _convolved(
         f"Given groups={groups} and weight of size {list(weight.shape)}, expected a batch "
         f"with {taken} channels, but got input of size {list(x.shape)}",
     )
-    require_planes(x, weight.dim() - 2)
     require_shape("bias", bias, [given])
     size = x.shape[2:]
     spatial = _transposed_size(size, window, output_padding) if transposed else window.counts(size)
@@ -58,14 +68,22 @@ def _convolved(
 
 def convolution_backward(grad: Tensor, x: Tensor, weight: Tensor, *rest: Any) -> _Gradients:
     *options, output_mask = rest
-    require_shape("grad_output", grad, convolution(x, weight, None, *options).shape)
-    gradients = (x, weight, empty([grad.size(1)], grad.dtype))
-    return tuple(g if wanted else None for g, wanted in zip(gradients, output_mask, strict=True))
+    return _gradients(grad, convolution(x, weight, None, *options), x, weight, output_mask)
 
 
-def slow_conv2d(x: Tensor, *rest: Any) -> Tensor:
+def slow_conv2d(
+    x: Tensor, weight: Tensor, kernel_size: Sizes, bias: Tensor | None, *rest: Sizes
+) -> Tensor:
+    require_dimensions("bias", bias, 1)
     require(x.dim() == 4, f"Expected 4D input tensor, but got: {list(x.shape)}")
-    return _slow_conv(2, x, *rest)
+    require_planes(x, 2, filled=2)
+    # The weight may have a row for each filter.
+    if weight.dim() == 2 and (taps := math.prod(kernel_size)) > 0 and weight.size(1) % taps == 0:
+        weight = empty([weight.size(0), weight.size(1) // taps, *kernel_size], weight.dtype)
+    _require_filled("weight", weight)
+    if weight.dim() > 1 and not x.size(1):
+        x = empty([x.size(0), weight.size(1), *x.shape[2:]], x.dtype)
+    return _slow_conv(2, x, weight, kernel_size, bias, *rest)
 
 
 def slow_conv2d_backward(
@@ -77,13 +95,21 @@ def slow_conv2d_backward(
     padding: Sizes,
     output_mask: list[bool],
 ) -> _Gradients:
-    slow_conv2d(x, weight, kernel_size, None, stride, padding)
-    return convolution_backward(grad, x, weight, stride, padding, [1], False, [0], 1, output_mask)
+    result = slow_conv2d(x, weight, kernel_size, None, stride, padding)
+    require_dimensions("grad_output", grad, 2)
+    return _gradients(grad, result, x, weight, output_mask)
 
 
-def slow_conv3d(x: Tensor, *rest: Any) -> Tensor:
+def slow_conv3d(
+    x: Tensor, weight: Tensor, kernel_size: Sizes, bias: Tensor | None, *rest: Sizes
+) -> Tensor:
+    require_dimensions("bias", bias, 1)
     require(x.dim() == 5, f"Expected 5D input tensor, but got: {list(x.shape)}")
-    return _slow_conv(3, x, *rest)
+    require_planes(x, 3)
+    _require_filled("weight", weight)
+    # The channels tell how many groups there are.
+    groups = max(1, x.size(1) // weight.size(1)) if weight.dim() > 1 else 1
+    return _slow_conv(3, x, weight, kernel_size, bias, *rest, groups=groups)
 
 
 def slow_conv_dilated2d(*arguments: Any) -> Tensor:
@@ -98,8 +124,12 @@ def check_slow_conv_transpose2d(*arguments: Any) -> None:
     _slow_conv(2, *arguments)
 
 
-def slow_conv_transpose3d(*arguments: Any) -> Tensor:
-    return _slow_conv(3, *arguments)
+def slow_conv_transpose3d(
+    x: Tensor, weight: Tensor, kernel_size: Sizes, bias: Tensor | None, *rest: Sizes
+) -> Tensor:
+    _require_filled("input", x)
+    require_dimensions("bias", bias, 1)
+    return _slow_conv(3, x, weight, kernel_size, bias, *rest)
 
 
 def im2col(x: Tensor, kernel_size: Sizes, dilation: Sizes, padding: Sizes, stride: Sizes) -> Tensor:
@@ -152,26 +182,41 @@ def _slow_conv(
     stride: Sizes,
     padding: Sizes,
     *rest: Sizes,
+    groups: int = 1,
 ) -> Tensor:
-    """The ungrouped operators that predate `convolution`.
+    """The operators that predate `convolution`.
 
     `rest` is empty, or the dilation, or for a transposed one the output padding and the dilation.
     """
     dilation = rest[-1] if rest else [1] * rank
     transposed = len(rest) == 2
     output_padding = rest[0] if transposed else [0]
-    _spelled_window(rank, kernel_size, stride, padding, dilation)
+    require_lengths(
+        rank, kernel_size=kernel_size, stride=stride, padding=padding, dilation=dilation
+    )
     if transposed:
         require_lengths(rank, output_padding=output_padding)
-        require(x.numel(), f"non-empty input tensor expected, but got: {list(x.shape)}")
+        _require_filled("input", x)
+        _require_filled("weight", weight)
     require_shape("weight", weight, [*weight.shape[:2], *kernel_size])
-    require_planes(x, rank)
     batched = x.dim() == weight.dim()
     batch = x if batched else empty([1, *x.shape], x.dtype)
-    # Only the dilated ones may have no output channels.
-    convolve = _convolved if len(rest) == 1 else convolution
-    result = convolve(batch, weight, bias, stride, padding, dilation, transposed, output_padding, 1)
+    options = stride, padding, dilation, transposed, output_padding, groups
+    result = _convolved(batch, weight, bias, *options, crops=True)
+    require_room(x.shape[-rank:], result.shape[2:])
     return result if batched else empty(result.shape[1:], x.dtype)
+
+
+def _gradients(
+    grad: Tensor, result: Tensor, x: Tensor, weight: Tensor, output_mask: list[bool]
+) -> _Gradients:
+    require_shape("grad_output", grad, result.shape)
+    gradients = (x, weight, empty([grad.size(1)], grad.dtype))
+    return tuple(g if wanted else None for g, wanted in zip(gradients, output_mask, strict=True))
+
+
+def _require_filled(name: str, tensor: Tensor) -> None:
+    require(tensor.numel(), f"non-empty {name} tensor expected, but got: {list(tensor.shape)}")
 
 
 def _transposed_size(size: Sizes, window: Window, output_padding: Sizes) -> Sizes:
@@ -184,5 +229,7 @@ def _transposed_size(size: Sizes, window: Window, output_padding: Sizes) -> Size
             f"but got {list(extras)}",
         )
         result.append((length - 1) * stride - 2 * padding + dilation * (kernel - 1) + extra + 1)
-    require_room(size, result)
+    # For an empty result the CPU raises or not, by the kernel that it picks for the sizes.
+    if min(result) < 0:
+        require_room(size, result)
     return result

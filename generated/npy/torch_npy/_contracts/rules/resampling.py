@@ -7,7 +7,7 @@ from typing import Any
 from torch import Tensor
 
 from ._common import empty, require, require_shape
-from ._windows import Sizes, require_lengths, require_planes
+from ._windows import Sizes, require_dimensions, require_lengths, require_planes
 
 _BICUBIC = 2
 
@@ -24,18 +24,21 @@ def reflection_pad2d(x: Tensor, padding: Sizes) -> Tensor:
 
 
 def reflection_pad2d_backward(grad: Tensor, x: Tensor, padding: Sizes) -> Tensor:
+    require_dimensions("grad_output", grad, x.dim())
     require_shape("grad_output", grad, reflection_pad2d(x, padding).shape)
     return x
 
 
 def replication_pad2d_backward(grad: Tensor, x: Tensor, padding: Sizes) -> Tensor:
     require_lengths(4, padding=padding)
+    require_dimensions("grad_output", grad, x.dim())
     check_pad_backward(grad, x, padding)
     return x
 
 
 def replication_pad3d_backward(grad: Tensor, x: Tensor, padding: Sizes) -> Tensor:
     require_lengths(6, padding=padding)
+    require_dimensions("grad_output", grad, 2)
     check_pad_backward(grad, x, padding)
     return x
 
@@ -98,6 +101,7 @@ def grid_sampler_3d_backward(
     grad: Tensor, x: Tensor, grid: Tensor, *rest: Any
 ) -> tuple[Tensor | None, Tensor]:
     *options, output_mask = rest
+    require_dimensions("grad_output", grad, 5)
     require_shape("grad_output", grad, grid_sampler_3d(x, grid, *options).shape)
     return x if output_mask[0] else None, grid
 
@@ -121,6 +125,8 @@ def _image_shape(x: Tensor, factor: int) -> Sizes:
 
 
 def _samples(rank: int, x: Tensor, grid: Tensor) -> Tensor:
+    require_dimensions("input", x, 1)
+    require_dimensions("grid", grid, 1)
     require(
         x.dim() == grid.dim() == rank + 2
         and (grid.size(0), grid.size(-1)) == (x.size(0), rank)

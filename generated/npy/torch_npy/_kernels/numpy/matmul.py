@@ -2,15 +2,30 @@
 
 """Matrix and vector products."""
 
+import itertools
+import math
+from typing import Any
+
 import numpy as np
 import scipy
 
+from ._blocks import BLOCK_ELEMENTS, block_slices
 from ._scalars import convert
 from ._types import Array, Scalar
 
+# Converting integers for BLAS pays once each takes part in this many terms.
+_FEWEST_TERMS = 4
+_BLOCK_SIDE = math.isqrt(BLOCK_ELEMENTS)
+
 
 def mm(a: Array, b: Array, *, out: Array) -> None:
-    np.matmul(_for_blas(a), _for_blas(b), out=out)
+    if a.shape[-1] == 1 and b.ndim > 1:
+        # NumPy does not give an outer product to BLAS, and its own loop is slow.
+        np.multiply(a, b, out=out)
+    elif out.dtype.kind in "iu" and out.size * a.shape[-1] >= _FEWEST_TERMS * (a.size + b.size) > 0:
+        _integer_product(a, b, out)
+    else:
+        np.matmul(_for_blas(a), _for_blas(b), out=out)
 
 
 def addmm(bias: Array, a: Array, b: Array, beta: Scalar, alpha: Scalar, *, out: Array) -> None:
@@ -43,13 +58,13 @@ def addr(bias: Array, u: Array, v: Array, beta: Scalar, alpha: Scalar) -> Array:
     return product
 
 
-def int_mm(a: Array, b: Array) -> Array:
-    # NumPy has no BLAS for integers, and float64 holds these sums exactly.
-    return (a.astype(np.float64) @ b.astype(np.float64)).astype(np.int64).astype(np.int32)
+def int_mm(a: Array, b: Array, *, out: Array) -> None:
+    _integer_product(a, b, out)
 
 
-def weight_int8pack_mm(x: Array, weight: Array, scales: Array) -> Array:
-    return x @ weight.T.astype(x.dtype) * scales
+def weight_int8pack_mm(x: Array, weight: Array, scales: Array, *, out: Array) -> None:
+    for rows in block_slices(len(weight), weight.shape[1]):
+        np.multiply(x @ weight[rows].T.astype(x.dtype), scales[rows], out=out[:, rows])
 
 
 def linear_combination(x: Array, coefficients: Array) -> Array:
@@ -68,7 +83,32 @@ def _for_blas(x: Array) -> Array:
     rows, columns = x.shape[-2:]
     by_rows = column_step == x.itemsize and row_step >= columns * x.itemsize
     by_columns = row_step == x.itemsize and column_step >= rows * x.itemsize
-    return x if by_rows or by_columns else np.ascontiguousarray(x)
+    if by_rows or by_columns:
+        return x
+    # One copy serves a batch that repeats a matrix.
+    return np.ascontiguousarray(x[:1] if x.ndim == 3 and not x.strides[0] else x)
+
+
+def _integer_product(a: Array, b: Array, out: Array) -> None:
+    """NumPy has no BLAS for integers, so use floating point for the sums that it holds exactly."""
+    if out.ndim == 2:
+        a, b, out = a[None], b[None], out[None]
+    largest = math.prod(max(-int(x.min(initial=0)), int(x.max(initial=0))) for x in (a, b))
+    bound = largest * min(a.shape[2], _BLOCK_SIDE)
+    dtype: Any = np.float32 if bound <= 2**24 else np.float64 if bound <= 2**53 else out.dtype
+    sides = (*a.shape[1:], b.shape[2])
+    area = min(max(sides), _BLOCK_SIDE) ** 2
+    out.fill(0)
+    for batch, rows, terms, columns in itertools.product(
+        block_slices(len(out), area), *(block_slices(side, _BLOCK_SIDE) for side in sides)
+    ):
+        left, right = a[batch, rows, terms].astype(dtype), b[batch, terms, columns].astype(dtype)
+        if dtype == out.dtype:
+            product = np.einsum("bik,bjk->bij", left, np.ascontiguousarray(right.mT))
+        else:
+            product = (left @ right).astype(np.int64)
+        target = out[batch, rows, columns]
+        target += product.astype(out.dtype, copy=False)
 
 
 def _scale_and_add(product: Array, alpha: Scalar, bias: Array, beta: Scalar) -> None:
