@@ -55,6 +55,11 @@ _NAMES = {
         "set_grad_enabled": "torch._C:_set_grad_enabled",
         "will_execute_node": "torch._C:_will_engine_execute_node",
     },
+    "attention": {
+        "FakeTensor": "torch._subclasses.fake_tensor:FakeTensor",
+        "FunctionalTensor": "torch._subclasses.functional_tensor:FunctionalTensor",
+        "are_transforms_active": "torch._C:_are_functorch_transforms_active",
+    },
     "decomposing an operator": {
         "decomposition_table": "torch._decomp:decomposition_table",
     },

@@ -11,6 +11,7 @@ from .. import compat
 from ..ops.registration import CONTRACTS
 from ..ops.signature import Arguments, map_tensors, tensors_in
 from ..ops.ways import Tolerance
+from .attention import expected_attention, is_attention
 from .call import Call, is_number, with_memory
 from .comparison import Comparison
 from .freedoms import INEXACT_ON_THE_CPU, defining
@@ -22,7 +23,7 @@ class NoReference(Exception):
 
 
 def is_random(call: Call) -> bool:
-    if call.operator == "native_dropout" or call.before.get("dropout_p") == 0:
+    if call.operator == "native_dropout" or is_attention(call) or call.before.get("dropout_p") == 0:
         return False
     op = call.signature.op
     return torch.Tag.nondeterministic_seeded in op.tags or any(
@@ -114,7 +115,9 @@ def _run(call: Call, arguments: Arguments, actual: Values) -> Values:
     for name in call.written:
         arguments[name] = map_tensors(lambda t: with_memory(t, Tensor.clone), arguments[name])
     if call.operator == "native_dropout":
-        returned = _dropout(actual["result 1"], *arguments.values())
+        returned: Any = _dropout(actual["result 1"], *arguments.values())
+    elif is_attention(call):
+        returned = expected_attention(call, arguments, actual)
     elif stand_in := _stand_in(call.signature.name):
         returned = stand_in(*arguments.values())
     else:

@@ -1,5 +1,5 @@
-# Embeddings, attention and recurrent cells. Everyday models call all but flash attention, so only
-# that uses PyTorch's meta functions.
+# Embeddings, attention and recurrent cells. Everyday models call these, so none uses PyTorch's
+# meta function.
 ops:
   embedding: {meta: sequences.embedding}
   embedding_dense_backward: {meta: sequences.embedding_backward}
@@ -25,12 +25,34 @@ ops:
   _transformer_encoder_layer_fwd:
     same_dtype: [src, qkv_weight, proj_weight, ffn_weight_1, ffn_weight_2]
     meta: sequences.encoder_layer
+
+  # These take whatever scaled_dot_product_attention does, which is more than the CPU's kernel. The
+  # strides are those that FakeTensor predicts.
   _scaled_dot_product_flash_attention_for_cpu:
     same_dtype: [query, key, value]
-    check: sequences.check_flash_attention
-    output: [{like: query}, {}]
+    meta: attention.flash
+    output:
+      - &in_query_order
+        memory_format: >-
+          query[..., :1].expand(*query.shape[:3], value.shape[-1]) if query.dim() == 4 else None
+      - memory_format: >-
+          query.new_empty(query.transpose(1, 2).shape[:3]).mT if query.dim() == 4 else None
   _scaled_dot_product_flash_attention_for_cpu_backward:
-    check: sequences.check_flash_attention_backward
+    same_dtype: [grad_out, query, key, value]
+    meta: attention.flash_backward
+    output:
+      - memory_format: query.transpose(1, 2).contiguous().transpose(1, 2) if query.dim() == 4 else None
+      - memory_format: key.transpose(1, 2).contiguous().transpose(1, 2) if key.dim() == 4 else None
+      - memory_format: value.transpose(1, 2).contiguous().transpose(1, 2) if value.dim() == 4 else None
+  _scaled_dot_product_fused_attention_overrideable:
+    same_dtype: [query, key, value]
+    meta: attention.overrideable
+    output: [*in_query_order, {}, {}, {}, {}, {}, {}, {}, {}]
+  _scaled_dot_product_fused_attention_overrideable_backward:
+    same_dtype: [grad_out, query, key, value]
+    meta: attention.overrideable_backward
+    output: [{like: query}, {like: key}, {like: value}, {like: attn_bias}]
+
   # These give a number or a nested tensor, which have no shape to state.
   _fused_sdp_choice: {meta: none}
   _nested_tensor_from_mask_left_aligned: {meta: none}

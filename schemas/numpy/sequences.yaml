@@ -14,21 +14,24 @@ ops:
     kernel: embedding.per_sample_weights_backward
     dtypes: [floating]
 
-  _transform_bias_rescale_qkv: {kernel: attention.split_heads, dtypes: [floating]}
-  _native_multi_head_attention: {kernel: attention.multi_head_attention, dtypes: [floating]}
-  _transformer_encoder_layer_fwd: {kernel: attention.encoder_layer, dtypes: [floating]}
-  _scaled_dot_product_flash_attention_for_cpu:
-    kernel: attention.flash_attention
-    dtypes: [floating]
+  _scaled_dot_product_flash_attention_for_cpu: {kernel: attention.flash, dtypes: [floating]}
   _scaled_dot_product_flash_attention_for_cpu_backward:
-    kernel: attention.flash_attention_backward
+    kernel: attention.flash_backward
     dtypes: [floating]
-  # SDPBackend.MATH, which is what scaled_dot_product_attention uses on this device.
-  _fused_sdp_choice: {expr: "0"}
+  _scaled_dot_product_fused_attention_overrideable:
+    kernel: attention.overrideable
+    dtypes: [floating]
+  _scaled_dot_product_fused_attention_overrideable_backward:
+    kernel: attention.overrideable_backward
+    dtypes: [floating]
+
+  _transform_bias_rescale_qkv: {kernel: transformer.split_heads, dtypes: [floating]}
+  _native_multi_head_attention: {kernel: transformer.multi_head_attention, dtypes: [floating]}
+  _transformer_encoder_layer_fwd: {kernel: transformer.encoder_layer, dtypes: [floating]}
   # nn.TransformerEncoder asks this before it packs a padded batch into a nested tensor. The device
   # has no nested tensors, and "no" sends the encoder down its ordinary masked path.
   _nested_tensor_from_mask_left_aligned: {expr: "False"}
-  _nested_tensor_from_mask: {kernel: attention.refuse_nesting}
+  _nested_tensor_from_mask: {kernel: transformer.refuse_nesting}
 
   _thnn_fused_lstm_cell: {kernel: recurrent.lstm_cell, dtypes: [floating]}
   _thnn_fused_lstm_cell_backward_impl: {kernel: recurrent.lstm_cell_backward}

@@ -24,6 +24,7 @@ def _register_the_schema() -> None:
         _serialization,
     )
     from ._operators import OPERATORS
+    from ._runtime.ops.attention import register_attention
     from ._runtime.ops.registration import register_contracts, register_operators
 
     _definitions.register()
@@ -31,6 +32,7 @@ def _register_the_schema() -> None:
     register_operators((*_inherited.OPERATORS, *OPERATORS), _driver.DRIVER)
     _dispatch.register()
     _derivatives.register()
+    register_attention()
     _autocast.register()
     _methods.register()
     _serialization.register()

@@ -509,19 +509,6 @@ def vdot(self: Array, other: Array) -> Array:
     return np.vecdot(self, other)
 
 
-def _fused_sdp_choice(
-    query: Array,
-    key: Array,
-    value: Array,
-    attn_mask: Array | None,
-    dropout_p: float,
-    is_causal: bool,
-    scale: float | None,
-    enable_gqa: bool,
-) -> int:
-    return 0
-
-
 def _nested_tensor_from_mask_left_aligned(t: Array, mask: Array) -> bool:
     return False
 

@@ -1,4 +1,4 @@
-"""Embeddings, attention and recurrent cells."""
+"""Embeddings, the fast paths of transformers, and recurrent cells."""
 
 from typing import TypeAlias
 
@@ -6,7 +6,6 @@ import torch
 from torch import Tensor
 
 from ._common import empty, require, require_shape
-from ._dimensions import require_expands
 from .normalization import layer_norm, require_mask
 
 _Results: TypeAlias = tuple[Tensor | None, ...]
@@ -169,51 +168,6 @@ def encoder_layer(
     layer_norm(attended, [width], norm_weight_1, norm_bias_1, eps)
     layer_norm(fed, [width], norm_weight_2, norm_bias_2, eps)
     return x
-
-
-def check_flash_attention(
-    query: Tensor,
-    key: Tensor,
-    value: Tensor,
-    dropout_p: float,
-    is_causal: bool,
-    mask: Tensor | None,
-    scale: float | None,
-) -> None:
-    require(not dropout_p, "flash attention does not support dropout > 0")
-    _require_rank(4, query=query, key=key)
-    batch, heads, queries, width = query.shape
-    _, key_heads, keys, _ = key.shape
-    require_shape("key", key, (batch, key_heads, keys, width))
-    require_shape("value", value, key.shape)
-    require(
-        heads == key_heads or (key_heads and heads % key_heads == 0),
-        f"{heads} query heads cannot share {key_heads} key heads evenly",
-    )
-    if mask is not None:
-        require(
-            mask.dim() in (2, 4) and mask.dtype in (query.dtype, torch.float32),
-            "flash attention takes a mask of 2 or 4 dimensions, in float32 or the query's dtype",
-        )
-        require_expands(mask, (batch, heads, queries, keys))
-
-
-def check_flash_attention_backward(
-    grad: Tensor,
-    query: Tensor,
-    key: Tensor,
-    value: Tensor,
-    result: Tensor,
-    logsumexp: Tensor,
-    dropout_p: float,
-    is_causal: bool,
-    mask: Tensor | None,
-    scale: float | None,
-) -> None:
-    check_flash_attention(query, key, value, dropout_p, is_causal, mask, scale)
-    require_shape("grad_out", grad, query.shape)
-    require_shape("out", result, query.shape)
-    require_shape("logsumexp", logsumexp, query.shape[:3])
 
 
 def lstm_cell(

@@ -4,6 +4,8 @@ import numpy as np
 
 from ._types import Array, DType
 
+_PADDING_MASK = 1
+
 
 def softmax(x: Array, dim: int, half_to_float: bool, *, out: Array) -> None:
     x, out = np.atleast_1d(x, out)
@@ -36,11 +38,14 @@ def safe_softmax(x: Array, dim: int, dtype: DType | None, *, out: Array) -> None
 
 def masked_softmax(x: Array, mask: Array, dim: int | None, mask_type: int | None) -> Array:
     """Softmax over the elements where `mask` is false."""
-    if mask.ndim != x.ndim and mask_type == 1:
-        mask = mask[:, None, None]
-    result = np.where(mask, -np.inf, x)
+    result = np.where(aligned_mask(mask, x.ndim, mask_type), -np.inf, x)
     softmax(result, -1 if dim is None else dim, False, out=result)
     return result
+
+
+def aligned_mask(mask: Array, rank: int, mask_type: int | None) -> Array:
+    """Shape a mask of (batch, keys) to broadcast against scores, as any other already does."""
+    return mask[:, None, None] if mask.ndim != rank and mask_type == _PADDING_MASK else mask
 
 
 def softmax_backward(

@@ -8,13 +8,14 @@
 # mypy: disable-error-code="arg-type, call-overload, func-returns-value, index, operator"
 # mypy: disable-error-code="return-value, union-attr"
 
+from collections.abc import Sequence
 from typing import Any
 
 from torch import Tensor
 
 from .._runtime.ops import outputs as _rules
 from .._runtime.ops.contract import Contract
-from .rules import recurrent_cells, sequences
+from .rules import attention, recurrent_cells, sequences
 
 
 def _embedding_bag_backward_output(
@@ -63,8 +64,89 @@ def _scaled_dot_product_flash_attention_for_cpu_output(
     scale: float | None,
 ) -> tuple[Any, ...]:
     return (
-        _rules.like(query),
+        _rules.Output(
+            layout=query[..., :1].expand(*query.shape[:3], value.shape[-1]) if query.dim() == 4 else None,
+        ),
+        _rules.Output(
+            layout=query.new_empty(query.transpose(1, 2).shape[:3]).mT if query.dim() == 4 else None,
+        ),
+    )
+
+
+def _scaled_dot_product_flash_attention_for_cpu_backward_output(
+    grad_out: Tensor,
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    out: Tensor,
+    logsumexp: Tensor,
+    dropout_p: float,
+    is_causal: bool,
+    attn_mask: Tensor | None,
+    scale: float | None,
+) -> tuple[Any, ...]:
+    return (
+        _rules.Output(
+            layout=query.transpose(1, 2).contiguous().transpose(1, 2) if query.dim() == 4 else None,
+        ),
+        _rules.Output(
+            layout=key.transpose(1, 2).contiguous().transpose(1, 2) if key.dim() == 4 else None,
+        ),
+        _rules.Output(
+            layout=value.transpose(1, 2).contiguous().transpose(1, 2) if value.dim() == 4 else None,
+        ),
+    )
+
+
+def _scaled_dot_product_fused_attention_overrideable_output(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    attn_bias: Tensor | None,
+    dropout_p: float,
+    is_causal: bool,
+    return_debug_mask: bool,
+    scale: float | None,
+) -> tuple[Any, ...]:
+    return (
+        _rules.Output(
+            layout=query[..., :1].expand(*query.shape[:3], value.shape[-1]) if query.dim() == 4 else None,
+        ),
         _rules.Output(),
+        _rules.Output(),
+        _rules.Output(),
+        _rules.Output(),
+        _rules.Output(),
+        _rules.Output(),
+        _rules.Output(),
+        _rules.Output(),
+    )
+
+
+def _scaled_dot_product_fused_attention_overrideable_backward_output(
+    grad_out: Tensor,
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    attn_bias: Tensor,
+    grad_input_mask: Sequence[bool],
+    out: Tensor,
+    logsumexp: Tensor,
+    cum_seq_q: Tensor,
+    cum_seq_k: Tensor,
+    max_q: int,
+    max_k: int,
+    dropout_p: float,
+    is_causal: bool,
+    philox_seed: Tensor,
+    philox_offset: Tensor,
+    scale: float | None,
+) -> tuple[Any, ...]:
+    return (
+        _rules.like(query),
+        _rules.like(key),
+        _rules.like(value),
+        _rules.like(attn_bias),
     )
 
 
@@ -126,49 +208,63 @@ CONTRACTS = (
         uses_pytorch_meta=False,
         same_dtype=("src", "qkv_weight", "proj_weight", "ffn_weight_1", "ffn_weight_2"),
     ),
-    Contract(  # aten/sequences.yaml:28
+    Contract(  # aten/sequences.yaml:31
         ("aten::_scaled_dot_product_flash_attention_for_cpu",),
-        check=sequences.check_flash_attention,
+        meta=attention.flash,
         output=_scaled_dot_product_flash_attention_for_cpu_output,
+        uses_pytorch_meta=False,
         same_dtype=("query", "key", "value"),
     ),
-    Contract(  # aten/sequences.yaml:32
+    Contract(  # aten/sequences.yaml:40
         ("aten::_scaled_dot_product_flash_attention_for_cpu_backward",),
-        check=sequences.check_flash_attention_backward,
-    ),
-    Contract(  # aten/sequences.yaml:35
-        ("aten::_fused_sdp_choice",),
+        meta=attention.flash_backward,
+        output=_scaled_dot_product_flash_attention_for_cpu_backward_output,
         uses_pytorch_meta=False,
+        same_dtype=("grad_out", "query", "key", "value"),
     ),
-    Contract(  # aten/sequences.yaml:36
+    Contract(  # aten/sequences.yaml:47
+        ("aten::_scaled_dot_product_fused_attention_overrideable",),
+        meta=attention.overrideable,
+        output=_scaled_dot_product_fused_attention_overrideable_output,
+        uses_pytorch_meta=False,
+        same_dtype=("query", "key", "value"),
+    ),
+    Contract(  # aten/sequences.yaml:51
+        ("aten::_scaled_dot_product_fused_attention_overrideable_backward",),
+        meta=attention.overrideable_backward,
+        output=_scaled_dot_product_fused_attention_overrideable_backward_output,
+        uses_pytorch_meta=False,
+        same_dtype=("grad_out", "query", "key", "value"),
+    ),
+    Contract(  # aten/sequences.yaml:58
         ("aten::_nested_tensor_from_mask_left_aligned",),
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/sequences.yaml:37
+    Contract(  # aten/sequences.yaml:59
         ("aten::_nested_tensor_from_mask", "aten::_nested_tensor_from_mask.out"),
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/sequences.yaml:40
+    Contract(  # aten/sequences.yaml:62
         ("aten::_thnn_fused_lstm_cell", "aten::_thnn_fused_lstm_cell.out"),
         meta=sequences.lstm_cell,
         composite=recurrent_cells.lstm_cell,
         uses_pytorch_meta=False,
         same_dtype=("input_gates", "hidden_gates", "cx", "input_bias", "hidden_bias"),
     ),
-    Contract(  # aten/sequences.yaml:44
+    Contract(  # aten/sequences.yaml:66
         ("aten::_thnn_fused_lstm_cell_backward_impl", "aten::_thnn_fused_lstm_cell_backward_impl.out"),
         meta=sequences.lstm_cell_backward,
         composite=recurrent_cells.lstm_cell_backward,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/sequences.yaml:47
+    Contract(  # aten/sequences.yaml:69
         ("aten::_thnn_fused_gru_cell", "aten::_thnn_fused_gru_cell.out"),
         meta=sequences.gru_cell,
         composite=recurrent_cells.gru_cell,
         uses_pytorch_meta=False,
         same_dtype=("input_gates", "hidden_gates", "hx", "input_bias", "hidden_bias"),
     ),
-    Contract(  # aten/sequences.yaml:51
+    Contract(  # aten/sequences.yaml:73
         ("aten::_thnn_fused_gru_cell_backward", "aten::_thnn_fused_gru_cell_backward.out"),
         meta=sequences.gru_cell_backward,
         composite=recurrent_cells.gru_cell_backward,

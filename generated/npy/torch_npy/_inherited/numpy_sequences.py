@@ -10,6 +10,7 @@ from .._contracts.rules import recurrent_cells
 from .._kernels.numpy import attention as numpy_attention
 from .._kernels.numpy import embedding as numpy_embedding
 from .._kernels.numpy import recurrent as numpy_recurrent
+from .._kernels.numpy import transformer as numpy_transformer
 from .._runtime.ops.operator import Operator
 from .._runtime.ops.ways import Composite, Cpu, NumpyKernel
 
@@ -84,67 +85,77 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/sequences.yaml:17: aten::_transform_bias_rescale_qkv, for PrivateUse1
-    Operator(
-        name="aten::_transform_bias_rescale_qkv",
-        arguments=("qkv", "qkv_bias", "num_heads"),
-        functional="aten::_transform_bias_rescale_qkv",
-        ways=(
-            NumpyKernel(numpy_attention.split_heads, dtypes=("float16", "bfloat16", "float32", "float64")),
-            Cpu(),
-        ),
-    ),
-    # numpy/sequences.yaml:18: aten::_native_multi_head_attention, for PrivateUse1
-    Operator(
-        name="aten::_native_multi_head_attention",
-        arguments=("query", "key", "value", "embed_dim", "num_head", "qkv_weight", "qkv_bias", "proj_weight", "proj_bias", "mask", "need_weights", "average_attn_weights", "mask_type"),
-        functional="aten::_native_multi_head_attention",
-        ways=(
-            NumpyKernel(numpy_attention.multi_head_attention, dtypes=("float16", "bfloat16", "float32", "float64")),
-            Cpu(),
-        ),
-    ),
-    # numpy/sequences.yaml:19: aten::_transformer_encoder_layer_fwd, for PrivateUse1
-    Operator(
-        name="aten::_transformer_encoder_layer_fwd",
-        arguments=("src", "embed_dim", "num_heads", "qkv_weight", "qkv_bias", "proj_weight", "proj_bias", "use_gelu", "norm_first", "eps", "norm_weight_1", "norm_bias_1", "norm_weight_2", "norm_bias_2", "ffn_weight_1", "ffn_bias_1", "ffn_weight_2", "ffn_bias_2", "mask", "mask_type"),
-        functional="aten::_transformer_encoder_layer_fwd",
-        ways=(
-            NumpyKernel(numpy_attention.encoder_layer, dtypes=("float16", "bfloat16", "float32", "float64")),
-            Cpu(),
-        ),
-    ),
-    # numpy/sequences.yaml:20: aten::_scaled_dot_product_flash_attention_for_cpu, for PrivateUse1
+    # numpy/sequences.yaml:17: aten::_scaled_dot_product_flash_attention_for_cpu, for PrivateUse1
     Operator(
         name="aten::_scaled_dot_product_flash_attention_for_cpu",
         arguments=("query", "key", "value", "dropout_p", "is_causal", "attn_mask", "scale"),
         functional="aten::_scaled_dot_product_flash_attention_for_cpu",
         ways=(
-            NumpyKernel(numpy_attention.flash_attention, dtypes=("float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(numpy_attention.flash, dtypes=("float16", "bfloat16", "float32", "float64")),
             Cpu(),
         ),
     ),
-    # numpy/sequences.yaml:23: aten::_scaled_dot_product_flash_attention_for_cpu_backward, for PrivateUse1
+    # numpy/sequences.yaml:18: aten::_scaled_dot_product_flash_attention_for_cpu_backward, for PrivateUse1
     Operator(
         name="aten::_scaled_dot_product_flash_attention_for_cpu_backward",
         arguments=("grad_out", "query", "key", "value", "out", "logsumexp", "dropout_p", "is_causal", "attn_mask", "scale"),
         functional="aten::_scaled_dot_product_flash_attention_for_cpu_backward",
         ways=(
-            NumpyKernel(numpy_attention.flash_attention_backward, dtypes=("float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(numpy_attention.flash_backward, dtypes=("float16", "bfloat16", "float32", "float64")),
             Cpu(),
         ),
     ),
-    # numpy/sequences.yaml:27: aten::_fused_sdp_choice, for PrivateUse1
+    # numpy/sequences.yaml:21: aten::_scaled_dot_product_fused_attention_overrideable, for PrivateUse1
     Operator(
-        name="aten::_fused_sdp_choice",
-        arguments=("query", "key", "value", "attn_mask", "dropout_p", "is_causal", "scale", "enable_gqa"),
-        functional="aten::_fused_sdp_choice",
+        name="aten::_scaled_dot_product_fused_attention_overrideable",
+        arguments=("query", "key", "value", "attn_bias", "dropout_p", "is_causal", "return_debug_mask", "scale"),
+        functional="aten::_scaled_dot_product_fused_attention_overrideable",
         ways=(
-            NumpyKernel(_expressions._fused_sdp_choice),
+            NumpyKernel(numpy_attention.overrideable, dtypes=("float16", "bfloat16", "float32", "float64")),
             Cpu(),
         ),
     ),
-    # numpy/sequences.yaml:30: aten::_nested_tensor_from_mask_left_aligned, for PrivateUse1
+    # numpy/sequences.yaml:24: aten::_scaled_dot_product_fused_attention_overrideable_backward, for PrivateUse1
+    Operator(
+        name="aten::_scaled_dot_product_fused_attention_overrideable_backward",
+        arguments=("grad_out", "query", "key", "value", "attn_bias", "grad_input_mask", "out", "logsumexp", "cum_seq_q", "cum_seq_k", "max_q", "max_k", "dropout_p", "is_causal", "philox_seed", "philox_offset", "scale"),
+        functional="aten::_scaled_dot_product_fused_attention_overrideable_backward",
+        ways=(
+            NumpyKernel(numpy_attention.overrideable_backward, dtypes=("float16", "bfloat16", "float32", "float64")),
+            Cpu(),
+        ),
+    ),
+    # numpy/sequences.yaml:28: aten::_transform_bias_rescale_qkv, for PrivateUse1
+    Operator(
+        name="aten::_transform_bias_rescale_qkv",
+        arguments=("qkv", "qkv_bias", "num_heads"),
+        functional="aten::_transform_bias_rescale_qkv",
+        ways=(
+            NumpyKernel(numpy_transformer.split_heads, dtypes=("float16", "bfloat16", "float32", "float64")),
+            Cpu(),
+        ),
+    ),
+    # numpy/sequences.yaml:29: aten::_native_multi_head_attention, for PrivateUse1
+    Operator(
+        name="aten::_native_multi_head_attention",
+        arguments=("query", "key", "value", "embed_dim", "num_head", "qkv_weight", "qkv_bias", "proj_weight", "proj_bias", "mask", "need_weights", "average_attn_weights", "mask_type"),
+        functional="aten::_native_multi_head_attention",
+        ways=(
+            NumpyKernel(numpy_transformer.multi_head_attention, dtypes=("float16", "bfloat16", "float32", "float64")),
+            Cpu(),
+        ),
+    ),
+    # numpy/sequences.yaml:30: aten::_transformer_encoder_layer_fwd, for PrivateUse1
+    Operator(
+        name="aten::_transformer_encoder_layer_fwd",
+        arguments=("src", "embed_dim", "num_heads", "qkv_weight", "qkv_bias", "proj_weight", "proj_bias", "use_gelu", "norm_first", "eps", "norm_weight_1", "norm_bias_1", "norm_weight_2", "norm_bias_2", "ffn_weight_1", "ffn_bias_1", "ffn_weight_2", "ffn_bias_2", "mask", "mask_type"),
+        functional="aten::_transformer_encoder_layer_fwd",
+        ways=(
+            NumpyKernel(numpy_transformer.encoder_layer, dtypes=("float16", "bfloat16", "float32", "float64")),
+            Cpu(),
+        ),
+    ),
+    # numpy/sequences.yaml:33: aten::_nested_tensor_from_mask_left_aligned, for PrivateUse1
     Operator(
         name="aten::_nested_tensor_from_mask_left_aligned",
         arguments=("t", "mask"),
@@ -154,17 +165,17 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/sequences.yaml:31: aten::_nested_tensor_from_mask, for PrivateUse1
+    # numpy/sequences.yaml:34: aten::_nested_tensor_from_mask, for PrivateUse1
     Operator(
         name="aten::_nested_tensor_from_mask",
         arguments=("t", "mask", "mask_check"),
         functional="aten::_nested_tensor_from_mask",
         ways=(
-            NumpyKernel(numpy_attention.refuse_nesting),
+            NumpyKernel(numpy_transformer.refuse_nesting),
             Cpu(),
         ),
     ),
-    # numpy/sequences.yaml:33: aten::_thnn_fused_lstm_cell, for PrivateUse1
+    # numpy/sequences.yaml:36: aten::_thnn_fused_lstm_cell, for PrivateUse1
     Operator(
         name="aten::_thnn_fused_lstm_cell",
         arguments=("input_gates", "hidden_gates", "cx", "input_bias", "hidden_bias"),
@@ -174,7 +185,7 @@ OPERATORS: tuple[Operator, ...] = (
             Composite(recurrent_cells.lstm_cell),
         ),
     ),
-    # numpy/sequences.yaml:34: aten::_thnn_fused_lstm_cell_backward_impl, for PrivateUse1
+    # numpy/sequences.yaml:37: aten::_thnn_fused_lstm_cell_backward_impl, for PrivateUse1
     Operator(
         name="aten::_thnn_fused_lstm_cell_backward_impl",
         arguments=("grad_hy", "grad_cy", "cx", "cy", "workspace", "has_bias"),
@@ -184,7 +195,7 @@ OPERATORS: tuple[Operator, ...] = (
             Composite(recurrent_cells.lstm_cell_backward),
         ),
     ),
-    # numpy/sequences.yaml:35: aten::_thnn_fused_gru_cell, for PrivateUse1
+    # numpy/sequences.yaml:38: aten::_thnn_fused_gru_cell, for PrivateUse1
     Operator(
         name="aten::_thnn_fused_gru_cell",
         arguments=("input_gates", "hidden_gates", "hx", "input_bias", "hidden_bias"),
@@ -194,7 +205,7 @@ OPERATORS: tuple[Operator, ...] = (
             Composite(recurrent_cells.gru_cell),
         ),
     ),
-    # numpy/sequences.yaml:36: aten::_thnn_fused_gru_cell_backward, for PrivateUse1
+    # numpy/sequences.yaml:39: aten::_thnn_fused_gru_cell_backward, for PrivateUse1
     Operator(
         name="aten::_thnn_fused_gru_cell_backward",
         arguments=("grad_hy", "workspace", "has_bias"),

@@ -10,6 +10,7 @@
 #include "../device/storage.h"
 #include "../device/streams.h"
 #include "../device/surfaces.h"
+#include "attention.h"
 #include "autocast.h"
 #include "autograd.h"
 #include "contract_results.h"
@@ -73,6 +74,7 @@ PYBIND11_MODULE(native, module) {
     return contract_of(name).structured && find_structured(name);
   });
   module.def("register_operator", &register_operator);
+  module.def("set_attention_choice", &set_attention_choice);
 
   module.def("device_count", [] { return backend().device_count; });
   module.def("device_name", &device_name);
