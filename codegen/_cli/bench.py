@@ -6,13 +6,13 @@ from typing import Annotated
 import typer
 
 from .._errors import BackendgenError
-from .options import words
+from .options import Package, words
 
 _MEMORY_SCALES = (1, 10)
 
 
 def bench(
-    package: Annotated[str, typer.Argument(help="The backend's package, such as torch_acme.")],
+    package: Package,
     op: Annotated[
         list[str] | None,
         typer.Option(metavar="GLOB", help="Only these rows, such as conv2d or '*.backward'."),
@@ -35,14 +35,15 @@ def bench(
 
     from .._tools.bench.model import Job
     from .._tools.bench.report import print_report
-    from .._tools.bench.sweep import measure, select_rows
+    from .._tools.bench.sweep import Sweep
 
     if memory and sys.platform != "linux":
         raise BackendgenError("--memory reads /proc, which only Linux has.")
     console = Console(highlight=False)
     if not console.is_terminal:
         console.width = max(console.width, 120)
-    rows = select_rows(package, words(op))
+    sweep = Sweep(package, timeout)
+    rows = sweep.select(words(op))
     failed = False
     for scale in _MEMORY_SCALES if memory else (1,):
         # With no thread to redraw it, the bar takes no time from the rows.
@@ -54,7 +55,7 @@ def bench(
             transient=True,
             disable=not console.is_terminal,
         )
-        measurements = [measure(package, Job(row, scale, memory), timeout) for row in shown]
+        measurements = [sweep.measure(Job(row, scale, memory)) for row in shown]
         print_report(console, measurements)
         failed |= any(each.status.is_failure for each in measurements)
     raise typer.Exit(1 if failed else 0)

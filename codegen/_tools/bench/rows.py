@@ -39,7 +39,11 @@ def _adamw_step(parameters: list[Tensor], *state: list[Tensor], fused: bool) -> 
     gradients, means, squares, steps = state
     adamw(
         *(parameters, gradients, means, squares, [], steps),
-        **{"beta1": 0.9, "beta2": 0.999, "lr": 1e-3, "weight_decay": 0.01, "eps": 1e-8},
+        lr=1e-3,
+        beta1=0.9,
+        beta2=0.999,
+        eps=1e-8,
+        weight_decay=0.01,
         fused=fused,
         amsgrad=False,
         maximize=False,
@@ -67,26 +71,26 @@ ROWS: dict[str, Callable[[int], Call]] = {
     # Pointwise, and casts
     "add.broadcast": lambda n: Call(torch.add, _tokens(n), randn(768)),
     "mul.bfloat16": lambda n: Call(torch.mul, _tokens(n, bfloat16), _tokens(n, bfloat16)),
-    "where": lambda n: Call(torch.where, _tokens(n) > 0, _tokens(n), _tokens(n)),
+    "remainder": lambda n: Call(torch.remainder, _tokens(n), 0.7),
     "erfinv": lambda n: Call(torch.erfinv, rand(1_000_000 * n)),
     "to.float16": lambda n: Call(Tensor.to, _tokens(n), float16),
     "cat.transposed": lambda n: Call(torch.cat, [_tokens(n).mT, _tokens(n).mT], 1),
     # Activations
     "gelu.backward": lambda n: Call(functional.gelu, _leaf(512 * n, 3072)),
     "silu.float16.backward": lambda n: Call(functional.silu, _leaf(512 * n, 3072, dtype=float16)),
-    "relu.backward": lambda n: Call(functional.relu, _images(n)),
+    "hardswish.backward": lambda n: Call(functional.hardswish, _images(n)),
     # Reductions and scans
     "sum.columns.bfloat16": lambda n: Call(torch.sum, _tokens(n, bfloat16), (0, 1)),
     "var_mean": lambda n: Call(torch.var_mean, _tokens(n), -1),
-    "max.short_rows": lambda n: Call(torch.max, randn(250_000 * n, 8), 1),
-    "vector_norm.float16": lambda n: Call(torch.linalg.vector_norm, _tokens(n, float16)),
+    "sum.short_rows": lambda n: Call(torch.sum, randn(500_000 * n, 3), 1),
+    "median": lambda n: Call(torch.median, _tokens(n), -1),
     "cumsum": lambda n: Call(torch.cumsum, randn(32 * n, 50257), 1),
     "logcumsumexp.complex64": lambda n: Call(
         torch.logcumsumexp, randn(4 * n, 16384, dtype=complex64), 1
     ),
     # Sorting
-    "sort": lambda n: Call(torch.sort, randn(8 * n, 50257), descending=True),
-    "topk": lambda n: Call(torch.topk, randn(32 * n, 50257), 50),
+    "sort.stable.int64": lambda n: Call(torch.sort, randint(64, (500_000 * n,)), stable=True),
+    "topk.short_rows.bfloat16": lambda n: Call(torch.topk, randn(16384 * n, 64, dtype=bfloat16), 2),
     "kthvalue": lambda n: Call(torch.kthvalue, randn(2_000_000 * n), 1_000_000 * n),
     "unique": lambda n: Call(torch.unique, randint(50257, (500_000 * n,)), return_inverse=True),
     # Indexing and scatter
@@ -108,27 +112,29 @@ ROWS: dict[str, Callable[[int], Call]] = {
         randn(50_000 * n, 64),
         accumulate=True,
     ),
-    "scatter_reduce.amax": lambda n: Call(
-        torch.scatter_reduce,
-        randn(100_000 * n),
+    "scatter_add": lambda n: Call(
+        torch.scatter_add,
+        randn(10_000 * n, 64),
         0,
-        randint(100_000 * n, (1_000_000 * n,)),
-        randn(1_000_000 * n),
-        "amax",
+        randint(10_000 * n, (25_000 * n, 1)).repeat(1, 64),
+        randn(25_000 * n, 64),
     ),
     # Embeddings
     "embedding.bfloat16.backward": lambda n: Call(
         functional.embedding, randint(32000, (4 * n, 512)), _leaf(32000, 512, dtype=bfloat16)
     ),
-    "embedding_bag": lambda n: Call(
+    "embedding_bag.mean": lambda n: Call(
         functional.embedding_bag, randint(10_000, (2000 * n, 100)), randn(10_000, 512)
+    ),
+    "embedding_bag.max.backward": lambda n: Call(
+        functional.embedding_bag, randint(10_000, (2000 * n, 20)), _leaf(10_000, 128), mode="max"
     ),
     # Norms, softmax and losses
     "layer_norm.backward": lambda n: Call(
         functional.layer_norm, _tokens(n).requires_grad_(), (768,), _leaf(768), _leaf(768)
     ),
-    "rms_norm.bfloat16": lambda n: Call(
-        functional.rms_norm, _tokens(n, bfloat16), (768,), randn(768, dtype=bfloat16)
+    "layer_norm.bfloat16": lambda n: Call(
+        functional.layer_norm, _tokens(n, bfloat16), (768,), *randn(2, 768, dtype=bfloat16)
     ),
     "batch_norm.backward": lambda n: Call(
         functional.batch_norm, _images(n), randn(64), rand(64), _leaf(64), _leaf(64), training=True
@@ -161,8 +167,8 @@ ROWS: dict[str, Callable[[int], Call]] = {
     "conv2d.backward": lambda n: Call(
         functional.conv2d, _images(n), _leaf(64, 64, 3, 3), padding=1
     ),
-    "conv2d.depthwise.backward": lambda n: Call(
-        functional.conv2d, _leaf(4 * n, 96, 56, 56), _leaf(96, 1, 7, 7), padding=3, groups=96
+    "conv2d.depthwise": lambda n: Call(
+        functional.conv2d, randn(4 * n, 144, 56, 56), randn(144, 1, 3, 3), padding=1, groups=144
     ),
     "conv1d.long_filter": lambda n: Call(
         functional.conv1d, randn(1, 1, 100_000 * n), randn(1, 1, 1000)
@@ -173,7 +179,10 @@ ROWS: dict[str, Callable[[int], Call]] = {
     "max_pool1d.long_window": lambda n: Call(
         functional.max_pool1d, randn(1, 1, 100_000 * n), 1000, 1, return_indices=True
     ),
-    "avg_pool2d.backward": lambda n: Call(functional.avg_pool2d, _images(n), 3, 1, 1),
+    "adaptive_avg_pool2d.backward": lambda n: Call(
+        functional.adaptive_avg_pool2d, _leaf(8 * n, 256, 20, 20), 6
+    ),
+    "pad.reflect.backward": lambda n: Call(functional.pad, _images(n), (3, 3, 3, 3), "reflect"),
     "interpolate.bilinear.backward": lambda n: Call(
         functional.interpolate, _leaf(2 * n, 64, 64, 64), scale_factor=2, mode="bilinear"
     ),
@@ -191,7 +200,8 @@ ROWS: dict[str, Callable[[int], Call]] = {
         functional.linear, randn(1, 4096, dtype=bfloat16), randn(4096 * n, 4096, dtype=bfloat16)
     ),
     "inv.3x3": lambda n: Call(torch.linalg.inv, _positive_definite(30_000 * n, 3, 3)),
-    "cholesky": lambda n: Call(torch.linalg.cholesky, _positive_definite(4 * n, 512, 512)),
+    "solve": lambda n: Call(torch.linalg.solve, randn(n, 1024, 1024), randn(n, 1024, 16)),
+    "cdist.manhattan": lambda n: Call(torch.cdist, randn(1024 * n, 64), randn(1024, 64), 1),
     "svd": lambda n: Call(torch.linalg.svd, randn(n, 512, 256), full_matrices=False),
     "stft": lambda n: Call(
         torch.stft,
@@ -204,7 +214,6 @@ ROWS: dict[str, Callable[[int], Call]] = {
     ),
     # Random numbers and optimizers
     "dropout.backward": lambda n: Call(functional.dropout, _tokens(n).requires_grad_(), 0.1),
-    "multinomial": lambda n: Call(torch.multinomial, rand(32 * n, 50257), 1),
     "normal_": lambda n: Call(Tensor.normal_, _tokens(n)),
     "adamw.fused": _adamw,
 }

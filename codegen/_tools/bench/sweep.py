@@ -1,53 +1,39 @@
 """Give each job a process of its own, so that no crash, cache or heap reaches the next."""
 
-import faulthandler
-import multiprocessing
+import contextlib
 import os
-import time
 from collections.abc import Sequence
-from concurrent.futures import ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
-from typing import Any
 
 from ..._errors import BackendgenError
-from ..conform.model import Status
-from ..conform.process import _SERVER_ENVIRONMENT
+from ..conform.process import Loss, Service, Worker
 from ..conform.selection import names_operator, suggestion
 from .model import Job, Measurement
 
-
-def _work(timeout: float | None, function: str, *arguments: Any) -> Any:
-    from . import worker
-
-    if timeout:
-        faulthandler.dump_traceback_later(timeout, exit=True)
-    return getattr(worker, function)(*arguments)
+_WORKER = f"{__package__}.worker"
 
 
-def _in_worker(*arguments: Any) -> Any:
-    os.environ.update(_SERVER_ENVIRONMENT)
-    context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload([f"{__package__}.worker"])
-    with ProcessPoolExecutor(1, context) as executor:
-        return executor.submit(_work, *arguments).result()
+class Sweep:
+    def __init__(self, package: str, timeout: float) -> None:
+        # Other commands leave a user's choice alone. Here NumPy must not outnumber PyTorch.
+        os.environ.update(OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
+        self._service = Service(package, _WORKER, preload=_WORKER, junk_memory=False)
+        self._timeout = timeout
+        with contextlib.closing(Worker.first(self._service)) as worker:
+            worker.send(None)
+            self._rows: list[str] = worker.answer("listing the rows")
+            self._device = worker.backend.device
 
+    def select(self, patterns: Sequence[str]) -> list[str]:
+        rows = self._rows
+        for pattern in patterns:
+            if not any(names_operator(pattern, row) for row in rows):
+                hint = suggestion(pattern, rows) or f" The rows are {', '.join(rows)}."
+                raise BackendgenError(f"--op {pattern!r} matches no row.{hint}")
+        return [row for row in rows if any(names_operator(each, row) for each in patterns or ["*"])]
 
-def select_rows(package: str, patterns: Sequence[str]) -> list[str]:
-    try:
-        rows: list[str] = _in_worker(None, "survey", package)
-    except BrokenProcessPool:
-        raise BackendgenError(f"Importing {package} ended the process.") from None
-    for pattern in patterns:
-        if not any(names_operator(pattern, row) for row in rows):
-            hint = suggestion(pattern, rows) or f" The rows are {', '.join(rows)}."
-            raise BackendgenError(f"--op {pattern!r} matches no row.{hint}")
-    return [row for row in rows if any(names_operator(each, row) for each in patterns or "*")]
-
-
-def measure(package: str, job: Job, timeout: float) -> Measurement:
-    started = time.monotonic()
-    try:
-        return _in_worker(timeout, "measure", package, job)
-    except BrokenProcessPool:
-        late = time.monotonic() - started > timeout
-        return Measurement(job, Status.TIMEOUT if late else Status.CRASH)
+    def measure(self, job: Job) -> Measurement:
+        with contextlib.closing(Worker(self._service, self._device)) as worker:
+            answer = worker.ask(job, self._timeout)
+        if isinstance(answer, Loss):
+            return Measurement(job, answer.status, remark=answer.message)
+        return answer

@@ -1,9 +1,8 @@
 """Measure one row, in a process that has imported PyTorch and then imports the backend."""
 
 import gc
-import os
 import resource
-import warnings
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import torch
@@ -47,20 +46,14 @@ class Work:
         return tensor.detach().to(self._device).requires_grad_(tensor.requires_grad)
 
 
-def load(package: str) -> Device:
-    warnings.simplefilter("ignore")
-    name = package.removeprefix("torch_")
-    os.environ.setdefault(f"TORCH_{name.upper()}_JUNK_MEMORY", "0")
-    return Device.load(package, name)
+def answer(
+    job: Job | None, device: Device, announce: Callable[[str], None]
+) -> Iterator[Measurement | list[str]]:
+    """With no job, the answer is the names of the rows."""
+    yield measure(device, job) if job else list(ROWS)
 
 
-def survey(package: str) -> list[str]:
-    load(package)
-    return list(ROWS)
-
-
-def measure(package: str, job: Job) -> Measurement:
-    device = load(package)
+def measure(device: Device, job: Job) -> Measurement:
     try:
         return (_memory if job.memory else _time)(device, job)
     except Exception as error:
@@ -114,12 +107,7 @@ class _Tally:
             sorted(counter() - before)
             for counter, before in zip(self._counters, self._before, strict=True)
         )
-        if fallbacks:
-            status = Status.FALLBACK
-        elif not self._device.backend.counts_staging:
+        status = self._device.status(fallbacks, staged, decomposed)
+        if status.is_on_device and not self._device.backend.counts_staging:
             status = Status.RIGHT
-        elif staged:
-            status = Status.STAGED
-        else:
-            status = Status.DECOMPOSED if decomposed else Status.NATIVE
         return Measurement(job, status, remark=", ".join(fallbacks or staged))
