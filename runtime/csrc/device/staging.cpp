@@ -49,8 +49,12 @@ at::Tensor Staging::read(const at::Tensor& tensor) {
   if (!tensor.defined() || !tensor.is_privateuseone()) return tensor;
   if (tensor._is_zerotensor()) return at::zeros(tensor.sizes(), tensor.scalar_type());
   at::Tensor host = alias(tensor);
-  copy_and_wait(host.storage(), current_stream(tensor.device().index()), [&] {
-    if (host_addressable()) return;
+  const c10::Stream stream = current_stream(tensor.device().index());
+  if (host_addressable()) {
+    synchronize_stream(stream);
+    return host;
+  }
+  copy_and_wait(host.storage(), stream, [&] {
     queue_download(host.mutable_data_ptr(), tensor.const_data_ptr(), span_bytes(tensor));
   });
   return host;

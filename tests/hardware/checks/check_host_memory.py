@@ -40,6 +40,7 @@ UPLOADS = {
     "strided": lambda host, device: host[:, :7].to(device),
     "cast": lambda host, device: host.to(device, torch.float64),
     "broadcast": lambda host, device: torch.empty(3, 8, device=device).copy_(host[2]),
+    "operand": lambda host, device: torch.empty(3, device=device).fill_(2) * host[1, 1],
     "lazy clone": lambda host, device: torch._lazy_clone(host).add_(1).to(device),
 }
 

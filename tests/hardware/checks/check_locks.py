@@ -262,7 +262,6 @@ TRANSFERS = {
 }
 
 
-@only_with_hidden_memory
 @pytest.mark.parametrize("records_events", [True, False])
 def test_host_memory_outlasts_a_wait_that_fails(records_events):
     for transfer in TRANSFERS:

@@ -127,6 +127,20 @@ def test_pytorch_never_reads_a_data_pointer():
     assert x[x > 5].tolist() == [6, 8, 10]
 
 
+def test_operators_that_read_data_pointers_are_refused():
+    x, whole = torch.ones(2, 30).to(DEVICE), torch.ones(2, 30, dtype=torch.long).to(DEVICE)
+    for call in (
+        lambda: torch.choose_qparams_optimized(x[0], 30, 4, 0.5, 8),
+        lambda: torch.fbgemm_linear_quantize_weight(x),
+        lambda: torch._reshape_from_tensor(x[0, :1], whole[0]),
+        lambda: torch._rowwise_prune(x, whole[:, 0].bool(), torch.int32),
+        lambda: torch._saturate_weight_to_fp16(x.requires_grad_()),
+        lambda: torch._sobol_engine_initialize_state_(whole, 2),
+    ):
+        with pytest.raises(NotImplementedError, match=r"Move them with \.cpu\(\)"):
+            call()
+
+
 def test_storages_are_reached_through_the_driver():
     storage = torch.arange(8, dtype=torch.uint8).to(DEVICE).untyped_storage()
     storage[2] = 9

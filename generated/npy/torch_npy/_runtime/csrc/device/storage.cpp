@@ -224,6 +224,7 @@ void check_backed(const at::Tensor& tensor) {
 
 void register_storage() {
   c10::SetStorageImplCreate(kDeviceType, &create_storage);
+  register_cpu_only_operators();
   torch::Library& aten = aten_implementations();
   aten.impl("empty.memory_format", TORCH_FN(empty));
   aten.impl("empty_strided", TORCH_FN(empty_strided));

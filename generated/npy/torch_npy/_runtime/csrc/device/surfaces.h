@@ -7,6 +7,7 @@ namespace bridge {
 
 void register_allocator();
 void register_copies();
+void register_cpu_only_operators();
 void register_guard();
 void register_hooks();
 void register_metadata();
