@@ -18,6 +18,7 @@ from .dispatch import Registration, plan_dispatch, traced_key
 from .driver import ResolvedDriver, resolve_driver
 from .examples import Examples, plan_examples
 from .kernels import Kernels, find_kernels
+from .known_names import name_warnings
 from .metadata import plan_metadata
 from .methods import Methods, plan_methods
 from .operators import ResolvedOperator, resolve_operators
@@ -86,7 +87,7 @@ def plan_backend(path: Path) -> Backend:
         metadata=plan_metadata(schema, problems),
         examples=plan_examples(operators, problems),
         overlays=overlays,
-        notices=fit.notices(),
+        notices=(*fit.notices(), *name_warnings(schema.backend.name)),
     )
     problems.raise_if_any()
     return backend

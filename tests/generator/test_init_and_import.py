@@ -175,11 +175,17 @@ def test_import_carries_over_the_forms_of_a_fork(work):
         ("my_xpu", "contains 'xpu'"),
     ],
 )
-def test_import_warns_of_a_name_that_others_use(work, name, warning):
+def test_a_name_that_others_use_gives_a_warning(work, name, warning):
     work.write("xla.yaml", STUBS)
-    result = work.run("import", "xla.yaml", "--name", name)
-    assert result.status == 0
-    assert warning in result.err
+    for command in (("import", "xla.yaml", "--name", name), ("check", f"{name}.yaml")):
+        result = work.run(*command)
+        assert (result.status, result.err.count(warning)) == (0, 1)
+
+
+def test_init_and_generate_warn_of_such_a_name(work):
+    assert "Ascend's backend" in work.run("init", "npu").err
+    assert "Ascend's backend" in work.run("generate", "npu.yaml", "-o", "npu").err
+    assert work.generate("").err == ""
 
 
 def test_init_warns_of_a_package_that_is_installed(work, monkeypatch):
