@@ -2,10 +2,19 @@ import pytest
 from manual_pages import PAGES, ROOT, blocks
 from manual_reader import Reader
 
-# These run `conform`, compile, or start several processes.
+# These load the operator database, compile, or start several processes.
 SLOW = {
     f"docs/{name}.md"
-    for name in ["getting-started", "compile", "conformance", "hardware", "scan", "verify"]
+    for name in [
+        "getting-started",
+        "compile",
+        "conformance",
+        "hardware",
+        "performance",
+        "pytorch-tests",
+        "scan",
+        "verify",
+    ]
 }
 
 
