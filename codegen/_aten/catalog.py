@@ -1,5 +1,6 @@
 """The installed PyTorch's operators, as torchgen groups them."""
 
+import re
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -25,6 +26,9 @@ class Overload:
     """The keys for which PyTorch has a kernel of its own."""
     tags: frozenset[str]
     structured: bool
+    formula_needs: tuple[str, ...] | None
+    """For a composite that also has derivative formulas, which take over where a device has a
+    kernel: the operators that they call and the CPU does not have."""
 
     @property
     def is_generated(self) -> bool:
@@ -78,22 +82,29 @@ class Aten:
 
 
 def _overload(row: list[Any]) -> Overload:
-    name, form, text, arguments, returns, keys, tags, structured = row
+    name, form, text, arguments, returns, keys, tags, structured, needs = row
     parsed = Signature(
         text, tuple(Value(*each) for each in arguments), tuple(Value(*each) for each in returns)
     )
-    return Overload(f"aten::{name}", form, parsed, frozenset(keys), frozenset(tags), structured)
+    needs = None if needs is None else tuple(f"aten::{each}" for each in needs)
+    return Overload(
+        f"aten::{name}", form, parsed, frozenset(keys), frozenset(tags), structured, needs
+    )
 
 
 @cache
 def installed_aten() -> Aten:
-    folder = package_folder("torchgen") / "packaged" / "ATen" / "native"
-    sources = (folder / "native_functions.yaml", folder / "tags.yaml")
+    folder = package_folder("torchgen") / "packaged"
+    sources = (
+        folder / "ATen" / "native" / "native_functions.yaml",
+        folder / "ATen" / "native" / "tags.yaml",
+        folder / "autograd" / "derivatives.yaml",
+    )
     code = (Path(__file__), Path(signature.__file__))
     return Aten(cached("aten", (*sources, *code), lambda: _parse_groups(*sources)))
 
 
-def _parse_groups(functions: Path, tags: Path) -> dict[str, list[Any]]:
+def _parse_groups(functions: Path, tags: Path, derivatives: Path) -> dict[str, list[Any]]:
     from torchgen.gen import parse_native_yaml
     from torchgen.native_function_generation import pre_group_native_functions
 
@@ -102,12 +113,32 @@ def _parse_groups(functions: Path, tags: Path) -> dict[str, list[Any]]:
     for key, index in parsed.backend_indices.items():
         for name in index.index:
             dispatch_keys.setdefault(name, []).append(str(key))
+    on_cpu = re.compile("CPU|Composite.*Autograd(NonFunctional)?")
+    absent = {
+        str(name) for name, keys in dispatch_keys.items() if not any(map(on_cpu.fullmatch, keys))
+    } - {str(each.func.name) for each in parsed.native_functions if each.structured_delegate}
+    called = _called_by_formulas(derivatives)
     groups = {}
     for group in pre_group_native_functions(parsed.native_functions).values():
         rows = [_row(each, dispatch_keys.get(each.func.name, [])) for each in group.values()]
+        for row in rows:
+            has_both = "CompositeImplicitAutograd" in row[5] and row[0] in called
+            row.append(sorted(called[row[0]] & absent) if has_both else None)
         rows.sort(key=lambda row: _FORMS.index(row[1]))
         groups[rows[0][0]] = rows
     return groups
+
+
+def _called_by_formulas(derivatives: Path) -> dict[str, set[str]]:
+    """For each overload that has formulas for every device, the functions that they call."""
+    import yaml
+    from torchgen.yaml_utils import YamlLoader
+
+    return {
+        entry.pop("name").partition("(")[0]: set(re.findall(r"(\w+)\(", str(entry)))
+        for entry in yaml.load(derivatives.read_bytes(), YamlLoader)
+        if "dispatch" not in entry
+    }
 
 
 def _row(function: Any, dispatch_keys: list[str]) -> list[Any]:

@@ -1,5 +1,6 @@
 """Which overloads of an operator the backend registers."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 
 from .catalog import Overload
@@ -35,8 +36,8 @@ class Forms:
 def aten_forms(group: tuple[Overload, ...], *, every_form: bool = False) -> tuple[Forms, Signature]:
     """The forms to register, and the signature that their kernel has.
 
-    There are no forms if the operator is CompositeImplicitAutograd. `every_form` is for an
-    operator whose composites cannot be left to serve some.
+    There are no forms if the operator is CompositeImplicitAutograd and has no derivative formulas.
+    `every_form` is for an operator whose composites cannot be left to serve some.
     """
     written = [each for each in group if not each.is_generated and not _only_implicit(each)]
     by_form = {each.form: each.name for each in written}
@@ -75,12 +76,27 @@ def is_registered_by_bridge(group: tuple[Overload, ...], form: Overload) -> bool
     return is_own or form.name in _EXTENDED_BY_BRIDGE
 
 
-def why_no_kernel(group: tuple[Overload, ...], forms: Forms) -> str | None:
-    """Completes "it ..." for an operator that a function of NumPy arrays cannot serve."""
+def missing_for_gradient(group: tuple[Overload, ...], served: Container[str] = ()) -> list[str]:
+    """The operators that backward would call after a kernel of this one, and nothing computes."""
+    return [name for name in group[0].formula_needs or () if name not in served]
+
+
+def why_no_kernel(
+    group: tuple[Overload, ...], forms: Forms, served: Container[str] = ()
+) -> str | None:
+    """Completes "it ..." for an operator that a function of NumPy arrays cannot serve.
+
+    `served` has the operators that the schema or a contract computes.
+    """
     if is_served_by_bridge(group):
         return "is served by the bridge"
     if not forms.names:
         return "is CompositeImplicitAutograd, so a kernel would switch off its gradient"
+    if missing := missing_for_gradient(group, served):
+        return (
+            f"is CompositeImplicitAutograd, so with nothing to compute {' and '.join(missing)} "
+            "a kernel would switch off its gradient"
+        )
     for each in group:
         returns_view = any(r.alias and not r.is_mutated for r in each.signature.returns)
         if each.name in forms.names and (returns_view or "inplace_view" in each.tags):
@@ -94,7 +110,8 @@ def custom_forms(name: str, signature: Signature) -> Forms:
 
 
 def _only_implicit(overload: Overload) -> bool:
-    return overload.is_implicit and "CPU" not in overload.dispatch_keys
+    has_formulas = "CPU" in overload.dispatch_keys or overload.formula_needs is not None
+    return overload.is_implicit and not has_formulas
 
 
 def _is_mutating(overload: Overload) -> bool:

@@ -31,6 +31,7 @@ def definitions_context(definitions: Sequence[Definition]) -> dict[str, Any]:
         for each in definitions
         if each.traced_key or each.operator.output
     }
+    modules |= {"_dispatch" for each in definitions if each.computing_keys}
     return {
         "_definitions": [_DefinitionRow(each.operator, _options(each)) for each in definitions],
         "_definition_modules": sorted(modules),
@@ -44,7 +45,11 @@ def _options(definition: Definition) -> list[str]:
         options.append(f"traced=_dispatch.{_function_name(operator, definition.traced_key)}")
     elif operator.output:
         options.append(f"output=_outputs.{operator.identifier}")
+    if keys := definition.computing_keys:
+        functions = "".join(f"_dispatch.{_function_name(operator, key)}, " for key in keys)
+        options.append(f"expressions=({functions.rstrip()})")
     return options + fields(
+        enforced=(definition.is_enforced, False),
         composite=(definition.is_composite, False),
         pointwise=(operator.pointwise, False),
         operands=(operator.operands if operator.pointwise else (), ()),

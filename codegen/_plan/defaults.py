@@ -1,6 +1,7 @@
 """The value of an argument's default, which a signature gives as text."""
 
 import ast
+import cmath
 import re
 from dataclasses import dataclass
 
@@ -36,6 +37,9 @@ _LITERAL_TYPES: dict[str, tuple[type, ...]] = {
     "SymBool": (bool,),
     "str": (str,),
 }
+_LIST_WITH_DEFAULT = re.compile(
+    r"(int|SymInt|DeviceIndex|float|bool|ScalarType|Layout|MemoryFormat)\[([1-9]\d*)?]"
+)
 
 
 def default_of(argument: Value) -> Default | None:
@@ -46,8 +50,11 @@ def default_of(argument: Value) -> Default | None:
     if not argument.is_list and (argument.base_type, text) in _NAMED:
         return Default(_NAMED[argument.base_type, text])
     # PyTorch's parser refuses or misreads these, though Python takes them.
-    is_text = argument.base_type == "str"
-    if argument.is_list if is_text else re.search(r"(?<![eE])\+|_|0[xXoObB]", text):
+    if argument.base_type != "str" and re.search(r"(?<![eE])\+|_|0[xXoObB]|,]", text):
+        return None
+    # PyTorch reads a list as a default only for a list that is not optional.
+    type_ = argument.type if text.startswith("[") else argument.type.removesuffix("?")
+    if argument.type == "SymBool" or (argument.is_list and not _LIST_WITH_DEFAULT.fullmatch(type_)):
         return None
     try:
         value = ast.literal_eval(text)
@@ -61,6 +68,12 @@ def default_of(argument: Value) -> Default | None:
     items = value if argument.is_list else [value]
     if not all(type(item) in _LITERAL_TYPES.get(argument.base_type, ()) for item in items):
         return None
-    if argument.is_list and any(isinstance(item, complex) for item in items):
+    if not all(_fits_64_bits(item, argument.type) for item in items):
         return None
     return Default(tuple(value) if argument.is_list else value)
+
+
+def _fits_64_bits(value: complex | str, type_: str) -> bool:
+    if isinstance(value, int):
+        return abs(value) < 2**1023 if type_ == "float" else -(2**63) <= value < 2**63
+    return isinstance(value, str) or cmath.isfinite(value)

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from .._aten.signature import Value
 from .._errors import Problems
+from .._schema.expression import Expression
 from .defaults import default_of
-from .dispatch import is_composite, traced_key
+from .dispatch import EXPLICIT, IMPLICIT, is_composite, traced_key
 from .operators import ResolvedOperator
 from .targets import target_of
 
@@ -17,6 +17,7 @@ _PARSER_WORDS = (
     "Ellipsis False None NoneType True and as assert break class continue def del elif else for "
     "global if import in is not or pass raise return while with"
 )
+_NEVER_FROM_KERNELS = frozenset({"Generator", "Layout", "MemoryFormat", "ScalarType"})
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,18 @@ class Definition:
     traced_key: str | None
     """The dispatch key whose expression serves fake tensors, in place of an `output` rule."""
     is_composite: bool
+    computing_keys: tuple[str, ...]
+    """The dispatch keys whose expressions compute it, outside the table of operators."""
+
+    @property
+    def is_enforced(self) -> bool:
+        """Whether the runtime makes each result exactly what the `output` rules say."""
+        operator = self.operator
+        if self.traced_key or self.computing_keys or operator.function or operator.pointwise:
+            return False
+        return all(result.type == "Tensor" for result in operator.results) and not any(
+            isinstance(rule.memory_format, Expression) for rule in operator.output
+        )
 
 
 def plan_definitions(
@@ -35,10 +48,16 @@ def plan_definitions(
         _check_name(operator, problems)
         _check_signature(operator, problems)
         _check_output(operator, problems)
+        _check_kernel_results(operator, problems)
         if not operator.is_served and not operator.entry.dispatch:
             fix = "Give it 'expr', 'kernel' or 'dispatch'."
             problems.add(operator.entry.where_key(), f"nothing computes {operator.name}", fix)
-    return tuple(Definition(each, traced_key(each), is_composite(each)) for each in custom)
+    return tuple(map(_definition, custom))
+
+
+def _definition(operator: ResolvedOperator) -> Definition:
+    computing = tuple(key for key in ("CPU", EXPLICIT, IMPLICIT) if key in operator.entry.dispatch)
+    return Definition(operator, traced_key(operator), is_composite(operator), computing)
 
 
 def _check_name(operator: ResolvedOperator, problems: Problems) -> None:
@@ -68,15 +87,16 @@ def _check_signature(operator: ResolvedOperator, problems: Problems) -> None:
     for value in (*arguments, *returns):
         if value.alias and not value.is_tensor:
             refuse(f"{value.type} cannot have the annotation ({value.alias})", "Remove it.")
-    marks = [_mark(argument) for argument in arguments if argument.alias]
+    marks = [argument.alias_name for argument in arguments if argument.alias]
+    returned = {result.alias_name for result in returns}
     if len(set(marks)) < len(marks):
         refuse("two arguments have the same annotation", "Give each its own letter: a!, b!.")
     for result in returns:
-        if result.alias and _mark(result) not in marks:
+        if result.alias and result.alias_name not in marks:
             fix = "Annotate the argument that it is, or is a view of, in the same way."
             refuse(f"no argument has the result's annotation ({result.alias})", fix)
     if any(result.is_mutated and result.type != "Tensor" for result in returns) or any(
-        argument.type != "Tensor" and argument.is_mutated and _mark(argument) in map(_mark, returns)
+        argument.type != "Tensor" and argument.is_mutated and argument.alias_name in returned
         for argument in arguments
     ):
         refuse("only a plain Tensor can be written and returned", "Leave it out of the results.")
@@ -106,8 +126,22 @@ def _check_signature(operator: ResolvedOperator, problems: Problems) -> None:
         problems.add(operator.entry.where_key("mutates"), "'mutates' is for ATen's operators", fix)
 
 
-def _mark(value: Value) -> str:
-    return (value.alias or "").partition("->")[0].strip()
+def _check_kernel_results(operator: ResolvedOperator, problems: Problems) -> None:
+    entry = operator.entry
+    for result in operator.results if entry.expr or entry.kernel else ():
+        if result.base_type in _NEVER_FROM_KERNELS:
+            fix = "Return it from a `dispatch` expression for CompositeImplicitAutograd."
+            problems.add(entry.where("signature"), f"a kernel cannot return a {result.type}", fix)
+    own = {argument.identifier for argument in operator.arguments}
+    if not entry.expr or "out" not in set(entry.expr.names) - own:
+        return
+    shaped = [rule.gives_shape and not rule.depends_on_data for rule in operator.output]
+    if any(result.type not in ("Tensor", "Tensor?") or result.alias for result in operator.results):
+        what = "there is no 'out' for a view, a list or a result that is not a tensor"
+        problems.add(entry.where("expr"), what, "Return the result.")
+    elif not operator.pointwise and sum(shaped) < len(operator.results):
+        what = "'out' is made before the kernel runs, but its shape is not known then"
+        problems.add(entry.where("expr"), what, "Add an 'output' rule, or return the result.")
 
 
 def _check_output(operator: ResolvedOperator, problems: Problems) -> None:

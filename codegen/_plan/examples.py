@@ -11,6 +11,7 @@ from .._schema.expression import TORCH_MODULES, Expression, parse_expression
 from .defaults import TorchConstant, default_of
 from .dispatch import traced_key
 from .operators import ResolvedOperator
+from .outputs import Rule
 from .targets import Target, target_of
 
 _PLAIN_TYPES = ("int", "SymInt", "DeviceIndex", "float", "Scalar", "bool", "SymBool", "str")
@@ -70,11 +71,26 @@ def _checks(operator: ResolvedOperator) -> tuple[str, ...]:
 
 
 def _is_traceable(operator: ResolvedOperator) -> bool:
-    if traced_key(operator) or operator.pointwise or target_of(operator).is_view:
+    entry = operator.entry
+    formulas = (each for each in entry.derivatives.values() if isinstance(each, Expression))
+    traced = (entry.dispatch[key] for key in entry.dispatch if key not in ("CPU", "PrivateUse1"))
+    if any("get_metadata" in each.text for each in (*formulas, *traced)):
+        return False
+    if traced_key(operator) or target_of(operator).is_view:
         return True
-    rules = operator.entry.output or ()
-    shaped = [rule for rule in rules if rule.like or rule.broadcast or rule.shape is not None]
-    return len(shaped) == len(operator.results)
+    rules = operator.output or [None] * len(operator.results)
+    return all(
+        _is_described(operator, *each) for each in zip(operator.results, rules, strict=False)
+    )
+
+
+def _is_described(operator: ResolvedOperator, result: Value, rule: Rule | None) -> bool:
+    """Whether the fake result is the real one in all but its values."""
+    if rule and "preserve_format" in str(rule.memory_format):
+        return False
+    is_list = bool(rule and rule.like and rule.like.is_list)
+    has_shape = operator.pointwise or bool(rule and rule.gives_shape)
+    return result.is_tensor and result.is_list == is_list and has_shape
 
 
 def _given(operator: ResolvedOperator, index: int, problems: Problems) -> dict[str, Example]:

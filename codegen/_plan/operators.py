@@ -8,8 +8,16 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .._aten.catalog import Aten, Overload
-from .._aten.forms import Forms, aten_forms, custom_forms, is_served_by_bridge, why_no_kernel
-from .._aten.signature import Signature, Value, parse_signature
+from .._aten.forms import (
+    Forms,
+    aten_forms,
+    custom_forms,
+    is_served_by_bridge,
+    missing_for_gradient,
+    why_no_kernel,
+)
+from .._aten.signature import Signature, Value
+from .._aten.signature_text import parse_signature
 from .._errors import Problems, quoted
 from .._schema import dtypes
 from .._schema.contracts import Contract, stated_contracts
@@ -91,11 +99,20 @@ class ResolvedOperator:
     @property
     def is_served(self) -> bool:
         """Whether the runtime takes its calls, rather than PyTorch or the general fallback."""
-        return bool(self.function) or any(getattr(self.entry, key) for key in _SERVING_KEYS)
+        return _serves(self.entry)
+
+
+def _serves(entry: Entry) -> bool:
+    return "PrivateUse1" in entry.dispatch or any(getattr(entry, key) for key in _SERVING_KEYS)
 
 
 def contract_of(group: tuple[Overload, ...]) -> Contract | None:
     return stated_contracts().find(each.name for each in group)
+
+
+def served_by_contracts() -> set[str]:
+    """The operators that every backend computes, although the CPU does not."""
+    return {name for name, contract in stated_contracts().by_name.items() if contract.composite}
 
 
 def forms_of(group: tuple[Overload, ...]) -> tuple[Forms, Signature]:
@@ -112,12 +129,13 @@ def results_of(signature: Signature, forms: Forms) -> tuple[Value, ...]:
 def resolve_operators(schema: Schema, aten: Aten, problems: Problems) -> list[ResolvedOperator]:
     namespace = schema.backend.name if schema.backend else ""
     identifiers = identifiers_for(list(schema.ops))
+    served = served_by_contracts() | {name for name in schema.ops if _serves(schema.ops[name])}
     operators = []
     for name, entry in schema.ops.items():
         if name.startswith("aten::"):
             overloads = aten.group(name)
             forms, signature = forms_of(overloads)
-            _check_aten_entry(name, entry, overloads, forms, problems)
+            _check_aten_entry(name, entry, overloads, forms, served, problems)
         elif parsed := _custom_signature(name, entry, problems):
             overloads, signature = (), parsed
             forms = custom_forms(f"{namespace}::{name}", signature)
@@ -153,15 +171,26 @@ def identifiers_for(names: list[str]) -> dict[str, str]:
 
 
 def _check_aten_entry(
-    name: str, entry: Entry, overloads: tuple[Overload, ...], forms: Forms, problems: Problems
+    name: str,
+    entry: Entry,
+    overloads: tuple[Overload, ...],
+    forms: Forms,
+    served: set[str],
+    problems: Problems,
 ) -> None:
     if entry.gives("signature"):
         fix = "Remove 'signature', or remove 'aten::' to define an operator of your own."
         problems.add(entry.where_key("signature"), "ATen's signatures come from PyTorch", fix)
-    serves = any(getattr(entry, key) for key in _SERVING_KEYS) or "PrivateUse1" in entry.dispatch
-    reason = why_no_kernel(overloads, forms)
+    if entry.derivatives or "AutogradPrivateUse1" in entry.dispatch:
+        # The entry's own gradient calls none of them.
+        served = served | set(overloads[0].formula_needs or ())
+    serves = _serves(entry)
+    reason = why_no_kernel(overloads, forms, served)
     if is_served_by_bridge(overloads):
         fix = "Remove the entry. Memory and copies are the driver's to change."
+        problems.add(entry.where_key(), f"{name} {reason}", fix)
+    elif serves and (missing := missing_for_gradient(overloads, served)):
+        fix = f"Give {' and '.join(missing)} an entry, or give this one 'derivatives'."
         problems.add(entry.where_key(), f"{name} {reason}", fix)
     elif reason and (
         entry.device_kernel or entry.expr or entry.kernel or (serves and not forms.names)

@@ -12,7 +12,7 @@ from .._aten.catalog import Aten, installed_aten
 from .._aten.forms import aten_forms, why_no_kernel
 from .._aten.names import why_refused
 from .._errors import Location, Problems, quoted
-from .._plan.operators import identifiers_for
+from .._plan.operators import identifiers_for, served_by_contracts
 from .._schema.document import Node, read_document
 from .._schema.kinds import INVALID, ListOf, Text
 from .drafts import refused_lines, unfinished
@@ -145,7 +145,7 @@ def _convert_operator(name: str, listing: str, aten: Aten, conversion: Conversio
         conversion.leave(name, "the installed PyTorch has no such operator")
         return
     group = aten.group(name)
-    if reason := why_no_kernel(group, aten_forms(group)[0]):
+    if reason := why_no_kernel(group, aten_forms(group)[0], served_by_contracts()):
         conversion.leave(name, f"it {reason}")
         return
     key, mode = group[0].name, _FALLBACK_LISTS.get(listing)

@@ -5,6 +5,7 @@ from typing import Any
 
 from .. import compat
 from ..config import config
+from . import cache_key as cache_key  # Its import notes when the package was loaded.
 from .imports import after_import
 
 # Asking Dynamo for these would import Inductor, which may itself be what is importing Dynamo.
@@ -18,13 +19,16 @@ def register(compile_program: Callable[..., Any]) -> None:
 
 
 def _register_with_dynamo(compile_program: Callable[..., Any]) -> None:
-
+    from .device_module import teach_dynamo_the_device_module
     from .frames import hide_kernels_from_dynamo
+    from .random import keep_random_calls_apart
 
     hide_kernels_from_dynamo()
+    keep_random_calls_apart()
     is_taken = config.name in _PYTORCH_BACKENDS
     name = f"{config.name}_graph" if is_taken else config.name
     compat.register_compiler(compile_program, name=name)
+    teach_dynamo_the_device_module()
 
 
 def _register_with_inductor() -> None:

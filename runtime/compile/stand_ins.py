@@ -8,6 +8,10 @@ from torch import Tensor
 
 from .. import compat
 from ..compat import OpOverload
+from ..config import config
+from ..dispatch.definitions import UNENFORCED
+from ..dispatch.randomness import is_random
+from .checks import as_traced
 from .library import LIBRARY, NAMESPACE
 
 aten = torch.ops.aten
@@ -20,7 +24,11 @@ def _stand_in(
 ) -> tuple[OpOverload, OpOverload]:
     name = original.__name__.removesuffix(".default").replace(".", "_")
     signature = str(compat.schema_of(original))
-    LIBRARY.define(name + signature[signature.index("(") :], tags=[torch.Tag.flexible_layout])
+    if original.namespace == config.name:
+        # Each overload has a name of its own, which no other stand-in has.
+        name = f"checked_{UNENFORCED.index(original)}_{name}"
+    tags = [torch.Tag.flexible_layout] + [torch.Tag.nondeterministic_seeded] * is_random(original)
+    LIBRARY.define(name + signature[signature.index("(") :], tags=tags)
     LIBRARY.impl(name, run or original, "CompositeExplicitAutograd")
     torch.library.register_fake(f"{NAMESPACE}::{name}", fake or original, lib=LIBRARY)
     return original, getattr(getattr(torch.ops, NAMESPACE), name).default
@@ -63,5 +71,6 @@ STAND_INS = dict(
         # Backward draws a dropout mask again from its seed, which PyTorch's eager versions ignore.
         _stand_in(compat.inductor_random, _random),
         _stand_in(compat.inductor_randint, _randint),
+        *(_stand_in(op, as_traced(op)) for op in UNENFORCED),
     ]
 )

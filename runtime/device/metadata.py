@@ -12,6 +12,7 @@ from typing import Any
 
 from torch import Tensor
 
+from .. import compat
 from ..bridge import native
 from ..config import config
 
@@ -49,18 +50,31 @@ def set_metadata(tensor: Tensor, /, **fields: Value) -> None:
     kept = [key for key in _keys(tensor) if _decode(key)[0] not in fields]
     # json escapes all but ASCII, so any text fits: NUL and lone surrogates too.
     added = [_PREFIX + json.dumps([name, _checked(name, fields[name])]) for name in fields]
-    native.set_metadata(tensor, kept + added)
+    native.set_metadata(_unwrapped(tensor), kept + added)
 
 
 def _keys(tensor: Tensor) -> list[str]:
     if not isinstance(tensor, Tensor):
         raise TypeError(f"Expected a tensor, but got {type(tensor).__name__}")
+    if compat.is_fake(tensor):
+        # With this type, torch.compile leaves the call to run on the real tensor.
+        raise NotImplementedError(
+            "A tensor that is being traced has no metadata. Use it outside the traced code, "
+            "or in a `dispatch` expression for PrivateUse1, which gets the real tensor."
+        )
     if tensor.device.type != config.name:
         raise ValueError(
             f"Only tensors on {config.name} have this metadata, but the tensor is on "
             f"{tensor.device}. Move it with .to('{config.name}') first."
         )
-    return native.get_metadata(tensor)
+    return native.get_metadata(_unwrapped(tensor))
+
+
+def _unwrapped(tensor: Tensor) -> Tensor:
+    """The tensor that torch.func was given, which is the one that has the fields."""
+    while compat.is_functorch_wrapped(tensor):
+        tensor = compat.unwrap_transformed(tensor)
+    return tensor
 
 
 def _checked(name: str, value: Any) -> Value:

@@ -1,5 +1,6 @@
 """torch.vmap for custom operators."""
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -8,36 +9,71 @@ from torch import Tensor
 from .. import compat
 from ..autograd.gradients import is_tracked
 from ..ops.signature import Arguments, Signature, map_tensors, tensors_in
+from .fakes import result_types
+from .randomness import RandomStates
 
 _BATCHED = torch.DispatchKeySet(torch.DispatchKey.FuncTorchBatched)
+_IN_VMAP = _BATCHED.add(torch.DispatchKey.__members__["FuncTorchVmapMode"])
 
 
 def register_batching(signature: Signature, *, pointwise: bool) -> None:
+    # The items of a list of results need not have the shape that the arguments broadcast to.
+    pointwise = pointwise and not signature.written and set(result_types(signature)) == {"Tensor"}
+
     def kernel(arguments: Arguments) -> Any:
         batch = _Batch(compat.vmap_level(), arguments)
         with compat.ExcludeKeys(_BATCHED):
             if batch.size is None:  # Only an outer vmap maps these tensors.
                 return signature.call(arguments)
-            written = tensors_in(arguments[name] for name in signature.written)
-            if not all(map(batch.maps, written)):
-                raise RuntimeError(
-                    f"vmap: {signature.name} writes to a tensor that is not mapped over, while "
-                    "another argument is. Map over that tensor too."
-                )
-            if pointwise and not signature.written and batch.is_uniform():
+            if pointwise and batch.is_uniform():
                 results = batch.at_once(signature)
             elif signature.is_view and batch.can_alias():
                 results = batch.as_view(signature)
             else:
                 results = batch.one_by_one(signature)
-        return signature.pack(
-            [
-                arguments[name] if name in signature.written else map_tensors(batch.wrap, result)
-                for name, result in zip(signature.aliased, results, strict=True)
-            ]
-        )
+        return batch.returned(signature, results)
 
     signature.register("FuncTorchBatched", kernel)
+
+
+def register_random_batching(signature: Signature) -> None:
+    """Follow vmap's `randomness`, also in a call whose tensors are not mapped over."""
+
+    def kernel(arguments: Arguments) -> Any:
+        vmap = compat.current_transform()
+        batch, randomness = _Batch(vmap.level(), arguments), vmap.randomness()
+        with compat.ExcludeKeys(_IN_VMAP):
+            if randomness == "different":
+                batch.size = vmap.batch_size()
+                return batch.returned(signature, batch.one_by_one(signature))
+            if randomness == "same" and batch.size is None:
+                return signature.call(arguments)
+            if any(map(compat.is_fake, batch.tensors)):
+                raise NotImplementedError(
+                    f"vmap: {signature.name} may draw random numbers, and so can be traced only "
+                    'with randomness="different".'
+                )
+            with compat.DisableFuncTorch():
+                states = RandomStates(arguments.values())
+
+            def rewind() -> None:
+                with compat.DisableFuncTorch():
+                    if randomness == "error" and states.have_moved():
+                        raise RuntimeError(
+                            f"vmap: {signature.name} draws random numbers. Give vmap "
+                            'randomness="different" or randomness="same".'
+                        )
+                    states.restore()
+
+            if batch.size is None:
+                returned = signature.call(arguments)
+            else:
+                returned = batch.returned(signature, batch.one_by_one(signature, rewind))
+            if randomness == "error":
+                rewind()
+            return returned
+
+    signature.register("FuncTorchVmapMode", kernel)
 
 
 class _Batch:
@@ -55,6 +91,14 @@ class _Batch:
 
     def wrap(self, tensor: Tensor) -> Tensor:
         return compat.add_batch_dim(tensor, 0, self.level)
+
+    def returned(self, signature: Signature, results: list[Any]) -> Any:
+        return signature.pack(
+            [
+                self.arguments[name] if name in signature.written else map_tensors(self.wrap, each)
+                for name, each in zip(signature.aliased, results, strict=True)
+            ]
+        )
 
     def is_uniform(self) -> bool:
         # A tensor of no dimensions counts for less in promotion, which a batch dimension undoes.
@@ -88,7 +132,16 @@ class _Batch:
 
         return self._call(signature, batch_first)
 
-    def one_by_one(self, signature: Signature) -> list[Any]:
+    def one_by_one(
+        self, signature: Signature, before_each: Callable[[], None] = lambda: None
+    ) -> list[Any]:
+        written = tensors_in(self.arguments[name] for name in signature.written)
+        if not all(map(self.maps, written)):
+            raise RuntimeError(
+                f"vmap: {signature.name} writes to a tensor that is not mapped over, and each "
+                "sample would write its own values there. Map over that tensor too."
+            )
+
         def sample(index: int) -> list[Any]:
             def select(tensor: Tensor) -> Tensor:
                 data, dim = compat.unwrap_batched(tensor, self.level)
@@ -97,6 +150,7 @@ class _Batch:
                 # An empty batch still needs one call, to learn the shapes of the results.
                 return data.select(dim, index) if self.size else data.new_zeros(tensor.shape)
 
+            before_each()
             return self._call(signature, select)
 
         samples = [sample(index) for index in range(self.size or 1)]

@@ -1,7 +1,6 @@
 """Spell a custom view with ATen's view operators, which are the only ones that tracing can undo."""
 
 import functools
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +8,8 @@ import torch
 from torch import Tensor
 
 from .. import compat
-from ..ops.signature import Arguments, Signature, map_tensors
+from ..ops.signature import Arguments, Signature, map_tensors, tensors_in
+from .probes import untraced
 
 
 @dataclass(frozen=True)
@@ -37,18 +37,31 @@ def view_like_kernel(signature: Signature, arguments: Arguments) -> Any:
     """Make the operator's view, by seeing what its kernel does to a blank tensor."""
     described = compat.tree_map(_fixed, arguments)
 
-    def allocate(blank: _Geometry) -> Tensor:
-        device = signature.op.namespace
-        return torch.empty_strided(blank.shape, blank.strides, dtype=blank.dtype, device=device)
+    device = signature.op.namespace
 
-    def probe() -> Any:
+    def probe(value: int) -> Any:
+        def allocate(blank: _Geometry) -> Tensor:
+            shape, strides, dtype = blank.shape, blank.strides, blank.dtype
+            if blank is described[signature.names[0]]:
+                return torch.empty_strided(shape, strides, dtype=dtype, device=device)
+            return torch.full(shape, value, dtype=dtype, device="cpu").to(device)
+
         views = signature.call(compat.tree_map_only(_Geometry, allocate, described))
         return map_tensors(lambda view: _Geometry.of(view, int(view.storage_offset())), views)
 
-    # All of tracing's state is per thread, so another thread reaches the real kernel.
-    with ThreadPoolExecutor(1) as pool:
-        views = pool.submit(probe).result()
+    views = untraced(lambda: probe(0))
+    if len(list(tensors_in(arguments.values()))) > 1 and untraced(lambda: probe(1)) != views:
+        raise NotImplementedError(
+            f"{signature.name} cannot be traced, because its view depends on a tensor's values. "
+            "Pass those as numbers."
+        )
     return compat.tree_map(functools.partial(_rebuild, arguments[signature.names[0]]), views)
+
+
+def view_like(base: Tensor, view: Tensor) -> Tensor:
+    """Make `view` of `base` again, with ATen's operators."""
+    start = view.storage_offset() - base.storage_offset() * base.itemsize // view.itemsize
+    return _rebuild(base, _Geometry.of(view, int(start)))
 
 
 def _fixed(value: Any) -> Any:

@@ -107,11 +107,13 @@ class Signature:
         else:
             library(op.namespace).impl(op, kernel, key)
 
-    def define_sibling(self, purpose: str, signature: str) -> "Signature":
+    def define_sibling(
+        self, purpose: str, signature: str, tags: Sequence[torch.Tag] = ()
+    ) -> "Signature":
         """Define a private operator of the backend's that is named after this one."""
         namespace = compat.backend_name()
         name = f"_{compat.base_name_of(self.op)}_{compat.overload_name_of(self.op)}_{purpose}"
-        library(namespace).define(name + signature, tags=[torch.Tag.pt2_compliant_tag])
+        library(namespace).define(name + signature, tags=[torch.Tag.pt2_compliant_tag, *tags])
         return signature_of(f"{namespace}::{name}")
 
 

@@ -141,7 +141,7 @@ def test_import_carries_over_the_forms_of_a_fork(work):
         ),
         ("a form in another list", "abs_ under tocpu"),
         ("would shadow torch.Tensor.sin", "the method of sin"),
-        ("as a type and a name", "blank.names, left as a comment"),
+        ("a type that kernels cannot take", "blank.names, left as a comment"),
         ("needs a signature", "no_signature"),
         ("it has none until you write 'derivatives'", "the gradient of mix"),
         ("no quantized tensors", "the key quant"),

@@ -15,6 +15,16 @@ def native_only():
         yield
 
 
+@pytest.fixture(params=["npy", pytest.param("inductor", marks=pytest.mark.slow)])
+def compiled(request, tmp_path, monkeypatch):
+    # A graph from an earlier run's cache would not test this code.
+    monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path))
+    torch.compiler.reset()
+    return lambda function, **options: torch.compile(
+        function, backend=request.param, fullgraph=True, **options
+    )
+
+
 @pytest.fixture(scope="session")
 def python():
     """Run a fresh interpreter that finds the backend under test. A hang ends in a failure."""

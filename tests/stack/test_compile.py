@@ -9,16 +9,6 @@ from torch import nn
 from torch.testing import assert_close
 
 
-@pytest.fixture(params=["npy", pytest.param("inductor", marks=pytest.mark.slow)])
-def compiled(request, tmp_path, monkeypatch):
-    # A graph from an earlier run's cache would not test this code.
-    monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path))
-    torch.compiler.reset()
-    return lambda function, **options: torch.compile(
-        function, backend=request.param, fullgraph=True, **options
-    )
-
-
 def randn(*shape, device="npy"):
     return torch.randn(shape, device=device, requires_grad=True)
 

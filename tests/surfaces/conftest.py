@@ -34,20 +34,22 @@ def run_on_backend(tmp_path_factory):
     lists those that passed and those that were skipped.
     """
 
-    def run(name):
+    def run(name, with_generated_tests=True, **variables):
         project = tmp_path_factory.mktemp(name)
         generate = "from backendgen._cli import main; main()"
         command = [sys.executable, "-c", generate, "generate", HERE / name / "schema.yaml"]
         subprocess.run([*command, "-o", project], check=True, capture_output=True)
         report = project / "report.xml"
         checks = sorted((HERE / name).glob("check_*.py"))
+        if with_generated_tests:
+            checks.insert(0, project / "tests" / "test_schema_operators.py")
         finished = subprocess.run(
             [
                 *(sys.executable, "-m", "pytest", "-q", "--noconftest", "-p", "no:cacheprovider"),
                 *("--rootdir", project, "-c", os.devnull, f"--junitxml={report}"),
-                *(project / "tests" / "test_schema_operators.py", *checks),
+                *checks,
             ],
-            env={**os.environ, "PYTHONPATH": str(project)},
+            env={**os.environ, "PYTHONPATH": str(project), **variables},
             capture_output=True,
             text=True,
         )

@@ -4,6 +4,7 @@ import pytest
 
 UNARY = "signature: (Tensor x) -> Tensor; expr: x"
 PAIR = "signature: (Tensor x, Tensor y, int n) -> (Tensor, Tensor); expr: (x, y)"
+MANY = ", ".join(f"Tensor x{index}" for index in range(65))
 IMPLICIT = "CompositeImplicitAutograd: x"
 
 # An entry's name, its fields with semicolons between them, and a part of the message.
@@ -21,6 +22,14 @@ REFUSED = [
     ("f", "signature: (Tensor x, Tensor(a) y) -> Tensor(a); expr: y", "only of the first"),
     ("f", "signature: (Tensor(a!)[] x) -> Tensor(a!)[]; expr: x", "only a plain Tensor"),
     ("f", "signature: (Tensor(a!) x) -> (Tensor(a!), Tensor); expr: x", "cannot trace"),
+    ("f", "signature: (Tensor! x) -> Tensor!; expr: x", "must name its argument"),
+    ("f", "signature: (Tensor[][] x) -> Tensor; expr: x", "a list of lists"),
+    ("f", f"signature: ({MANY}) -> Tensor; expr: x0", "65 arguments, and PyTorch takes at most 64"),
+    ("f", "signature: (Tensor x) -> ScalarType; expr: x.dtype", "cannot return a ScalarType"),
+    ("f", "signature: (Tensor x) -> Tensor; expr: np.exp(x, out=out)", "shape is not known"),
+    ("f", "signature: (Tensor x) -> Tensor[]; expr: out", "no 'out' for a view, a list"),
+    ("linear", "expr: input", "Give aten::linear_backward an entry"),
+    ("max_pool2d", "decompose: true", "Give aten::max_pool2d_backward an entry"),
     ("f", f"{UNARY}; mutates: [x]", "Say it in the signature"),
     ("f", f"{UNARY}; output: {{shape: x.shape}}", "needs a dtype too"),
     ("f", f"{UNARY}; derivatives: {{x: gard}}", "Did you mean 'grad'?"),

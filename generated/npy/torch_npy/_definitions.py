@@ -5,24 +5,27 @@
 # fmt: off
 # ruff: noqa: E501, RUF100
 
-from . import _dispatch, _outputs
-from ._runtime.dispatch.definitions import Definition, define
+from . import _dispatch, _inherited, _operators, _outputs
+from ._runtime.dispatch.definitions import Definition, define_all
 
 DEFINITIONS = (
     Definition(
         "npy::fused_rms_norm",
         "(Tensor x, Tensor? weight=None, float eps=1e-6) -> Tensor",
         output=_outputs.fused_rms_norm,
+        expressions=(_dispatch.fused_rms_norm_on_CPU,),
     ),
     Definition(
         "npy::inverse_rms",
         "(Tensor x, float eps) -> Tensor",
         traced=_dispatch.inverse_rms_on_CompositeImplicitAutograd,
+        expressions=(_dispatch.inverse_rms_on_CompositeImplicitAutograd,),
         composite=True,
     ),
     Definition(
         "npy::swiglu",
         "(Tensor gate, Tensor up) -> Tensor",
+        expressions=(_dispatch.swiglu_on_CPU,),
         pointwise=True,
         operands=("gate", "up"),
     ),
@@ -30,5 +33,4 @@ DEFINITIONS = (
 
 
 def register() -> None:
-    for definition in DEFINITIONS:
-        define(definition)
+    define_all(DEFINITIONS, (*_inherited.OPERATORS, *_operators.OPERATORS))

@@ -7,7 +7,7 @@ import torch
 from torch.fx import GraphModule
 
 from .aot import aot_autograd, make_boxed_func
-from .fusion import fuse_pointwise_runs
+from .fusion import check_custom_operators, fuse_pointwise_runs
 
 
 def compile_program(
@@ -31,5 +31,6 @@ def compile_graph(graph: GraphModule, example_inputs: Sequence[Any]) -> Callable
         for node in graph.graph.find_nodes(op="call_function", target=view):
             node.target = torch.ops.aten.reshape.default
     fuse_pointwise_runs(graph.graph)
+    check_custom_operators(graph.graph)
     graph.recompile()
     return graph.forward

@@ -4,6 +4,7 @@
 
 from .._runtime.ops.operator import Operator
 from . import (
+    aten_rms_norm,
     numpy_activations,
     numpy_convolution,
     numpy_factories,
@@ -47,4 +48,5 @@ OPERATORS: tuple[Operator, ...] = (
     *numpy_losses.OPERATORS,
     *numpy_sequences.OPERATORS,
     *numpy_resampling.OPERATORS,
+    *aten_rms_norm.OPERATORS,
 )

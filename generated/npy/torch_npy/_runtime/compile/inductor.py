@@ -2,20 +2,22 @@
 
 """Plain torch.compile: Inductor plans the graph, and the device's own operators compute it."""
 
-import sys
-from pathlib import Path
 from typing import Any
 
 import torch
-from torch.fx import GraphModule, Node
+from torch.fx import Graph, GraphModule, Node
 
 from .. import compat
-from ..compat import OpOverload, tree_leaves
+from ..compat import OpOverload
 from ..config import config
+from .cache_key import package_digest
+from .graphs import is_on_device, pin_devices, tensors_of
 from .loops import LoopScheduling
+from .random import SaveDraws
 from .stand_ins import STAND_INS
+from .streams import must_wait, take_off_streams, wait_for_devices
 
-_SOURCE_SUFFIXES = (".py", ".cpp", ".h")
+_MUST_WAIT = "must_wait"
 
 
 def register_device() -> None:
@@ -23,6 +25,19 @@ def register_device() -> None:
         config.name, LoopScheduling, _Wrapper, device_custom_pass=_CallOperators()
     )
     compat.register_overrides(config.name, _DeviceCode())
+    compat.joint_graph_passes.append(SaveDraws())
+    settings = compat.inductor_config
+    earlier = compat.graph_passes_in(settings.pre_grad_custom_pass)
+    settings.pre_grad_custom_pass = [*earlier, _TakeOffStreams()]
+
+
+class _TakeOffStreams(compat.CustomGraphPass):
+    def __call__(self, graph: Graph) -> None:
+        assert graph.owning_module
+        take_off_streams(graph.owning_module)
+
+    def uuid(self) -> Any:
+        return package_digest()
 
 
 class _CallOperators(compat.CustomGraphModulePass):
@@ -33,38 +48,38 @@ class _CallOperators(compat.CustomGraphModulePass):
             if _computes_on_device(node):
                 node.target = STAND_INS.get(node.target, node.target)
                 node.meta["should_fallback"] = True
+        pin_devices(module.graph)
+        if must_wait(module):
+            module.graph.output_node().meta[_MUST_WAIT] = True
 
     def uuid(self) -> Any:
-        """Part of the key of the compile caches, which know an operator only by its name.
-
-        A cached graph has formulas, output rules and policies traced into it, so all of the
-        package counts.
-        """
-        package = Path(sys.modules[config.package].__path__[0])
-        files = (each for each in package.rglob("*") if each.suffix in _SOURCE_SUFFIXES)
-        return compat.get_hash_for_files(tuple(sorted(map(str, files))), extra=config.name)
+        return package_digest()
 
 
 def _computes_on_device(node: Node) -> bool:
     # Inductor calls collectives anyway, and only its own lowering orders them with their waits.
     if not isinstance(node.target, OpOverload) or node.target.namespace == "_c10d_functional":
         return False
-    results = _tensors(node)
-    arguments = [tensor for argument in node.all_input_nodes for tensor in _tensors(argument)]
     # A node with no tensor result is a size or a number, which Inductor has to track itself.
-    return bool(results) and any(
-        tensor.device.type == config.name for tensor in results + arguments
-    )
-
-
-def _tensors(node: Node) -> list[torch.Tensor]:
-    return [leaf for leaf in tree_leaves(node.meta.get("val")) if isinstance(leaf, torch.Tensor)]
+    return bool(tensors_of(node)) and any(map(is_on_device, (node, *node.all_input_nodes)))
 
 
 class _Wrapper(compat.WrapperCodegen):
     @staticmethod
     def create(is_subgraph: bool, *args: Any, **kwargs: Any) -> compat.WrapperCodegen:
         return _SubgraphWrapper(*args, **kwargs) if is_subgraph else _Wrapper()
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._waits = _MUST_WAIT in compat.V.graph.graph.output_node().meta
+        if self._waits:
+            self.header.writeline(f"from {wait_for_devices.__module__} import wait_for_devices")
+            self.writeline("wait_for_devices()")
+
+    def generate_return(self, *args: Any, **kwargs: Any) -> None:
+        if self._waits:
+            self.wrapper_call.writeline("wait_for_devices()")
+        super().generate_return(*args, **kwargs)
 
     def make_allocation(self, name: str, device: torch.device, *args: Any, **kwargs: Any) -> str:
         # Inductor leaves the index to a device guard, which it writes only for GPUs that it knows.

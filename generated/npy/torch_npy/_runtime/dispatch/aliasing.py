@@ -2,6 +2,8 @@
 
 """Custom operators that write to an argument, or return a view of one."""
 
+import functools
+from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
@@ -10,10 +12,13 @@ from torch import Tensor
 
 from .. import compat
 from ..ops.signature import Arguments, Signature, library, map_tensors, tensors_in
-from .views import view_like_kernel
+from .randomness import is_random
+from .views import view_like, view_like_kernel
 
 
-def register_mutation(signature: Signature) -> None:
+def register_mutation(signature: Signature) -> Signature:
+    """Gives the operator that takes its place in graphs."""
+
     def bump_versions(arguments: Arguments) -> Any:
         written = tensors_in(arguments[name] for name in signature.written)
         torch.autograd.graph.increment_version(list(written))
@@ -21,22 +26,34 @@ def register_mutation(signature: Signature) -> None:
             return signature.call(arguments)
 
     signature.register("ADInplaceOrView", bump_versions)
-    _register_functional_twin(signature)
+    return _register_functional_twin(signature)
 
 
 def register_view(signature: Signature, traced: Callable[..., Any] | None) -> None:
     def with_aten_views(arguments: Arguments) -> Any:
         return traced(*arguments.values()) if traced else view_like_kernel(signature, arguments)
 
-    registry: Any = library(signature.op.namespace).m
-    registry.register_ad_inplace_or_view_fallback(signature.name.partition("::")[2])
+    def tracked(arguments: Arguments) -> Any:
+        with compat.BelowInplaceOrView():
+            views = signature.call(arguments)
+        return map_tensors(functools.partial(view_like, arguments[signature.names[0]]), views)
+
+    if any("Tensor" in str(each.type) for each in compat.schema_of(signature.op).arguments[1:]):
+        # PyTorch's own tracking refuses a second tensor.
+        signature.register("ADInplaceOrView", tracked)
+    else:
+        registry: Any = library(signature.op.namespace).m
+        registry.register_ad_inplace_or_view_fallback(signature.name.partition("::")[2])
+    # A kernel would get a resolved copy of a lazily conjugated or negated tensor, and view that.
+    for key in ("Conjugate", "Negative"):
+        signature.register(key, with_aten_views)
     # Functionalization can undo only ATen's views. It runs below autograd, so a formula is kept.
     signature.register("Functionalize", with_aten_views)
     if traced is None:
         signature.register("Meta", with_aten_views)
 
 
-def _register_functional_twin(signature: Signature) -> None:
+def _register_functional_twin(signature: Signature) -> Signature:
     """Trace the operator as one that returns its new results and what it would have written.
 
     PyTorch's own auto-functionalization takes only some signatures. It also records a written
@@ -49,12 +66,21 @@ def _register_functional_twin(signature: Signature) -> None:
     returns += [types[name] for name in signature.written]
     parameters = ", ".join(f"{_spelled(kind)} {name}" for name, kind in types.items())
     spelled = f"({parameters}) -> ({', '.join(map(_spelled, returns))})"
-    twin = signature.define_sibling("functional", spelled)
+    tags = [torch.Tag.nondeterministic_seeded] if is_random(op) else []
+    twin = signature.define_sibling("functional", spelled, tags)
+
+    def run(arguments: Arguments, finish: Callable[[Tensor], Tensor]) -> Any:
+        results = signature.unpack(signature.call(arguments))
+        written = (map_tensors(finish, arguments[name]) for name in signature.written)
+        return twin.pack([*(results[index] for index in new), *written])
+
+    def on_clones(arguments: Arguments) -> Any:
+        clones = {name: map_tensors(Tensor.clone, arguments[name]) for name in signature.written}
+        return run({**arguments, **clones}, lambda clone: clone)
 
     def on_copies(arguments: Arguments) -> Any:
-        copies = {name: map_tensors(Tensor.clone, arguments[name]) for name in signature.written}
-        results = signature.unpack(signature.call({**arguments, **copies}))
-        return twin.pack([*(results[index] for index in new), *copies.values()])
+        copies = _copies_that_alias(signature, arguments)
+        return on_clones(arguments) if copies is None else run(copies, Tensor.clone)
 
     def functionalize(arguments: Arguments) -> Any:
         results = twin.unpack(twin.call(arguments))
@@ -67,7 +93,35 @@ def _register_functional_twin(signature: Signature) -> None:
         )
 
     twin.register("CompositeExplicitAutograd", on_copies)
+    twin.register("Meta", on_clones)
     signature.register("Functionalize", functionalize)
+    return twin
+
+
+def _copies_that_alias(signature: Signature, arguments: Arguments) -> Arguments | None:
+    """The arguments, with the written memory copied, and shared among them as it was.
+
+    None if no written tensor shares its storage with another argument.
+    """
+    users: defaultdict[int, list[Tensor]] = defaultdict(list)
+    for tensor in tensors_in(arguments.values()):
+        if tensor.numel():
+            users[compat.storage_id(tensor)].append(tensor)
+    written = tensors_in(arguments[name] for name in signature.written)
+    storages = set(map(compat.storage_id, written)) & users.keys()
+    if all(len(users[storage]) == 1 for storage in storages):
+        return None
+    copies = {storage: users[storage][0].untyped_storage().clone() for storage in storages}
+
+    def moved(tensor: Tensor) -> Tensor:
+        storage = copies.get(compat.storage_id(tensor))
+        if storage is None or tensor.is_conj() or tensor.is_neg():
+            return tensor.clone() if storage is not None else tensor
+        return tensor.new_empty(0).set_(
+            storage, tensor.storage_offset(), tensor.shape, tensor.stride()
+        )
+
+    return {name: map_tensors(moved, value) for name, value in arguments.items()}
 
 
 def _spelled(kind: str) -> str:

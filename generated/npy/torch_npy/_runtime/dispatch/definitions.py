@@ -3,18 +3,28 @@
 """Define the schema's own operators, with what tracing and torch.func need of each."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 
 from .. import compat
+from ..ops.operator import Operator
 from ..ops.outputs import Output
-from ..ops.signature import Signature, library, signature_of
+from ..ops.signature import Signature, library, signature_of, tensors_in
+from ..ops.ways import Expression, Way
 from .aliasing import register_mutation, register_view
-from .batching import register_batching
-from .fakes import fake_results, pointwise_rule
+from .batching import register_batching, register_random_batching
+from .fakes import fake_results, pointwise_rules, requested_device
+from .randomness import is_random, random_operators
+
+_BACKEND_SELECT = torch.DispatchKey.BackendSelect
+
+RANDOM: list[compat.OpOverload] = []
+"""The operators that graphs may hold which draw random numbers."""
+UNENFORCED: list[compat.OpOverload] = []
+"""Those whose real results nothing holds to their fake ones."""
 
 
 @dataclass(frozen=True)
@@ -26,18 +36,38 @@ class Definition:
     signature: str
     output: Callable[..., Any] | None = None
     """Takes the arguments as tensors, and returns a tuple with an `Output` for each result."""
+    enforced: bool = False
+    """Whether the bridge gives every result the very shape, dtype and strides of `output`."""
     traced: Callable[..., Any] | None = None
     """A dispatch expression that serves the Meta key, and so stands in for a fake kernel."""
     composite: bool = False
     """Whether `traced` is CompositeImplicitAutograd and there is no other kernel."""
+    expressions: tuple[Callable[..., Any], ...] = ()
+    """The dispatch expressions that compute it where the table of operators does not."""
     pointwise: bool = False
     operands: tuple[str, ...] = ()
     promotes_to_float: bool = False
 
 
-def define(definition: Definition) -> None:
+def define_all(definitions: Sequence[Definition], operators: Iterable[Operator]) -> None:
+    ways: dict[str, list[Way]] = {
+        each.name: list(map(Expression, each.expressions)) for each in definitions
+    }
+    for operator in operators:
+        if operator.name in ways:
+            ways[operator.name] += operator.ways
+    random = random_operators(ways)
+    for definition in definitions:
+        define(definition, draws=definition.name in random)
+
+
+def define(definition: Definition, *, draws: bool = False) -> None:
     namespace, name = definition.name.split("::")
-    library(namespace).define(name + definition.signature, tags=[torch.Tag.pt2_compliant_tag])
+    tags = [torch.Tag.pt2_compliant_tag]
+    types = [str(each.type) for each in compat.parse_schema(name + definition.signature).arguments]
+    if not definition.composite and (draws or any("Generator" in each for each in types)):
+        tags.append(torch.Tag.nondeterministic_seeded)
+    library(namespace).define(name + definition.signature, tags=tags)
     signature = signature_of(definition.name)
 
     traced = definition.traced
@@ -49,37 +79,44 @@ def define(definition: Definition) -> None:
         register_view(signature, traced)
     elif traced is None:
         _register_fake(signature, definition)
-    if signature.written:
-        register_mutation(signature)
-    if any("Tensor" in str(argument.type) for argument in compat.schema_of(signature.op).arguments):
+    in_graphs = register_mutation(signature) if signature.written else signature
+    if not (definition.enforced or signature.is_view or all(signature.aliased)):
+        UNENFORCED.append(in_graphs.op)
+    if is_random(signature.op):
+        RANDOM.append(in_graphs.op)
+        register_random_batching(signature)
+    if any("Tensor" in each for each in types):
         register_batching(signature, pointwise=definition.pointwise)
-    else:
+    if "Tensor" not in types:
         _register_backend_select(signature)
 
 
 def _register_fake(signature: Signature, definition: Definition) -> None:
     def fake(*args: Any, **kwargs: Any) -> Any:
         arguments = signature.bind(args, kwargs)
-        rules = definition.output(*arguments.values()) if definition.output else ()
-        usual = Output()
+        rules: Sequence[Output] = (
+            definition.output(*arguments.values()) if definition.output else ()
+        )
         if definition.pointwise:
-            usual = pointwise_rule(arguments, definition.operands, definition.promotes_to_float)
-        return fake_results(signature, arguments, rules, usual)
+            to_float = definition.promotes_to_float
+            rules = pointwise_rules(signature, arguments, rules, definition.operands, to_float)
+        return fake_results(signature, arguments, rules)
 
     torch.library.register_fake(signature.op, fake, lib=library(signature.op.namespace))
 
 
 def _register_backend_select(signature: Signature) -> None:
-    """With no tensor to dispatch on, follow the `device` argument, or else use this device."""
+    """With no tensor to dispatch on, follow a Device argument, or else use this device."""
 
     @functools.cache
     def keys_for(device_type: str) -> torch.DispatchKeySet:
         key = compat.key_for_device(device_type)
         return torch.DispatchKeySet(compat.parse_key(key))
 
-    def select(*args: Any, **kwargs: Any) -> Any:
-        device = signature.bind(args, kwargs).get("device")
-        device_type = device.type if isinstance(device, torch.device) else signature.op.namespace
-        return signature.op.redispatch(keys_for(device_type), *args, **kwargs)
+    def select(keys: torch.DispatchKeySet, /, *args: Any, **kwargs: Any) -> Any:
+        arguments = signature.bind(args, kwargs)
+        if next(tensors_in(arguments.values()), None) is None:
+            keys = keys_for(requested_device(signature, arguments).type)
+        return signature.op.redispatch(keys.remove(_BACKEND_SELECT), *args, **kwargs)
 
-    library(signature.op.namespace).impl(signature.op, select, "BackendSelect")
+    library(signature.op.namespace).impl(signature.op, select, "BackendSelect", with_keyset=True)

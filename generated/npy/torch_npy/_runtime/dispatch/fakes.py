@@ -2,66 +2,124 @@
 
 """Fake kernels, from the schema's `output` rules."""
 
-import functools
 from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from .. import compat
 from ..ops.outputs import Output
 from ..ops.signature import Arguments, Signature, tensors_in
+from .probes import pointwise_dtypes
+
+_DIMENSIONS_OF_FORMAT = {torch.channels_last: 4, torch.channels_last_3d: 5}
 
 
-def fake_results(
-    signature: Signature, arguments: Arguments, rules: Sequence[Any], usual: Output
-) -> Any:
+def fake_results(signature: Signature, arguments: Arguments, rules: Sequence[Any]) -> Any:
     """Give results with the right shapes, strides, dtypes and device, and no values.
 
-    There is a rule for each result that is not an argument. `usual` gives what a rule leaves open.
+    There is a rule for each result that is not an argument.
     """
     device = _device(signature, arguments)
 
     def allocate(rule: Output | list[Output]) -> Any:
         if isinstance(rule, list):
             return [allocate(item) for item in rule]
-        shape, _, layout = usual if rule.shape is None else rule
-        dtype = rule.dtype or usual.dtype
+        shape, dtype, layout = rule
         if shape is None or dtype is None:
-            raise NotImplementedError(
-                f"{signature.name} cannot be traced, because the shape or dtype of a result is "
-                "unknown. Give the operator a complete `output` rule in the schema, or a "
-                "`dispatch` expression for Meta."
-            )
+            raise _untraceable(signature)
         if isinstance(layout, Tensor):
             return torch.empty_like(layout, dtype=dtype, device=device)
-        return torch.empty(shape, dtype=dtype, device=device, memory_format=layout)
+        sizes = [torch.library.get_ctx().new_dynamic_size() if n is None else n for n in shape]
+        if _DIMENSIONS_OF_FORMAT.get(layout) != len(sizes):  # type: ignore[arg-type]
+            layout = torch.contiguous_format
+        return torch.empty(sizes, dtype=dtype, device=device, memory_format=layout)
 
     remaining = iter(rules)
-    return signature.pack(
-        [
-            arguments[name] if name else allocate(next(remaining, Output()))
-            for name in signature.aliased
-        ]
-    )
+    results = []
+    for name, kind in zip(signature.aliased, result_types(signature), strict=True):
+        if "Tensor" not in kind:
+            raise NotImplementedError(
+                f"{signature.name} cannot be traced, because only its kernel knows a result that "
+                "is not a tensor. Give the operator a `dispatch` expression for Meta."
+            )
+        result = arguments[name] if name else allocate(next(remaining, Output()))
+        if isinstance(result, list) != ("List" in kind):
+            raise _untraceable(signature)
+        results.append(result)
+    return signature.pack(results)
 
 
-def pointwise_rule(arguments: Arguments, operands: Sequence[str], to_float: bool) -> Output:
-    """Ask addition, which broadcasts, promotes and orders strides as all pointwise operators do."""
-    tensors = list(tensors_in(arguments.values()))
-    total = functools.reduce(torch.add, tensors)
+def result_types(signature: Signature) -> list[str]:
+    return [str(result.type) for result in compat.schema_of(signature.op).returns]
+
+
+def pointwise_rules(
+    signature: Signature,
+    arguments: Arguments,
+    rules: Sequence[Any],
+    operands: Sequence[str],
+    to_float: bool,
+) -> list[Any]:
+    """Add what a pointwise operator's own rules leave open.
+
+    Its dtypes need not be the promoted one: a kernel may divide integers, or compare.
+    """
+    if signature.written and all(signature.aliased):
+        return []
+    rules = rules or [Output()] * signature.result_count
+    kinds = result_types(signature)
+    probed = None
+    if any(isinstance(rule, Output) and rule.dtype is None for rule in rules):
+        probed = pointwise_dtypes(signature, arguments)
+    completed = []
+    for index, rule in enumerate(rules):
+        if isinstance(rule, Output) and "List" not in kinds[index]:
+            found = rule.dtype or (probed[index] if probed else None)
+            rule = Output(
+                rule.shape, found or _promoted(arguments, operands, to_float), rule.layout
+            )
+            if rule.shape is None:
+                rule = _broadcast(list(tensors_in(arguments.values())), rule)
+        completed.append(rule)
+    return completed
+
+
+def _broadcast(tensors: list[Tensor], rule: Output) -> Output:
+    shape = torch.broadcast_shapes(*(tensor.shape for tensor in tensors))
+    if all(map(compat.is_known_contiguous, tensors)):
+        return Output(shape, rule.dtype, rule.layout)
+    strides = compat.elementwise_strides(*(tensor.expand(shape) for tensor in tensors))
+    return Output(shape, rule.dtype, tensors[0].new_empty_strided(shape, strides))
+
+
+def _promoted(arguments: Arguments, operands: Sequence[str], to_float: bool) -> torch.dtype | None:
     values = [arguments[name] for name in operands]
     numbers = [value for value in values if isinstance(value, int | float | complex)]
-    promoted = [*tensors_in(values), *numbers] or tensors[:1]
-    dtype = functools.reduce(torch.add, promoted).dtype  # type: ignore[union-attr]
-    if to_float and not (dtype.is_floating_point or dtype.is_complex):
-        dtype = torch.get_default_dtype()
-    return Output(total.shape, dtype, total)
+    promoted = [*tensors_in(values), *numbers] or list(tensors_in(arguments.values()))[:1]
+    if not promoted:
+        return None
+    kind = compat.PromotionKind.INT_TO_FLOAT if to_float else compat.PromotionKind.DEFAULT
+    return compat.elementwise_dtypes(*promoted, type_promotion_kind=kind)[1]
+
+
+def _untraceable(signature: Signature) -> NotImplementedError:
+    return NotImplementedError(
+        f"{signature.name} cannot be traced, because the shape or dtype of a result is unknown. "
+        "Give the operator a complete `output` rule in the schema, or a `dispatch` expression "
+        "for Meta."
+    )
 
 
 def _device(signature: Signature, arguments: Arguments) -> torch.device:
     devices = [tensor.device for tensor in tensors_in(arguments.values())]
     if devices:  # A CPU scalar may stand beside the device's tensors.
         return next((device for device in devices if device.type != "cpu"), devices[0])
-    device = arguments.get("device")
-    return device if isinstance(device, torch.device) else torch.device(signature.op.namespace)
+    return requested_device(signature, arguments)
+
+
+def requested_device(signature: Signature, arguments: Arguments) -> torch.device:
+    """Where a call with no tensor runs."""
+    devices = [value for value in arguments.values() if isinstance(value, torch.device)]
+    return devices[-1] if devices else torch.device(signature.op.namespace)

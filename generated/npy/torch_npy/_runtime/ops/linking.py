@@ -13,7 +13,9 @@ import torch
 from ..dtypes import NAMES
 from ..toolchain.driver import Driver
 from .decompositions import decomposition
+from .element_views import with_element_views
 from .operator import Operator
+from .signature import signature_of
 from .ways import Composite, Decomposition, DeviceKernel, Expression, NumpyKernel, Way
 
 # In the order in which the bridge passes them.
@@ -34,7 +36,9 @@ class Linked(NamedTuple):
 def link(way: Way, operator: Operator, driver: Driver | None) -> Linked:
     if isinstance(way, NumpyKernel):
         dtypes = _numpy_dtypes(way.dtypes or NAMES)
-        return Linked(way, "numpy", way.function, dtypes, kernel_keywords(way.function))
+        is_view = not operator.name.startswith("aten::") and signature_of(operator.name).is_view
+        function = with_element_views(way.function) if is_view else way.function
+        return Linked(way, "numpy", function, dtypes, kernel_keywords(way.function))
     if isinstance(way, DeviceKernel):
         assert driver is not None
         return _link_device_kernel(way, operator, driver)

@@ -1,0 +1,80 @@
+"""Random operators in compiled graphs: each call draws once, and backward sees the same numbers."""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch.fx import Graph, Node
+from torch.utils.checkpoint import CheckpointPolicy
+
+from .. import compat
+from ..device.random import default_generators
+from ..dispatch.definitions import RANDOM
+from ..dispatch.randomness import is_random
+from .graphs import is_on_device
+
+
+def keep_random_calls_apart() -> None:
+    # PyTorch merges equal calls unless their operator is in this list, whatever its tags.
+    compat.unmerged_operators.extend(op.overloadpacket for op in RANDOM)
+
+
+def replay_draws_on_device(graph: Graph) -> None:
+    """Serve activation checkpointing, whose own functions know only PyTorch's own devices."""
+    stand_ins = {compat.run_and_save_rng_state: _run_and_save, compat.run_with_rng_state: _run_with}
+    for target, stand_in in stand_ins.items():
+        for node in graph.find_nodes(op="call_function", target=target):
+            node.target = stand_in
+
+
+def _run_and_save(op: Callable[..., Any], /, *args: Any, **kwargs: Any) -> tuple[Any, Any]:
+    return _states(), op(*args, **kwargs)
+
+
+def _run_with(states: torch.Tensor, op: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    present = _states()
+    _set_states(states)
+    try:
+        return op(*args, **kwargs)
+    finally:
+        _set_states(present)
+
+
+def _states() -> torch.Tensor:
+    return torch.cat([each.get_state() for each in (*default_generators, torch.default_generator)])
+
+
+def _set_states(states: torch.Tensor) -> None:
+    for generator in (*default_generators, torch.default_generator):
+        size = len(generator.get_state())
+        generator.set_state(states[:size].clone())
+        states = states[size:]
+
+
+class SaveDraws:
+    """A pass of Inductor's over forward and backward together, which keeps what is drawn.
+
+    Inductor cannot replay a generator of this device. The operators that it turns into functions
+    of a seed need no generator, and are still computed again.
+    """
+
+    def apply(self, graph: Graph) -> int:
+        aten = torch.ops.aten
+        seeded = (
+            () if compat.inductor_config.fallback_random else (aten.rand, aten.randn, aten.randint)
+        )
+        for node in graph.nodes:
+            target = node.target
+            if not isinstance(target, compat.OpOverload) or not is_random(target):
+                continue
+            if target in RANDOM or (target.overloadpacket not in seeded and is_on_device(node)):
+                _save(node)
+        return 0
+
+
+def _save(node: Node) -> None:
+    node.meta["recompute"] = CheckpointPolicy.MUST_SAVE
+    for user in node.users:
+        if user.target is operator.getitem:
+            _save(user)
