@@ -24,9 +24,13 @@ def _dtypes_from(library: ModuleType) -> dict[torch.dtype, np.dtype[Any]]:
 
 COMMON_DTYPES = _dtypes_from(np)
 
-# Of a built-in pointwise kernel's operands, at one time. A few float32 arrays of this length fit a
-# core's cache, and the cost of a call is still small beside the work.
-BLOCK_ELEMENTS = 1 << 17
+# Of a built-in pointwise kernel's operands, at one time. A few float32 arrays of this length fit
+# the processor's cache, and the cost of a call is still small beside the work.
+BLOCK_ELEMENTS = 1 << 18
+
+# glibc keeps freed memory only up to twice the largest array that the process has yet freed. Until
+# it has freed one as large as this, each block's temporaries would get new pages from the system.
+np.empty(16 << 20, np.uint8)
 
 _this_thread = threading.local()
 

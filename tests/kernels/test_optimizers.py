@@ -22,6 +22,10 @@ def tensors():
     return [torch.randn(shape) for shape in [(5, 7), (), (0,)]]
 
 
+def several_blocks():
+    return [torch.rand(700, 501) + 1]
+
+
 @pytest.mark.parametrize("scaling", [None, (4.0, 0.0), (4.0, 1.0)])
 @pytest.mark.parametrize(
     ("optimizer_type", "options"),
@@ -38,6 +42,18 @@ def test_fused_steps(optimizer_type, options, scaling):
     scaling = scaling and [torch.tensor(value) for value in scaling]
     assert_matches_cpu(
         lambda *args: descend(optimizer_type, options, *args), tensors(), tensors(), scaling
+    )
+
+
+@pytest.mark.parametrize(
+    ("optimizer_type", "options"),
+    [(AdamW, {"amsgrad": True}), (SGD, {"momentum": 0.9}), (Adagrad, {"lr": 0.1})],
+)
+def test_a_fused_step_of_several_blocks(optimizer_type, options):
+    torch.manual_seed(0)
+    scaling = [torch.tensor(4.0), torch.tensor(0.0)]
+    assert_matches_cpu(
+        descend, optimizer_type, options, several_blocks(), several_blocks(), scaling
     )
 
 

@@ -3,6 +3,7 @@
 #include <ATen/EmptyTensor.h>
 #include <ATen/ExpandUtils.h>
 #include <ATen/MemoryOverlap.h>
+#include <c10/util/strides.h>
 
 #include "../device/copies.h"
 #include "../device/descriptors.h"
@@ -48,9 +49,24 @@ at::Tensor without_repeats(at::Tensor tensor, const at::Tensor& expanded) {
   return tensor;
 }
 
+// ATen's fast casts are for contiguous tensors, so two of one dense layout are given to it flat.
+void copy_on_host(const at::Tensor& to, const at::Tensor& from) {
+  if (to.is_contiguous() || !to.is_non_overlapping_and_dense() || to.sizes() != from.sizes() ||
+      to.strides() != from.strides()) {
+    to.copy_(from);
+  } else {
+    to.as_strided({to.numel()}, {1}).copy_(from.as_strided({to.numel()}, {1}));
+  }
+}
+
 at::Tensor host_copy(const at::Tensor& host, at::ScalarType dtype) {
   const at::Tensor distinct = without_repeats(host, host);
-  const at::Tensor copy = make_on_host([&] { return distinct.to(dtype, false, /*copy=*/true); });
+  const at::IntArrayRef sizes = distinct.sizes();
+  const at::Tensor copy =
+      distinct.is_non_overlapping_and_dense()
+          ? new_host_tensor(sizes, distinct.strides(), dtype)
+          : new_host_tensor(sizes, at::infer_dense_strides(sizes, distinct.strides()), dtype);
+  copy_on_host(copy, distinct);
   return distinct.is_same(host) ? copy : copy.expand(host.sizes());
 }
 
@@ -264,11 +280,9 @@ at::Tensor Operands::output(const Output& output) {
   const bool keeps_order = output.shape() == tensor.sizes() && !tensor.is_contiguous() &&
                            tensor.is_non_overlapping_and_dense() &&
                            is_written_consecutively(tensor, call_);
-  return stand_in(tensor, make_on_host([&] {
-                    return keeps_order ? at::detail::empty_strided_cpu(tensor.sizes(),
-                                                                       tensor.strides(), dtype)
-                                       : at::detail::empty_cpu(output.shape(), dtype);
-                  }));
+  const at::DimVector strides =
+      keeps_order ? at::DimVector(tensor.strides()) : c10::contiguous_strides(output.shape());
+  return stand_in(tensor, new_host_tensor(output.shape(), strides, dtype));
 }
 
 void Operands::write_back() {
@@ -288,7 +302,7 @@ void Operands::store(at::Tensor result, const at::Tensor& tensor) {
   at::Tensor to = without_repeats(target, target);
   if (!to.is_same(target)) result = without_repeats(result.expand(target.sizes()), target);
   if (!on_host()) return copy_tensor(to, result);
-  to.copy_(result);
+  copy_on_host(to, result);
   staging_.commit(tensor, target);
 }
 

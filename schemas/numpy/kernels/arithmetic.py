@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ._elementwise import blocks
+from ._elementwise import zero_where
 from ._scalars import convert
 from ._types import Array, Scalar
 
@@ -11,19 +11,14 @@ def add(x: Array, y: Array, alpha: Scalar, *, out: Array) -> None:
     if alpha == 1:
         np.add(x, y, out)
     else:
-        _add_scaled(x, y, convert(alpha, out.dtype), out)
+        np.add(x, convert(alpha, out.dtype) * y, out)
 
 
 def sub(x: Array, y: Array, alpha: Scalar, *, out: Array) -> None:
     if alpha == 1:
         np.subtract(x, y, out)
     else:
-        _add_scaled(x, y, convert(-alpha, out.dtype), out)
-
-
-def _add_scaled(x: Array, y: Array, alpha: Scalar, out: Array) -> None:
-    for a, b, result in blocks(x, y, out):
-        np.add(a, alpha * b, result)
+        np.add(x, convert(-alpha, out.dtype) * y, out)
 
 
 def neg(x: Array, *, out: Array) -> None:
@@ -31,19 +26,15 @@ def neg(x: Array, *, out: Array) -> None:
 
 
 def addcmul(x: Array, left: Array, right: Array, value: Scalar, *, out: Array) -> None:
-    value = convert(value, out.dtype)
-    for a, b, c, result in blocks(x, left, right, out):
-        step = np.multiply(b, value, np.empty_like(result))
-        step *= c
-        np.add(a, step, result)
+    step = np.multiply(left, convert(value, out.dtype), np.empty_like(out))
+    step *= right
+    np.add(x, step, out)
 
 
 def addcdiv(x: Array, dividend: Array, divisor: Array, value: Scalar, *, out: Array) -> None:
-    value = convert(value, out.dtype)
-    for a, b, c, result in blocks(x, dividend, divisor, out):
-        step = np.multiply(b, value, np.empty_like(result))
-        step /= c
-        np.add(a, step, result)
+    step = np.multiply(dividend, convert(value, out.dtype), np.empty_like(out))
+    step /= divisor
+    np.add(x, step, out)
 
 
 def lerp(start: Array, end: Array, weight: Array) -> Array:
@@ -55,10 +46,9 @@ def lerp(start: Array, end: Array, weight: Array) -> Array:
 def lerp_scalar(start: Array, end: Array, weight: Scalar, *, out: Array) -> None:
     weight = convert(weight, out.dtype)
     from_start = abs(weight) < 0.5
-    for a, b, result in blocks(start, end, out):
-        step = b - a
-        step *= weight if from_start else weight - 1
-        np.add(a if from_start else b, step, result)
+    step = end - start
+    step *= weight if from_start else weight - 1
+    np.add(start if from_start else end, step, out)
 
 
 def div(x: Array, y: Array, rounding_mode: str | None) -> Array:
@@ -80,13 +70,20 @@ def floor_divide(x: Array, y: Array) -> Array:
 
 def fmod(x: Array, y: Array) -> Array:
     _check_divisor(x, y)
+    if x.dtype == y.dtype == np.float32:
+        # np.fmod takes one element at a time. In double these steps are exact for such quotients.
+        whole = np.trunc(np.divide(x, y, dtype=np.float64))
+        if (np.abs(whole) < 2**28).all() and np.isfinite(y).all():
+            return np.copysign((x - whole * y).astype(np.float32), x)
     return np.fmod(x, y)
 
 
 def remainder(x: Array | Scalar, y: Array) -> Array:
     # Unlike np.remainder, a zero keeps the sign of the dividend.
     rest = fmod(np.asarray(x, y.dtype), y)
-    return np.where((rest != 0) & ((rest < 0) != (y < 0)), rest + y, rest)
+    shift = np.empty_like(rest)
+    zero_where((rest == 0) | ((rest < 0) == (y < 0)), -y, shift)
+    return rest - shift
 
 
 def _check_divisor(x: Array, y: Array) -> None:

@@ -5,9 +5,11 @@
 import functools
 import math
 from collections.abc import Iterator
+from types import EllipsisType
 
 import numpy as np
 
+from ._blocks import block_slices
 from ._types import Array
 from .arithmetic import addcdiv, addcmul, lerp_scalar, sub
 
@@ -32,17 +34,17 @@ def _adam(
 ) -> None:
     _check_state(params, grads, averages, squares, *([max_squares] if amsgrad else []))
     lr = _number(lr)
-    for i, param, grad in _descents(params, grads, maximize, grad_scale, found_inf):
+    for i, rows, param, grad in _descents(params, grads, maximize, grad_scale, found_inf):
         if weight_decay and decoupled:
             param *= 1 - lr * weight_decay
         elif weight_decay:
             grad = grad + weight_decay * param
-        step, average, square = _number(steps[i]), averages[i], squares[i]
+        step, average, square = _number(steps[i]), averages[i][rows], squares[i][rows]
         lerp_scalar(average, grad, 1 - beta1, out=average)
         square *= beta2
         addcmul(square, grad, grad, 1 - beta2, out=square)
         if amsgrad:
-            square = np.maximum(max_squares[i], square, out=max_squares[i])
+            square = np.maximum(max_squares[i][rows], square, out=max_squares[i][rows])
         spread = np.sqrt(square)
         spread /= math.sqrt(1 - beta2**step)
         spread += eps
@@ -68,11 +70,11 @@ def sgd(
     found_inf: Array | None,
 ) -> None:
     _check_state(params, grads, *([velocities] if momentum else []))
-    for i, param, grad in _descents(params, grads, maximize, grad_scale, found_inf):
+    for i, rows, param, grad in _descents(params, grads, maximize, grad_scale, found_inf):
         if weight_decay:
             grad = grad + weight_decay * param
         if momentum:
-            velocity = velocities[i]
+            velocity = velocities[i][rows]
             if is_first_step:
                 velocity[...] = grad
             else:
@@ -96,12 +98,13 @@ def adagrad(
     found_inf: Array | None,
 ) -> None:
     _check_state(params, grads, sums)
-    for i, param, grad in _descents(params, grads, maximize, grad_scale, found_inf):
+    for i, rows, param, grad in _descents(params, grads, maximize, grad_scale, found_inf):
         if weight_decay:
             grad = grad + weight_decay * param
-        sums[i] += grad * grad
+        total = sums[i][rows]
+        total += grad * grad
         rate = _number(lr) / (1 + (_number(steps[i]) - 1) * lr_decay)
-        addcdiv(param, grad, np.sqrt(sums[i]) + eps, -rate, out=param)
+        addcdiv(param, grad, np.sqrt(total) + eps, -rate, out=param)
 
 
 def _number(value: Array | float) -> float:
@@ -123,14 +126,20 @@ def _descents(
     maximize: bool,
     grad_scale: Array | None,
     found_inf: Array | None,
-) -> Iterator[tuple[int, Array, Array]]:
-    """Yield each parameter with its index and the gradient to descend, or none after overflow."""
+) -> Iterator[tuple[int, slice | EllipsisType, Array, Array]]:
+    """Yield each block of each parameter, or none after overflow.
+
+    With it come the parameter's index, the block's rows, and the gradient to descend there.
+    """
     if found_inf is not None and found_inf.item() == 1:
         return
-    for i, (param, grad) in enumerate(zip(params, grads, strict=True)):
-        if grad_scale is not None:
-            grad /= grad_scale.item()
-        yield i, param, -grad if maximize else grad
+    for i, (param, whole) in enumerate(zip(params, grads, strict=True)):
+        row_size = math.prod(param.shape[1:])
+        for rows in block_slices(len(param), row_size) if param.ndim else [...]:
+            grad = whole[rows]
+            if grad_scale is not None:
+                grad /= grad_scale.item()
+            yield i, rows, param[rows], -grad if maximize else grad
 
 
 def check_and_unscale(grads: list[Array], found_inf: Array, inv_scale: Array) -> None:

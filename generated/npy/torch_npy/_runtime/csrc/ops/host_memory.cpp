@@ -3,7 +3,9 @@
 #include "host_memory.h"
 
 #define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
+#include <ATen/EmptyTensor.h>
 #include <numpy/arrayobject.h>
+#include <sys/mman.h>
 
 #include "../device/allocator.h"
 
@@ -14,15 +16,6 @@ constexpr const char* kHandlerCapsule = "mem_handler";
 
 PyDataMemAllocator numpys_own;
 
-template <auto function>
-void* reclaiming(auto... arguments) {
-  if (void* memory = (numpys_own.*function)(arguments...)) return memory;
-  give_up_cached_blocks();
-  return (numpys_own.*function)(arguments...);
-}
-
-}  // namespace
-
 void give_up_cached_blocks() noexcept {
   // This waits for the driver, whose threads may want the GIL.
   std::optional<py::gil_scoped_release> released;
@@ -32,6 +25,37 @@ void give_up_cached_blocks() noexcept {
   } catch (const c10::Error& error) {
     TORCH_WARN(error.what_without_backtrace());
   }
+}
+
+// As NumPy does for its own. Faulting in small pages takes longer than the cast that fills them.
+void advise_huge_pages([[maybe_unused]] void* start, [[maybe_unused]] size_t nbytes) {
+#ifdef MADV_HUGEPAGE
+  constexpr size_t kHugePage = 2 << 20;
+  if (nbytes >= 2 * kHugePage && std::align(kHugePage, kHugePage, start, nbytes)) {
+    madvise(start, nbytes / kHugePage * kHugePage, MADV_HUGEPAGE);
+  }
+#endif
+}
+
+template <auto function>
+void* reclaiming(auto... arguments) {
+  if (void* memory = (numpys_own.*function)(arguments...)) return memory;
+  give_up_cached_blocks();
+  return (numpys_own.*function)(arguments...);
+}
+
+}  // namespace
+
+at::Tensor new_host_tensor(at::IntArrayRef sizes, at::IntArrayRef strides, at::ScalarType dtype) {
+  at::Tensor tensor;
+  try {
+    tensor = at::detail::empty_strided_cpu(sizes, strides, dtype);
+  } catch (const c10::Error&) {
+    give_up_cached_blocks();
+    tensor = at::detail::empty_strided_cpu(sizes, strides, dtype);
+  }
+  advise_huge_pages(tensor.mutable_data_ptr(), tensor.nbytes());
+  return tensor;
 }
 
 void let_numpy_reclaim(py::handle context) {

@@ -98,7 +98,7 @@ void deliver_results(Call& call, py::handle returned, DeliverTensor deliver) {
         ", which the operator always has. Return it.");
     if (declared.type == ValueType::Tensor) {
       deliver(output, result, declared);
-    } else if (declared.type == ValueType::TensorList) {
+    } else if (declared.type == ValueType::TensorList && !(declared.optional && result.is_none())) {
       c10::List<at::Tensor> tensors;
       for (const py::handle item : result) {
         Output item_output =
