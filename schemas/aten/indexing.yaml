@@ -2,9 +2,9 @@
 ops:
   index.Tensor: {on_host: [indices]}
   nonzero_static: {check: indexing.check_nonzero_static}
-  # The meta functions of index_add and index_reduce refuse a meta result beside real inputs.
-  index_add: {meta_inputs: true}
-  index_reduce: {meta_inputs: true}
+  # The C++ meta functions of these two look at the first slice, and fail where there is none.
+  index_add: {meta: indexing.index_add, structured: false}
+  index_reduce: {meta: indexing.index_reduce, structured: false}
 
   # Every embedding calls it, and PyTorch's meta function checks nothing.
   index_select: {meta: indexing.index_select}
@@ -21,11 +21,14 @@ ops:
     check: indexing.check_index_put
     meta: none
     on_host: [indices]
-    writes_expanded: true
+    warns_if_expanded: index_put_
   put: {check: indexing.check_put, meta: none, same_dtype: [self, source]}
   masked_scatter: {check: indexing.check_masked_scatter, meta: none, same_dtype: [self, source]}
-  index_fill.int_Scalar: {check: indexing.check_index_fill, meta: none, writes_expanded: true}
-  index_fill.int_Tensor: {check: indexing.check_index_fill, meta: none, writes_expanded: true}
+  index_fill.int_Scalar: &fill
+    check: indexing.check_index_fill
+    meta: none
+    warns_if_expanded: index_fill_
+  index_fill.int_Tensor: *fill
 
   # Composites.
   index_put: {on_host: [indices], reaches: _index_put_impl_}

@@ -87,10 +87,13 @@ ops:
     check: pointwise.check_fill
     meta: none
     writes_expanded: true
-  masked_fill.Scalar: {check: pointwise.check_masked_fill, meta: none, writes_expanded: true}
+  masked_fill.Scalar:
+    check: pointwise.check_masked_fill
+    meta: none
+    warns_if_expanded: masked_fill_
   masked_fill.Tensor:
     pointwise: true
     promote: none
     check: pointwise.check_masked_fill
     meta: none
-    writes_expanded: true
+    warns_if_expanded: masked_fill_

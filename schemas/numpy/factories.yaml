@@ -6,7 +6,7 @@ ops:
   range.step: {kernel: factories.progression, dtypes: [floating, integer]}
   linspace: {kernel: factories.linspace, dtypes: [floating, complex, integer]}
   logspace: {kernel: factories.logspace, dtypes: [floating, complex, integer]}
-  eye: {expr: 'np.eye(n, dtype=np.bool_)'}
-  eye.m: {expr: 'np.eye(n, m, dtype=np.bool_)'}
+  eye: {kernel: factories.eye, widen: false}
+  eye.m: {kernel: factories.eye, widen: false}
   tril_indices: {kernel: factories.tril_indices}
   triu_indices: {kernel: factories.triu_indices}

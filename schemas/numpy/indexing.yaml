@@ -1,11 +1,12 @@
-# Reading and writing by index or mask. What only moves data leaves half types as they are.
+# Reading and writing by index or mask. Half types arrive as they are, and a kernel widens only what
+# it computes with.
 schema_version: 1
 
 ops:
   index.Tensor: {kernel: indexing.index, widen: false}
   _index_put_impl_: {kernel: indexing.index_put, widen: false, inplace_safe: true}
-  index_select: {kernel: indexing.index_select, widen: false}
-  gather: {kernel: indexing.gather, widen: false}
+  index_select: {kernel: scatter.index_select, widen: false}
+  gather: {kernel: scatter.gather, widen: false}
   take: {kernel: indexing.take, widen: false}
   put: {kernel: indexing.put, widen: false, inplace_safe: true}
   masked_select: {kernel: indexing.masked_select, widen: false}
@@ -15,14 +16,15 @@ ops:
 
   scatter.src: {kernel: scatter.scatter, widen: false, inplace_safe: true}
   scatter.value: {kernel: scatter.scatter_value, widen: false, inplace_safe: true}
-  scatter.reduce: {kernel: scatter.scatter, inplace_safe: true}
-  scatter.value_reduce: {kernel: scatter.scatter_value, inplace_safe: true}
-  scatter_add: {kernel: scatter.scatter_add, inplace_safe: true}
-  scatter_reduce.two: {kernel: scatter.scatter, inplace_safe: true}
-  index_add: {kernel: scatter.index_add, inplace_safe: true}
+  scatter.reduce: {kernel: scatter.scatter, widen: false, inplace_safe: true}
+  scatter.value_reduce: {kernel: scatter.scatter_value, widen: false, inplace_safe: true}
+  scatter_add: {kernel: scatter.scatter_add, widen: false, inplace_safe: true}
+  scatter_reduce.two: {kernel: scatter.scatter, widen: false, inplace_safe: true}
+  index_add: {kernel: scatter.index_add, widen: false, inplace_safe: true}
   index_reduce:
     kernel: scatter.index_reduce
     dtypes: [floating, integer, bool]
+    widen: false
     inplace_safe: true
   index_copy: {kernel: scatter.index_copy, widen: false, inplace_safe: true}
   index_fill.int_Scalar: {kernel: scatter.index_fill, widen: false, inplace_safe: true}

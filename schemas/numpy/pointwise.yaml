@@ -39,7 +39,7 @@ ops:
   log10: {expr: 'np.log10(self, out=out)', inplace_safe: true}
   log1p: {kernel: elementary.log1p}
   logaddexp: {kernel: elementary.logaddexp, dtypes: [floating, complex]}
-  logaddexp2: {expr: 'np.logaddexp2(self, other)', dtypes: [floating]}
+  logaddexp2: {kernel: elementary.logaddexp2, dtypes: [floating]}
 
   # Trigonometry
   sin: {expr: 'np.sin(self, out=out)', inplace_safe: true}
@@ -128,7 +128,7 @@ ops:
   clamp_max.Tensor: {expr: 'np.minimum(self, max)', dtypes: [floating, integer, bool]}
   where.self: {expr: 'np.where(condition, self, other)', widen: false}
   heaviside: {expr: 'np.where(self == 0, values, self > 0)'}
-  nan_to_num: {kernel: selection.nan_to_num, widen: false}
+  nan_to_num: {kernel: selection.nan_to_num}
 
   # Filling
   zero: {expr: out.fill(0), widen: false, inplace_safe: true}

@@ -10,19 +10,19 @@ ops:
   multinomial: {kernel: sampling.multinomial, dtypes: [floating]}
 
   bernoulli: {kernel: sampling.bernoulli, dtypes: [floating]}
-  bernoulli.p: {kernel: sampling.bernoulli_scalar, dtypes: [floating, integer, bool]}
+  bernoulli.p: {kernel: sampling.bernoulli_scalar, widen: false, dtypes: [floating, integer, bool]}
   bernoulli.Tensor: {kernel: sampling.bernoulli_tensor, dtypes: [floating, integer, bool]}
   native_dropout: {kernel: sampling.dropout, dtypes: [floating, complex]}
   native_dropout_backward: {kernel: sampling.dropout_backward}
 
-  normal_functional: {kernel: distributions.normal_like, dtypes: [floating, complex]}
+  normal_functional: {kernel: distributions.normal_like, widen: false, dtypes: [floating, complex]}
   normal.Tensor_float: {kernel: distributions.normal, dtypes: [floating, complex]}
   normal.float_Tensor: {kernel: distributions.normal, dtypes: [floating]}
   normal.Tensor_Tensor: {kernel: distributions.normal, dtypes: [floating, complex]}
-  log_normal: {kernel: distributions.log_normal, dtypes: [floating]}
-  cauchy: {kernel: distributions.cauchy, dtypes: [floating]}
+  log_normal: {kernel: distributions.log_normal, widen: false, dtypes: [floating]}
+  cauchy: {kernel: distributions.cauchy, widen: false, dtypes: [floating]}
   exponential: {kernel: distributions.exponential, widen: false, dtypes: [floating]}
-  geometric: {kernel: distributions.geometric, dtypes: [floating, integer]}
+  geometric: {kernel: distributions.geometric, widen: false, dtypes: [floating, integer]}
   poisson: {kernel: distributions.poisson, dtypes: [floating]}
   binomial: {kernel: distributions.binomial, dtypes: [float32, float64]}
   _standard_gamma: {kernel: distributions.gamma, dtypes: [float32, float64]}

@@ -7,7 +7,7 @@ ops:
   mean.dim: {kernel: reductions.mean}
   prod: {kernel: reductions.prod}
   prod.dim_int: {kernel: reductions.prod_dim}
-  trace: {kernel: reductions.trace, dtypes: [floating, complex, integer]}
+  trace: {kernel: reductions.trace, widen: false, dtypes: [floating, complex, integer]}
   count_nonzero.dim_IntList: {kernel: reductions.count_nonzero}
   hash_tensor: {kernel: reductions.hash_tensor, dtypes: [floating, integer, bool]}
 

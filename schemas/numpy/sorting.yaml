@@ -11,8 +11,7 @@ ops:
   nanmedian.dim: {kernel: sorting.nanmedian_dim, dtypes: [floating, integer]}
   mode: {kernel: sorting.mode, dtypes: [floating, integer, bool]}
 
-  isin.Tensor_Tensor:
-    expr: np.isin(elements, test_elements, invert=invert)
+  isin.Tensor_Tensor: {kernel: searching.isin}
   isin.Tensor_Scalar: {expr: (elements == test_element) != invert}
   isin.Scalar_Tensor: {expr: (test_elements == element).any() != invert}
 

@@ -4,8 +4,8 @@ schema_version: 1
 ops:
   # The error function and the normal distribution
   erf: {kernel: gelu.erf, inplace_safe: true, dtypes: [floating]}
-  erfc: {expr: scipy.special.erfc(self), dtypes: [floating]}
-  erfinv: {expr: scipy.special.erfinv(self), dtypes: [floating]}
+  erfc: {kernel: special.erfc, dtypes: [floating]}
+  erfinv: {kernel: special.erfinv, dtypes: [floating]}
   special_erfcx: {expr: scipy.special.erfcx(self), dtypes: [float32, float64]}
   special_ndtri: {expr: scipy.special.ndtri(self), dtypes: [float32, float64]}
   special_log_ndtr: {expr: scipy.special.log_ndtr(self), dtypes: [float32, float64]}
@@ -20,17 +20,17 @@ ops:
   # The gamma function
   lgamma: {kernel: special.lgamma, dtypes: [floating]}
   mvlgamma: {kernel: special.mvlgamma, dtypes: [floating]}
-  digamma: {expr: scipy.special.digamma(self), dtypes: [floating]}
+  digamma: {kernel: special.digamma, dtypes: [floating]}
   polygamma: {kernel: special.polygamma, dtypes: [floating]}
   igamma: {expr: 'scipy.special.gammainc(self, other)', dtypes: [floating]}
-  igammac: {expr: 'scipy.special.gammaincc(self, other)', dtypes: [floating]}
+  igammac: {kernel: special.igammac, dtypes: [floating]}
   special_zeta: {expr: 'scipy.special.zeta(self, other)', dtypes: [float32, float64]}
 
   # Bessel and Airy functions
   i0: {expr: scipy.special.i0(self), dtypes: [floating]}
   special_i0e: {expr: scipy.special.i0e(self), dtypes: [floating]}
   special_i1: {expr: scipy.special.i1(self), dtypes: [floating]}
-  special_i1e: {expr: scipy.special.i1e(self), dtypes: [floating]}
+  special_i1e: {kernel: special.i1e, dtypes: [floating]}
   special_bessel_j0: {expr: scipy.special.j0(self), dtypes: [float32, float64]}
   special_bessel_j1: {expr: scipy.special.j1(self), dtypes: [float32, float64]}
   special_bessel_y0: {expr: scipy.special.y0(self), dtypes: [float32, float64]}

@@ -70,3 +70,16 @@ def test_a_range_fills_an_out_of_its_count_in_that_shape(function, args, dtype):
     (grid, returned), _ = assert_matches_cpu(fill, torch.full((2, 3), -1, dtype=dtype))
     assert returned.shape == (2, 2)
     assert grid[:, 2].tolist() == [-1, -1]
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.int64])
+@pytest.mark.parametrize(("start", "end"), [(0, 10), (-7.3, 255), (0.1, 2.7)])
+def test_linspace_rounds_as_the_cpu_does(start, end, dtype):
+    for steps in (*range(2, 60), 100_001):
+        actual = torch.linspace(start, end, steps, dtype=dtype, device="npy").cpu()
+        assert torch.equal(actual.floor(), torch.linspace(start, end, steps, dtype=dtype).floor())
+
+
+def test_the_indices_of_a_triangle_cost_nothing_for_empty_rows():
+    assert torch.tril_indices(2**40, 0, device="npy").shape == (2, 0)
+    assert torch.triu_indices(2**40, 2, device="npy").tolist() == [[0, 0, 1], [0, 1, 1]]

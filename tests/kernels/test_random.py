@@ -112,3 +112,48 @@ def test_reparameterised_gradients_agree_within_the_error_of_pytorchs_fits(conce
 )
 def test_bad_parameters(message, draw):
     assert_both_refuse(message, draw, torch.ones(2))
+
+
+def test_normal_samples_are_independent_across_a_block():
+    x = on_device(torch.Tensor.normal_, torch.ones(200_001))
+    assert scipy.stats.kstest(x, "norm").pvalue > 1e-4
+    # Samples are made in pairs, half a block apart.
+    assert abs(torch.corrcoef(x[:65536].square().view(2, -1))[0, 1]) < 0.03
+
+
+@pytest.mark.parametrize(
+    ("draw", "mean"),
+    [
+        (lambda x: torch.poisson(1e30 * x), 1e30),
+        (lambda x: torch.binomial(1e30 * x, 0.25 * x), 2.5e29),
+        (lambda x: torch.binomial(1e30 * x, 3e-30 * x), 3),
+        (lambda x: x.geometric_(1e-30), 1e30),
+        (lambda x: torch.multinomial(1e308 * x[:3].double(), COUNT, True), 1),
+    ],
+)
+def test_parameters_past_the_range_of_int64(draw, mean):
+    assert on_device(draw, torch.ones(COUNT)).double().mean() == pytest.approx(mean, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda x: torch.normal(x, 1.0),
+        lambda x: torch.binomial(x, torch.full_like(x, 0.5)),
+        lambda x: torch.binomial(torch.ones_like(x), x.nan_to_num(torch.nan, torch.nan)),
+        torch._standard_gamma,
+    ],
+)
+def test_nan_and_infinity_give_no_plausible_sample(draw):
+    assert not on_device(draw, torch.tensor([torch.nan, torch.inf])).isfinite().any()
+
+
+def test_dirichlet_samples_of_bad_concentrations():
+    drawn = on_device(torch._sample_dirichlet, torch.tensor([[torch.nan, 1], [0, 1], [-2, 1]]))
+    assert drawn[0].isnan().all()
+    torch.testing.assert_close(drawn[1:], torch.tensor([[0.0, 1], [0, 1]]))
+
+
+def test_a_permutation_in_bfloat16_may_repeat_values():
+    drawn = torch.randperm(1000, dtype=torch.bfloat16, device="npy").cpu()
+    assert torch.equal(drawn.sort().values, torch.arange(1000).bfloat16())

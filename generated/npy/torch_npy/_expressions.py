@@ -62,10 +62,6 @@ def log10(self: Array, *, out: Array) -> Array:
     return np.log10(self, out=out)
 
 
-def logaddexp2(self: Array, other: Array) -> Array:
-    return np.logaddexp2(self, other)
-
-
 def sin(self: Array, *, out: Array) -> Array:
     return np.sin(self, out=out)
 
@@ -330,14 +326,6 @@ def hardswish(self: Array) -> Array:
     return self * (self + 3).clip(0, 6) / 6
 
 
-def erfc(self: Array) -> Array:
-    return scipy.special.erfc(self)
-
-
-def erfinv(self: Array) -> Array:
-    return scipy.special.erfinv(self)
-
-
 def special_erfcx(self: Array) -> Array:
     return scipy.special.erfcx(self)
 
@@ -362,16 +350,8 @@ def special_entr(self: Array) -> Array:
     return scipy.special.entr(self)
 
 
-def digamma(self: Array) -> Array:
-    return scipy.special.digamma(self)
-
-
 def igamma(self: Array, other: Array) -> Array:
     return scipy.special.gammainc(self, other)
-
-
-def igammac(self: Array, other: Array) -> Array:
-    return scipy.special.gammaincc(self, other)
 
 
 def special_zeta(self: Array, other: Array) -> Array:
@@ -388,10 +368,6 @@ def special_i0e(self: Array) -> Array:
 
 def special_i1(self: Array) -> Array:
     return scipy.special.i1(self)
-
-
-def special_i1e(self: Array) -> Array:
-    return scipy.special.i1e(self)
 
 
 def special_bessel_j0(self: Array) -> Array:
@@ -438,14 +414,6 @@ def special_airy_ai(x: Array) -> Array:
     return scipy.special.airy(x)[0]
 
 
-def eye(n: int) -> Array:
-    return np.eye(n, dtype=np.bool_)
-
-
-def eye_m(n: int, m: int) -> Array:
-    return np.eye(n, m, dtype=np.bool_)
-
-
 def randperm_generator(n: int, generator: Generator) -> Array:
     return generator.permutation(n)
 
@@ -472,15 +440,6 @@ def all_dim(self: Array, dim: int, keepdim: bool) -> Array:
 
 def any_dim(self: Array, dim: int, keepdim: bool) -> Array:
     return self.any(dim)
-
-
-def isin_Tensor_Tensor(
-    elements: Array,
-    test_elements: Array,
-    assume_unique: bool,
-    invert: bool,
-) -> Array:
-    return np.isin(elements, test_elements, invert=invert)
 
 
 def isin_Tensor_Scalar(

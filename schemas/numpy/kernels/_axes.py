@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import zip_longest
 
 import numpy as np
 
@@ -26,13 +27,19 @@ def extent(x: Array, axes: Sequence[int]) -> int:
     return math.prod([shape[axis] for axis in axes])
 
 
+def broadcast_shape(*arrays: Array | float) -> tuple[int, ...]:
+    """The shape to which the arrays broadcast. NumPy's functions for it stop at 32 axes."""
+    shapes = zip_longest(*[np.shape(each)[::-1] for each in arrays], fillvalue=1)
+    return tuple([min(sizes) and max(sizes) for sizes in shapes][::-1])
+
+
 def along(axis: int, index: Array | slice | int) -> tuple[Array | slice | int, ...]:
     """The subscript that applies `index` to one axis, counted from the front."""
     return (slice(None),) * axis + (index,)
 
 
-def positions(x: Array, axis: int) -> Array:
-    """Each element's position along `axis`, in a shape that broadcasts against `x`."""
-    shape = [1] * x.ndim
-    shape[axis] = x.shape[axis]
-    return np.arange(x.shape[axis]).reshape(shape)
+def around(x: Array, dim: int) -> Array:
+    """`x` with three axes: those before `dim`, that one, and those after it. It may be a copy."""
+    shape = x.shape or (1,)
+    axis = dim % len(shape)
+    return x.reshape(math.prod(shape[:axis]), shape[axis], math.prod(shape[axis + 1 :]))

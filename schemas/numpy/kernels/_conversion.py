@@ -1,4 +1,4 @@
-"""The conversion that a `dtype` argument asks of a reduction's input."""
+"""The dtypes in which values are computed and moved."""
 
 import numpy as np
 
@@ -19,3 +19,8 @@ def converted(x: Array, dtype: DType) -> Array:
     if x.dtype.kind == "c" and dtype.kind not in "cb":
         x = x.real
     return x.astype(dtype).astype(widened(dtype), copy=False)
+
+
+def as_bits(x: Array) -> Array:
+    """A view of `x` in a dtype of NumPy's own, which it moves far faster than bfloat16."""
+    return x.view(f"u{x.itemsize}") if x.itemsize < 4 else x

@@ -1,19 +1,32 @@
-"""Checks and subscripts that the indexing kernels share."""
+"""Checking indices, and turning several of them into one.
 
-import functools
+NumPy is fastest with a single index on the first axis, and some of its functions take no more than
+32 axes. So an operator's target is viewed as a *table*, whose first axis stands for all the indexed
+ones, and its indices become numbers of that table's *rows*.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
+from ._axes import along
+from ._conversion import as_bits
 from ._types import Array
-
-_LONG_ROW = 128
 
 
 def first_outside(index: Array, lowest: int, size: int) -> int | None:
     """The first of `index` that is not in `range(lowest, size)`, if there is one."""
-    if not index.size or (
-        lowest <= np.minimum.reduce(index, None) and np.maximum.reduce(index, None) < size
-    ):
+    if not index.size:
+        return None
+    if 0 in index.strides:
+        index = index[tuple([slice(None if stride else 1) for stride in index.strides])]
+    # A negative number is huge when it is read as unsigned, so one pass tests both ends.
+    greatest = int(np.maximum.reduce(index.view(f"u{index.itemsize}"), None))
+    if greatest < min(size, 1 << (8 * index.itemsize - 1)):
+        return None
+    if lowest <= index.min() and index.max() < size:
         return None
     return int(index[(index < lowest) | (index >= size)][0])
 
@@ -27,47 +40,74 @@ def check_bounds(
         raise error(f"index {found} is out of bounds for dimension {axis} with size {size}")
 
 
-def element_subscript(index: Array, axis: int) -> tuple[Array, ...]:
-    """The subscript of gather and scatter: `index` on `axis`, and its own places elsewhere."""
-    trailing = index.ndim - 1
-    return tuple(
-        index if dim == axis else np.arange(size).reshape((size,) + (1,) * (trailing - dim))
-        for dim, size in enumerate(index.shape)
-    )
+def as_table(x: Array, indexed: int) -> tuple[Array, list[int]]:
+    """`x` with its first `indexed` axes as one, and the rows that a step along each of them moves.
 
-
-def flattened(x: Array, subscript: tuple[Array, ...]) -> tuple[Array, tuple[Array, ...]]:
-    """A view and a subscript of one dimension, if there are such, as NumPy is much faster so.
-
-    `subscript` has an index for every axis, known to be in range and not negative.
+    This is a view whatever the strides. The table of a strided array also has rows that lie between
+    or across those of `x`, so only rows that come from indices in range may be touched.
     """
-    if not x.flags.c_contiguous or x.ndim == 1:
-        return x, subscript
-    terms = [
-        np.multiply(index, stride // x.itemsize, dtype=np.int64)
-        for index, stride in zip(subscript, x.strides, strict=True)
-    ]
-    return x.reshape(-1), (functools.reduce(np.add, sorted(terms, key=np.size)),)
+    sizes, rest = x.shape[:indexed], x.shape[indexed:]
+    strides = [stride * (size > 1) for size, stride in zip(sizes, x.strides, strict=False)]
+    unit = math.gcd(*strides) or x.itemsize
+    steps = [stride // unit for stride in strides]
+    if x.flags.c_contiguous:
+        return x.reshape(math.prod(sizes), *rest), steps
+    count = 1 + sum([(size - 1) * step for size, step in zip(sizes, steps, strict=True)])
+    table = as_strided(as_bits(x), (count, *rest), (unit, *x.strides[indexed:]))
+    return table.view(x.dtype), steps
 
 
-def combine_at(
-    combine: np.ufunc, target: Array, subscript: tuple[Array, ...], values: Array
-) -> None:
-    """`combine.at`, for a subscript that `flattened` takes."""
-    target, subscript = flattened(target, subscript)
-    if target.ndim == 1:
-        values = np.broadcast_to(values, subscript[0].shape).reshape(-1)
-        subscript = (subscript[0].reshape(-1),)
-    combine.at(target, subscript, values)
+def element_rows(x: Array, axis: int, index: Array) -> tuple[Array, Array]:
+    """The table and rows of gather and scatter: `index` on `axis`, and its own places elsewhere."""
+    indexed = index.ndim
+    # An index that is expanded over the last axes names whole rows, as in graph networks.
+    while indexed - 1 > axis and (not index.strides[indexed - 1] or index.shape[indexed - 1] == 1):
+        indexed -= 1
+    if indexed < index.ndim:
+        x = x[(slice(None),) * indexed + tuple(map(slice, index.shape[indexed:]))]
+        index = index[(slice(None),) * indexed + (slice(1),) * (index.ndim - indexed)]
+        index = index.reshape(index.shape[:indexed])
+    table, steps = as_table(x, indexed)
+    rows = index if steps[axis] == 1 else np.multiply(index, steps[axis], dtype=np.int64)
+    if indexed > 1:
+        rows = rows + grid(index.shape, [*steps[:axis], 0, *steps[axis + 1 :]])
+    return table, rows
 
 
-def has_long_rows(x: Array) -> bool:
-    """Whether `add_rows` is faster on `x` than ufunc.at, which goes element by element."""
-    return x.size >= _LONG_ROW * len(x) > 0
+def grid(shape: Sequence[int], steps: Sequence[int]) -> Array:
+    """The row of each position in `shape`, in a shape that broadcasts to that."""
+    rows = None
+    for axis, (size, step) in enumerate(zip(shape, steps, strict=True)):
+        if step:
+            term = np.arange(0, size * step, step).reshape(-1, *[1] * (len(shape) - axis - 1))
+            rows = term if rows is None else rows + term
+    return np.zeros(1, np.int64) if rows is None else rows
 
 
-def add_rows(target: Array, index: Array, rows: Array) -> None:
-    """Add each of `rows` to the row of `target` that the vector `index` names."""
-    for place, row in zip(index.tolist(), rows, strict=True):
-        selected = target[place]
-        selected += row
+def flat_rows(x: Array, flat: Array) -> tuple[Array, Array]:
+    """The table and rows of the elements at `flat`, which counts them in row-major order."""
+    if x.flags.c_contiguous or x.ndim == 1:
+        return x.reshape(-1), flat
+    table, steps = as_table(x, x.ndim)
+    rows = np.zeros(flat.shape, np.int64)
+    for axis, places in coordinates(flat, x.shape):
+        rows += places * steps[axis]
+    return table, rows
+
+
+def coordinates(flat: Array, shape: Sequence[int]) -> Iterator[tuple[int, Array]]:
+    """`np.unravel_index` one axis at a time, several times faster. Negatives count from the end."""
+    for axis in reversed(range(len(shape))):
+        outer = flat // shape[axis]
+        yield axis, flat - outer * shape[axis]
+        flat = outer
+
+
+def take_slices(x: Array, axis: int, index: Array, out: Array) -> None:
+    """`np.take` of indices in range."""
+    if x.flags.c_contiguous:
+        # In its default mode, take fills a copy of `out`.
+        x.take(index, axis, out, "wrap")
+    else:
+        # Here take would first copy the whole of `x`.
+        as_bits(out)[...] = as_bits(x)[along(axis, index)]

@@ -1,43 +1,89 @@
 """Ranges, identity matrices and the indices of triangles."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
+from ._blocks import block_slices
+from ._conversion import as_bits
 from ._scalars import convert
 from ._types import Array, DType, Scalar
 
 
 def progression(start: Scalar, end: Scalar, step: Scalar, *, out: Array) -> None:
     number = int if out.dtype.kind in "iu" else float
-    out[...] = number(start) + number(step) * np.arange(out.size)
+    for block in block_slices(out.size, 4):
+        values = np.arange(block.start, block.stop, dtype=number)
+        values *= number(step)
+        np.add(values, number(start), out[block], casting="unsafe")
 
 
-def linspace(start: Scalar, end: Scalar, steps: int, *, result_dtype: DType) -> Array:
-    start, end = convert(start, result_dtype), convert(end, result_dtype)
+def linspace(start: Scalar, end: Scalar, steps: int, *, out: Array, result_dtype: DType) -> None:
+    if steps:
+        fill_evenly(out, *_rounded(result_dtype, start, end))
+
+
+def fill_evenly(out: Array, start: Scalar, end: Scalar) -> None:
+    """Space a vector evenly. It rounds as the CPU does, since the values serve as positions."""
+    precision = out.dtype if out.dtype.kind in "fc" else np.dtype(np.float64)
+    if len(out) == 1:
+        out[...] = start
+        return
+    start, end = precision.type(start), precision.type(end)
+    # The CPU multiplies and adds with one rounding, for which a wider type stands in.
+    wider = np.longdouble if precision == np.float64 else np.promote_types(precision, np.float64)
+    step = np.array((end - start) / (len(out) - 1), wider)
+    for block, origin, distances in _from_nearer_end(len(out), start, end):
+        out[block] = (step * distances + origin).astype(precision)
+
+
+def logspace(
+    start: Scalar, end: Scalar, steps: int, base: float, *, out: Array, result_dtype: DType
+) -> None:
     if steps < 2:
-        return np.full(steps, start)
-    # Each half is measured from its own end, so that both ends are exact.
-    step, index = (end - start) / (steps - 1), np.arange(steps)
-    return np.where(index < steps // 2, start + step * index, end - step * index[::-1])
+        out[...] = np.power(base, start if out.dtype.kind == "c" else convert(start, np.dtype("d")))
+        return
+    start, end = _rounded(result_dtype, start, end)
+    step = (end - start) / (steps - 1)
+    for block, origin, distances in _from_nearer_end(steps, start, end):
+        out[block] = np.power(base, step * distances + origin)
 
 
-def logspace(start: Scalar, end: Scalar, steps: int, base: float, *, result_dtype: DType) -> Array:
-    if steps == 1 and result_dtype.kind != "c":
-        return np.power(base, [start])
-    return np.power(base, linspace(start, end, steps, result_dtype=result_dtype))
+def _rounded(dtype: DType, *numbers: Scalar) -> list[Scalar]:
+    return [np.array(convert(number, dtype), dtype).item() for number in numbers]
+
+
+def _from_nearer_end(
+    count: int, start: Scalar, end: Scalar
+) -> Iterator[tuple[slice, Scalar, Array]]:
+    """Blocks of places, with an end and their distances from it, so that both ends are exact."""
+    half = count // 2
+    for first, size, origin, place in ((0, half, start, 0), (half, count - half, end, count - 1)):
+        for block in block_slices(size, 8):
+            low, high = first + block.start, first + block.stop
+            yield slice(low, high), origin, np.arange(low - place, high - place, dtype=np.float64)
+
+
+def eye(n: int, m: int | None = None, *, out: Array) -> None:
+    as_bits(out)[...] = 0
+    np.fill_diagonal(out, 1)
 
 
 def tril_indices(rows: int, columns: int, offset: int, *_: object) -> Array:
-    row = np.arange(rows)
-    return _spans(np.zeros_like(row), (row + offset + 1).clip(0, columns))
+    offset = max(-rows, min(offset, columns))
+    row = np.arange(max(-offset, 0), rows if columns else 0)
+    return _spans(row, np.zeros_like(row), np.minimum(row + offset + 1, columns))
 
 
 def triu_indices(rows: int, columns: int, offset: int, *_: object) -> Array:
-    first = (np.arange(rows) + offset).clip(0, columns)
-    return _spans(first, columns - first)
+    offset = max(-rows, min(offset, columns))
+    row = np.arange(min(rows, columns - offset) if columns else 0)
+    first = np.maximum(row + offset, 0)
+    return _spans(row, first, columns - first)
 
 
-def _spans(first: Array, lengths: Array) -> Array:
+def _spans(rows: Array, first: Array, lengths: Array) -> Array:
     """List the coordinates of a run of columns in each row, without building the whole matrix."""
-    row = np.repeat(np.arange(lengths.size), lengths)
-    column = np.arange(row.size) + (first + lengths - lengths.cumsum())[row]
-    return np.stack([row, column])
+    result = np.stack([rows, first + lengths - lengths.cumsum()]).repeat(lengths, 1)
+    result[1] += np.arange(result.shape[1])
+    return result

@@ -2,33 +2,66 @@
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from ._blocks import BLOCK_ELEMENTS
 from ._types import Array, Scalar
+from .factories import fill_evenly
+
+_MOST_BINS = 2**60
 
 
 def bincount(x: Array, weights: Array | None, minlength: int) -> Array:
-    if (x < 0).any():
-        raise RuntimeError("bincount only supports 1-d non-negative integral inputs.")
     if not x.size:
         return np.zeros(minlength, np.int64)
-    return np.bincount(x, weights, minlength)
+    if x.min() < 0:
+        raise RuntimeError("bincount only supports 1-d non-negative integral inputs.")
+    bins = max(int(x.max()) + 1, minlength)
+    if bins >= _MOST_BINS:
+        raise RuntimeError(f"bincount: the size of {bins} bins overflows the storage size")
+    return _count(lambda block: (x[block], _part(weights, block)), len(x), bins)
+
+
+def _count(binned: Callable[[slice], tuple[Array, Array | None]], size: int, bins: int) -> Array:
+    """Add up the bins and weights that `binned` gives for each block of `size` items."""
+    # A block costs a pass over the bins, so it is no smaller than they are.
+    step = max(BLOCK_ELEMENTS // 4, bins)
+    counts = np.bincount(*binned(slice(step)), bins)
+    for start in range(step, size, step):
+        counts = counts + np.bincount(*binned(slice(start, start + step)), bins)
+    return counts
+
+
+def _part(weights: Array | None, which: slice | Array) -> Array | None:
+    return None if weights is None else weights[which]
 
 
 def histc(x: Array, bins: int, low: Scalar, high: Scalar) -> Array:
     if low == high and x.size:
-        low, high = float(x.min()), float(x.max())
-    if low == high:
-        low, high = low - 1, high + 1
+        low, high = x.min().item(), x.max().item()
     if not (math.isfinite(low) and math.isfinite(high)):
         raise RuntimeError(f"torch.histc: range of [{low:g}, {high:g}] is not finite")
-    precision = x.dtype.type if x.dtype.kind == "f" else np.float64
-    low, high = precision(low), precision(high)
-    inside = x[(x >= low) & (x <= high)]
-    places = ((inside - low) * bins / (high - low)).astype(np.int64)
-    return np.bincount(places.clip(0, bins - 1), minlength=bins)
+    if low == high:
+        low, high = low - 1, high + 1
+        if x.dtype.kind == "f" and x.size:
+            # One is less than the distance between large numbers.
+            below, above = np.nextafter(x.min(), np.array([-np.inf, np.inf], x.dtype))
+            low, high = min(low, below), max(high, above)
+    flat = x.ravel("K")
+    whole = x.dtype.kind != "f" and isinstance(high - low, int)
+    exact = whole and max(-low, high, (high - low) * bins) < 2**63
+    precision = x.dtype if x.dtype.kind == "f" else np.dtype("int64" if exact else "float64")
+    divide: np.ufunc = np.floor_divide if exact else np.divide
+    low, high = precision.type(low), precision.type(high)
+
+    def binned(block: slice) -> tuple[Array, None]:
+        part = flat[block].astype(precision, copy=False)
+        inside = part.compress((part >= low) & (part <= high))
+        return divide((inside - low) * bins, high - low).astype(np.int64).clip(0, bins - 1), None
+
+    return _count(binned, x.size, bins)
 
 
 def histogram(x: Array, edges: Array, weight: Array | None, density: bool) -> tuple[Array, Array]:
@@ -47,14 +80,17 @@ def histogramdd(x: Array, edges: list[Array], weight: Array | None, density: boo
     if weight is not None:
         weight = weight.reshape(-1)
     shape = tuple(len(along) - 1 for along in edges)
-    inside = np.ones(len(points), np.bool_)
-    places = []
-    for coordinates, along in zip(points.T, edges, strict=True):
-        inside &= (coordinates >= along[0]) & (coordinates <= along[-1])
-        places.append(along.searchsorted(coordinates, "right") - 1)
-    cells = np.ravel_multi_index(tuple(places), shape, "clip")[inside]
-    counts = np.bincount(cells, None if weight is None else weight[inside], math.prod(shape))
-    result = counts.reshape(shape).astype(x.dtype)
+
+    def binned(block: slice) -> tuple[Array, Array | None]:
+        inside = np.ones(len(points[block]), np.bool_)
+        cells = np.zeros(len(inside), np.int64)
+        for coordinates, along, bins in zip(points[block].T, edges, shape, strict=True):
+            inside &= (coordinates >= along[0]) & (coordinates <= along[-1])
+            cells *= bins
+            cells += along[1:-1].searchsorted(coordinates, "right")
+        return cells[inside], _part(_part(weight, block), inside)
+
+    result = _count(binned, len(points), math.prod(shape)).reshape(shape).astype(x.dtype)
     if density:
         return result / result.sum() / functools.reduce(np.multiply.outer, map(np.diff, edges))
     return result
@@ -89,5 +125,6 @@ def bin_edges(
                 f"torch.histogramdd: dimension {dim}'s range [{low:g}, {high:g}] is not finite"
             )
         margin = 0.5 if low == high else 0
-        edges.append(np.linspace(low - margin, high + margin, count + 1).astype(x.dtype))
+        edges.append(np.empty(count + 1, x.dtype))
+        fill_evenly(edges[-1], low - margin, high + margin)
     return edges

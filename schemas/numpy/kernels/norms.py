@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from ._axes import Axes, extent, reduced_axes
-from ._summation import sum_of_squares, total
+from ._folding import fold
+from ._summation import in_blocks, sum_of_squares, total
 from ._types import Array, DType, Scalar
 
 
@@ -46,15 +47,20 @@ def _norm(x: Array, order: float, axes: Axes) -> Array:
         return np.sqrt(sum_of_squares(x, axes))
     if order == 0:
         return np.add.reduce(x != 0, axes, np.int64)
-    if order == math.inf:
-        return np.maximum.reduce(np.abs(x), axes, initial=0)
-    if order == -math.inf:
-        return np.minimum.reduce(np.abs(x), axes, initial=math.inf)
+    if math.isinf(order):
+        pick, of_nothing = (np.maximum, 0) if order > 0 else (np.minimum, math.inf)
+        if not x.size:
+            return pick.reduce(np.abs(x), axes, initial=of_nothing)
+        return fold(pick, np.abs(x), axes)
     return _sum_of_powers(x, order, axes) ** (1 / order)
 
 
 def _sum_of_powers(x: Array, order: float, axes: Axes) -> Array:
     if order == 2:
         return sum_of_squares(x, axes)
-    magnitudes = np.abs(x)
-    return total(magnitudes if order == 1 else magnitudes**order, axes)
+
+    def add_up(part: Array) -> Array:
+        magnitudes = np.abs(part)
+        return total(magnitudes if order == 1 else magnitudes**order, axes, keepdim=True)
+
+    return in_blocks(add_up, x, axes).squeeze(axes)

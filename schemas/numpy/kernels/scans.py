@@ -1,27 +1,126 @@
 """Cumulative sums, products and extremes."""
 
+import math
+from collections.abc import Callable
+
 import numpy as np
 
-from ._axes import positions
+from ._axes import around
+from ._blocks import block_slices
 from ._conversion import converted
 from ._types import Array, DType
+from .elementary import logaddexp
+
+_Accumulate = Callable[[Array], object]
+"""Scans the middle axis of a block, in place."""
+
+# With this many scans side by side, a NumPy call for each step is faster than ufunc.accumulate.
+_MANY_LANES = 256
+# Unless the lanes are next to each other in memory, that only holds for so many steps.
+_FEW_STEPS = 8
+_RUN = 32
+_TRIANGLE = np.triu(np.ones((_RUN, _RUN)))
 
 
-def cumsum(x: Array, dim: int, dtype: DType | None, *, result_dtype: DType) -> Array:
-    return _scan(np.add, converted(x, result_dtype), dim)
+def cumsum(x: Array, dim: int, dtype: DType | None, *, out: Array, result_dtype: DType) -> None:
+    x = converted(x, result_dtype)
+    if x.dtype == np.float32:
+        _scan(np.add, _accumulate_by_products, x, dim, out)
+    else:
+        _arithmetic_scan(np.add, x, dim, out)
 
 
-def cumprod(x: Array, dim: int, dtype: DType | None, *, result_dtype: DType) -> Array:
-    return _scan(np.multiply, converted(x, result_dtype), dim)
+def cumprod(x: Array, dim: int, dtype: DType | None, *, out: Array, result_dtype: DType) -> None:
+    _arithmetic_scan(np.multiply, converted(x, result_dtype), dim, out)
 
 
-def logcumsumexp(x: Array, dim: int) -> Array:
-    if x.dtype.kind != "c":
-        return _scan(np.logaddexp, x, dim)
-    result = np.array(x, np.complex128, ndmin=1)
-    steps = np.moveaxis(result, dim, 0)
-    for step in range(1, len(steps)):
-        steps[step] = _complex_logaddexp(steps[step], steps[step - 1])
+def _arithmetic_scan(combine: np.ufunc, x: Array, dim: int, out: Array) -> None:
+    if x.dtype.kind == "b" and x.ndim and x.size:
+        raise NotImplementedError("cumsum and cumprod are not implemented for a bool result")
+    _scan(combine, lambda block: _accumulate(combine, block), x, dim, out)
+
+
+def logcumsumexp(x: Array, dim: int, *, out: Array) -> None:
+    if x.dtype.kind == "c":
+        _scan(logaddexp, _accumulate_complex_logs, x, dim, out)
+    else:
+        _scan(np.logaddexp, lambda block: _accumulate(np.logaddexp, block), x, dim, out)
+
+
+def _scan(
+    combine: Callable[[Array, Array], Array],
+    accumulate: _Accumulate,
+    x: Array,
+    dim: int,
+    out: Array,
+) -> None:
+    if not x.size:
+        return
+    # A scan cannot add pairwise, so it keeps its running value in double precision.
+    running = np.promote_types(x.dtype, np.float64) if x.dtype.kind in "fc" else x.dtype
+    source = around(x, dim)
+    result = around(out, dim) if out.flags.c_contiguous else np.empty(source.shape, out.dtype)
+    outer, length, inner = source.shape
+    # Each element of a block takes twice the room of a float32.
+    for rows in block_slices(outer, 2 * length * inner):
+        carried = None
+        for steps in block_slices(length, 2 * inner):
+            block = source[rows, steps].astype(running, order="C")
+            if carried is not None:
+                block[:, 0] = combine(block[:, 0], carried)
+            accumulate(block)
+            result[rows, steps], carried = block, block[:, -1]
+    if not out.flags.c_contiguous:
+        out[...] = result.reshape(out.shape)
+
+
+def _accumulate(combine: np.ufunc, block: Array) -> None:
+    outer, length, inner = block.shape
+    if outer * inner >= _MANY_LANES and (inner > _FEW_STEPS or length <= _FEW_STEPS):
+        for step in range(1, length):
+            combine(block[:, step - 1], block[:, step], out=block[:, step])
+    else:
+        combine.accumulate(block, 1, block.dtype, block)
+
+
+def _accumulate_by_products(block: Array) -> None:
+    """Add up short runs with a triangle of ones, since ufunc.accumulate waits for each addition."""
+    outer, length, inner = block.shape
+    count, left_over = divmod(length, _RUN)
+    # The triangle's zeros would turn an infinity into NaN.
+    if inner > 1 or count < _FEW_STEPS or not np.isfinite(block).all():
+        _accumulate(np.add, block)
+        return
+    whole, rest = block[:, : length - left_over, 0], block[:, length - left_over - 1 :, 0]
+    sums = whole.reshape(outer, count, _RUN) @ _TRIANGLE
+    sums[:, 1:] += sums[:, :-1, -1:].cumsum(1)
+    whole[...] = sums.reshape(whole.shape)
+    rest.cumsum(1, out=rest)
+
+
+def _accumulate_complex_logs(block: Array) -> None:
+    """NumPy has no ufunc for this, so it is scanned by pairs, and then put on the CPU's branch."""
+    block[:, 0] = logaddexp(block[:, 0], np.array(-np.inf, block.dtype))
+    estimates = _scan_by_pairs(block)
+    terms, before = block[:, 1:], estimates[:, :-1]
+    # Taken one at a time, each sum's phase lies near that of the larger of its two parts.
+    follows = terms.real < before.real
+    terms[...] = logaddexp(terms, before)
+    turns = np.rint((block.imag - estimates.imag) / math.tau)
+    turns[~np.isfinite(turns)] = 0
+    # So the whole turns by which an estimate is off carry on, until a term leads again.
+    owed = turns.cumsum(1) - turns
+    leaders = np.zeros(block.shape, np.int64)
+    leaders[:, 1:] = ~follows * np.arange(1, block.shape[1])[:, None]
+    owed -= np.take_along_axis(owed, np.maximum.accumulate(leaders, 1), 1)
+    block.imag += math.tau * owed
+
+
+def _scan_by_pairs(x: Array) -> Array:
+    result = x.copy()
+    if x.shape[1] > 1:
+        result[:, 1::2] = _scan_by_pairs(logaddexp(x[:, 1::2], x[:, :-1:2]))
+        result[:, 2::2] = logaddexp(x[:, 2::2], result[:, 1:-1:2])
     return result
 
 
@@ -33,26 +132,19 @@ def cummin(x: Array, values: Array, indices: Array, dim: int) -> None:
     _running_extreme(np.minimum, x, values, indices, dim)
 
 
-def _scan(combine: np.ufunc, x: Array, dim: int) -> Array:
-    if x.dtype.kind == "b" and x.ndim and x.size:
-        raise NotImplementedError("cumsum and cumprod are not implemented for a bool result")
-    # A scan cannot add pairwise, so it keeps its running value in double precision.
-    running = np.promote_types(x.dtype, np.float64) if x.dtype.kind in "fc" else x.dtype
-    return combine.accumulate(np.atleast_1d(x), dim, running)
-
-
-def _complex_logaddexp(a: Array, b: Array) -> Array:
-    a_is_smaller = a.real < b.real
-    smaller, larger = np.where(a_is_smaller, a, b), np.where(a_is_smaller, b, a)
-    # The difference of two equal infinities would be NaN.
-    of_infinities = np.where(smaller.real < 0, smaller, np.log(np.exp(a) + np.exp(b)))
-    both_infinite = np.isinf(a.real) & (a.real == b.real)
-    return np.where(both_infinite, of_infinities, larger + np.log1p(np.exp(smaller - larger)))
-
-
 def _running_extreme(pick: np.ufunc, x: Array, values: Array, indices: Array, dim: int) -> None:
-    x, values, indices = np.atleast_1d(x, values, indices)
-    pick.accumulate(x, dim, out=values)
+    source = around(x, dim)
+    extremes = source.copy()
+    _accumulate(pick, extremes)
     # The latest of equal elements gives the index, and so does the latest NaN.
-    leads = (x == values) | (x != x)
-    np.maximum.accumulate(leads * positions(x, dim), dim, out=indices)
+    leads = (source == extremes) | (source != source)
+    values[...] = extremes.reshape(x.shape)
+    _, length, inner = source.shape
+    if inner == 1 and length > _FEW_STEPS:
+        # Leaders are few in most rows, and each row starts with one.
+        starts = np.flatnonzero(leads)
+        places = (starts % length).repeat(np.diff(starts, append=x.size))
+    else:
+        places = leads * np.arange(length)[:, None]
+        _accumulate(np.maximum, places)
+    indices[...] = places.reshape(x.shape)

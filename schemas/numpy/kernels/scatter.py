@@ -1,33 +1,30 @@
-"""Writing along one dimension: the scatter and index_* families.
+"""Along one dimension: the gather, scatter and index_* families.
 
-Each kernel copies `x` to `out`, which costs nothing when the operator runs in place.
+A kernel that writes first copies `x` to `out`, which costs nothing when the operator runs in place.
 """
+
+from collections.abc import Iterable
 
 import numpy as np
 
 from ._axes import along
-from ._indices import (
-    add_rows,
-    check_bounds,
-    combine_at,
-    element_subscript,
-    flattened,
-    has_long_rows,
-)
-from ._scalars import convert, limits
-from ._types import Array, DType, Scalar
+from ._blocks import block_slices
+from ._combining import reduce_rows
+from ._conversion import as_bits, widened
+from ._indices import check_bounds, element_rows, take_slices
+from ._scalars import convert
+from ._types import Array, Scalar
 
-_COMBINE: dict[str, np.ufunc] = {
-    "add": np.add,
-    "sum": np.add,
-    "mean": np.add,
-    "multiply": np.multiply,
-    "prod": np.multiply,
-    "amax": np.maximum,
-    "max": np.maximum,
-    "amin": np.minimum,
-    "min": np.minimum,
-}
+
+def gather(x: Array, dim: int, index: Array, sparse_grad: bool, *, out: Array) -> None:
+    if not index.size:
+        return
+    x, index, out = np.atleast_1d(x, index, out)
+    axis = dim % x.ndim
+    check_bounds(index, axis, x.shape[axis], RuntimeError)
+    for block in _independent_blocks(index, axis):
+        table, rows = element_rows(x[block], axis, index[block])
+        take_slices(table, 0, rows, out[block])
 
 
 def scatter(
@@ -46,19 +43,25 @@ def scatter(
     out, index, source = np.atleast_1d(out, index, source)
     axis = dim % out.ndim
     check_bounds(index, axis, out.shape[axis], RuntimeError)
-    subscript = element_subscript(index, axis)
-    values = source[tuple(slice(size) for size in index.shape)]
-    if reduce is None:
-        out, subscript = flattened(out, subscript)
-        out[subscript] = values
-    else:
-        _reduce_at(reduce, out, subscript, values, include_self)
+    values = source[tuple(map(slice, index.shape))]
+    for block in _independent_blocks(index, axis):
+        table, rows = element_rows(out[block], axis, index[block])
+        if reduce is None:
+            as_bits(table)[rows] = as_bits(values[block])
+        else:
+            reduce_rows(reduce, table, rows, values[block], include_self)
+
+
+def _independent_blocks(index: Array, axis: int) -> Iterable[slice]:
+    """Slices of the first axis, of which no two can name the same element."""
+    return block_slices(len(index), index.size // len(index)) if axis else [slice(None)]
 
 
 def scatter_value(
     x: Array, dim: int, index: Array, value: Scalar, reduce: str | None = None, *, out: Array
 ) -> None:
-    source = np.broadcast_to(np.array(convert(value, x.dtype), x.dtype), index.shape)
+    dtype = x.dtype if reduce is None else widened(x.dtype)
+    source = np.broadcast_to(np.array(convert(value, dtype), dtype), index.shape)
     scatter(x, dim, index, source, reduce, out=out)
 
 
@@ -66,12 +69,32 @@ def scatter_add(x: Array, dim: int, index: Array, source: Array, *, out: Array) 
     scatter(x, dim, index, source, "sum", out=out)
 
 
+def index_select(x: Array, dim: int, index: Array, *, out: Array) -> None:
+    x, index, out = np.atleast_1d(x, index, out)
+    axis = dim % x.ndim
+    # The CPU has kernels of its own for the second dimension, and for an empty tensor.
+    error = RuntimeError if axis == 1 or (x.ndim > 1 and not x.size) else IndexError
+    _check_index_of_self(index, axis, x.shape[axis], error)
+    if out.size:
+        take_slices(x, axis, index, out)
+
+
 def index_add(
     x: Array, dim: int, index: Array, source: Array, alpha: Scalar, *, out: Array
 ) -> None:
+    np.copyto(out, x)
     if alpha != 1:
-        source = source * convert(alpha, x.dtype)
-    index_reduce(x, dim, index, source, "sum", True, out=out)
+        dtype = widened(x.dtype)
+        source = source.astype(dtype, copy=False) * convert(alpha, dtype)
+    out, index, source = np.atleast_1d(out, index, source)
+    axis = dim % out.ndim
+    if out.ndim > 1 and not out.size:
+        return
+    # The CPU hands these to its scatter kernel, which has another type of error.
+    scatters = out.ndim > 1 and axis in (0, out.ndim - 1) and index.itemsize == 8 and alpha == 1
+    _check_index_of_self(index, axis, out.shape[axis], RuntimeError if scatters else IndexError)
+    if source.size:
+        reduce_rows("sum", out.swapaxes(0, axis), index, source.swapaxes(0, axis), True)
 
 
 def index_reduce(
@@ -80,55 +103,37 @@ def index_reduce(
     np.copyto(out, x)
     out, index, source = np.atleast_1d(out, index, source)
     axis = dim % out.ndim
-    # As on the CPU, which hands all but vectors to its scatter kernel.
-    check_bounds(index, axis, out.shape[axis], RuntimeError if out.ndim > 1 else IndexError)
-    if reduce == "sum" and axis == 0 and has_long_rows(out):
-        add_rows(out, index, source)
-    elif source.size:
-        subscript: list[Array] = list(np.indices(source.shape, sparse=True))
-        subscript[axis] = index.reshape(subscript[axis].shape)
-        _reduce_at(reduce, out, tuple(subscript), source, include_self)
+    _check_index_of_self(index, axis, out.shape[axis], IndexError)
+    if source.size:
+        reduce_rows(reduce, out.swapaxes(0, axis), index, source.swapaxes(0, axis), include_self)
+
+
+def _check_index_of_self(index: Array, axis: int, size: int, error: type[Exception]) -> None:
+    try:
+        check_bounds(index, axis, size, error)
+    except IndexError as found:
+        raise IndexError(f"index out of range in self: {found}") from None
 
 
 def index_copy(x: Array, dim: int, index: Array, source: Array, *, out: Array) -> None:
     np.copyto(out, x)
+    if not source.size:
+        return
     out, index = np.atleast_1d(out, index)
     axis = dim % out.ndim
     check_bounds(index, axis, out.shape[axis], IndexError)
-    out[along(axis, index)] = source
+    as_bits(out)[along(axis, index)] = as_bits(source)
 
 
 def index_fill(x: Array, dim: int, index: Array, value: Scalar, *, out: Array) -> None:
     np.copyto(out, x)
     out = np.atleast_1d(out)
     axis = dim % out.ndim
-    check_bounds(index, axis, out.shape[axis], IndexError, from_end=True)
-    out[along(axis, index)] = convert(value, x.dtype)
+    filler = np.array(convert(value, x.dtype), x.dtype)
+    if index.size and 0 not in out.shape[:axis] + out.shape[axis + 1 :]:
+        check_bounds(index, axis, out.shape[axis], IndexError, from_end=True)
+        as_bits(out)[along(axis, index)] = as_bits(filler)
 
 
 def index_fill_tensor(x: Array, dim: int, index: Array, value: Array, *, out: Array) -> None:
     index_fill(x, dim, index, value.item(), out=out)
-
-
-def _reduce_at(
-    reduce: str, out: Array, subscript: tuple[Array, ...], values: Array, include_self: bool
-) -> None:
-    combine = _COMBINE[reduce]
-    needs_order = combine.identity is None
-    if (needs_order and out.dtype.kind == "c") or (reduce == "mean" and out.dtype.kind == "b"):
-        raise NotImplementedError(f"the reduction '{reduce}' is not implemented for {out.dtype}")
-    if not include_self:
-        out[subscript] = _identity(combine, out.dtype)
-    combine_at(combine, out, subscript, values)
-    if reduce == "mean":
-        counts = np.full(out.shape, include_self, np.int64)
-        combine_at(np.add, counts, subscript, np.array(1))
-        divide = np.true_divide if out.dtype.kind in "fc" else np.floor_divide
-        divide(out, counts, out=out, where=counts > 1, casting="unsafe")
-
-
-def _identity(combine: np.ufunc, dtype: DType) -> Scalar:
-    if combine.identity is not None:
-        return combine.identity
-    lowest, highest = limits(dtype) if dtype.kind in "biu" else (-np.inf, np.inf)
-    return lowest if combine is np.maximum else highest

@@ -1,18 +1,11 @@
 """Reductions over consecutive segments of one dimension."""
 
+import math
+
 import numpy as np
 
+from ._combining import COMBINERS, combine_rows, identity
 from ._types import Array, Scalar
-
-_REDUCTIONS: dict[str, tuple[np.ufunc, float]] = {
-    "sum": (np.add, 0),
-    "mean": (np.add, 0),
-    "prod": (np.multiply, 1),
-    "max": (np.maximum, -np.inf),
-    "amax": (np.maximum, -np.inf),
-    "min": (np.minimum, np.inf),
-    "amin": (np.minimum, np.inf),
-}
 
 
 def segment_reduce(
@@ -26,7 +19,7 @@ def segment_reduce(
     initial: Scalar | None,
 ) -> Array:
     axis %= data.ndim
-    combine, identity = _REDUCTIONS[reduce]
+    combine = COMBINERS[reduce]
     bounds = _bounds(data, lengths, offsets, axis)
     if offsets is None and not unsafe and (bounds[..., -1] != data.shape[axis]).any():
         raise RuntimeError(
@@ -34,14 +27,15 @@ def segment_reduce(
             "data.size(lengths.dim()-1) when !unsafe."
         )
     sizes = np.diff(bounds)
-    shape = sizes.shape + data.shape[axis + 1 :]
-    result = np.full(shape, identity if initial is None else initial, data.dtype)
-    members, segments = _membership(bounds)
-    combine.at(result, segments, data[members])
+    counts = sizes.reshape(-1, 1)
+    values = _table(data, axis)[_members(bounds, data.shape[axis])]
+    start = identity(combine, data.dtype) if initial is None else initial
+    result = np.full((sizes.size, values.shape[1]), start, data.dtype)
+    combine_rows(combine, result, _segments(counts), values)
     if reduce == "mean":
         # An empty segment keeps `initial`, and has no mean without one.
-        result /= _against(sizes if initial is None else np.maximum(sizes, 1), result)
-    return result
+        result /= counts if initial is None else np.maximum(counts, 1)
+    return result.reshape(sizes.shape + data.shape[axis + 1 :])
 
 
 def segment_reduce_backward(
@@ -54,33 +48,40 @@ def segment_reduce_backward(
     axis: int,
     initial: Scalar | None,
 ) -> Array:
-    combine, _ = _REDUCTIONS[reduce]
-    bounds = _bounds(data, lengths, offsets, axis % data.ndim)
-    members, segments = _membership(bounds)
-    values, shares = data[members], grad[segments]
+    axis %= data.ndim
+    bounds = _bounds(data, lengths, offsets, axis)
+    counts = np.diff(bounds).reshape(-1, 1)
+    members, segments = _members(bounds, data.shape[axis]), _segments(counts)
+    grad, table = _table(grad, axis), _table(data, axis)
+    values = table[members]
 
     def per_segment(combine: np.ufunc, terms: Array, start: Scalar) -> Array:
-        totals = np.full(output.shape, start, data.dtype)
-        combine.at(totals, segments, terms)
-        return totals[segments]
+        totals = np.full(grad.shape, start, data.dtype)
+        combine_rows(combine, totals, segments, terms)
+        return totals
 
-    if reduce == "mean":
-        shares /= _against(np.diff(bounds)[segments], shares)
+    if reduce == "sum":
+        shares = grad.take(segments, 0)
+    elif reduce == "mean":
+        shares = (grad / counts.astype(grad.dtype)).take(segments, 0)
     elif reduce == "prod":
         # Dividing the product by a zero or a NaN would not give the product of the others.
-        singular = (values == 0) | np.isnan(values)
-        regular = np.where(singular, 1, values)
-        others = per_segment(np.multiply, regular, 1 if initial is None else initial) / regular
-        for factor, found in ((0, values == 0), (np.nan, np.isnan(values))):
-            others[per_segment(np.add, found, 0) > found] *= factor
-        shares *= others
-    elif combine is not np.add:
+        zero, missing = values == 0, np.isnan(values)
+        regular = np.where(zero | missing, 1, values)
+        products = per_segment(np.multiply, regular, 1 if initial is None else initial)
+        shares = products.take(segments, 0)
+        shares /= regular
+        for factor, found in ((0, zero), (np.nan, missing)):
+            if found.any():
+                shares[per_segment(np.add, found, 0).take(segments, 0) > found] *= factor
+        shares *= grad.take(segments, 0)
+    else:
         # Ties share the gradient equally. The CPU does so only for a positive one.
-        extreme = (values == output[segments]) | np.isnan(values)
-        shares = np.where(extreme, shares / per_segment(np.add, extreme, 0), 0)
-    result = np.zeros(data.shape, data.dtype)
+        extreme = (values == _table(output, axis).take(segments, 0)) | np.isnan(values)
+        shares = np.where(extreme, (grad / per_segment(np.add, extreme, 0)).take(segments, 0), 0)
+    result = np.zeros(table.shape, data.dtype)
     result[members] = shares
-    return result
+    return result.reshape(data.shape)
 
 
 def _bounds(data: Array, lengths: Array | None, offsets: Array | None, axis: int) -> Array:
@@ -93,15 +94,20 @@ def _bounds(data: Array, lengths: Array | None, offsets: Array | None, axis: int
     return bounds
 
 
-def _membership(bounds: Array) -> tuple[tuple[Array, ...], tuple[Array, ...]]:
-    """Subscripts of every slice of the data that is in a segment, and of that segment."""
-    sizes = np.diff(bounds)
-    counts = sizes.reshape(-1)
-    segments = tuple(place.reshape(-1).repeat(counts) for place in np.indices(sizes.shape))
-    within = np.arange(counts.sum()) - (counts.cumsum() - counts).repeat(counts)
-    return (*segments[:-1], bounds[segments] + within), segments
+def _table(x: Array, axis: int) -> Array:
+    """`x` with one row for each slice that follows `axis`."""
+    return x.reshape(math.prod(x.shape[: axis + 1]), math.prod(x.shape[axis + 1 :]))
 
 
-def _against(leading: Array, x: Array) -> Array:
-    """`leading`, shaped to broadcast against the first dimensions of `x`."""
-    return leading.reshape(leading.shape + (1,) * (x.ndim - leading.ndim))
+def _members(bounds: Array, length: int) -> Array | slice:
+    """The rows of the data that are in a segment."""
+    first, last = bounds[..., :1], bounds[..., -1:]
+    if not first.any() and (last == length).all():
+        return slice(None)
+    places = np.arange(length)
+    return np.flatnonzero((first <= places) & (places < last))
+
+
+def _segments(counts: Array) -> Array:
+    """The segment of each member."""
+    return np.arange(counts.size).repeat(counts.reshape(-1))

@@ -5,7 +5,11 @@ import math
 import numpy as np
 import scipy
 
+from ._fitting import interpolated
 from ._types import Array
+
+# The value of -log(1 - x**2) up to which erfinv is a polynomial in it. That leaves 0.3% of (-1, 1).
+_ERFINV_DEPTH = 5
 
 
 def logit(x: Array, eps: float | None) -> Array:
@@ -28,20 +32,95 @@ def lgamma(x: Array) -> Array:
 
 
 def mvlgamma(x: Array, p: int) -> Array:
-    terms = lgamma(x[..., None] - np.arange(p, dtype=x.dtype) / 2)
-    return terms.sum(axis=-1) + p * (p - 1) * math.log(math.pi) / 4
+    total = np.full(x.shape, p * (p - 1) * math.log(math.pi) / 4)
+    for term in range(p):
+        total += lgamma(x - term / 2)
+    return total
+
+
+def digamma(x: Array) -> Array:
+    mirrored = (x < 0) & (x != np.floor(x))
+    if x.dtype != np.float32 or not mirrored.any():
+        return scipy.special.digamma(x)
+    # SciPy sums a slow series about the first negative root, where float64 has digits to spare.
+    wide = x.astype(np.float64)
+    correction = np.where(mirrored, np.pi / np.tan(np.pi * (wide - np.rint(wide))), 0)
+    return scipy.special.digamma(np.where(mirrored, 1 - wide, wide)) - correction
 
 
 def polygamma(n: int, x: Array) -> Array:
     if n == 0:
-        return scipy.special.digamma(x)
+        return digamma(x)
     if n == 1:
         # By reflection, since zeta takes one step for each integer between x and zero.
         mirrored = x < 0.5
-        tail = scipy.special.zeta(2, np.where(mirrored, 1 - x, x))
+        y = np.where(mirrored, 1 - x, x)
+        tail = _trigamma_times_x(1 / y) / y if x.dtype == np.float32 else scipy.special.zeta(2, y)
         return np.where(mirrored, np.square(np.pi / np.sin(np.pi * x)) - tail, tail)
     return (-1) ** (n + 1) * scipy.special.gamma(n + 1) * scipy.special.zeta(n + 1, x)
 
 
+@interpolated(0, 2, 14)
+def _trigamma_times_x(reciprocal: Array) -> Array:
+    return scipy.special.zeta(2, 1 / reciprocal) / reciprocal
+
+
+def igammac(a: Array, x: Array) -> Array:
+    if a.dtype != np.float32:
+        return scipy.special.gammaincc(a, x)
+    # SciPy's is ten times slower than its complement for small arguments, so it gets only those
+    # for which the subtraction leaves too few digits.
+    result = np.asarray(1 - scipy.special.gammainc(a, x, dtype=np.float64))
+    small = result < 1e-6
+    result[small] = scipy.special.gammaincc(
+        *(np.broadcast_to(v, small.shape)[small] for v in (a, x))
+    )
+    return result
+
+
+def erfc(x: Array) -> Array:
+    if x.dtype != np.float32:
+        return scipy.special.erfc(x)
+    # The exponential would magnify the rounding of a square in float32.
+    gaussian = np.exp(-np.square(x, dtype=np.float64)).astype(np.float32)
+    t = 2 / (2 + np.abs(x))
+    tail = _scaled_erfc(t) * t * gaussian
+    return np.copysign(tail, x) + np.signbit(x) * np.float32(2)
+
+
+@interpolated(0, 1, 12)
+def _scaled_erfc(t: Array) -> Array:
+    return scipy.special.erfcx(2 / t - 2) / t
+
+
+def erfinv(x: Array) -> Array:
+    if x.dtype != np.float32:
+        return scipy.special.erfinv(x)
+    depth = -np.log((1 - x) * (1 + x))
+    result = np.asarray(_erfinv_over_x(depth) * x)
+    tails = depth > _ERFINV_DEPTH
+    result[tails] = scipy.special.erfinv(x[tails])
+    return result
+
+
+@interpolated(0, _ERFINV_DEPTH, 10)
+def _erfinv_over_x(depth: Array) -> Array:
+    x = np.sqrt(-np.expm1(-depth))
+    return scipy.special.erfinv(x) / x
+
+
+def i1e(x: Array) -> Array:
+    if x.dtype != np.float32:
+        return scipy.special.i1e(x)
+    t = 4 / (4 + np.abs(x, dtype=np.float64))
+    return _scaled_i1e(t) * np.sqrt(t) * np.where(t == 0, np.sign(x), x * t)
+
+
+@interpolated(0, 1, 20)
+def _scaled_i1e(t: Array) -> Array:
+    x = 4 / t - 4
+    return scipy.special.i1e(x) / (x * t**1.5)
+
+
 def spherical_bessel_j0(x: Array) -> Array:
-    return np.select([x == 0, np.isinf(x)], [1, 0], np.sin(x) / x)
+    return np.where(x == 0, 1, np.where(np.isinf(x), 0, np.sin(x) / x))

@@ -41,11 +41,15 @@ CONTRACTS = (
     ),
     Contract(  # aten/indexing.yaml:6
         ("aten::index_add", "aten::index_add_", "aten::index_add.out"),
-        meta_inputs=True,
+        meta=indexing.index_add,
+        uses_pytorch_meta=False,
+        structured=False,
     ),
     Contract(  # aten/indexing.yaml:7
         ("aten::index_reduce", "aten::index_reduce_", "aten::index_reduce.out"),
-        meta_inputs=True,
+        meta=indexing.index_reduce,
+        uses_pytorch_meta=False,
+        structured=False,
     ),
     Contract(  # aten/indexing.yaml:10
         ("aten::index_select", "aten::index_select.out"),
@@ -67,7 +71,7 @@ CONTRACTS = (
         ("aten::_index_put_impl", "aten::_index_put_impl_", "aten::_index_put_impl.out"),
         check=indexing.check_index_put,
         uses_pytorch_meta=False,
-        writes_expanded=True,
+        warns_if_expanded="index_put_",
         on_host=("indices",),
     ),
     Contract(  # aten/indexing.yaml:25
@@ -86,31 +90,31 @@ CONTRACTS = (
         ("aten::index_fill.int_Scalar", "aten::index_fill_.int_Scalar", "aten::index_fill.int_Scalar_out"),
         check=indexing.check_index_fill,
         uses_pytorch_meta=False,
-        writes_expanded=True,
+        warns_if_expanded="index_fill_",
     ),
-    Contract(  # aten/indexing.yaml:28
+    Contract(  # aten/indexing.yaml:31
         ("aten::index_fill.int_Tensor", "aten::index_fill_.int_Tensor", "aten::index_fill.int_Tensor_out"),
         check=indexing.check_index_fill,
         uses_pytorch_meta=False,
-        writes_expanded=True,
+        warns_if_expanded="index_fill_",
     ),
-    Contract(  # aten/indexing.yaml:31
+    Contract(  # aten/indexing.yaml:34
         ("aten::index_put", "aten::index_put_", "aten::index_put.out"),
         on_host=("indices",),
     ),
-    Contract(  # aten/indexing.yaml:32
+    Contract(  # aten/indexing.yaml:35
         ("aten::_unsafe_index.Tensor",),
         on_host=("indices",),
     ),
-    Contract(  # aten/indexing.yaml:33
+    Contract(  # aten/indexing.yaml:36
         ("aten::_unsafe_index_put",),
         on_host=("indices",),
     ),
-    Contract(  # aten/indexing.yaml:34
+    Contract(  # aten/indexing.yaml:37
         ("aten::_unsafe_masked_index",),
         on_host=("indices",),
     ),
-    Contract(  # aten/indexing.yaml:35
+    Contract(  # aten/indexing.yaml:38
         ("aten::_unsafe_masked_index_put_accumulate",),
         on_host=("indices",),
     ),

@@ -353,12 +353,12 @@ CONTRACTS = (
         ("aten::masked_fill.Scalar", "aten::masked_fill_.Scalar", "aten::masked_fill.Scalar_out"),
         check=pointwise.check_masked_fill,
         uses_pytorch_meta=False,
-        writes_expanded=True,
+        warns_if_expanded="masked_fill_",
     ),
-    Contract(  # aten/pointwise.yaml:91
+    Contract(  # aten/pointwise.yaml:94
         ("aten::masked_fill.Tensor", "aten::masked_fill_.Tensor", "aten::masked_fill.Tensor_out"),
         check=pointwise.check_masked_fill,
         uses_pytorch_meta=False,
-        writes_expanded=True,
+        warns_if_expanded="masked_fill_",
     ),
 )

@@ -5,7 +5,6 @@
 # fmt: off
 # ruff: noqa: E501, I001, RUF100
 
-from .. import _expressions
 from .._kernels.numpy import factories as numpy_factories
 from .._runtime.ops.operator import Operator
 from .._runtime.ops.ways import Cpu, NumpyKernel
@@ -61,7 +60,7 @@ OPERATORS: tuple[Operator, ...] = (
         arguments=("n",),
         out="aten::eye.out",
         ways=(
-            NumpyKernel(_expressions.eye),
+            NumpyKernel(numpy_factories.eye, widen=False),
             Cpu(),
         ),
         out_dtype="any",
@@ -72,7 +71,7 @@ OPERATORS: tuple[Operator, ...] = (
         arguments=("n", "m"),
         out="aten::eye.m_out",
         ways=(
-            NumpyKernel(_expressions.eye_m),
+            NumpyKernel(numpy_factories.eye, widen=False),
             Cpu(),
         ),
         out_dtype="any",

@@ -12,7 +12,7 @@ from .._runtime.ops.operator import Operator
 from .._runtime.ops.ways import Cpu, NumpyKernel
 
 OPERATORS: tuple[Operator, ...] = (
-    # numpy/indexing.yaml:5: aten::index.Tensor, for PrivateUse1
+    # numpy/indexing.yaml:6: aten::index.Tensor, for PrivateUse1
     Operator(
         name="aten::index.Tensor",
         arguments=("self", "indices"),
@@ -23,7 +23,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/indexing.yaml:6: aten::_index_put_impl, for PrivateUse1
+    # numpy/indexing.yaml:7: aten::_index_put_impl, for PrivateUse1
     Operator(
         name="aten::_index_put_impl",
         arguments=("self", "indices", "values", "accumulate", "unsafe"),
@@ -33,29 +33,29 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/indexing.yaml:7: aten::index_select, for PrivateUse1
+    # numpy/indexing.yaml:8: aten::index_select, for PrivateUse1
     Operator(
         name="aten::index_select",
         arguments=("self", "dim", "index"),
         functional="aten::index_select",
         out="aten::index_select.out",
         ways=(
-            NumpyKernel(numpy_indexing.index_select, widen=False),
+            NumpyKernel(numpy_scatter.index_select, widen=False),
             Cpu(),
         ),
     ),
-    # numpy/indexing.yaml:8: aten::gather, for PrivateUse1
+    # numpy/indexing.yaml:9: aten::gather, for PrivateUse1
     Operator(
         name="aten::gather",
         arguments=("self", "dim", "index", "sparse_grad"),
         functional="aten::gather",
         out="aten::gather.out",
         ways=(
-            NumpyKernel(numpy_indexing.gather, widen=False),
+            NumpyKernel(numpy_scatter.gather, widen=False),
             Cpu(),
         ),
     ),
-    # numpy/indexing.yaml:9: aten::take, for PrivateUse1
+    # numpy/indexing.yaml:10: aten::take, for PrivateUse1
     Operator(
         name="aten::take",
         arguments=("self", "index"),
@@ -66,7 +66,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/indexing.yaml:10: aten::put, for PrivateUse1
+    # numpy/indexing.yaml:11: aten::put, for PrivateUse1
     Operator(
         name="aten::put",
         arguments=("self", "index", "source", "accumulate"),
@@ -76,7 +76,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/indexing.yaml:11: aten::masked_select, for PrivateUse1
+    # numpy/indexing.yaml:12: aten::masked_select, for PrivateUse1
     Operator(
         name="aten::masked_select",
         arguments=("self", "mask"),
@@ -87,7 +87,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/indexing.yaml:12: aten::masked_scatter, for PrivateUse1
+    # numpy/indexing.yaml:13: aten::masked_scatter, for PrivateUse1
     Operator(
         name="aten::masked_scatter",
         arguments=("self", "mask", "source"),
@@ -97,7 +97,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/indexing.yaml:13: aten::nonzero, for PrivateUse1
+    # numpy/indexing.yaml:14: aten::nonzero, for PrivateUse1
     Operator(
         name="aten::nonzero",
         arguments=("self",),
@@ -109,7 +109,7 @@ OPERATORS: tuple[Operator, ...] = (
         ),
         output=_outputs.nonzero,
     ),
-    # numpy/indexing.yaml:14: aten::nonzero_static, for PrivateUse1
+    # numpy/indexing.yaml:15: aten::nonzero_static, for PrivateUse1
     Operator(
         name="aten::nonzero_static",
         arguments=("self", "size", "fill_value"),
@@ -120,7 +120,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/indexing.yaml:16: aten::scatter.src, for PrivateUse1
+    # numpy/indexing.yaml:17: aten::scatter.src, for PrivateUse1
     Operator(
         name="aten::scatter.src",
         arguments=("self", "dim", "index", "src"),
@@ -132,7 +132,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/indexing.yaml:17: aten::scatter.value, for PrivateUse1
+    # numpy/indexing.yaml:18: aten::scatter.value, for PrivateUse1
     Operator(
         name="aten::scatter.value",
         arguments=("self", "dim", "index", "value"),
@@ -144,7 +144,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/indexing.yaml:18: aten::scatter.reduce, for PrivateUse1
+    # numpy/indexing.yaml:19: aten::scatter.reduce, for PrivateUse1
     Operator(
         name="aten::scatter.reduce",
         arguments=("self", "dim", "index", "src", "reduce"),
@@ -152,11 +152,11 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::scatter_.reduce",
         out="aten::scatter.reduce_out",
         ways=(
-            NumpyKernel(numpy_scatter.scatter, inplace_safe=True),
+            NumpyKernel(numpy_scatter.scatter, widen=False, inplace_safe=True),
             Cpu(),
         ),
     ),
-    # numpy/indexing.yaml:19: aten::scatter.value_reduce, for PrivateUse1
+    # numpy/indexing.yaml:20: aten::scatter.value_reduce, for PrivateUse1
     Operator(
         name="aten::scatter.value_reduce",
         arguments=("self", "dim", "index", "value", "reduce"),
@@ -164,11 +164,11 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::scatter_.value_reduce",
         out="aten::scatter.value_reduce_out",
         ways=(
-            NumpyKernel(numpy_scatter.scatter_value, inplace_safe=True),
+            NumpyKernel(numpy_scatter.scatter_value, widen=False, inplace_safe=True),
             Cpu(),
         ),
     ),
-    # numpy/indexing.yaml:20: aten::scatter_add, for PrivateUse1
+    # numpy/indexing.yaml:21: aten::scatter_add, for PrivateUse1
     Operator(
         name="aten::scatter_add",
         arguments=("self", "dim", "index", "src"),
@@ -176,11 +176,11 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::scatter_add_",
         out="aten::scatter_add.out",
         ways=(
-            NumpyKernel(numpy_scatter.scatter_add, inplace_safe=True),
+            NumpyKernel(numpy_scatter.scatter_add, widen=False, inplace_safe=True),
             Cpu(),
         ),
     ),
-    # numpy/indexing.yaml:21: aten::scatter_reduce.two, for PrivateUse1
+    # numpy/indexing.yaml:22: aten::scatter_reduce.two, for PrivateUse1
     Operator(
         name="aten::scatter_reduce.two",
         arguments=("self", "dim", "index", "src", "reduce", "include_self"),
@@ -188,11 +188,11 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::scatter_reduce_.two",
         out="aten::scatter_reduce.two_out",
         ways=(
-            NumpyKernel(numpy_scatter.scatter, inplace_safe=True),
+            NumpyKernel(numpy_scatter.scatter, widen=False, inplace_safe=True),
             Cpu(),
         ),
     ),
-    # numpy/indexing.yaml:22: aten::index_add, for PrivateUse1
+    # numpy/indexing.yaml:23: aten::index_add, for PrivateUse1
     Operator(
         name="aten::index_add",
         arguments=("self", "dim", "index", "source", "alpha"),
@@ -200,11 +200,11 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::index_add_",
         out="aten::index_add.out",
         ways=(
-            NumpyKernel(numpy_scatter.index_add, inplace_safe=True),
+            NumpyKernel(numpy_scatter.index_add, widen=False, inplace_safe=True),
             Cpu(),
         ),
     ),
-    # numpy/indexing.yaml:23: aten::index_reduce, for PrivateUse1
+    # numpy/indexing.yaml:24: aten::index_reduce, for PrivateUse1
     Operator(
         name="aten::index_reduce",
         arguments=("self", "dim", "index", "source", "reduce", "include_self"),
@@ -212,11 +212,11 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::index_reduce_",
         out="aten::index_reduce.out",
         ways=(
-            NumpyKernel(numpy_scatter.index_reduce, dtypes=("bool", "uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64"), inplace_safe=True),
+            NumpyKernel(numpy_scatter.index_reduce, dtypes=("bool", "uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64"), widen=False, inplace_safe=True),
             Cpu(),
         ),
     ),
-    # numpy/indexing.yaml:27: aten::index_copy, for PrivateUse1
+    # numpy/indexing.yaml:29: aten::index_copy, for PrivateUse1
     Operator(
         name="aten::index_copy",
         arguments=("self", "dim", "index", "source"),
@@ -228,7 +228,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/indexing.yaml:28: aten::index_fill.int_Scalar, for PrivateUse1
+    # numpy/indexing.yaml:30: aten::index_fill.int_Scalar, for PrivateUse1
     Operator(
         name="aten::index_fill.int_Scalar",
         arguments=("self", "dim", "index", "value"),
@@ -238,7 +238,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/indexing.yaml:29: aten::index_fill.int_Tensor, for PrivateUse1
+    # numpy/indexing.yaml:31: aten::index_fill.int_Tensor, for PrivateUse1
     Operator(
         name="aten::index_fill.int_Tensor",
         arguments=("self", "dim", "index", "value"),

@@ -523,7 +523,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::logaddexp2",
         out="aten::logaddexp2.out",
         ways=(
-            NumpyKernel(_expressions.logaddexp2, dtypes=("float16", "bfloat16", "float32", "float64"), in_blocks=True),
+            NumpyKernel(numpy_elementary.logaddexp2, dtypes=("float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -1685,7 +1685,7 @@ OPERATORS: tuple[Operator, ...] = (
         arguments=("self", "nan", "posinf", "neginf"),
         out="aten::nan_to_num.out",
         ways=(
-            NumpyKernel(numpy_selection.nan_to_num, widen=False, in_blocks=True),
+            NumpyKernel(numpy_selection.nan_to_num, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,

@@ -91,7 +91,7 @@ OPERATORS: tuple[Operator, ...] = (
         arguments=("self", "p", "generator"),
         inplace="aten::bernoulli_.float",
         ways=(
-            NumpyKernel(numpy_sampling.bernoulli_scalar, dtypes=("bool", "uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(numpy_sampling.bernoulli_scalar, dtypes=("bool", "uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64"), widen=False),
             Cpu(),
         ),
     ),
@@ -135,7 +135,7 @@ OPERATORS: tuple[Operator, ...] = (
         arguments=("self", "mean", "std", "generator"),
         inplace="aten::normal_",
         ways=(
-            NumpyKernel(numpy_distributions.normal_like, dtypes=("float16", "bfloat16", "float32", "float64", "complex32", "complex64", "complex128")),
+            NumpyKernel(numpy_distributions.normal_like, dtypes=("float16", "bfloat16", "float32", "float64", "complex32", "complex64", "complex128"), widen=False),
             Cpu(),
         ),
     ),
@@ -178,7 +178,7 @@ OPERATORS: tuple[Operator, ...] = (
         arguments=("self", "mean", "std", "generator"),
         inplace="aten::log_normal_",
         ways=(
-            NumpyKernel(numpy_distributions.log_normal, dtypes=("float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(numpy_distributions.log_normal, dtypes=("float16", "bfloat16", "float32", "float64"), widen=False),
             Cpu(),
         ),
     ),
@@ -188,7 +188,7 @@ OPERATORS: tuple[Operator, ...] = (
         arguments=("self", "median", "sigma", "generator"),
         inplace="aten::cauchy_",
         ways=(
-            NumpyKernel(numpy_distributions.cauchy, dtypes=("float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(numpy_distributions.cauchy, dtypes=("float16", "bfloat16", "float32", "float64"), widen=False),
             Cpu(),
         ),
     ),
@@ -208,7 +208,7 @@ OPERATORS: tuple[Operator, ...] = (
         arguments=("self", "p", "generator"),
         inplace="aten::geometric_",
         ways=(
-            NumpyKernel(numpy_distributions.geometric, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(numpy_distributions.geometric, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64"), widen=False),
             Cpu(),
         ),
     ),

@@ -74,7 +74,7 @@ OPERATORS: tuple[Operator, ...] = (
         arguments=("self",),
         functional="aten::trace",
         ways=(
-            NumpyKernel(numpy_reductions.trace, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64", "complex32", "complex64", "complex128")),
+            NumpyKernel(numpy_reductions.trace, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64", "complex32", "complex64", "complex128"), widen=False),
             Cpu(),
         ),
     ),

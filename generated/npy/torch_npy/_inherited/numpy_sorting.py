@@ -104,13 +104,13 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::isin.Tensor_Tensor",
         out="aten::isin.Tensor_Tensor_out",
         ways=(
-            NumpyKernel(_expressions.isin_Tensor_Tensor),
+            NumpyKernel(numpy_searching.isin),
             Cpu(),
         ),
         promote="common",
         operands=("elements", "test_elements"),
     ),
-    # numpy/sorting.yaml:16: aten::isin.Tensor_Scalar, for PrivateUse1
+    # numpy/sorting.yaml:15: aten::isin.Tensor_Scalar, for PrivateUse1
     Operator(
         name="aten::isin.Tensor_Scalar",
         arguments=("elements", "test_element", "assume_unique", "invert"),
@@ -123,7 +123,7 @@ OPERATORS: tuple[Operator, ...] = (
         promote="common",
         operands=("elements", "test_element"),
     ),
-    # numpy/sorting.yaml:17: aten::isin.Scalar_Tensor, for PrivateUse1
+    # numpy/sorting.yaml:16: aten::isin.Scalar_Tensor, for PrivateUse1
     Operator(
         name="aten::isin.Scalar_Tensor",
         arguments=("element", "test_elements", "assume_unique", "invert"),
@@ -136,7 +136,7 @@ OPERATORS: tuple[Operator, ...] = (
         promote="common",
         operands=("element", "test_elements"),
     ),
-    # numpy/sorting.yaml:19: aten::_unique, for PrivateUse1
+    # numpy/sorting.yaml:18: aten::_unique, for PrivateUse1
     Operator(
         name="aten::_unique",
         arguments=("self", "sorted", "return_inverse"),
@@ -146,7 +146,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/sorting.yaml:20: aten::_unique2, for PrivateUse1
+    # numpy/sorting.yaml:19: aten::_unique2, for PrivateUse1
     Operator(
         name="aten::_unique2",
         arguments=("self", "sorted", "return_inverse", "return_counts"),
@@ -156,7 +156,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/sorting.yaml:21: aten::unique_dim, for PrivateUse1
+    # numpy/sorting.yaml:20: aten::unique_dim, for PrivateUse1
     Operator(
         name="aten::unique_dim",
         arguments=("self", "dim", "sorted", "return_inverse", "return_counts"),
@@ -167,7 +167,7 @@ OPERATORS: tuple[Operator, ...] = (
         ),
         output=_outputs.unique_dim,
     ),
-    # numpy/sorting.yaml:25: aten::unique_consecutive, for PrivateUse1
+    # numpy/sorting.yaml:24: aten::unique_consecutive, for PrivateUse1
     Operator(
         name="aten::unique_consecutive",
         arguments=("self", "return_inverse", "return_counts", "dim"),
@@ -178,7 +178,7 @@ OPERATORS: tuple[Operator, ...] = (
         ),
         output=_outputs.unique_consecutive,
     ),
-    # numpy/sorting.yaml:29: aten::unique_dim_consecutive, for PrivateUse1
+    # numpy/sorting.yaml:28: aten::unique_dim_consecutive, for PrivateUse1
     Operator(
         name="aten::unique_dim_consecutive",
         arguments=("self", "dim", "return_inverse", "return_counts"),
@@ -189,7 +189,7 @@ OPERATORS: tuple[Operator, ...] = (
         ),
         output=_outputs.unique_dim_consecutive,
     ),
-    # numpy/sorting.yaml:35: aten::searchsorted.Tensor, for PrivateUse1
+    # numpy/sorting.yaml:34: aten::searchsorted.Tensor, for PrivateUse1
     Operator(
         name="aten::searchsorted.Tensor",
         arguments=("sorted_sequence", "self", "out_int32", "right", "side", "sorter"),
@@ -202,7 +202,7 @@ OPERATORS: tuple[Operator, ...] = (
         promote="common",
         operands=("sorted_sequence", "self"),
     ),
-    # numpy/sorting.yaml:36: aten::searchsorted.Scalar, for PrivateUse1
+    # numpy/sorting.yaml:35: aten::searchsorted.Scalar, for PrivateUse1
     Operator(
         name="aten::searchsorted.Scalar",
         arguments=("sorted_sequence", "self", "out_int32", "right", "side", "sorter"),
@@ -215,7 +215,7 @@ OPERATORS: tuple[Operator, ...] = (
         promote="common",
         operands=("sorted_sequence", "self"),
     ),
-    # numpy/sorting.yaml:37: aten::bucketize.Tensor, for PrivateUse1
+    # numpy/sorting.yaml:36: aten::bucketize.Tensor, for PrivateUse1
     Operator(
         name="aten::bucketize.Tensor",
         arguments=("self", "boundaries", "out_int32", "right"),
@@ -228,7 +228,7 @@ OPERATORS: tuple[Operator, ...] = (
         promote="common",
         operands=("self", "boundaries"),
     ),
-    # numpy/sorting.yaml:38: aten::bucketize.Scalar, for PrivateUse1
+    # numpy/sorting.yaml:37: aten::bucketize.Scalar, for PrivateUse1
     Operator(
         name="aten::bucketize.Scalar",
         arguments=("self", "boundaries", "out_int32", "right"),
@@ -240,7 +240,7 @@ OPERATORS: tuple[Operator, ...] = (
         promote="common",
         operands=("self", "boundaries"),
     ),
-    # numpy/sorting.yaml:40: aten::bincount, for PrivateUse1
+    # numpy/sorting.yaml:39: aten::bincount, for PrivateUse1
     Operator(
         name="aten::bincount",
         arguments=("self", "weights", "minlength"),
@@ -250,7 +250,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/sorting.yaml:42: aten::histc, for PrivateUse1
+    # numpy/sorting.yaml:41: aten::histc, for PrivateUse1
     Operator(
         name="aten::histc",
         arguments=("self", "bins", "min", "max"),
@@ -261,7 +261,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/sorting.yaml:43: aten::histogram.bins_tensor, for PrivateUse1
+    # numpy/sorting.yaml:42: aten::histogram.bins_tensor, for PrivateUse1
     Operator(
         name="aten::histogram.bins_tensor",
         arguments=("self", "bins", "weight", "density"),
@@ -272,7 +272,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/sorting.yaml:44: aten::histogram.bin_ct, for PrivateUse1
+    # numpy/sorting.yaml:43: aten::histogram.bin_ct, for PrivateUse1
     Operator(
         name="aten::histogram.bin_ct",
         arguments=("self", "bins", "range", "weight", "density"),
@@ -283,7 +283,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/sorting.yaml:45: aten::_histogramdd_bin_edges, for PrivateUse1
+    # numpy/sorting.yaml:44: aten::_histogramdd_bin_edges, for PrivateUse1
     Operator(
         name="aten::_histogramdd_bin_edges",
         arguments=("self", "bins", "range", "weight", "density"),
@@ -293,7 +293,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/sorting.yaml:46: aten::_histogramdd_from_bin_cts, for PrivateUse1
+    # numpy/sorting.yaml:45: aten::_histogramdd_from_bin_cts, for PrivateUse1
     Operator(
         name="aten::_histogramdd_from_bin_cts",
         arguments=("self", "bins", "range", "weight", "density"),
@@ -303,7 +303,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/sorting.yaml:47: aten::_histogramdd_from_bin_tensors, for PrivateUse1
+    # numpy/sorting.yaml:46: aten::_histogramdd_from_bin_tensors, for PrivateUse1
     Operator(
         name="aten::_histogramdd_from_bin_tensors",
         arguments=("self", "bins", "weight", "density"),

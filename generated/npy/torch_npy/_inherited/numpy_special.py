@@ -37,7 +37,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::erfc_",
         out="aten::erfc.out",
         ways=(
-            NumpyKernel(_expressions.erfc, dtypes=("float16", "bfloat16", "float32", "float64"), in_blocks=True),
+            NumpyKernel(numpy_special.erfc, dtypes=("float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -53,7 +53,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::erfinv_",
         out="aten::erfinv.out",
         ways=(
-            NumpyKernel(_expressions.erfinv, dtypes=("float16", "bfloat16", "float32", "float64"), in_blocks=True),
+            NumpyKernel(numpy_special.erfinv, dtypes=("float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -221,7 +221,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::digamma_",
         out="aten::digamma.out",
         ways=(
-            NumpyKernel(_expressions.digamma, dtypes=("float16", "bfloat16", "float32", "float64"), in_blocks=True),
+            NumpyKernel(numpy_special.digamma, dtypes=("float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -268,7 +268,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::igammac_",
         out="aten::igammac.out",
         ways=(
-            NumpyKernel(_expressions.igammac, dtypes=("float16", "bfloat16", "float32", "float64"), in_blocks=True),
+            NumpyKernel(numpy_special.igammac, dtypes=("float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -344,7 +344,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::special_i1e",
         out="aten::special_i1e.out",
         ways=(
-            NumpyKernel(_expressions.special_i1e, dtypes=("float16", "bfloat16", "float32", "float64"), in_blocks=True),
+            NumpyKernel(numpy_special.i1e, dtypes=("float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,

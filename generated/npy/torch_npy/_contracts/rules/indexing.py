@@ -34,6 +34,58 @@ def index_select(x: Tensor, dim: int, index: Tensor) -> Tensor:
     return empty([*x.shape[:dim], count, *x.shape[dim + 1 :]], x.dtype)
 
 
+def index_add(x: Tensor, dim: int, index: Tensor, source: Tensor, alpha: Number) -> Tensor:
+    _check_slices("index_add_()", x, dim, index, source)
+    return x
+
+
+def index_reduce(
+    x: Tensor, dim: int, index: Tensor, source: Tensor, reduce: str, include_self: bool
+) -> Tensor:
+    require(
+        reduce in ("prod", "mean", "amax", "amin"),
+        f"index_reduce(): Expected reduce to be one of prod, mean, amax or amin but got {reduce}.",
+    )
+    _check_slices("index_reduce_()", x, dim, index, source)
+    return x
+
+
+def _check_slices(name: str, x: Tensor, dim: int, index: Tensor, source: Tensor) -> None:
+    dim = wrap_dim(dim, x.dim())
+    require(
+        index.dim() <= 1,
+        f"{name}: Index is supposed to be a vector, but got shape {list(index.shape)}",
+        IndexError,
+    )
+    require(
+        index.dtype in _INDEX_DTYPES,
+        f"{name}: Expected dtype int32/int64 for index but got: {index.dtype}",
+    )
+    require(
+        x.dtype == source.dtype,
+        f"{name}: self ({x.dtype}) and source ({source.dtype}) must have the same scalar type",
+    )
+    require(
+        dim == 0 or dim < source.dim(),
+        f"{name}: Indexing dim {dim} is out of bounds of the source tensor with dim {source.dim()}",
+    )
+    count = source.shape[dim] if source.dim() else 1
+    require(
+        index.numel() == count,
+        f"{name}: Number of indices ({index.numel()}) should be equal to source.size(dim): "
+        f"({count}), for dim: {dim}",
+        RuntimeError if source.dim() else IndexError,
+    )
+    ours, theirs = list(x.shape), list(source.shape)
+    if ours and theirs:
+        del ours[dim], theirs[dim]
+    require(
+        ours == theirs,
+        "source tensor shape must match self tensor shape, excluding the specified dimension. "
+        f"Got self.shape = {list(x.shape)} source.shape = {list(source.shape)}",
+    )
+
+
 def check_index_put(
     x: Tensor, indices: Sequence[Tensor | None], values: Tensor, accumulate: bool, unsafe: bool
 ) -> None:

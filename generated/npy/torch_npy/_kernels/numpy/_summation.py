@@ -6,12 +6,14 @@ NumPy adds pairwise only along the run of memory that its inner loop walks. Acro
 it adds one term after another, and a float32 sum of 2**24 ones then stops growing.
 """
 
+import functools
 import math
 from collections.abc import Callable
 
 import numpy as np
 
 from ._axes import Axes, along, extent
+from ._blocks import BLOCK_ELEMENTS, block_slices
 from ._types import Array
 
 _SINGLE_PRECISION = "fF"
@@ -19,6 +21,9 @@ _MOST_SERIAL_TERMS = 128
 # BLAS spreads a dot product over many accumulators, each of which adds serially.
 _DOT_BLOCK = 4096
 _SHORTEST_DOT = 64
+# Starting a loop over a run of memory costs NumPy more than so many terms do.
+_SHORT_RUN = 16
+_SMALLEST_MATRIX = 256
 _MOST_MEAN_SQUARED_OVER_VARIANCE = 16
 _ONES = np.ones(_DOT_BLOCK, np.float32)
 
@@ -27,7 +32,9 @@ def total(x: Array, axes: Axes, keepdim: bool = False) -> Array:
     """The sum of `x` over `axes`, in the dtype of `x`."""
     if x.size > _MOST_SERIAL_TERMS and x.dtype.char in _SINGLE_PRECISION:
         if x.size > _DOT_BLOCK and x.dtype == _ONES.dtype and x.flags.c_contiguous:
-            x = _add_by_blas(x, axes)
+            x, finished = _add_by_blas(x, axes)
+            if finished:
+                return x if keepdim else x.squeeze(axes)
         while extent(x, serial := _serial_axes(x, axes)) > _MOST_SERIAL_TERMS:
             x = _add_blocks(x, max(serial, key=x.shape.__getitem__))
     if keepdim:
@@ -37,14 +44,34 @@ def total(x: Array, axes: Axes, keepdim: bool = False) -> Array:
 
 def sum_of_squares(x: Array, axes: Axes, keepdim: bool = False) -> Array:
     """The sum of squared magnitudes over `axes`, by BLAS where they are a run of memory."""
-    start = _start_of_last(x, axes)
-    if not (x.size and start < x.ndim and x.flags.c_contiguous):
-        return total((x * x.conj()).real, axes, keepdim)
-    rows = x.reshape(*x.shape[:start], -1)
-    sums = row_products(rows, rows).real
+    start = _start_of_last(x.ndim, axes)
+    if not (x.size and math.prod(x.shape[start:]) > _SHORT_RUN and x.flags.c_contiguous):
+        sums = in_blocks(lambda part: total((part * part.conj()).real, axes, True), x, axes)
+        return sums if keepdim else sums.squeeze(axes)
+    rows = x.reshape(math.prod(x.shape[:start]), -1)
+    sums = row_products(rows, rows).real.reshape(x.shape[:start])
     if x.ndim - start < len(axes):
         return total(sums.reshape(sums.shape + (1,) * (x.ndim - start)), axes, keepdim)
     return sums.reshape(sums.shape + (1,) * len(axes)) if keepdim else sums
+
+
+def in_blocks(add_up: Callable[..., Array], x: Array, axes: Axes, *beside: Array) -> Array:
+    """`add_up(x, *beside)`, which sums over `axes` and keeps them, for a block of `x` at a time.
+
+    Each of `beside` has the shape of the result.
+    """
+    if x.size <= BLOCK_ELEMENTS:
+        return add_up(x, *beside)
+    axis = max(range(x.ndim), key=lambda each: (x.shape[each] > 1, x.strides[each]))
+    blocks = (along(axis, block) for block in block_slices(x.shape[axis], x.size // x.shape[axis]))
+    if axis not in axes:
+        parts = [in_blocks(add_up, x[at], axes, *(each[at] for each in beside)) for at in blocks]
+        return np.concatenate(parts, axis)
+    first = in_blocks(add_up, x[next(blocks)], axes, *beside)
+    sums = first.astype(np.promote_types(first.dtype, np.float64))
+    for at in blocks:
+        sums += in_blocks(add_up, x[at], axes, *beside)
+    return sums.astype(first.dtype, copy=False)
 
 
 def row_products(left: Array, right: Array) -> Array:
@@ -78,29 +105,49 @@ def _add_rows(add: Callable[..., Array], *operands: Array) -> Array:
     return np.add.reduce(add(*blocks), -1) + add(*(rows[..., :left_over] for rows in operands))
 
 
-def _start_of_last(x: Array, axes: Axes) -> int:
+def _start_of_last(ndim: int, axes: Axes) -> int:
     """The first axis from which on all are among `axes`."""
-    start = x.ndim
+    start = ndim
     while start - 1 in axes:
         start -= 1
     return start
 
 
-def _add_by_blas(x: Array, axes: Axes) -> Array:
-    """Shorten the last or the first of `axes` by a product with ones, which is the faster sum."""
-    start = _start_of_last(x, axes)
-    if math.prod(x.shape[start:]) >= _SHORTEST_DOT:
-        rows = x.reshape(*x.shape[:start], -1)
-        sums = _add_rows(lambda part: np.vecdot(part, _ONES[: part.shape[-1]]), rows)
-        return sums.reshape(sums.shape + (1,) * (x.ndim - start))
-    end = 0
-    while end in axes:
-        end += 1
-    terms = math.gcd(math.prod(x.shape[:end]), _MOST_SERIAL_TERMS)
-    if terms < 8:
-        return x
-    partial = _ONES[:terms] @ x.reshape(terms, -1)
-    return partial.reshape((-1,) + (1,) * (end - 1) + x.shape[end:])
+def _add_by_blas(x: Array, axes: Axes) -> tuple[Array, bool]:
+    """Shorten some of `axes` by a product with ones, the faster sum. Say if that was all of it."""
+    plan = _plan_product(x.shape, axes)
+    if plan is None:
+        return x, False
+    grouped, shape, finished = plan
+    terms = x.reshape(grouped)
+    if len(grouped) == 3:
+        sums = _ONES[: grouped[1]] @ terms
+    elif grouped[1] < _SHORTEST_DOT:
+        sums = terms @ _ONES[: grouped[1]]
+    else:
+        sums = _add_rows(lambda part: np.vecdot(part, _ONES[: part.shape[-1]]), terms)
+    return sums.reshape(shape), finished
+
+
+@functools.lru_cache(maxsize=256)
+def _plan_product(shape: Axes, axes: Axes) -> tuple[Axes, Axes, bool] | None:
+    """The shape whose second axis is summed, that of the sums, and whether they are the result."""
+    if not axes:
+        return None
+    end = max(axes) + 1
+    start = _start_of_last(end, axes)
+    outer, length, inner = (math.prod(shape[part]) for part in np.s_[:start, start:end, end:])
+    if inner == 1:
+        grouped: Axes = (outer, length)
+    else:
+        terms = length if length <= _MOST_SERIAL_TERMS else math.gcd(length, _MOST_SERIAL_TERMS)
+        if terms < min(length, 8) or length * inner < _SMALLEST_MATRIX:
+            return None
+        grouped = (outer, terms, length // terms * inner)
+    if grouped[1] == 1:
+        return None
+    left = (*shape[:start], length // grouped[1], *[1] * (end - start - 1), *shape[end:])
+    return grouped, left, all(left[axis] == 1 for axis in axes)
 
 
 def _serial_axes(x: Array, axes: Axes) -> list[int]:
@@ -122,8 +169,11 @@ def _add_blocks(x: Array, axis: int) -> Array:
     blocks, left_over = divmod(x.shape[axis], _MOST_SERIAL_TERMS)
     if not blocks:
         return np.add.reduce(x, axis, keepdims=True)
-    shape = (*x.shape[:axis], blocks, _MOST_SERIAL_TERMS, *x.shape[axis + 1 :])
-    partial = np.add.reduce(x[along(axis, slice(left_over, None))].reshape(shape), axis + 1)
+    # Axes of size 1 make way for the new one, since NumPy has no more than 64.
+    before, after = ([n for n in part if n > 1] for part in (x.shape[:axis], x.shape[axis + 1 :]))
+    terms = x[along(axis, slice(left_over, None))].reshape(*before, blocks, -1, *after)
+    shape = (*x.shape[:axis], blocks, *x.shape[axis + 1 :])
+    partial = np.add.reduce(terms, len(before) + 1).reshape(shape)
     if left_over:
         rest = x[along(axis, slice(left_over))]
         partial[along(axis, slice(1))] += np.add.reduce(rest, axis, keepdims=True)

@@ -8,13 +8,19 @@ from collections.abc import Callable
 import numpy as np
 import scipy
 
+from ._axes import broadcast_shape
+from ._blocks import block_slices
+from ._conversion import widened
+from ._drawing import computed, drawn
 from ._scalars import float_info
 from ._types import Array, DType, Generator
-from .elementary import from_parts
+
+# NumPy counts in int64. Past this, a normal distribution is as close as float64 can tell.
+_LARGEST_COUNT = 2.0**62
 
 
 def normal_like(x: Array, mean: float, std: float, generator: Generator) -> Array:
-    result = _standard_normal(x.shape, x.dtype, generator)
+    result = _standard_normal(x.shape, widened(x.dtype), generator)
     result *= std
     # PyTorch shifts both parts of a complex number.
     result += complex(mean, mean) if x.dtype.kind == "c" else mean
@@ -24,92 +30,167 @@ def normal_like(x: Array, mean: float, std: float, generator: Generator) -> Arra
 def normal(mean: Array | float, std: Array | float, generator: Generator) -> Array:
     if not np.all(std >= 0):
         raise RuntimeError("normal expects all elements of std >= 0.0")
-    shape = np.broadcast(mean, std).shape
-    return mean + std * _standard_normal(shape, np.result_type(mean, std), generator)
+    result = _standard_normal(broadcast_shape(mean, std), np.result_type(mean, std), generator)
+    result *= std
+    result += mean
+    return result
 
 
 def _standard_normal(shape: tuple[int, ...], dtype: DType, generator: Generator) -> Array:
-    if dtype.kind != "c":
-        return generator.standard_normal(shape, dtype)
-    parts = generator.standard_normal((2, *shape), np.finfo(dtype).dtype)
-    return from_parts(*(parts * math.sqrt(0.5)))
+    if dtype.kind == "c":
+        parts = _standard_normal((2 * math.prod(shape),), np.finfo(dtype).dtype, generator)
+        parts *= math.sqrt(0.5)
+        return parts.view(dtype).reshape(shape)
+    if dtype == np.float64:
+        return generator.standard_normal(shape)
+    return drawn(lambda count: _box_muller(count, generator), shape, dtype)
+
+
+def _box_muller(count: int, generator: Generator) -> Array:
+    """Normal samples in float32. Its functions are vectorised, unlike NumPy's own method."""
+    bits = generator.integers(2**64, size=(count + 1) // 2, dtype=np.uint64).view(np.uint32)
+    uniform = bits.astype(np.float32).reshape(2, -1)
+    uniform += 0.5
+    uniform *= 2.0**-32
+    radius, angle = np.sqrt(-2 * np.log(uniform[0])), math.tau * uniform[1]
+    np.cos(angle, out=uniform[0])
+    np.sin(angle, out=uniform[1])
+    uniform *= radius
+    return uniform.reshape(-1)[:count]
+
+
+def _like(x: Array, draw: Callable[[int], Array]) -> Array:
+    return drawn(draw, x.shape, widened(x.dtype))
 
 
 def log_normal(x: Array, mean: float, std: float, generator: Generator) -> Array:
-    return generator.lognormal(mean, std, x.shape)
+    return _like(x, lambda count: np.exp(generator.normal(mean, std, count)))
 
 
 def cauchy(x: Array, median: float, sigma: float, generator: Generator) -> Array:
-    return median + sigma * generator.standard_cauchy(x.shape)
+    return _like(x, lambda count: median + sigma * generator.standard_cauchy(count))
 
 
 def exponential(x: Array, rate: float, generator: Generator) -> Array:
     # Callers such as gumbel_softmax take the logarithm, so a sample must not round to zero.
     least = float(float_info(x.dtype).smallest_subnormal) if rate < math.inf else 0
-    return np.maximum(generator.standard_exponential(x.shape) / rate, least)
+    return _like(x, lambda count: np.maximum(generator.standard_exponential(count) / rate, least))
 
 
 def geometric(x: Array, p: float, generator: Generator) -> Array:
-    return generator.geometric(p, x.shape)
+    # NumPy's own counts in int64, which a tiny `p` overflows.
+    rate = -math.log1p(-p)
+    return _like(x, lambda count: np.floor(generator.standard_exponential(count) / rate) + 1)
 
 
 def poisson(rate: Array, generator: Generator) -> Array:
     if not (rate >= 0).all():
         raise RuntimeError("invalid Poisson rate, expected rate to be non-negative")
-    return generator.poisson(rate, rate.shape).astype(rate.dtype)
+
+    def draw(mean: Array) -> Array:
+        huge = mean > _LARGEST_COUNT
+        samples = generator.poisson(np.where(huge, 0, mean)).astype(np.float64)
+        samples[huge] = _about(mean[huge], mean[huge], generator)
+        return samples
+
+    return computed(draw, rate.dtype, rate)
 
 
 def binomial(count: Array, p: Array, generator: Generator) -> Array:
-    impossible, certain, unknown = (count <= 0) | (p <= 0), p >= 1, np.isnan(count + p)
-    settled = impossible | certain | unknown
-    drawn = generator.binomial(
-        np.where(settled, 0, count).astype(np.int64), np.where(settled, 0, p)
-    )
-    return np.select([impossible, certain, unknown], [0, count, np.nan], drawn)
+    def draw(n: Array, p: Array) -> Array:
+        n, p = n.astype(np.float64), p.astype(np.float64)
+        possible = (n > 0) & (p > 0) & (p < 1)
+        huge = possible & (n > _LARGEST_COUNT)
+        usual = possible & ~huge
+        samples = np.where((n <= 0) | (p <= 0), 0, np.where(p >= 1, n, np.nan))
+        samples[usual] = generator.binomial(n[usual].astype(np.int64), p[usual])
+        # Among so many trials, a count that is not huge itself is one of rare events.
+        rare = huge & (n * p <= _LARGEST_COUNT) & (p < 1e-9)
+        samples[rare] = generator.poisson((n * p)[rare])
+        n, p = n[huge & ~rare], p[huge & ~rare]
+        samples[huge & ~rare] = np.rint(_about(n * p, n * p * (1 - p), generator))
+        return samples
+
+    return computed(draw, count.dtype, count, p)
+
+
+def _about(mean: Array, variance: Array, generator: Generator) -> Array:
+    spread = np.sqrt(variance) * generator.standard_normal(len(mean))
+    return np.where(np.isinf(mean), mean, mean + spread)
 
 
 def gamma(alpha: Array, generator: Generator) -> Array:
-    drawn = generator.standard_gamma(np.maximum(alpha, 0), alpha.shape)
-    return np.maximum(drawn, np.finfo(alpha.dtype).tiny)
+    def draw(a: Array) -> Array:
+        samples = generator.standard_gamma(np.maximum(a, 0), a.shape)
+        return np.maximum(samples, np.finfo(alpha.dtype).tiny)
+
+    return computed(draw, alpha.dtype, alpha)
 
 
 def dirichlet(alpha: Array, generator: Generator) -> Array:
-    # Gamma(a) is Gamma(a + 1) * U ** (1 / a), whose logarithm does not underflow for a small `a`.
-    logs = np.log(generator.standard_gamma(alpha + 1, alpha.shape))
-    logs -= generator.standard_exponential(alpha.shape) / alpha
-    precision = np.finfo(alpha.dtype)
     if not alpha.size:
         return alpha
-    return scipy.special.softmax(logs, axis=-1).clip(precision.tiny, 1 - precision.epsneg)
+    rows = alpha.reshape(-1, alpha.shape[-1] if alpha.ndim else 1)
+    result, precision = np.empty(rows.shape, alpha.dtype), np.finfo(alpha.dtype)
+    for block in block_slices(len(rows), 4 * rows.shape[1]):
+        # A concentration that is not positive gives no weight, as in `gamma`.
+        a = np.maximum(rows[block], precision.tiny, dtype=np.float64)
+        # Gamma(a) is Gamma(a + 1) * U ** (1 / a), whose logarithm does not underflow.
+        logs = np.log(generator.standard_gamma(a + 1)) - generator.standard_exponential(a.shape) / a
+        result[block] = scipy.special.softmax(logs, 1).clip(precision.tiny, 1 - precision.epsneg)
+    return result.reshape(alpha.shape)
 
 
 def gamma_grad(alpha: Array, sample: Array) -> Array:
     """How a sample of Gamma(alpha) moves with alpha when its quantile is held."""
-    alpha, x = alpha.astype(np.float64), sample.astype(np.float64)
-    special = scipy.special
-    log_density = special.xlogy(alpha - 1, x) - x - special.gammaln(alpha)
-    lower = _quantile_slope(lambda a: special.gammainc(a, x), alpha, log_density)
-    upper = _quantile_slope(lambda a: special.gammaincc(a, x), alpha, log_density)
-    return np.select([x == 0, x < alpha], [0, -lower], upper)
+
+    def slope(alpha: Array, x: Array) -> Array:
+        alpha, x, special = alpha.astype(np.float64), x.astype(np.float64), scipy.special
+        # The smaller tail has the more digits. For small arguments SciPy's upper one is very slow.
+        lower = (x < alpha) | ((x < 2) & (alpha > 1e-3))
+
+        def tail(a: Array) -> Array:
+            result = np.empty_like(a)
+            result[lower] = special.gammainc(a[lower], x[lower])
+            result[~lower] = special.gammaincc(a[~lower], x[~lower])
+            return result
+
+        log_density = special.xlogy(alpha - 1, x) - x - special.gammaln(alpha)
+        return np.where(x == 0, 0, _quantile_slope(tail, lower, alpha, log_density))
+
+    return computed(slope, alpha.dtype, alpha, sample)
 
 
 def dirichlet_grad(sample: Array, alpha: Array, total: Array) -> Array:
     """How a sample of Beta(alpha, total - alpha) moves with alpha, divided by 1 - sample."""
-    x, alpha = sample.astype(np.float64), alpha.astype(np.float64)
-    beta, special = total - alpha, scipy.special
-    log_density = special.xlogy(alpha - 1, x) + special.xlog1py(beta, -x)
-    log_density -= special.betaln(alpha, beta)
-    lower = _quantile_slope(lambda a: special.betainc(a, beta, x), alpha, log_density)
-    upper = _quantile_slope(lambda a: special.betaincc(a, beta, x), alpha, log_density)
-    return np.select([(x == 0) | (x == 1), x < alpha / total], [0, -lower], upper)
+
+    def slope(x: Array, alpha: Array, total: Array) -> Array:
+        x, alpha, special = x.astype(np.float64), alpha.astype(np.float64), scipy.special
+        beta = total - alpha
+        # 1 - x would lose a tiny x.
+        lower = (x < alpha / total) | (x < 1e-12)
+
+        def tail(a: Array) -> Array:
+            # The upper tail is the lower one of the mirrored distribution, which is far faster.
+            return special.betainc(*np.where(lower, (a, beta, x), (beta, a, 1 - x)))
+
+        log_density = special.xlogy(alpha - 1, x) + special.xlog1py(beta, -x)
+        log_density -= special.betaln(alpha, beta)
+        return np.where((x == 0) | (x == 1), 0, _quantile_slope(tail, lower, alpha, log_density))
+
+    return computed(slope, alpha.dtype, sample, alpha, total)
 
 
-def _quantile_slope(tail: Callable[[Array], Array], alpha: Array, log_density: Array) -> Array:
-    """The derivative of a tail probability in `alpha`, divided by the density.
+def _quantile_slope(
+    tail: Callable[[Array], Array], lower: Array, alpha: Array, log_density: Array
+) -> Array:
+    """The derivative in `alpha` of the upper tail's probability, divided by the density.
 
-    SciPy has no such derivative. A central difference of the logarithm in float64 comes closer
-    than PyTorch's rational fits, from which it therefore differs in about the fourth digit.
+    `tail` gives the other one where `lower`. SciPy has no such derivative. A central difference of
+    the logarithm in float64 comes closer than PyTorch's rational fits, from which it therefore
+    differs in about the fourth digit.
     """
     step = 1e-4 * np.minimum(alpha, np.sqrt(alpha))
-    slope = np.log(tail(alpha + step) / tail(alpha - step)) / (2 * step)
-    return slope * np.exp(np.log(tail(alpha)) - log_density)
+    above, below = tail(alpha + step), tail(alpha - step)
+    slope = np.log(above / below) / np.where(lower, -2 * step, 2 * step)
+    return slope * np.exp((np.log(above) + np.log(below)) / 2 - log_density)

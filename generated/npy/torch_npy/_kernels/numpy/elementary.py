@@ -2,9 +2,12 @@
 
 """Elementary functions on which NumPy and PyTorch disagree, and the parts of complex numbers."""
 
+import math
+
 import numpy as np
 import scipy
 
+from ._axes import broadcast_shape
 from ._types import Array
 
 
@@ -42,23 +45,36 @@ def log1p(x: Array) -> Array:
 
 def logaddexp(x: Array, y: Array) -> Array:
     if x.dtype.kind != "c":
-        return np.logaddexp(x, y)
+        # np.logaddexp is a scalar loop.
+        return np.maximum(x, y) + np.log1p(np.exp(_less_the_larger(x, y)))
     swap = x.real < y.real
     high, low = np.where(swap, y, x), np.where(swap, x, y)
-    unbounded = np.where(low.real < 0, low, np.log(np.exp(low) + np.exp(high)))
-    both_infinite = np.isinf(low.real) & (low.real == high.real)
-    return np.where(both_infinite, unbounded, high + log1p(np.exp(low - high)))
+    result = high + log1p(np.exp(low - high))
+    if (both_infinite := np.isinf(low.real) & (low.real == high.real)).any():
+        unbounded = np.where(low.real < 0, low, np.log(np.exp(low) + np.exp(high)))
+        result = np.where(both_infinite, unbounded, result)
+    return np.where(np.isnan(x) | np.isnan(y), complex(math.nan, math.nan), result)
+
+
+def logaddexp2(x: Array, y: Array) -> Array:
+    return np.maximum(x, y) + np.log1p(np.exp2(_less_the_larger(x, y))) * math.log2(math.e)
+
+
+def _less_the_larger(x: Array, y: Array) -> Array:
+    # The difference of equal infinities is NaN, for which fmin gives 0.
+    return np.fmin(-np.abs(x - y), 0)
 
 
 def angle(x: Array) -> Array:
     if x.dtype.kind == "c":
         return np.arctan2(x.imag, x.real)
-    return np.where(np.isnan(x), x, (x < 0) * x.dtype.type(np.pi))
+    # Clipping leaves zero, or NaN.
+    return (x < 0) * x.dtype.type(np.pi) + x.clip(0, 0)
 
 
 def from_parts(real: Array, imag: Array) -> Array:
     # `real + 1j * imag` would turn the real part into NaN wherever `imag` is infinite.
-    result = np.empty(np.broadcast(real, imag).shape, np.result_type(real, np.complex64))
+    result = np.empty(broadcast_shape(real, imag), np.result_type(real, np.complex64))
     result.real, result.imag = real, imag
     return result
 

@@ -7,23 +7,26 @@ from typing import Any
 
 import numpy as np
 
-from ._axes import along
-from ._indices import (
-    add_rows,
-    check_bounds,
-    element_subscript,
-    first_outside,
-    flattened,
-    has_long_rows,
-)
+from ._axes import broadcast_shape
+from ._blocks import block_slices
+from ._combining import combine_rows
+from ._conversion import as_bits
+from ._indices import as_table, check_bounds, coordinates, first_outside, flat_rows, take_slices
 from ._types import Array
+
+_Subscript = tuple[Any, ...]
 
 
 def index(x: Array, indices: list[Array | None]) -> Array:
+    subscript = _subscript(indices)
+    if len(subscript) == 1 and _is_mask(subscript[0]):
+        return _selected(x, subscript[0])
     try:
-        return x[_subscript(indices)]
-    except IndexError as error:
-        raise _in_torch_words(error) from None
+        return as_bits(x)[subscript].view(x.dtype)
+    except IndexError:
+        # NumPy has refused an index, which _locate names in PyTorch's terms, or more than 63.
+        table, rows, place = _locate(x, subscript)
+        return _moved(table[rows], rows.ndim, place)
 
 
 def index_put(
@@ -38,37 +41,26 @@ def index_put(
     subscript = _subscript(indices)
     values = values.astype(x.dtype, copy=False)
     np.copyto(out, x)
-    try:
-        if accumulate:
-            _accumulate(out, subscript, values)
-        elif len(subscript) == 1 and values.ndim > 1:
-            # NumPy has a path of its own for a lone mask, which refuses to broadcast.
-            out[*subscript, ...] = values
-        else:
-            out[subscript] = values
-    except IndexError as error:
-        raise _in_torch_words(error) from None
-    except ValueError:
-        # Only now is it known how many elements a mask selects.
-        raise RuntimeError(
-            f"shape mismatch: value tensor of shape {list(values.shape)} cannot be broadcast to "
-            f"indexing result of shape {list(x[subscript].shape)}"
-        ) from None
-
-
-def _accumulate(out: Array, subscript: tuple[Any, ...], values: Array) -> None:
-    index = subscript[0] if len(subscript) == 1 else None
-    if not (isinstance(index, np.ndarray) and index.dtype.kind == "i" and has_long_rows(out)):
-        # ufunc.at does not always broadcast its values, and then reads past their end.
-        shape = np.broadcast_to(False, out.shape)[subscript].shape
-        np.add.at(out, subscript, np.broadcast_to(values, shape))
+    if not accumulate:
+        try:
+            as_bits(out)[subscript] = as_bits(values)
+            return
+        except (IndexError, TypeError, ValueError):
+            # NumPy has written nothing. What follows names the fault, or does what NumPy cannot.
+            pass
+    table, rows, place = _locate(out, subscript)
+    rest = table.shape[1:]
+    values = _broadcast_values(values, (*rest[:place], *rows.shape, *rest[place:]))
+    values = _moved(values, place, rows.ndim)
+    if not values.size:
         return
-    check_bounds(index, 0, len(out), IndexError, from_end=True)
-    rows = np.broadcast_to(values, index.shape + out.shape[1:]).reshape(-1, *out.shape[1:])
-    add_rows(out, index.reshape(-1), rows)
+    if accumulate:
+        combine_rows(np.add, table, rows, values)
+    else:
+        table[rows] = values
 
 
-def _subscript(indices: list[Array | None]) -> tuple[Any, ...]:
+def _subscript(indices: list[Array | None]) -> _Subscript:
     return tuple([slice(None) if item is None else _index_or_mask(item) for item in indices])
 
 
@@ -82,37 +74,72 @@ def _index_or_mask(index: Array) -> Array:
     return index != 0
 
 
-def _in_torch_words(error: IndexError) -> IndexError:
-    return IndexError(str(error).replace("axis", "dimension").replace("array", "tensor"))
+def _is_mask(item: Array | slice) -> bool:
+    return isinstance(item, np.ndarray) and item.dtype.kind == "b"
 
 
-def index_select(x: Array, dim: int, index: Array) -> Array:
-    axis = dim % (x.ndim or 1)
-    size = x.shape[axis] if x.ndim else 1
-    if first_outside(index, 0, size) is not None:
-        if axis == 1 and x.ndim > 1:
-            check_bounds(index, axis, size, RuntimeError)
-        raise IndexError("index out of range in self")
-    if not x.ndim:
-        return x
-    # take is the faster, but would first copy the whole of a strided array.
-    index = index.reshape(-1)
-    return x.take(index, axis) if x.flags.c_contiguous else x[along(axis, index)]
+def _locate(x: Array, subscript: _Subscript) -> tuple[Array, Array, int]:
+    """The table and rows of `x[subscript]`, and the first of its axes that the indices give."""
+    indices: dict[int, Array] = {}
+    axis = 0
+    for item in subscript:
+        if _is_mask(item) and not item.ndim:
+            x, item = np.expand_dims(x, axis), item[None]
+        for each in nonzero(item).T if _is_mask(item) else [item]:
+            if not isinstance(each, slice):
+                indices[axis] = each
+            axis += 1
+    others = [axis for axis in range(x.ndim) if axis not in indices]
+    table, steps = as_table(x.transpose(*indices, *others), len(indices))
+    rows = _rows(indices, x.shape, steps)
+    if rows.size and 0 not in table.shape[1:]:
+        for axis, each in indices.items():
+            check_bounds(each, axis, x.shape[axis], IndexError, from_end=True)
+    else:
+        table, rows = np.empty((1, *table.shape[1:]), x.dtype), np.zeros_like(rows)
+    # The indices' axes stand where the indexed ones did, if those are neighbours.
+    first = min(indices, default=0)
+    return table, rows, first if max(indices, default=0) - first < len(indices) else 0
 
 
-def gather(x: Array, dim: int, index: Array, sparse_grad: bool) -> Array:
-    if not index.size:
-        return np.empty(index.shape, x.dtype)
-    x, index = np.atleast_1d(x, index)
-    axis = dim % x.ndim
-    check_bounds(index, axis, x.shape[axis], RuntimeError)
-    x, subscript = flattened(x, element_subscript(index, axis))
-    return x[subscript]
+def _rows(indices: dict[int, Array], shape: tuple[int, ...], steps: list[int]) -> Array:
+    rows = np.zeros((), np.int64)
+    for (axis, each), step in zip(indices.items(), steps, strict=True):
+        term = np.multiply(each, step, dtype=np.int64)
+        if (negative := each < 0).any():
+            term += negative * (shape[axis] * step)
+        try:
+            rows = rows + term
+        except ValueError:
+            raise IndexError(
+                "shape mismatch: indexing tensors could not be broadcast together with shapes "
+                + ", ".join(str(list(index.shape)) for index in indices.values())
+            ) from None
+    return np.asarray(rows)
 
 
-def take(x: Array, index: Array) -> Array:
+def _moved(x: Array, count: int, past: int) -> Array:
+    """`x` with its first `count` axes behind the next `past`."""
+    end = count + past
+    return x.transpose(*range(count, end), *range(count), *range(end, x.ndim))
+
+
+def _broadcast_values(values: Array, shape: tuple[int, ...]) -> Array:
+    try:
+        return values if values.shape == shape else np.broadcast_to(values, shape)
+    except ValueError:
+        # Only now is it known how many elements a mask selects.
+        raise RuntimeError(
+            f"shape mismatch: value tensor of shape {list(values.shape)} cannot be broadcast to "
+            f"indexing result of shape {list(shape)}"
+        ) from None
+
+
+def take(x: Array, index: Array, *, out: Array) -> None:
     _check_flat_index(x, index)
-    return x.take(index) if x.flags.c_contiguous else x.flat[index.ravel()].reshape(index.shape)
+    if index.size:
+        table, rows = flat_rows(x, index)
+        take_slices(table, 0, rows, out)
 
 
 def put(x: Array, index: Array, source: Array, accumulate: bool, *, out: Array) -> None:
@@ -120,12 +147,11 @@ def put(x: Array, index: Array, source: Array, accumulate: bool, *, out: Array) 
     np.copyto(out, x)
     if not index.size:
         return
-    target = np.atleast_1d(out)
-    subscript = np.unravel_index(index.ravel() % x.size, target.shape)
+    table, rows = flat_rows(out, index.ravel())
     if accumulate:
-        np.add.at(target, subscript, source.ravel())
+        combine_rows(np.add, table, rows, source)
     else:
-        target[subscript] = source.ravel()
+        as_bits(table)[rows] = as_bits(source).ravel()
 
 
 def _check_flat_index(x: Array, index: Array) -> None:
@@ -137,8 +163,17 @@ def _check_flat_index(x: Array, index: Array) -> None:
 
 
 def masked_select(x: Array, mask: Array) -> Array:
-    x, mask = np.broadcast_arrays(x, mask)
-    return x[mask]
+    if mask.shape != x.shape:
+        shape = broadcast_shape(x, mask)
+        x, mask = np.broadcast_to(x, shape), np.broadcast_to(mask, shape)
+    return _selected(x, mask)
+
+
+def _selected(x: Array, mask: Array) -> Array:
+    """`x[mask]`, which NumPy computes with a branch for each element of the mask."""
+    if not x.flags.c_contiguous:
+        return x[mask]
+    return x.reshape(mask.size, *x.shape[mask.ndim :]).take(np.flatnonzero(mask), 0)
 
 
 def masked_scatter(x: Array, mask: Array, source: Array, *, out: Array) -> None:
@@ -147,15 +182,35 @@ def masked_scatter(x: Array, mask: Array, source: Array, *, out: Array) -> None:
     if count > source.size:
         raise RuntimeError("Number of elements of source < number of ones in mask")
     np.copyto(out, x)
-    out[mask] = source.reshape(-1)[:count]
+    if not count:
+        return
+    # Flattening a strided source copies it, so the slices that are not needed go first.
+    source = np.atleast_1d(source)
+    needed = source[: -(-count * len(source) // source.size)]
+    as_bits(out)[mask] = as_bits(needed).reshape(-1)[:count]
 
 
 def nonzero(x: Array) -> Array:
-    return np.argwhere(x)
+    return _coordinates(_flat_nonzero(x), x.shape)
 
 
 def nonzero_static(x: Array, size: int, fill_value: int) -> Array:
-    found = np.argwhere(x)[:size]
+    found = _coordinates(_flat_nonzero(x)[:size], x.shape)
     result = np.full((size, x.ndim), fill_value, np.int64)
     result[: len(found)] = found
     return result
+
+
+def _flat_nonzero(x: Array) -> Array:
+    # NumPy searches booleans several times faster than numbers.
+    return np.flatnonzero(x if x.dtype.kind == "b" else x != 0)
+
+
+def _coordinates(flat: Array, shape: tuple[int, ...]) -> Array:
+    if len(shape) == 1:
+        return flat[:, None]
+    result = np.empty((len(shape), len(flat)), np.int64)
+    for block in block_slices(len(flat), 8):
+        for axis, places in coordinates(flat[block], shape):
+            result[axis, block] = places
+    return result.T

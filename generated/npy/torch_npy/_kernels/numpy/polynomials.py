@@ -82,11 +82,8 @@ def _chebyshev(
     """Choose between the recurrence and the closed forms, whose cost does not grow with `n`."""
     closed = (np.abs(x) == 1) | ((np.abs(x) < 1) & (n > 8))
     recurred = _recur(first, np.where(closed, 0, n), lambda k, p, q: 2 * x * q - p)
-    return np.select(
-        [n < 0, x == 1, x == -1, closed],
-        [0, at_one, (1 - 2 * (n % 2)) * at_minus_one, inside],
-        recurred,
-    )
+    at_ends = np.where(x == 1, at_one, (1 - 2 * (n % 2)) * at_minus_one)
+    return np.where(n < 0, 0, np.where(np.abs(x) == 1, at_ends, np.where(closed, inside, recurred)))
 
 
 def _hermite(first: Array, n: Array, weight: int) -> Array:

@@ -8,7 +8,10 @@ import numpy as np
 
 from ._axes import Axes, extent, reduced_axes, wrap_dims
 from ._conversion import converted, widened
-from ._summation import sum_of_squares, total
+from ._elementwise import zero_where
+from ._folding import fold
+from ._rows import chosen
+from ._summation import in_blocks, sum_of_squares, total
 from ._types import Array, DType, Scalar
 
 
@@ -24,11 +27,15 @@ def sum_(
 def nansum(
     x: Array, dim: Axes | None, keepdim: bool, dtype: DType | None, *, result_dtype: DType
 ) -> Array:
-    if x.dtype.kind in "fc":
-        if dtype is None and result_dtype.kind in "biu":
-            raise NotImplementedError(f"nansum of floats is not implemented for {result_dtype}")
-        x = np.where(np.isnan(x), 0, x)
-    return sum_(x, dim, keepdim, dtype, result_dtype=result_dtype)
+    if x.dtype.kind not in "fc":
+        return sum_(x, dim, keepdim, dtype, result_dtype=result_dtype)
+    if dtype is None and result_dtype.kind in "biu":
+        raise NotImplementedError(f"nansum of floats is not implemented for {result_dtype}")
+    if x.dtype.kind == "c":
+        numbers = np.where(np.isnan(x), 0, x)
+    else:
+        zero_where(np.isnan(x), x, numbers := np.empty_like(x))
+    return sum_(numbers, dim, keepdim, dtype, result_dtype=result_dtype)
 
 
 def mean(
@@ -46,7 +53,11 @@ def prod_dim(
     x: Array, dim: int | None, keepdim: bool, dtype: DType | None, *, result_dtype: DType
 ) -> Array:
     x = converted(x, dtype or widened(result_dtype))
-    return np.multiply.reduce(x, dim, x.dtype)
+    return fold(np.multiply, x, _one_or_all(x, dim))
+
+
+def _one_or_all(x: Array, dim: int | None) -> Axes:
+    return reduced_axes(x, None if dim is None else (dim,))
 
 
 def trace(x: Array, *, result_dtype: DType) -> Array:
@@ -66,10 +77,16 @@ def var_mean(
             stacklevel=1,
         )
     # Double precision, as on the CPU: a small spread about a large mean would be lost otherwise.
-    deviations = x.astype(np.promote_types(x.dtype, np.float64))
-    centre = total(deviations, axes, keepdim=True) / count
-    deviations -= centre
-    return sum_of_squares(deviations, axes) / max(freedom, 0), centre
+    double = np.promote_types(x.dtype, np.float64)
+
+    def squares(part: Array, centre: Array) -> Array:
+        deviations = part.astype(double)
+        deviations -= centre
+        return sum_of_squares(deviations, axes, keepdim=True)
+
+    centre = in_blocks(lambda part: total(part.astype(double, copy=False), axes, True), x, axes)
+    centre = np.asarray(centre / count)
+    return in_blocks(squares, x, axes, centre) / max(freedom, 0), centre
 
 
 def std_mean(
@@ -88,15 +105,16 @@ def std(x: Array, dim: Axes | None, correction: Scalar | None, keepdim: bool) ->
 
 
 def amax(x: Array, dim: Axes, keepdim: bool) -> Array:
-    return np.maximum.reduce(x, reduced_axes(x, dim))
+    return fold(np.maximum, x, reduced_axes(x, dim))
 
 
 def amin(x: Array, dim: Axes, keepdim: bool) -> Array:
-    return np.minimum.reduce(x, reduced_axes(x, dim))
+    return fold(np.minimum, x, reduced_axes(x, dim))
 
 
 def aminmax(x: Array, dim: int | None, keepdim: bool) -> tuple[Array, Array]:
-    return np.minimum.reduce(x, dim), np.maximum.reduce(x, dim)
+    axes = _one_or_all(x, dim)
+    return fold(np.minimum, x, axes), fold(np.maximum, x, axes)
 
 
 def max_(x: Array) -> Array:
@@ -108,15 +126,11 @@ def min_(x: Array) -> Array:
 
 
 def max_dim(x: Array, dim: int, keepdim: bool) -> tuple[Array, Array]:
-    x = np.atleast_1d(x)
-    indices = x.argmax(dim, keepdims=True)
-    return np.take_along_axis(x, indices, dim), indices
+    return chosen(lambda rows: rows.argmax(1, keepdims=True), x, dim)
 
 
 def min_dim(x: Array, dim: int, keepdim: bool) -> tuple[Array, Array]:
-    x = np.atleast_1d(x)
-    indices = x.argmin(dim, keepdims=True)
-    return np.take_along_axis(x, indices, dim), indices
+    return chosen(lambda rows: rows.argmin(1, keepdims=True), x, dim)
 
 
 # Unlike the other reductions, these two take an empty list to mean no dimension at all.

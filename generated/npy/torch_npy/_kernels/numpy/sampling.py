@@ -4,21 +4,31 @@
 
 import numpy as np
 
+from ._conversion import widened
+from ._drawing import computed, drawn
+from ._rows import chosen, take_from_rows
 from ._scalars import float_info, limits
 from ._types import Array, DType, Generator
 from .elementary import from_parts
+from .searching import search_rows
+
+_BOOL = np.dtype(np.bool_)
 
 
 def uniform(x: Array, low: float, high: float, generator: Generator) -> Array:
     if x.dtype.kind == "c":
         return from_parts(*(uniform(part, low, high, generator) for part in (x.real, x.imag)))
-    drawn = generator.random(x.shape, np.float64 if x.dtype == np.float64 else np.float32)
-    drawn *= high - low
-    drawn += low
-    result = drawn.astype(x.dtype, copy=False)
-    # Rounding can reach the upper bound, which the range leaves out.
-    result[result == x.dtype.type(high)] = low
-    return result
+
+    def draw(count: int) -> Array:
+        samples = generator.random(count, np.float64 if x.dtype == np.float64 else np.float32)
+        samples *= high - low
+        samples += low
+        result = samples.astype(x.dtype, copy=False)
+        # Rounding can reach the upper bound, which the range leaves out.
+        result[result == x.dtype.type(high)] = low
+        return result
+
+    return drawn(draw, x.shape, x.dtype)
 
 
 def random(x: Array, generator: Generator) -> Array:
@@ -31,14 +41,18 @@ def random_below(x: Array, high: int, generator: Generator) -> Array:
 
 def random_between(x: Array, low: int, high: int | None, generator: Generator) -> Array:
     if high is None and low == -(2**63):
-        return generator.integers(low, 2**63, x.shape)
+        return _integers(x, low, 2**63, generator)
     if high is None:
         high = min(_largest_exact_integer(x.dtype) + 1, 2**63)
     if x.dtype.kind not in "biu":
         low, high = _round_up(low, x.dtype), 1 - _round_up(1 - high, x.dtype)
         if low >= high:
             raise RuntimeError(f"random_ found no {x.dtype} value between 'from' and 'to'")
-    return generator.integers(low, high, x.shape)
+    return _integers(x, low, high, generator)
+
+
+def _integers(x: Array, low: int, high: int, generator: Generator) -> Array:
+    return drawn(lambda count: generator.integers(low, high, count), x.shape, widened(x.dtype))
 
 
 def _largest_exact_integer(dtype: DType) -> int:
@@ -53,23 +67,29 @@ def _round_up(value: int, dtype: DType) -> int:
 
 def multinomial(weights: Array, count: int, replacement: bool, generator: Generator) -> Array:
     _check_weights(weights)
-    if not replacement:
+
+    def with_replacement(rows: Array) -> Array:
+        # Scaled first, since the sum of large weights could overflow.
+        edges = np.divide(rows, rows.max(1, keepdims=True), dtype=np.float64)
+        edges.cumsum(1, out=edges)
+        edges /= edges[:, -1:].copy()
+        return search_rows(edges, generator.random((len(rows), count)), right=True)
+
+    def without_replacement(rows: Array) -> Array:
         # Each category is a clock that rings at its own rate, and is drawn when it rings.
-        times = np.log(generator.standard_exponential(weights.shape)) - np.log(weights)
+        times = generator.standard_exponential(rows.shape)
+        np.log(times, out=times)
+        times -= np.log(rows)
         if count == 1:
-            return times.argmin(axis=-1, keepdims=True)
-        return times.argsort(axis=-1)[..., :count]
-    edges = weights.cumsum(axis=-1, dtype=np.float64)
-    edges /= edges[..., -1:]
-    drawn = generator.random((*weights.shape[:-1], count))
-    result = np.empty(drawn.shape, np.int64)
-    for row in np.ndindex(weights.shape[:-1]):
-        result[row] = edges[row].searchsorted(drawn[row], side="right")
-    return result
+            return times.argmin(1, keepdims=True)
+        earliest = times.argpartition(count - 1)[:, :count]
+        return take_from_rows(earliest, take_from_rows(times, earliest).argsort())
+
+    return chosen(with_replacement if replacement else without_replacement, weights, -1, count)[1]
 
 
 def _check_weights(weights: Array) -> None:
-    if not ((weights >= 0) & (weights < np.inf)).all():
+    if not (weights.min(initial=0) >= 0 and weights.max(initial=0) < np.inf):
         raise RuntimeError("probability tensor contains either `inf`, `nan` or element < 0")
     if not weights.any(axis=-1).all():
         raise RuntimeError("invalid multinomial distribution (sum of probabilities <= 0)")
@@ -80,13 +100,14 @@ def bernoulli(p: Array, generator: Generator) -> Array:
 
 
 def bernoulli_tensor(x: Array, p: Array, generator: Generator) -> Array:
-    if not ((p >= 0) & (p <= 1)).all():
+    if not (p.min(initial=0) >= 0 and p.max(initial=0) <= 1):
         raise RuntimeError("bernoulli_ expects all elements of p to be in [0, 1]")
-    return generator.random(x.shape) < p
+    chances = np.broadcast_to(p, x.shape)
+    return computed(lambda part: generator.random(len(part)) < part, _BOOL, chances)
 
 
 def bernoulli_scalar(x: Array, p: float, generator: Generator) -> Array:
-    return generator.random(x.shape) < p
+    return drawn(lambda count: generator.random(count) < p, x.shape, _BOOL)
 
 
 def dropout(
@@ -97,8 +118,8 @@ def dropout(
         result[...], keep[...] = x, True
         return
     # Each 64-bit draw decides two elements, and drawing is most of the cost.
-    drawn = generator.integers(2**64, size=(x.size + 1) // 2, dtype=np.uint64).view(np.uint32)
-    np.greater_equal(drawn[: x.size].reshape(x.shape), round(p * 2**32), keep)
+    bits = generator.integers(2**64, size=(x.size + 1) // 2, dtype=np.uint64).view(np.uint32)
+    np.greater_equal(bits[: x.size].reshape(x.shape), round(p * 2**32), keep)
     dropout_backward(x, keep, 1 / (1 - p) if p < 1 else 0, out=result)
 
 

@@ -4,8 +4,15 @@
 
 import numpy as np
 
+from ._blocks import block_slices
+from ._conversion import widened
 from ._indices import first_outside
+from ._rows import take_from_rows
 from ._types import Array, Scalar
+
+# The arrays that a search keeps for each value, in units of a float32.
+_TEMPORARIES = 16
+_LONG_ROW = 4096
 
 
 def searchsorted(
@@ -16,28 +23,68 @@ def searchsorted(
     side: str | None,
     sorter: Array | None,
 ) -> Array:
-    values = np.asarray(values, sequence.dtype)
+    values, length = np.asarray(values, sequence.dtype), sequence.shape[-1]
+    if sorter is not None and first_outside(sorter, 0, length) is not None:
+        raise RuntimeError("torch.searchsorted(): sorter index out of range")
+    if not (values.size and length):
+        return np.zeros(values.shape, np.int64)
+    rows = sequence.reshape(-1, length)
     if sorter is not None:
-        if first_outside(sorter, 0, sequence.shape[-1]) is not None:
-            raise RuntimeError("torch.searchsorted(): sorter index out of range")
-        sequence = np.take_along_axis(sequence, sorter, -1)
-    queries = values.reshape(-1) if sequence.ndim == 1 else values
-    return _bisect(sequence, queries, right or side == "right").reshape(values.shape)
+        rows = take_from_rows(rows, sorter.reshape(rows.shape))
+    sought, place_type = values.reshape(len(rows), -1), np.int32 if out_int32 else np.int64
+    return search_rows(rows, sought, right or side == "right", place_type).reshape(values.shape)
 
 
 def bucketize(values: Array | Scalar, boundaries: Array, out_int32: bool, right: bool) -> Array:
     return searchsorted(boundaries, values, out_int32, right, None, None)
 
 
-def _bisect(sequence: Array, values: Array, right: bool) -> Array:
-    """Search all rows at once. np.searchsorted takes one, and orders NaN differently."""
-    size = sequence.shape[-1]
-    start = np.zeros(values.shape, np.int64)
-    end = np.full(values.shape, size)
-    for _ in range(size.bit_length()):
-        middle = (start + end) >> 1
-        probe = np.take_along_axis(sequence, np.minimum(middle, size - 1), -1)
-        lies_before = (probe > values if right else probe >= values) | (start == end)
-        start = np.where(lies_before, start, middle + 1)
-        end = np.where(lies_before, middle, end)
-    return start
+def isin(elements: Array, tests: Array, assume_unique: bool, invert: bool) -> Array:
+    if not tests.size:
+        return np.full(elements.shape, invert)
+    ordered, flat = np.sort(tests.ravel()), elements.ravel()
+    found = np.empty(flat.shape, np.bool_)
+    for block in block_slices(len(flat), 4):
+        found[block] = ordered.take(ordered.searchsorted(flat[block]), mode="clip") == flat[block]
+    return (~found if invert else found).reshape(elements.shape)
+
+
+def search_rows(rows: Array, values: Array, right: bool, place_type: type = np.int64) -> Array:
+    """Where each row of the matrix `values` falls in its own one of the sorted `rows`."""
+    dtype = widened(rows.dtype)
+    found: Array = np.empty(values.shape, place_type)
+    for some in block_slices(len(rows), _TEMPORARIES * values.shape[1]):
+        part = np.ascontiguousarray(rows[some], dtype)
+        by_numpy = len(part) == 1 and _suits_numpy(part[0], values.shape[1])
+        for columns in block_slices(values.shape[1], _TEMPORARIES):
+            sought = values[some, columns].astype(dtype, copy=False)
+            if by_numpy:
+                found[some, columns] = part[0].searchsorted(sought, "right" if right else "left")
+            else:
+                found[some, columns] = _bisect(part, sought, right)
+    return found
+
+
+def _suits_numpy(row: Array, count: int) -> bool:
+    """np.searchsorted has other probes than the CPU, which shows with NaN or in an unsorted row."""
+    # Checking the order of a long row would take longer than a few searches.
+    checked = row if len(row) <= max(_LONG_ROW, count) else row[-2:]
+    return bool(row[-1] == row[-1] and (checked[:-1] <= checked[1:]).all())
+
+
+def _bisect(rows: Array, values: Array, right: bool) -> Array:
+    """Search all rows at once, with the CPU's very probes, on which the place of NaN depends."""
+    length = rows.shape[1]
+    origins = np.arange(0, rows.size, length)[:, None]
+    starts, remaining = np.repeat(origins, values.shape[1], 1), np.full(values.shape, length)
+    for _ in range(length.bit_length()):
+        half = remaining >> 1
+        probes = rows.take(starts + half, mode="clip")
+        beyond = ~(probes > values if right else probes >= values) & (remaining > 0)
+        steps = beyond.astype(np.int64)
+        half += 1
+        half *= steps
+        starts += half
+        remaining -= steps
+        remaining >>= 1
+    return starts - origins

@@ -4,6 +4,7 @@
 
 import numpy as np
 
+from ._conversion import as_bits
 from ._scalars import convert, limits
 from ._types import Array, DType, Scalar
 
@@ -35,10 +36,12 @@ def clamp_between(x: Array, low: Array | None, high: Array | None, *, out: Array
         np.minimum(x, high, out=out)
 
 
-def nan_to_num(x: Array, nan: float | None, posinf: float | None, neginf: float | None) -> Array:
-    if x.dtype.kind in "biu":
+def nan_to_num(
+    x: Array, nan: float | None, posinf: float | None, neginf: float | None, *, result_dtype: DType
+) -> Array:
+    if x.dtype.kind in "biu" or np.isfinite(x).all():
         return x
-    least, greatest = limits(x.dtype)
+    least, greatest = limits(result_dtype)
     result = x.copy()
     for part in (result.real, result.imag) if x.dtype.kind == "c" else (result,):
         missing, above, below = np.isnan(part), part == np.inf, part == -np.inf
@@ -51,7 +54,8 @@ def nan_to_num(x: Array, nan: float | None, posinf: float | None, neginf: float 
 def fill(x: Array, value: Scalar, *, out: Array) -> None:
     # PyTorch lets a lone half-precision element overflow: torch.where(mask, x, -1e9) needs that.
     lone_half = out.size == 1 and out.itemsize <= 2 and out.dtype.kind not in "biu"
-    out[...] = convert(value, np.dtype(np.float64) if lone_half else out.dtype)
+    value = convert(value, np.dtype(np.float64) if lone_half else out.dtype)
+    as_bits(out)[...] = as_bits(np.array(value, out.dtype))
 
 
 def fill_from_tensor(x: Array, value: Array, *, out: Array) -> None:
@@ -61,7 +65,7 @@ def fill_from_tensor(x: Array, value: Array, *, out: Array) -> None:
 def masked_fill(x: Array, mask: Array, value: Scalar, *, out: Array) -> None:
     filler = np.asarray(convert(value, out.dtype), out.dtype)
     np.copyto(out, x)
-    np.copyto(out, filler, where=mask)
+    np.copyto(as_bits(out), as_bits(filler), where=mask)
 
 
 def masked_fill_from_tensor(x: Array, mask: Array, value: Array, *, out: Array) -> None:

@@ -5,6 +5,7 @@
 import numpy as np
 
 from ._axes import Axes, along, wrap_dims
+from ._conversion import as_bits
 from ._types import Array
 
 
@@ -15,7 +16,7 @@ def cat(tensors: list[Array], dim: int, *, out: Array) -> None:
 
 
 def flip(x: Array, dims: Axes, *, out: Array) -> None:
-    np.copyto(out, np.flip(x, wrap_dims(dims, x.ndim)))
+    np.copyto(as_bits(out), np.flip(as_bits(x), wrap_dims(dims, x.ndim)))
 
 
 def roll(x: Array, shifts: tuple[int, ...], dims: Axes) -> Array:
@@ -26,12 +27,12 @@ def roll(x: Array, shifts: tuple[int, ...], dims: Axes) -> Array:
 
 def tril(x: Array, diagonal: int, *, out: Array) -> None:
     np.copyto(out, x)
-    np.copyto(out, np.zeros((), x.dtype), where=~_on_or_below(x, diagonal))
+    np.copyto(as_bits(out), 0, where=~_on_or_below(x, diagonal))
 
 
 def triu(x: Array, diagonal: int, *, out: Array) -> None:
     np.copyto(out, x)
-    np.copyto(out, np.zeros((), x.dtype), where=_on_or_below(x, diagonal - 1))
+    np.copyto(as_bits(out), 0, where=_on_or_below(x, diagonal - 1))
 
 
 def _on_or_below(x: Array, diagonal: int) -> Array:
@@ -43,7 +44,10 @@ def repeat_interleave(repeats: Array, output_size: int | None) -> Array:
     if (repeats < 0).any():
         raise RuntimeError("repeats can not be negative")
     if repeats.size and output_size not in (None, repeats.sum()):
-        raise RuntimeError("allocated size does not match required size")
+        raise RuntimeError(
+            f"allocated size does not match required size: output_size is {output_size}, "
+            f"but the repeats sum to {repeats.sum()}"
+        )
     return np.repeat(np.arange(repeats.size, dtype=repeats.dtype), repeats)
 
 
@@ -54,6 +58,11 @@ def unfold_backward(
     axis = dim % result.ndim
     grad = np.atleast_2d(grad)
     span = grad.shape[axis] * step
-    for offset in range(size):
-        result[along(axis, slice(offset, offset + span, step))] += grad[..., offset]
+    # One pass for each window, or for each place in a window, whichever are fewer.
+    if grad.shape[axis] < size:
+        for start, window in zip(range(0, span, step), np.moveaxis(grad, axis, 0), strict=True):
+            np.moveaxis(result, axis, -1)[..., start : start + size] += window
+    else:
+        for offset in range(size):
+            result[along(axis, slice(offset, offset + span, step))] += grad[..., offset]
     return result

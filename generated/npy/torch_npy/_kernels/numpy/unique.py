@@ -6,6 +6,7 @@ import math
 
 import numpy as np
 
+from ._rows import stable_order
 from ._types import Array
 
 _Groups = tuple[Array, Array, Array]
@@ -19,57 +20,71 @@ def unique(x: Array, sorted_: bool, return_inverse: bool) -> tuple[Array, Array]
 def unique_with_counts(
     x: Array, sorted_: bool, return_inverse: bool, return_counts: bool
 ) -> _Groups:
-    flat = x.reshape(-1)
-    if not (return_inverse or return_counts):
-        return _requested(_runs(np.sort(flat)), x, False, False)
-    groups = _runs_in_order(flat, flat.argsort(kind="stable"))
-    return _requested(groups, x, return_inverse, return_counts)
+    flat = (x != 0 if x.dtype.kind == "b" else x).reshape(-1)
+    if not return_inverse:
+        return _runs(np.sort(flat), False, return_counts)
+    distinct, inverse, counts = _runs_in_order(flat, stable_order(flat), return_counts)
+    return distinct, inverse.reshape(x.shape), counts
 
 
 def unique_consecutive(
     x: Array, return_inverse: bool, return_counts: bool, dim: int | None
 ) -> _Groups:
-    if dim is None or (dim == 0 and x.ndim == 1):
-        return _requested(_runs(x.reshape(-1)), x, return_inverse, return_counts)
-    return unique_dim_consecutive(x, dim, return_inverse, return_counts)
+    if not (dim is None or (dim == 0 and x.ndim == 1)):
+        return unique_dim_consecutive(x, dim, return_inverse, return_counts)
+    distinct, inverse, counts = _runs(x.reshape(-1), return_inverse, return_counts)
+    return distinct, inverse.reshape(x.shape) if return_inverse else inverse, counts
 
 
 def unique_dim(
     x: Array, dim: int, sorted_: bool, return_inverse: bool, return_counts: bool
 ) -> _Groups:
     slices = np.moveaxis(x, dim, 0)
-    keys = slices.reshape(len(slices), math.prod(slices.shape[1:])).T
-    distinct, inverse, counts = _runs_in_order(slices, np.lexsort(keys[::-1]))
+    order = _order_of_rows(slices.reshape(len(slices), math.prod(slices.shape[1:])))
+    distinct, inverse, counts = _runs_in_order(slices, order, True)
     return np.moveaxis(distinct, 0, dim), inverse, counts
+
+
+def _order_of_rows(rows: Array) -> Array:
+    """The lexicographic order. np.lexsort needs kilobytes, and a pass, for each column."""
+    if not rows.size:
+        return np.arange(len(rows))
+    if rows.dtype.kind == "f":
+        # Adding zero makes a negative zero positive.
+        bits = np.where(np.isnan(rows), np.nan, rows + 0).view(f"i{rows.itemsize}")
+        rows = bits ^ ((bits >> (8 * rows.itemsize - 1)) & np.iinfo(bits.dtype).max)
+    elif rows.dtype.kind == "b":
+        rows = (rows != 0).view(np.uint8)
+    # With its most significant byte first, a row of unsigned integers orders like a string.
+    keys = (rows - np.iinfo(rows.dtype).min).astype(f">u{rows.itemsize}", order="C")
+    return keys.view(f"S{keys[0].nbytes}")[:, 0].argsort(kind="stable")
 
 
 def unique_dim_consecutive(
     x: Array, dim: int, return_inverse: bool, return_counts: bool
 ) -> _Groups:
-    distinct, inverse, counts = _runs(np.moveaxis(x, dim, 0))
+    distinct, inverse, counts = _runs(np.moveaxis(x, dim, 0), True, True)
     return np.moveaxis(distinct, 0, dim), inverse, counts
 
 
-def _runs(items: Array) -> _Groups:
-    """Group equal neighbours along the first axis."""
-    starts = np.ones(len(items), np.bool_)
-    starts[1:] = (items[1:] != items[:-1]).any(tuple(range(1, items.ndim)))
-    counts = np.diff(np.flatnonzero(starts), append=len(items))
-    return np.ascontiguousarray(items[starts]), starts.cumsum() - 1, counts
+def _runs(items: Array, with_groups: bool, with_counts: bool) -> _Groups:
+    """Group equal neighbours along the first axis. What is not asked for is empty."""
+    is_first = np.ones(len(items), np.bool_)
+    differs = items[1:] != items[:-1]
+    is_first[1:] = differs.any(tuple(range(1, items.ndim))) if items.ndim > 1 else differs
+    starts = np.flatnonzero(is_first)
+    groups = counts = np.empty(0, np.int64)
+    if with_groups:
+        groups = is_first.astype(np.int64)
+        groups[:1] = 0
+        groups.cumsum(out=groups)
+    if with_counts:
+        counts = np.diff(starts, append=len(items))
+    return items.take(starts, 0), groups, counts
 
 
-def _runs_in_order(items: Array, order: Array) -> _Groups:
-    distinct, group, counts = _runs(items[order])
-    inverse = np.empty_like(group)
-    inverse[order] = group
+def _runs_in_order(items: Array, order: Array, with_counts: bool) -> _Groups:
+    distinct, groups, counts = _runs(items.take(order, 0), True, with_counts)
+    inverse = np.empty_like(groups)
+    inverse[order] = groups
     return distinct, inverse, counts
-
-
-def _requested(groups: _Groups, x: Array, return_inverse: bool, return_counts: bool) -> _Groups:
-    distinct, inverse, counts = groups
-    absent = np.empty(0, np.int64)
-    return (
-        distinct,
-        inverse.reshape(x.shape) if return_inverse else absent,
-        counts if return_counts else absent,
-    )
