@@ -10,7 +10,7 @@ WITH_NPY := PYTHONPATH=$(CURDIR)/generated/npy
 CONFORM := $(WITH_NPY) $(BIN)/backendgen conform torch_npy --require-native \
 	--known tests/conform/npy_known_failures.yaml --json build/conform.json --html build/conform.html
 
-.PHONY: setup bridge demo test test-slow lint generate check conform conform-all bench asan test-release
+.PHONY: setup bridge demo test test-slow lint generate check conform conform-all fuzz bench bench-operators asan test-release
 
 setup: $(VENV)/.installed
 
@@ -59,8 +59,17 @@ conform-all: bridge
 	mkdir -p build
 	$(CONFORM) --dtype all
 
+# Another SEED gives other programs.
+SEED ?= 0
+fuzz: bridge
+	$(WITH_NPY) $(BIN)/backendgen fuzz torch_npy --programs 20000 --seed $(SEED)
+
 bench: bridge $(VENV)/.extra-bench
 	$(ONE_THREAD) $(WITH_NPY) $(BIN)/python benchmarks/run.py --chart docs/performance.svg
+
+bench-operators: bridge
+	$(WITH_NPY) $(BIN)/backendgen bench torch_npy
+	$(WITH_NPY) $(BIN)/backendgen bench torch_npy --memory
 
 # libstdc++ is preloaded too, or the sanitizer cannot intercept the exceptions that Python loads later.
 asan: generate

@@ -30,6 +30,7 @@ class Roles(Record):
     scalars_on_host: tuple[str, ...] = key(_NAMES, "The same, if they have no dimensions.", ())
     wraps: tuple[str, ...] = key(_NAMES, "Numbers that wrap round in an integer dtype.", ())
     may_overlap: tuple[str, ...] = key(_NAMES, "Tensors that may lie in an output's memory.", ())
+    apart: tuple[str, ...] = key(_NAMES, "Tensors that may not even be the output itself.", ())
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -23,6 +23,7 @@ class Contract:
     scalars_on_host: tuple[str, ...] = ()
     wraps: tuple[str, ...] = ()
     may_overlap: tuple[str, ...] = ()
+    apart: tuple[str, ...] = ()
     compares: bool = False
     writes_expanded: bool = False
     warns_if_expanded: str | None = None

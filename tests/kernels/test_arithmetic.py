@@ -1,6 +1,6 @@
 import pytest
 import torch
-from parity import on_device
+from parity import assert_matches_cpu, on_device
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.int16, torch.uint8])
@@ -18,3 +18,7 @@ def test_remainders_are_exact(function, dtype, largest_quotient):
     actual, expected = on_device(function, x, y), function(x, y)
     assert torch.equal(actual, expected)
     assert torch.equal(actual.signbit(), expected.signbit())
+
+
+def test_the_lowest_alpha_wraps():
+    assert_matches_cpu(torch.sub, torch.arange(4), torch.arange(4), alpha=-(2**63))

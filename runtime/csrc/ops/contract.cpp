@@ -15,6 +15,7 @@ Contract read_contract(py::handle spec) {
           .same_dtype = names("same_dtype"),
           .wraps = names("wraps"),
           .may_overlap = names("may_overlap"),
+          .apart = names("apart"),
           .compares = flag("compares"),
           .writes_expanded = flag("writes_expanded"),
           .warns_if_expanded = spec.attr("warns_if_expanded").cast<std::optional<std::string>>(),

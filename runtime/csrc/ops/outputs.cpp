@@ -1,12 +1,12 @@
 #include "outputs.h"
 
 #include <ATen/ExpandUtils.h>
-#include <ATen/MemoryOverlap.h>
 #include <ATen/TensorIterator.h>
 #include <ATen/native/Resize.h>
 
 #include "../device/storage.h"
 #include "contract_results.h"
+#include "overlap.h"
 #include "plain_calls.h"
 #include "promotion.h"
 #include "python_values.h"
@@ -55,34 +55,6 @@ void run_meta_function(Call& call) {
     call.outputs[index].tensor = new_tensor(meta.sizes(), meta.strides(), meta.scalar_type());
     if (meta.is_conj()) call.outputs[index].tensor._set_conj(true);
   }
-}
-
-void check_expanded(const Call& call, const at::Tensor& output) {
-  const Contract& contract = call.signature.contract;
-  if (contract.writes_expanded) return;
-  if (!contract.warns_if_expanded) return at::assert_no_internal_overlap(output);
-  if (at::has_internal_overlap(output) != at::MemOverlap::Yes) return;
-  TORCH_WARN("Use of ", *contract.warns_if_expanded,
-             " on expanded tensors is deprecated. Write to a clone() of it.");
-}
-
-void for_each_separate_input(const Call& call, const auto& visit) {
-  for (size_t index = 0; index < call.signature.input_count; ++index) {
-    const Parameter& parameter = call.signature.parameters[index];
-    if (holds_tensors(parameter) && !parameter.may_overlap) {
-      for_each_tensor(call.arguments[index], visit);
-    }
-  }
-}
-
-// The CPU finds many overlaps only in its kernels, where they write an output from a like input.
-void check_structured_overlap(const Call& call, const at::Tensor& output) {
-  check_expanded(call, output);
-  for_each_separate_input(call, [&](const at::Tensor& input) {
-    if (call.op.pointwise || input.sizes() == output.sizes()) {
-      at::assert_no_partial_overlap(output, input);
-    }
-  });
 }
 
 void run_or_recall_meta_function(Call& call) {
@@ -218,18 +190,6 @@ void check_given_dtype(const Call& call, const Output& output) {
               ", but got ", output.tensor.dtype(), " instead");
   TORCH_CHECK(rule != OutDType::Cast || c10::canCast(*output.dtype, given), "result type ",
               *output.dtype, " can't be cast to the desired output type ", given);
-}
-
-void check_overlap(const Call& call, const at::Tensor& output, at::IntArrayRef sizes) {
-  check_expanded(call, output);
-  for_each_separate_input(call, [&](const at::Tensor& input) {
-    at::assert_no_partial_overlap(output, input);
-    if (output.sizes() == sizes) return;
-    // An input is never resized. Composites write `a.op_(b)` as `op(a, b, out=a)`.
-    TORCH_CHECK(!output.is_same(input) || !(call.op.pointwise || call.kind == FormKind::InPlace),
-                "output with shape ", output.sizes(), " doesn't match the broadcast shape ", sizes);
-    at::assert_no_overlap(output, input);
-  });
 }
 
 void check_outline(const Call& call, at::IntArrayRef outline, at::IntArrayRef sizes) {

@@ -32,6 +32,7 @@ struct Parameter {
   bool mutated;
   bool wraps;
   bool may_overlap;
+  bool apart;
 };
 
 struct Result {

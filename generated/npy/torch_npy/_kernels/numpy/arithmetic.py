@@ -20,7 +20,9 @@ def sub(x: Array, y: Array, alpha: Scalar, *, out: Array) -> None:
     if alpha == 1:
         np.subtract(x, y, out)
     else:
-        np.add(x, convert(-alpha, out.dtype) * y, out)
+        # PyTorch negates alpha as an int64, in which the lowest value is its own negative.
+        wraps = isinstance(alpha, int) and alpha == -(2**63)
+        np.add(x, convert(alpha if wraps else -alpha, out.dtype) * y, out)
 
 
 def neg(x: Array, *, out: Array) -> None:

@@ -34,6 +34,7 @@ struct Parameter {
   bool mutated;
   bool wraps;
   bool may_overlap;
+  bool apart;
 };
 
 struct Result {
