@@ -14,8 +14,13 @@ _BRIDGE = (
 )
 _SERVED_BY_BRIDGE = frozenset(f"aten::{name}" for name in _BRIDGE.split())
 
-# PyTorch has composites for these, and the bridge does more.
-_EXTENDED_BY_BRIDGE = ("aten::clone", "aten::_has_compatible_shallow_copy_type")
+# PyTorch has composites for these, and the bridge does more, or refuses them.
+_EXTENDED_BY_BRIDGE = (
+    "aten::clone",
+    "aten::_has_compatible_shallow_copy_type",
+    "aten::_nested_tensor_from_tensor_list",
+    "aten::_nested_view_from_buffer",
+)
 
 
 @dataclass(frozen=True)

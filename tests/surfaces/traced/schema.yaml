@@ -21,7 +21,7 @@ ops:
     expr: np.copyto(out, -x)
 
   # Results that the promoted dtype does not describe.
-  halve: {signature: (Tensor x) -> Tensor, expr: x / 2, pointwise: true}
+  halve: {signature: "(Tensor x, Scalar unused=1j) -> Tensor", expr: x / 2, pointwise: true}
   above_two: {signature: (Tensor x) -> Tensor, expr: x > 2, pointwise: true}
   split_float: {signature: "(Tensor x) -> (Tensor, Tensor)", expr: np.frexp(x), pointwise: true}
   total: {signature: "(Tensor[] xs) -> Tensor", expr: sum(xs), pointwise: true}

@@ -25,10 +25,10 @@ def _stand_in(
     fake: Callable[..., Any] | None = None,
 ) -> tuple[OpOverload, OpOverload]:
     name = original.__name__.removesuffix(".default").replace(".", "_")
-    signature = str(compat.schema_of(original))
+    signature = UNENFORCED.get(original) or str(compat.schema_of(original))
     if original.namespace == config.name:
-        # Each overload has a name of its own, which no other stand-in has.
-        name = f"checked_{UNENFORCED.index(original)}_{name}"
+        # The number keeps `f.g` apart from `f_g`, and both from ATen's operators.
+        name = f"checked{list(UNENFORCED).index(original)}_{name}"
     tags = [torch.Tag.flexible_layout] + [torch.Tag.nondeterministic_seeded] * is_random(original)
     LIBRARY.define(name + signature[signature.index("(") :], tags=tags)
     LIBRARY.impl(name, run or original, "CompositeExplicitAutograd")

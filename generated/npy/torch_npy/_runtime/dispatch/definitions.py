@@ -23,8 +23,9 @@ _BACKEND_SELECT = torch.DispatchKey.BackendSelect
 
 RANDOM: list[compat.OpOverload] = []
 """The operators that graphs may hold which draw random numbers."""
-UNENFORCED: list[compat.OpOverload] = []
-"""Those whose real results nothing holds to their fake ones."""
+UNENFORCED: dict[compat.OpOverload, str | None] = {}
+"""Those whose real results nothing holds to their fake ones, with the schema's signature if they
+have it: PyTorch cannot read every default as it prints it."""
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,7 @@ def define(definition: Definition, *, draws: bool = False) -> None:
         _register_fake(signature, definition)
     in_graphs = register_mutation(signature) if signature.written else signature
     if not (definition.enforced or signature.is_view or all(signature.aliased)):
-        UNENFORCED.append(in_graphs.op)
+        UNENFORCED[in_graphs.op] = None if signature.written else definition.signature
     if is_random(signature.op):
         RANDOM.append(in_graphs.op)
         register_random_batching(signature)
