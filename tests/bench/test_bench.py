@@ -123,13 +123,20 @@ def test_the_report_has_the_costliest_first_and_a_mean_for_the_device_alone(caps
     assert "All that ran: geometric mean 2.00x, worst 32.00x (unique)." in printed
 
 
-def test_the_ratio_is_the_median_of_pairs_run_in_turn(monkeypatch):
-    clock = [0]
-    monkeypatch.setattr("time.perf_counter", lambda: clock[0])
-    # Two pairs warm up, and in the fourth only one side is disturbed.
-    costs = iter([99, 1, 99, 1, 3, 1, 300, 1, 6, 2, 6, 2, 6, 2, 30, 10, 30, 10])
+@pytest.mark.parametrize(
+    ("costs", "patience", "medians"),
+    [
+        # Two pairs warm up, and in the fourth only one side is disturbed.
+        ([99, 1, 99, 1, 3, 1, 300, 1, 6, 2, 6, 2, 6, 2, 30, 10, 30, 10], 1000, (3, 6, 2)),
+        ([99, 1, 50, 2], 20, (25, 50, 2)),
+    ],
+)
+def test_the_ratio_is_the_median_of_pairs_run_in_turn(monkeypatch, costs, patience, medians):
+    spent = []
+    monkeypatch.setattr("time.perf_counter", lambda: sum(spent))
 
     def work():
-        clock[0] += next(costs)
+        spent.append(costs[len(spent)])
 
-    assert time_in_turn(work, work, duration=0) == (3, 6, 2)
+    assert time_in_turn(work, work, duration=0, patience=patience) == medians
+    assert spent == costs

@@ -1,6 +1,7 @@
 """How time and memory are measured, here and in the project's own benchmarks."""
 
 import ctypes
+import math
 import re
 import statistics
 import time
@@ -28,15 +29,25 @@ def seconds(work: Work) -> float:
     return time.perf_counter() - start
 
 
-def time_in_turn(ours: Work, reference: Work, duration: float) -> Timing:
-    """Run the two in turn, so that a change of load falls on both, for `duration` seconds."""
+def time_in_turn(
+    ours: Work, reference: Work, duration: float, patience: float = math.inf
+) -> Timing:
+    """Run the two in turn, so that a change of load falls on both, for `duration` seconds.
+
+    After `patience` seconds, one pair to warm up and one that counts are enough.
+    """
+    limit = time.perf_counter() + patience
     for _ in range(_WARM_UP_ROUNDS):
         ours(), reference()
+        if time.perf_counter() > limit:
+            break
     rounds: list[tuple[float, float, float]] = []
-    deadline = time.monotonic() + duration
-    while len(rounds) < _FEWEST_ROUNDS or time.monotonic() < deadline:
+    deadline = time.perf_counter() + duration
+    while len(rounds) < _FEWEST_ROUNDS or time.perf_counter() < deadline:
         first, second = seconds(ours), seconds(reference)
         rounds.append((first / second, first, second))
+        if time.perf_counter() > limit:
+            break
     return Timing(*map(statistics.median, zip(*rounds, strict=True)))
 
 

@@ -16,6 +16,8 @@ from .model import Job, Measurement
 from .rows import ROWS
 
 _SECONDS_PER_ROW = 1
+# A port's plain matrix product can take this long for one call.
+_PATIENCE_SECONDS = 20
 # Past this a call gets a MemoryError. Memory that grows with the square of the scale would
 # otherwise take all that the machine has.
 _MOST_BYTES = 4 * 2**30
@@ -63,7 +65,7 @@ def measure(device: Device, job: Job) -> Measurement:
 def _time(device: Device, job: Job) -> Measurement:
     ours, reference = (Work(job.row, job.scale, name) for name in (device.name, "cpu"))
     tally = _Tally(device)
-    timing = time_in_turn(ours, reference, _SECONDS_PER_ROW)
+    timing = time_in_turn(ours, reference, _SECONDS_PER_ROW, _PATIENCE_SECONDS)
     return replace(tally.close(job), device=timing.ours, cpu=timing.reference, ratio=timing.ratio)
 
 
