@@ -26,7 +26,7 @@ ops:
     output: [{like: self}, {like: self, dtype: int32}]
     out_dtype: exact
   angle: {promote: float, meta: none, output: {dtype: 'torch.result_type(self, 1.0).to_real()'}}
-  conj_physical: {meta: none, output: {dtype: self}, out_dtype: exact}
+  conj_physical: {meta: none, output: {dtype: self}, out_dtype: exact, unusable_composite: true}
   complex:
     pointwise: true
     same_dtype: [real, imag]

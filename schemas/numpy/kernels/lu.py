@@ -5,14 +5,17 @@ Pivots count from one, as in LAPACK and PyTorch. SciPy's wrappers count them fro
 
 import numpy as np
 
+from . import _small_matrices
 from ._matrices import (
     adjoint,
-    broadcast_batches,
+    as_divisors,
     check_info,
     check_invertible,
-    each_matrix,
+    empty_column_major,
     holds_vectors,
     lapack,
+    over_batch,
+    solve_all,
 )
 from ._types import Array
 
@@ -38,7 +41,7 @@ def lu(a: Array, pivot: bool) -> tuple[Array, Array, Array]:
 def lu_unpack(
     factors: Array, pivots: Array, unpack_data: bool, unpack_pivots: bool
 ) -> tuple[Array, Array, Array]:
-    *batch, rows, columns = factors.shape
+    rows, columns = factors.shape[-2:]
     rank = min(rows, columns)
     permutation = lower = upper = np.empty(0, factors.dtype)
     if unpack_data:
@@ -46,12 +49,7 @@ def lu_unpack(
         upper = np.triu(factors[..., :rank, :])
     if unpack_pivots:
         _check_pivots("lu_unpack", pivots, rows)
-        order = np.broadcast_to(np.arange(rows), (*batch, rows)).copy()
-        for place in each_matrix(factors):
-            swapped = order[place]
-            for row, other in enumerate(pivots[place] - 1):
-                swapped[row], swapped[other] = swapped[other], swapped[row]
-        permutation = order[..., None, :] == np.arange(rows)[:, None]
+        permutation = _row_order(pivots, rows)[..., None, :] == np.arange(rows)[:, None]
     return permutation, lower, upper
 
 
@@ -59,15 +57,7 @@ def lu_solve(factors: Array, pivots: Array, b: Array, left: bool, use_adjoint: b
     if not left:
         return adjoint(lu_solve(factors, pivots, adjoint(b), True, not use_adjoint))
     _check_pivots("lu_solve", pivots, factors.shape[-1])
-    factors, b = broadcast_batches(factors, b)
-    pivots = np.broadcast_to(pivots, factors.shape[:-1])
-    getrs = lapack("getrs", factors)
-    solution = np.empty(b.shape, b.dtype)
-    for place in each_matrix(b):
-        solution[place], _ = getrs(
-            factors[place], pivots[place] - 1, b[place], trans=2 if use_adjoint else 0
-        )
-    return solution
+    return _solve(factors, pivots, b, use_adjoint)
 
 
 def solve_ex(
@@ -85,7 +75,7 @@ def inv_ex(a: Array, check_errors: bool) -> tuple[Array, Array]:
     factors, pivots, info = _factor(a)
     if check_errors:
         check_invertible("linalg.inv_ex", info)
-    return lu_solve(factors, pivots, np.eye(a.shape[-1], dtype=a.dtype), True, False), info
+    return _solve(factors, pivots, np.eye(a.shape[-1], dtype=a.dtype), False), info
 
 
 def det(a: Array) -> tuple[Array, Array, Array]:
@@ -96,21 +86,54 @@ def det(a: Array) -> tuple[Array, Array, Array]:
 def slogdet(a: Array) -> tuple[Array, Array, Array, Array]:
     factors, pivots = _factor_for_determinant(a)
     diagonal = np.linalg.diagonal(factors)
-    signs = np.sign(diagonal)
-    if a.dtype.kind != "c":
-        # PyTorch's sign of a real NaN is zero.
-        signs = np.nan_to_num(signs)
+    # PyTorch's sign of a real NaN is zero, and that of a complex infinity is NaN.
+    if a.dtype.kind == "c":
+        signs = np.sign(np.linalg.diagonal(as_divisors(factors)))
+    else:
+        signs = np.nan_to_num(np.sign(diagonal))
     return _parity(pivots) * signs.prod(-1), np.log(np.abs(diagonal)).sum(-1), factors, pivots
 
 
 def _factor(a: Array) -> tuple[Array, Array, Array]:
-    factors = np.empty(a.shape, a.dtype)
+    factors = empty_column_major(a.shape, a.dtype)
     pivots = np.empty((*a.shape[:-2], min(a.shape[-2:])), np.int32)
     info = np.zeros(a.shape[:-2], np.int32)
-    getrf = lapack("getrf", a)
-    for place in each_matrix(a):
-        factors[place], pivots[place], info[place] = getrf(a[place])
+    over_batch([a], [factors, pivots, info], lapack("getrf", a), _small_matrices.lu)
     return factors, pivots + 1, info
+
+
+def _solve(factors: Array, pivots: Array, b: Array, use_adjoint: bool) -> Array:
+    getrs = lapack("getrs", factors)
+
+    def solve(factors: Array, b: Array) -> Array:
+        own = (
+            pivots.reshape(-1) if factors.ndim == 2 else np.broadcast_to(pivots, factors.shape[:-1])
+        )
+        solution = empty_column_major(b.shape, b.dtype)
+        over_batch(
+            [factors, own - 1, b],
+            [solution],
+            lambda *system: getrs(*system, 2 if use_adjoint else 0),
+            lambda lu, rows, b: [_small_matrices.lu_solve(lu, rows, b, use_adjoint)],
+        )
+        return solution
+
+    # The factorization divides by all pivots but the last.
+    return solve_all(as_divisors(factors, -1), b, solve)
+
+
+def _row_order(pivots: Array, rows: int) -> Array:
+    """Where the rows are after the exchanges that `pivots` lists."""
+
+    def one(order: Array, others: Array) -> list[Array]:
+        places = list(range(rows))
+        for row, other in enumerate(others.tolist()):
+            places[row], places[other] = places[other], places[row]
+        return [order[places]]
+
+    order = np.broadcast_to(np.arange(rows)[:, None], (*pivots.shape[:-1], rows, 1)).copy()
+    over_batch([order, pivots - 1], [order], one, lambda *args: [_small_matrices.permute(*args)])
+    return order[..., 0]
 
 
 def _factor_for_determinant(a: Array) -> tuple[Array, Array]:

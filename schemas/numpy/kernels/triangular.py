@@ -1,16 +1,23 @@
 """Triangular systems, and the Cholesky and LDL factorizations."""
 
+import functools
+
 import numpy as np
 import scipy
 
+from . import _small_matrices
 from ._matrices import (
     adjoint,
+    as_divisors,
     broadcast_batches,
     check_info,
     check_invertible,
     column_major,
-    each_matrix,
+    empty_column_major,
     lapack,
+    over_batch,
+    solve_all,
+    together,
 )
 from ._types import Array
 
@@ -21,29 +28,46 @@ _NOT_POSITIVE_DEFINITE = (
 
 
 def solve_triangular(a: Array, b: Array, upper: bool, left: bool, unitriangular: bool) -> Array:
-    a, b = broadcast_batches(a, b)
+    if not left:
+        return column_major(solve_triangular(a.mT, b.mT, not upper, True, unitriangular).mT)
     trsm = scipy.linalg.get_blas_funcs("trsm", dtype=a.dtype)
-    solution = column_major(b)
-    for place in each_matrix(b):
-        solution[place] = trsm(
-            1, a[place], b[place], side=not left, lower=not upper, diag=unitriangular
-        )
-    return solution
+
+    def one(a: Array, b: Array) -> list[Array]:
+        # BLAS reads a row-major matrix as its transpose, with no copy.
+        by_rows = a.flags.c_contiguous
+        return [trsm(1, a.T if by_rows else a, b, 0, upper == by_rows, by_rows, unitriangular)]
+
+    def many(a: Array, b: Array) -> list[Array]:
+        return [_small_matrices.solve_triangular(a, b, upper, unitriangular)]
+
+    def solve(a: Array, b: Array) -> Array:
+        solution = empty_column_major(b.shape, b.dtype)
+        over_batch([a, b], [solution], one, many)
+        return solution
+
+    return solve_all(as_divisors(a), b, solve)
 
 
 def triangular_solve(
     b: Array, a: Array, upper: bool, transpose: bool, unitriangular: bool
 ) -> tuple[Array, Array]:
-    a, b = broadcast_batches(a, b)
-    return solve_triangular(a.mT if transpose else a, b, upper != transpose, True, unitriangular), a
+    solution = solve_triangular(
+        a.mT if transpose else a, b, upper != transpose, True, unitriangular
+    )
+    return solution, broadcast_batches(a, b)[0]
 
 
 def cholesky_ex(a: Array, upper: bool, check_errors: bool) -> tuple[Array, Array]:
-    factor = column_major(a)
+    factor = empty_column_major(a.shape, a.dtype)
     info = np.zeros(a.shape[:-2], np.int32)
+    # The upper factor is the transpose of the transpose's lower one.
+    a, lower = (a.mT, factor.mT) if upper else (a, factor)
     potrf = lapack("potrf", a)
-    for place in each_matrix(a):
-        factor[place], info[place] = potrf(a[place], lower=not upper)
+    over_batch([a], [lower, info], lambda a: potrf(a, True), _small_matrices.cholesky)
+    # Unlike LAPACK's own routine, OpenBLAS's reports success after a NaN.
+    if not (finite := np.isfinite(np.linalg.diagonal(factor))).all():
+        again = ~finite.all(axis=-1)
+        lower[again], info[again] = together(_small_matrices.cholesky, a[again])
     if check_errors:
         check_info("linalg.cholesky_ex", info, _NOT_POSITIVE_DEFINITE)
     return factor, info
@@ -62,15 +86,12 @@ def cholesky_solve(b: Array, factor: Array, upper: bool) -> Array:
 
 
 def cholesky_inverse(factor: Array, upper: bool) -> Array:
-    inverse = column_major(factor)
-    info = np.zeros(factor.shape[:-2], np.int32)
-    potri = lapack("potri", factor)
-    for place in each_matrix(factor):
-        half, info[place] = potri(factor[place], lower=not upper)
-        half = adjoint(half) if upper else half
-        inverse[place] = np.tril(half) + adjoint(np.tril(half, -1))
-    check_invertible("cholesky_inverse", info)
-    return inverse
+    if not (diagonal := np.linalg.diagonal(factor)).all():
+        is_zero = diagonal == 0
+        check_invertible("cholesky_inverse", is_zero.any(-1) * (is_zero.argmax(-1) + 1))
+    identity = np.eye(factor.shape[-1], dtype=factor.dtype)
+    half = solve_triangular(adjoint(factor) if upper else factor, identity, False, True, False)
+    return (half.mT @ half.conj()).mT
 
 
 def ldl_factor_ex(a: Array, hermitian: bool, check_errors: bool) -> tuple[Array, Array, Array]:
@@ -78,8 +99,9 @@ def ldl_factor_ex(a: Array, hermitian: bool, check_errors: bool) -> tuple[Array,
     pivots = np.empty(a.shape[:-1], np.int32)
     info = np.zeros(a.shape[:-2], np.int32)
     factorize = lapack("hetrf" if hermitian and a.dtype.kind == "c" else "sytrf", a)
-    for place in each_matrix(a):
-        factors[place], pivots[place], info[place] = factorize(np.tril(a[place]), lower=True)
+    # Each matrix pivots in a way of its own, so only the smallest gain from going together.
+    many = functools.partial(_small_matrices.ldl, hermitian=hermitian) if a.shape[-1] < 6 else None
+    over_batch([np.tril(a)], [factors, pivots, info], lambda a: factorize(a, True), many)
     if check_errors and info.any():
         raise RuntimeError(
             f"torch.linalg.ldl_factor_ex: the diagonal element {info[info != 0][0]} of D is zero"
@@ -88,21 +110,24 @@ def ldl_factor_ex(a: Array, hermitian: bool, check_errors: bool) -> tuple[Array,
 
 
 def ldl_solve(factors: Array, pivots: Array, b: Array, hermitian: bool) -> Array:
+    _check_ldl_pivots(pivots)
     factors, b = broadcast_batches(factors, b)
     pivots = np.broadcast_to(pivots, factors.shape[:-1])
     solve = lapack("hetrs" if hermitian and b.dtype.kind == "c" else "sytrs", b)
     solution = np.empty(b.shape, b.dtype)
-    for place in each_matrix(b):
-        _check_ldl_pivots(pivots[place])
-        solution[place], _ = solve(factors[place], pivots[place], b[place], lower=True)
+
+    def many(factors: Array, pivots: Array, b: Array) -> list[Array]:
+        return [_small_matrices.ldl_solve(factors, pivots, b, hermitian)]
+
+    over_batch([factors, pivots, b], [solution], lambda *system: solve(*system, True), many)
     return solution
 
 
 def _check_ldl_pivots(pivots: Array) -> None:
     # LAPACK would follow a bad pivot out of the matrix's memory. Negative ones mark 2x2 blocks.
-    blocks = np.flatnonzero(pivots < 0)
-    paired = np.array_equal(blocks[::2] + 1, blocks[1::2])
-    if not paired or ((pivots == 0) | (pivots < -len(pivots)) | (pivots > len(pivots))).any():
+    blocks, side = np.flatnonzero(pivots < 0), pivots.shape[-1]
+    paired = np.array_equal(blocks[::2] + 1, blocks[1::2]) and (blocks[1::2] % side).all()
+    if not paired or ((pivots == 0) | (pivots < -side) | (pivots > side)).any():
         raise RuntimeError(
             "Pivots given to ldl_solve are not valid. "
             "Did you properly pass the result of ldl_factor?"

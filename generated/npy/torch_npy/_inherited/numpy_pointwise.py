@@ -973,6 +973,7 @@ OPERATORS: tuple[Operator, ...] = (
     Operator(
         name="aten::conj_physical",
         arguments=("self",),
+        inplace="aten::conj_physical_",
         out="aten::conj_physical.out",
         ways=(
             NumpyKernel(_expressions.conj_physical, in_blocks=True),

@@ -29,8 +29,10 @@ def mm(a: Array, b: Array, *, out: Array) -> None:
 
 
 def addmm(bias: Array, a: Array, b: Array, beta: Scalar, alpha: Scalar, *, out: Array) -> None:
-    if alpha == 0:
+    # As in BLAS, a product that counts for nothing is not computed, so its NaN does not spread.
+    if alpha == 0 or not a.shape[-1]:
         out.fill(0)
+        alpha = 1
     else:
         mm(a, b, out=out)
     _scale_and_add(out, alpha, bias, beta)
@@ -46,10 +48,10 @@ def addmm_activation(
         np.maximum(out, 0, out=out)
 
 
-def addbmm(bias: Array, a: Array, b: Array, beta: Scalar, alpha: Scalar) -> Array:
-    product = np.tensordot(a, b, ((0, 2), (0, 1)))
-    _scale_and_add(product, alpha, bias, beta)
-    return product
+def addbmm(bias: Array, a: Array, b: Array, beta: Scalar, alpha: Scalar, *, out: Array) -> None:
+    terms = len(a) * a.shape[2]
+    rows, columns = a.swapaxes(0, 1).reshape(len(out), terms), b.reshape(terms, out.shape[1])
+    addmm(bias, rows, columns, beta, alpha, out=out)
 
 
 def addr(bias: Array, u: Array, v: Array, beta: Scalar, alpha: Scalar) -> Array:
@@ -71,8 +73,10 @@ def linear_combination(x: Array, coefficients: Array) -> Array:
     return np.tensordot(coefficients, x, 1)
 
 
-def cross(a: Array, b: Array, dim: int) -> Array:
-    return np.cross(a, b, axis=dim)
+def cross(a: Array, b: Array, dim: int, *, out: Array) -> None:
+    a, b, out = (np.moveaxis(each, dim, 0) for each in (a, b, out))
+    for axis in range(3):
+        out[axis] = a[axis - 2] * b[axis - 1] - a[axis - 1] * b[axis - 2]
 
 
 def _for_blas(x: Array) -> Array:
