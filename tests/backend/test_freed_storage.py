@@ -61,3 +61,5 @@ def test_a_storage_still_grows_when_it_is_asked_to():
     for storage in (loaded.untyped_storage(), torch.UntypedStorage(4, device="npy")):
         torch.empty(0, device="npy").set_(storage, 0, (100,))
         assert storage.nbytes() == 400
+    twin = copy.deepcopy(torch.arange(3.0, device="npy"))
+    assert twin.set_(twin.untyped_storage(), 0, (9,))[:3].tolist() == [0, 1, 2]

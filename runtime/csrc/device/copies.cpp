@@ -1,5 +1,6 @@
 #include "copies.h"
 
+#include <ATen/ExpandUtils.h>
 #include <ATen/MemoryOverlap.h>
 #include <ATen/ops/_local_scalar_dense.h>
 
@@ -80,7 +81,9 @@ void copy_tensor(const at::Tensor& destination, const at::Tensor& source, bool n
   const TimelineScope timed(TimelineScope::Kind::Copy, direction,
                             (destination.is_cpu() ? source : destination).device().index());
   if (same_bytes(destination, source)) return copy_bytes(destination, source, non_blocking);
-  if (destination.numel() == 0 || copy_with_driver(destination, source)) return;
+  // Shapes that do not fit are left for ATen's copy to refuse, even where one is empty.
+  const bool fits = at::is_expandable_to(source.sizes(), destination.sizes());
+  if (fits && (destination.numel() == 0 || copy_with_driver(destination, source))) return;
 
   // Casts, broadcasts and changes of layout that the driver leaves are made by ATen's copy.
   const c10::impl::ExcludeDispatchKeyGuard plain_dispatch(kKeysAboveKernels);

@@ -132,7 +132,9 @@ void check_fits(const at::Tensor& self, const at::Storage& storage, int64_t offs
 at::Tensor& set_storage(at::Tensor& self, at::Storage storage, int64_t offset,
                         at::IntArrayRef sizes, at::IntArrayRef strides) {
   at::detail::check_size_nonnegative(sizes);
-  if (origin_of(storage) == Origin::Copy) check_fits(self, storage, offset, sizes, strides);
+  if (origin_of(storage) == Origin::Copy && !self.storage().is_alias_of(storage)) {
+    check_fits(self, storage, offset, sizes, strides);
+  }
   at::native::checkSetStorage(self, std::move(storage), offset, sizes, strides);
   self.unsafeGetTensorImpl()->set_storage_offset(offset);
   restride(self, sizes, strides.empty() ? c10::contiguous_strides(sizes) : strides);
