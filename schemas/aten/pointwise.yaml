@@ -13,7 +13,11 @@ ops:
     meta: none
     output: {dtype: 'torch.result_type(self, other)'}
   floor_divide: *promoted
-  remainder.Scalar_Tensor: *promoted
+  # PyTorch rounds a number to a half type first, which a remainder or a power magnifies.
+  fmod.Tensor: {compares: true}
+  remainder.Tensor: {compares: true}
+  remainder.Scalar_Tensor: {<<: *promoted, compares: true}
+  pow.Scalar: {compares: true}
   pow.Tensor_Scalar: {check: pointwise.check_exponent}
 
   # Signs and the parts of a number

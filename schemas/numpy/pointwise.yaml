@@ -11,10 +11,9 @@ ops:
   div.Tensor: {expr: 'np.divide(self, other, out=out)', inplace_safe: true}
   div.Tensor_mode: {kernel: arithmetic.div}
   floor_divide: {kernel: arithmetic.floor_divide, dtypes: [floating, integer]}
-  # PyTorch rounds the divisor to a half type first, which a remainder magnifies.
-  fmod.Tensor: {kernel: arithmetic.fmod, widen: false, dtypes: [floating, integer]}
-  remainder.Tensor: {kernel: arithmetic.remainder, widen: false, dtypes: [floating, integer]}
-  remainder.Scalar_Tensor: {kernel: arithmetic.remainder, widen: false, dtypes: [floating, integer]}
+  fmod.Tensor: {kernel: arithmetic.fmod, dtypes: [floating, integer]}
+  remainder.Tensor: {kernel: arithmetic.remainder, dtypes: [floating, integer]}
+  remainder.Scalar_Tensor: {kernel: arithmetic.remainder, dtypes: [floating, integer]}
   neg: {kernel: arithmetic.neg, inplace_safe: true}
   reciprocal: {expr: 'np.divide(1, self, out=out)', inplace_safe: true}
   addcmul: {kernel: arithmetic.addcmul, inplace_safe: true, dtypes: [floating, complex, integer]}
@@ -27,7 +26,7 @@ ops:
   # Powers and logarithms
   pow.Tensor_Tensor: {kernel: arithmetic.power, dtypes: [floating, complex, integer]}
   pow.Tensor_Scalar: {kernel: arithmetic.power_by_scalar, inplace_safe: true}
-  pow.Scalar: {kernel: arithmetic.power_of_scalar, widen: false}
+  pow.Scalar: {kernel: arithmetic.power_of_scalar}
   sqrt: {expr: 'np.sqrt(self, out=out)', inplace_safe: true}
   rsqrt: {expr: 'np.divide(1, np.sqrt(self, out=out), out=out)', inplace_safe: true}
   hypot: {expr: 'np.hypot(self, other)', dtypes: [floating]}
@@ -131,7 +130,7 @@ ops:
   nan_to_num: {kernel: selection.nan_to_num}
 
   # Filling
-  zero: {expr: out.fill(0), widen: false, inplace_safe: true}
+  zero: {kernel: selection.zero, widen: false, inplace_safe: true}
   fill.Scalar: {kernel: selection.fill, widen: false, inplace_safe: true}
   fill.Tensor: {kernel: selection.fill_from_tensor, widen: false, inplace_safe: true}
   masked_fill.Scalar: {kernel: selection.masked_fill, widen: false, inplace_safe: true}

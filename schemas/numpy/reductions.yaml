@@ -32,8 +32,8 @@ ops:
 
   all: {expr: self.all()}
   any: {expr: self.any()}
-  all.dim: {expr: self.all(dim)}
-  any.dim: {expr: self.any(dim)}
+  all.dim: {kernel: reductions.all_dims}
+  any.dim: {kernel: reductions.any_dims}
   all.dims: {kernel: reductions.all_dims}
   any.dims: {kernel: reductions.any_dims}
 

@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from parity import assert_matches_cpu, on_device, temporaries
+from parity import assert_both_refuse, assert_matches_cpu, on_device, temporaries
 from torch import tensor
 from torch.testing import assert_close
 
@@ -201,3 +201,8 @@ def test_segments_of_wide_rows_that_leave_some_out(reduce):
     data = 1 + torch.randn(2, 40, 1000, dtype=torch.float64) / 8
     actual = on_device(reduced_and_gradient, data, offsets := tensor([[3, 9, 30], [0, 20, 40]]))
     assert_close(actual, reduced_and_gradient(data, offsets))
+
+
+def test_values_under_a_mask_may_not_have_a_dimension_too_many():
+    arguments = (torch.ones(2, 3), (tensor([True, True]),), torch.ones(1, 1, 3))
+    assert_both_refuse("cannot be broadcast to indexing result", torch.index_put, *arguments)

@@ -4,7 +4,7 @@ import math
 
 import pytest
 import torch
-from parity import assert_matches_cpu, on_device, temporaries
+from parity import assert_both_refuse, assert_matches_cpu, on_device, temporaries
 from torch import linalg, tensor
 from torch.testing import assert_close
 
@@ -130,3 +130,25 @@ def test_the_gradient_of_unfold_for_few_or_many_windows(size, step):
 def test_temporaries_stay_in_proportion(function):
     x = torch.rand(2000, 1000)
     assert temporaries(function, x) < 2.2 * x.nbytes
+
+
+@pytest.mark.parametrize("order", [(0, 1, 2, 3), (0, 2, 3, 1), (3, 1, 0, 2)])
+@pytest.mark.parametrize("dims", [(0,), (1,), (3,), (1, 3), (0, 2, 3), (0, 1, 2, 3)])
+def test_reductions_of_short_and_long_runs_in_any_order_of_memory(order, dims):
+    def reduce(x):
+        x = x.permute(order)
+        rare = x > 3
+        return x.amax(dims), rare.sum(dims), rare.any(dims), (~rare).all(dims), x.long().sum(dims)
+
+    assert_matches_cpu(reduce, torch.randn(3, 301, 40, 2))
+
+
+@pytest.mark.filterwarnings("ignore:Casting complex")
+@pytest.mark.parametrize("dtype", [torch.float32, torch.int64, torch.complex64])
+def test_bincount_takes_weights_of_any_dtype(dtype):
+    bins = torch.randint(9, (70_000,), dtype=torch.uint8)
+    assert_matches_cpu(torch.bincount, bins, with_ties(bins.shape).to(dtype))
+
+
+def test_renorm_has_no_greatest_of_nothing():
+    assert_both_refuse("inf norm", torch.renorm, torch.ones(2, 0), math.inf, 0, 1.0)

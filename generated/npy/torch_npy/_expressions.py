@@ -310,10 +310,6 @@ def heaviside(self: Array, values: Array) -> Array:
     return np.where(self == 0, values, self > 0)
 
 
-def zero(self: Array, *, out: Array) -> Array:
-    return out.fill(0)
-
-
 def mish(self: Array) -> Array:
     return self * np.tanh(np.log1p(np.exp(self)))
 
@@ -432,14 +428,6 @@ def all_(self: Array) -> Array:
 
 def any_(self: Array) -> Array:
     return self.any()
-
-
-def all_dim(self: Array, dim: int, keepdim: bool) -> Array:
-    return self.all(dim)
-
-
-def any_dim(self: Array, dim: int, keepdim: bool) -> Array:
-    return self.any(dim)
 
 
 def isin_Tensor_Scalar(

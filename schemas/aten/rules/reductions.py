@@ -1,5 +1,6 @@
 """Reductions, norms and scans."""
 
+import math
 from collections.abc import Sequence
 
 import torch
@@ -86,7 +87,11 @@ def powsum(
 
 
 def check_renorm(x: Tensor, order: Number, dim: int, maxnorm: Number) -> None:
-    wrap_dim(dim, x.dim())
+    dim = wrap_dim(dim, x.dim())
+    require(
+        order != math.inf or 0 not in x.shape[:dim] + x.shape[dim + 1 :],
+        "renorm cannot compute the inf norm over an empty dimension, which has no identity",
+    )
 
 
 def scan(x: Tensor, dim: int) -> Tensor:

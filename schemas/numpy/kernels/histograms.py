@@ -21,7 +21,8 @@ def bincount(x: Array, weights: Array | None, minlength: int) -> Array:
     bins = max(int(x.max()) + 1, minlength)
     if bins >= _MOST_BINS:
         raise RuntimeError(f"bincount: the size of {bins} bins overflows the storage size")
-    return _count(lambda block: (x[block], _part(weights, block)), len(x), bins)
+    weights = None if weights is None else weights.real
+    return _count(lambda block: (x[block].astype(np.int64), _part(weights, block)), len(x), bins)
 
 
 def _count(binned: Callable[[slice], tuple[Array, Array | None]], size: int, bins: int) -> Array:

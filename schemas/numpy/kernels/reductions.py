@@ -12,13 +12,15 @@ from ._rows import chosen
 from ._summation import in_blocks, sum_of_squares, total
 from ._types import Array, DType, Scalar
 
+_BOOL = np.dtype(np.bool_)
+
 
 def sum_(
     x: Array, dim: Axes | None, keepdim: bool, dtype: DType | None, *, result_dtype: DType
 ) -> Array:
     axes = reduced_axes(x, dim)
     if result_dtype.kind in "iu" and x.dtype.kind in "biu":
-        return np.add.reduce(x, axes, result_dtype)
+        return fold(np.add, x, axes, result_dtype)
     return total(converted(x, dtype or widened(result_dtype)), axes)
 
 
@@ -131,19 +133,23 @@ def min_dim(x: Array, dim: int, keepdim: bool) -> tuple[Array, Array]:
     return chosen(lambda rows: rows.argmin(1, keepdims=True), x, dim)
 
 
-# Unlike the other reductions, these two take an empty list to mean no dimension at all.
-def all_dims(x: Array, dim: Axes | None, keepdim: bool) -> Array:
-    return np.logical_and.reduce(x, dim and wrap_dims(dim, x.ndim), np.bool_)
+def all_dims(x: Array, dim: Axes | int | None, keepdim: bool) -> Array:
+    return fold(np.logical_and, x, _named_or_all(x, dim), _BOOL)
 
 
-def any_dims(x: Array, dim: Axes | None, keepdim: bool) -> Array:
-    return np.logical_or.reduce(x, dim and wrap_dims(dim, x.ndim), np.bool_)
+def any_dims(x: Array, dim: Axes | int | None, keepdim: bool) -> Array:
+    return fold(np.logical_or, x, _named_or_all(x, dim), _BOOL)
+
+
+def _named_or_all(x: Array, dim: Axes | int | None) -> Axes:
+    # Unlike the other reductions, all and any take an empty list to mean no dimension at all.
+    return wrap_dims(dim, x.ndim) if isinstance(dim, tuple) else _one_or_all(x, dim)
 
 
 def count_nonzero(x: Array, dim: Axes) -> Array:
     if not dim:
         return np.array(np.count_nonzero(x), np.int64)
-    return np.add.reduce(x != 0, wrap_dims(dim, x.ndim), np.int64)
+    return fold(np.add, np.asarray(x != 0), wrap_dims(dim, x.ndim), np.dtype(np.int64))
 
 
 def hash_tensor(x: Array, dim: Axes, keepdim: bool, mode: int) -> Array:

@@ -49,6 +49,10 @@ def nan_to_num(
     return result
 
 
+def zero(x: Array, *, out: Array) -> None:
+    as_bits(out)[...] = 0
+
+
 def fill(x: Array, value: Scalar, *, out: Array) -> None:
     # PyTorch lets a lone half-precision element overflow: torch.where(mask, x, -1e9) needs that.
     lone_half = out.size == 1 and out.itemsize <= 2 and out.dtype.kind not in "biu"
@@ -57,7 +61,8 @@ def fill(x: Array, value: Scalar, *, out: Array) -> None:
 
 
 def fill_from_tensor(x: Array, value: Array, *, out: Array) -> None:
-    np.copyto(out, value if out.dtype.kind in "bc" else value.real, casting="unsafe")
+    filler = (value if out.dtype.kind in "bc" else value.real).astype(out.dtype)
+    as_bits(out)[...] = as_bits(filler)
 
 
 def masked_fill(x: Array, mask: Array, value: Scalar, *, out: Array) -> None:

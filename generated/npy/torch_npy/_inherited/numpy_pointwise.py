@@ -121,7 +121,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "other"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:15: aten::fmod.Tensor, for PrivateUse1
+    # numpy/pointwise.yaml:14: aten::fmod.Tensor, for PrivateUse1
     Operator(
         name="aten::fmod.Tensor",
         arguments=("self", "other"),
@@ -129,7 +129,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::fmod_.Tensor",
         out="aten::fmod.Tensor_out",
         ways=(
-            NumpyKernel(numpy_arithmetic.fmod, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64"), widen=False, in_blocks=True),
+            NumpyKernel(numpy_arithmetic.fmod, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -137,7 +137,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "other"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:16: aten::remainder.Tensor, for PrivateUse1
+    # numpy/pointwise.yaml:15: aten::remainder.Tensor, for PrivateUse1
     Operator(
         name="aten::remainder.Tensor",
         arguments=("self", "other"),
@@ -145,7 +145,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::remainder_.Tensor",
         out="aten::remainder.Tensor_out",
         ways=(
-            NumpyKernel(numpy_arithmetic.remainder, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64"), widen=False, in_blocks=True),
+            NumpyKernel(numpy_arithmetic.remainder, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -153,20 +153,20 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "other"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:17: aten::remainder.Scalar_Tensor, for PrivateUse1
+    # numpy/pointwise.yaml:16: aten::remainder.Scalar_Tensor, for PrivateUse1
     Operator(
         name="aten::remainder.Scalar_Tensor",
         arguments=("self", "other"),
         functional="aten::remainder.Scalar_Tensor",
         ways=(
-            NumpyKernel(numpy_arithmetic.remainder, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64"), widen=False, in_blocks=True),
+            NumpyKernel(numpy_arithmetic.remainder, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
         promote="common",
         operands=("self", "other"),
     ),
-    # numpy/pointwise.yaml:18: aten::neg, for PrivateUse1
+    # numpy/pointwise.yaml:17: aten::neg, for PrivateUse1
     Operator(
         name="aten::neg",
         arguments=("self",),
@@ -182,7 +182,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self",),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:19: aten::reciprocal, for PrivateUse1
+    # numpy/pointwise.yaml:18: aten::reciprocal, for PrivateUse1
     Operator(
         name="aten::reciprocal",
         arguments=("self",),
@@ -198,7 +198,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self",),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:20: aten::addcmul, for PrivateUse1
+    # numpy/pointwise.yaml:19: aten::addcmul, for PrivateUse1
     Operator(
         name="aten::addcmul",
         arguments=("self", "tensor1", "tensor2", "value"),
@@ -214,7 +214,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "tensor1", "tensor2"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:21: aten::addcdiv, for PrivateUse1
+    # numpy/pointwise.yaml:20: aten::addcdiv, for PrivateUse1
     Operator(
         name="aten::addcdiv",
         arguments=("self", "tensor1", "tensor2", "value"),
@@ -230,7 +230,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "tensor1", "tensor2"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:22: aten::lerp.Scalar, for PrivateUse1
+    # numpy/pointwise.yaml:21: aten::lerp.Scalar, for PrivateUse1
     Operator(
         name="aten::lerp.Scalar",
         arguments=("self", "end", "weight"),
@@ -246,7 +246,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "end"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:23: aten::lerp.Tensor, for PrivateUse1
+    # numpy/pointwise.yaml:22: aten::lerp.Tensor, for PrivateUse1
     Operator(
         name="aten::lerp.Tensor",
         arguments=("self", "end", "weight"),
@@ -262,7 +262,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "end", "weight"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:24: aten::gcd, for PrivateUse1
+    # numpy/pointwise.yaml:23: aten::gcd, for PrivateUse1
     Operator(
         name="aten::gcd",
         arguments=("self", "other"),
@@ -278,7 +278,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "other"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:25: aten::lcm, for PrivateUse1
+    # numpy/pointwise.yaml:24: aten::lcm, for PrivateUse1
     Operator(
         name="aten::lcm",
         arguments=("self", "other"),
@@ -294,7 +294,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "other"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:28: aten::pow.Tensor_Tensor, for PrivateUse1
+    # numpy/pointwise.yaml:27: aten::pow.Tensor_Tensor, for PrivateUse1
     Operator(
         name="aten::pow.Tensor_Tensor",
         arguments=("self", "exponent"),
@@ -310,7 +310,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "exponent"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:29: aten::pow.Tensor_Scalar, for PrivateUse1
+    # numpy/pointwise.yaml:28: aten::pow.Tensor_Scalar, for PrivateUse1
     Operator(
         name="aten::pow.Tensor_Scalar",
         arguments=("self", "exponent"),
@@ -326,14 +326,14 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "exponent"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:30: aten::pow.Scalar, for PrivateUse1
+    # numpy/pointwise.yaml:29: aten::pow.Scalar, for PrivateUse1
     Operator(
         name="aten::pow.Scalar",
         arguments=("self", "exponent"),
         functional="aten::pow.Scalar",
         out="aten::pow.Scalar_out",
         ways=(
-            NumpyKernel(numpy_arithmetic.power_of_scalar, widen=False, in_blocks=True),
+            NumpyKernel(numpy_arithmetic.power_of_scalar, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -341,7 +341,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "exponent"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:31: aten::sqrt, for PrivateUse1
+    # numpy/pointwise.yaml:30: aten::sqrt, for PrivateUse1
     Operator(
         name="aten::sqrt",
         arguments=("self",),
@@ -357,7 +357,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self",),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:32: aten::rsqrt, for PrivateUse1
+    # numpy/pointwise.yaml:31: aten::rsqrt, for PrivateUse1
     Operator(
         name="aten::rsqrt",
         arguments=("self",),
@@ -373,7 +373,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self",),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:33: aten::hypot, for PrivateUse1
+    # numpy/pointwise.yaml:32: aten::hypot, for PrivateUse1
     Operator(
         name="aten::hypot",
         arguments=("self", "other"),
@@ -389,7 +389,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "other"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:34: aten::exp, for PrivateUse1
+    # numpy/pointwise.yaml:33: aten::exp, for PrivateUse1
     Operator(
         name="aten::exp",
         arguments=("self",),
@@ -405,7 +405,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self",),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:35: aten::exp2, for PrivateUse1
+    # numpy/pointwise.yaml:34: aten::exp2, for PrivateUse1
     Operator(
         name="aten::exp2",
         arguments=("self",),
@@ -421,7 +421,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self",),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:36: aten::expm1, for PrivateUse1
+    # numpy/pointwise.yaml:35: aten::expm1, for PrivateUse1
     Operator(
         name="aten::expm1",
         arguments=("self",),
@@ -437,7 +437,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self",),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:37: aten::log, for PrivateUse1
+    # numpy/pointwise.yaml:36: aten::log, for PrivateUse1
     Operator(
         name="aten::log",
         arguments=("self",),
@@ -453,7 +453,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self",),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:38: aten::log2, for PrivateUse1
+    # numpy/pointwise.yaml:37: aten::log2, for PrivateUse1
     Operator(
         name="aten::log2",
         arguments=("self",),
@@ -469,7 +469,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self",),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:39: aten::log10, for PrivateUse1
+    # numpy/pointwise.yaml:38: aten::log10, for PrivateUse1
     Operator(
         name="aten::log10",
         arguments=("self",),
@@ -485,7 +485,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self",),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:40: aten::log1p, for PrivateUse1
+    # numpy/pointwise.yaml:39: aten::log1p, for PrivateUse1
     Operator(
         name="aten::log1p",
         arguments=("self",),
@@ -501,7 +501,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self",),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:41: aten::logaddexp, for PrivateUse1
+    # numpy/pointwise.yaml:40: aten::logaddexp, for PrivateUse1
     Operator(
         name="aten::logaddexp",
         arguments=("self", "other"),
@@ -516,7 +516,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "other"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:42: aten::logaddexp2, for PrivateUse1
+    # numpy/pointwise.yaml:41: aten::logaddexp2, for PrivateUse1
     Operator(
         name="aten::logaddexp2",
         arguments=("self", "other"),
@@ -531,7 +531,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "other"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:45: aten::sin, for PrivateUse1
+    # numpy/pointwise.yaml:44: aten::sin, for PrivateUse1
     Operator(
         name="aten::sin",
         arguments=("self",),
@@ -547,7 +547,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self",),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:46: aten::cos, for PrivateUse1
+    # numpy/pointwise.yaml:45: aten::cos, for PrivateUse1
     Operator(
         name="aten::cos",
         arguments=("self",),
@@ -563,7 +563,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self",),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:47: aten::tan, for PrivateUse1
+    # numpy/pointwise.yaml:46: aten::tan, for PrivateUse1
     Operator(
         name="aten::tan",
         arguments=("self",),
@@ -579,7 +579,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self",),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:48: aten::asin, for PrivateUse1
+    # numpy/pointwise.yaml:47: aten::asin, for PrivateUse1
     Operator(
         name="aten::asin",
         arguments=("self",),
@@ -595,7 +595,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self",),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:49: aten::acos, for PrivateUse1
+    # numpy/pointwise.yaml:48: aten::acos, for PrivateUse1
     Operator(
         name="aten::acos",
         arguments=("self",),
@@ -611,7 +611,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self",),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:50: aten::atan, for PrivateUse1
+    # numpy/pointwise.yaml:49: aten::atan, for PrivateUse1
     Operator(
         name="aten::atan",
         arguments=("self",),
@@ -627,7 +627,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self",),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:51: aten::atan2, for PrivateUse1
+    # numpy/pointwise.yaml:50: aten::atan2, for PrivateUse1
     Operator(
         name="aten::atan2",
         arguments=("self", "other"),
@@ -643,7 +643,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "other"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:52: aten::sinh, for PrivateUse1
+    # numpy/pointwise.yaml:51: aten::sinh, for PrivateUse1
     Operator(
         name="aten::sinh",
         arguments=("self",),
@@ -659,7 +659,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self",),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:53: aten::cosh, for PrivateUse1
+    # numpy/pointwise.yaml:52: aten::cosh, for PrivateUse1
     Operator(
         name="aten::cosh",
         arguments=("self",),
@@ -675,7 +675,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self",),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:54: aten::tanh, for PrivateUse1
+    # numpy/pointwise.yaml:53: aten::tanh, for PrivateUse1
     Operator(
         name="aten::tanh",
         arguments=("self",),
@@ -691,7 +691,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self",),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:55: aten::asinh, for PrivateUse1
+    # numpy/pointwise.yaml:54: aten::asinh, for PrivateUse1
     Operator(
         name="aten::asinh",
         arguments=("self",),
@@ -707,7 +707,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self",),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:56: aten::acosh, for PrivateUse1
+    # numpy/pointwise.yaml:55: aten::acosh, for PrivateUse1
     Operator(
         name="aten::acosh",
         arguments=("self",),
@@ -723,7 +723,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self",),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:57: aten::atanh, for PrivateUse1
+    # numpy/pointwise.yaml:56: aten::atanh, for PrivateUse1
     Operator(
         name="aten::atanh",
         arguments=("self",),
@@ -739,7 +739,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self",),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:58: aten::sinc, for PrivateUse1
+    # numpy/pointwise.yaml:57: aten::sinc, for PrivateUse1
     Operator(
         name="aten::sinc",
         arguments=("self",),
@@ -755,7 +755,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self",),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:61: aten::ceil, for PrivateUse1
+    # numpy/pointwise.yaml:60: aten::ceil, for PrivateUse1
     Operator(
         name="aten::ceil",
         arguments=("self",),
@@ -771,7 +771,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self",),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:62: aten::floor, for PrivateUse1
+    # numpy/pointwise.yaml:61: aten::floor, for PrivateUse1
     Operator(
         name="aten::floor",
         arguments=("self",),
@@ -787,7 +787,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self",),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:63: aten::trunc, for PrivateUse1
+    # numpy/pointwise.yaml:62: aten::trunc, for PrivateUse1
     Operator(
         name="aten::trunc",
         arguments=("self",),
@@ -803,7 +803,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self",),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:64: aten::round, for PrivateUse1
+    # numpy/pointwise.yaml:63: aten::round, for PrivateUse1
     Operator(
         name="aten::round",
         arguments=("self",),
@@ -819,7 +819,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self",),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:65: aten::round.decimals, for PrivateUse1
+    # numpy/pointwise.yaml:64: aten::round.decimals, for PrivateUse1
     Operator(
         name="aten::round.decimals",
         arguments=("self", "decimals"),
@@ -835,7 +835,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self",),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:66: aten::frac, for PrivateUse1
+    # numpy/pointwise.yaml:65: aten::frac, for PrivateUse1
     Operator(
         name="aten::frac",
         arguments=("self",),
@@ -851,7 +851,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self",),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:69: aten::abs, for PrivateUse1
+    # numpy/pointwise.yaml:68: aten::abs, for PrivateUse1
     Operator(
         name="aten::abs",
         arguments=("self",),
@@ -865,7 +865,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self",),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:70: aten::sign, for PrivateUse1
+    # numpy/pointwise.yaml:69: aten::sign, for PrivateUse1
     Operator(
         name="aten::sign",
         arguments=("self",),
@@ -881,7 +881,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self",),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:71: aten::sgn, for PrivateUse1
+    # numpy/pointwise.yaml:70: aten::sgn, for PrivateUse1
     Operator(
         name="aten::sgn",
         arguments=("self",),
@@ -897,7 +897,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self",),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:72: aten::signbit, for PrivateUse1
+    # numpy/pointwise.yaml:71: aten::signbit, for PrivateUse1
     Operator(
         name="aten::signbit",
         arguments=("self",),
@@ -912,7 +912,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self",),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:73: aten::copysign.Tensor, for PrivateUse1
+    # numpy/pointwise.yaml:72: aten::copysign.Tensor, for PrivateUse1
     Operator(
         name="aten::copysign.Tensor",
         arguments=("self", "other"),
@@ -928,7 +928,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "other"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:74: aten::nextafter, for PrivateUse1
+    # numpy/pointwise.yaml:73: aten::nextafter, for PrivateUse1
     Operator(
         name="aten::nextafter",
         arguments=("self", "other"),
@@ -944,7 +944,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "other"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:75: aten::frexp.Tensor, for PrivateUse1
+    # numpy/pointwise.yaml:74: aten::frexp.Tensor, for PrivateUse1
     Operator(
         name="aten::frexp.Tensor",
         arguments=("self",),
@@ -954,7 +954,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/pointwise.yaml:76: aten::angle, for PrivateUse1
+    # numpy/pointwise.yaml:75: aten::angle, for PrivateUse1
     Operator(
         name="aten::angle",
         arguments=("self",),
@@ -969,7 +969,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self",),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:77: aten::conj_physical, for PrivateUse1
+    # numpy/pointwise.yaml:76: aten::conj_physical, for PrivateUse1
     Operator(
         name="aten::conj_physical",
         arguments=("self",),
@@ -983,7 +983,7 @@ OPERATORS: tuple[Operator, ...] = (
         promote="common",
         operands=("self",),
     ),
-    # numpy/pointwise.yaml:78: aten::complex, for PrivateUse1
+    # numpy/pointwise.yaml:77: aten::complex, for PrivateUse1
     Operator(
         name="aten::complex",
         arguments=("real", "imag"),
@@ -996,7 +996,7 @@ OPERATORS: tuple[Operator, ...] = (
         promote="common",
         operands=("real", "imag"),
     ),
-    # numpy/pointwise.yaml:79: aten::polar, for PrivateUse1
+    # numpy/pointwise.yaml:78: aten::polar, for PrivateUse1
     Operator(
         name="aten::polar",
         arguments=("abs", "angle"),
@@ -1009,7 +1009,7 @@ OPERATORS: tuple[Operator, ...] = (
         promote="common",
         operands=("abs", "angle"),
     ),
-    # numpy/pointwise.yaml:82: aten::eq.Tensor, for PrivateUse1
+    # numpy/pointwise.yaml:81: aten::eq.Tensor, for PrivateUse1
     Operator(
         name="aten::eq.Tensor",
         arguments=("self", "other"),
@@ -1025,7 +1025,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "other"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:83: aten::eq.Scalar, for PrivateUse1
+    # numpy/pointwise.yaml:82: aten::eq.Scalar, for PrivateUse1
     Operator(
         name="aten::eq.Scalar",
         arguments=("self", "other"),
@@ -1041,7 +1041,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "other"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:84: aten::ne.Tensor, for PrivateUse1
+    # numpy/pointwise.yaml:83: aten::ne.Tensor, for PrivateUse1
     Operator(
         name="aten::ne.Tensor",
         arguments=("self", "other"),
@@ -1057,7 +1057,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "other"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:85: aten::ne.Scalar, for PrivateUse1
+    # numpy/pointwise.yaml:84: aten::ne.Scalar, for PrivateUse1
     Operator(
         name="aten::ne.Scalar",
         arguments=("self", "other"),
@@ -1073,7 +1073,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "other"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:86: aten::lt.Tensor, for PrivateUse1
+    # numpy/pointwise.yaml:85: aten::lt.Tensor, for PrivateUse1
     Operator(
         name="aten::lt.Tensor",
         arguments=("self", "other"),
@@ -1089,7 +1089,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "other"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:87: aten::lt.Scalar, for PrivateUse1
+    # numpy/pointwise.yaml:86: aten::lt.Scalar, for PrivateUse1
     Operator(
         name="aten::lt.Scalar",
         arguments=("self", "other"),
@@ -1105,7 +1105,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "other"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:88: aten::le.Tensor, for PrivateUse1
+    # numpy/pointwise.yaml:87: aten::le.Tensor, for PrivateUse1
     Operator(
         name="aten::le.Tensor",
         arguments=("self", "other"),
@@ -1121,7 +1121,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "other"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:89: aten::le.Scalar, for PrivateUse1
+    # numpy/pointwise.yaml:88: aten::le.Scalar, for PrivateUse1
     Operator(
         name="aten::le.Scalar",
         arguments=("self", "other"),
@@ -1137,7 +1137,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "other"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:90: aten::gt.Tensor, for PrivateUse1
+    # numpy/pointwise.yaml:89: aten::gt.Tensor, for PrivateUse1
     Operator(
         name="aten::gt.Tensor",
         arguments=("self", "other"),
@@ -1153,7 +1153,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "other"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:91: aten::gt.Scalar, for PrivateUse1
+    # numpy/pointwise.yaml:90: aten::gt.Scalar, for PrivateUse1
     Operator(
         name="aten::gt.Scalar",
         arguments=("self", "other"),
@@ -1169,7 +1169,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "other"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:92: aten::ge.Tensor, for PrivateUse1
+    # numpy/pointwise.yaml:91: aten::ge.Tensor, for PrivateUse1
     Operator(
         name="aten::ge.Tensor",
         arguments=("self", "other"),
@@ -1185,7 +1185,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "other"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:93: aten::ge.Scalar, for PrivateUse1
+    # numpy/pointwise.yaml:92: aten::ge.Scalar, for PrivateUse1
     Operator(
         name="aten::ge.Scalar",
         arguments=("self", "other"),
@@ -1201,7 +1201,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "other"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:94: aten::isnan, for PrivateUse1
+    # numpy/pointwise.yaml:93: aten::isnan, for PrivateUse1
     Operator(
         name="aten::isnan",
         arguments=("self",),
@@ -1214,7 +1214,7 @@ OPERATORS: tuple[Operator, ...] = (
         promote="common",
         operands=("self",),
     ),
-    # numpy/pointwise.yaml:95: aten::isposinf, for PrivateUse1
+    # numpy/pointwise.yaml:94: aten::isposinf, for PrivateUse1
     Operator(
         name="aten::isposinf",
         arguments=("self",),
@@ -1229,7 +1229,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self",),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:96: aten::isneginf, for PrivateUse1
+    # numpy/pointwise.yaml:95: aten::isneginf, for PrivateUse1
     Operator(
         name="aten::isneginf",
         arguments=("self",),
@@ -1244,7 +1244,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self",),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:97: aten::equal, for PrivateUse1
+    # numpy/pointwise.yaml:96: aten::equal, for PrivateUse1
     Operator(
         name="aten::equal",
         arguments=("self", "other"),
@@ -1256,7 +1256,7 @@ OPERATORS: tuple[Operator, ...] = (
         promote="common",
         operands=("self", "other"),
     ),
-    # numpy/pointwise.yaml:98: aten::_assert_async, for PrivateUse1
+    # numpy/pointwise.yaml:97: aten::_assert_async, for PrivateUse1
     Operator(
         name="aten::_assert_async",
         arguments=("self",),
@@ -1266,7 +1266,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/pointwise.yaml:99: aten::_assert_async.msg, for PrivateUse1
+    # numpy/pointwise.yaml:98: aten::_assert_async.msg, for PrivateUse1
     Operator(
         name="aten::_assert_async.msg",
         arguments=("self", "assert_msg"),
@@ -1276,7 +1276,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/pointwise.yaml:100: aten::_functional_assert_async.msg, for PrivateUse1
+    # numpy/pointwise.yaml:99: aten::_functional_assert_async.msg, for PrivateUse1
     Operator(
         name="aten::_functional_assert_async.msg",
         arguments=("self", "assert_msg", "dep_token"),
@@ -1286,7 +1286,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/pointwise.yaml:103: aten::logical_not, for PrivateUse1
+    # numpy/pointwise.yaml:102: aten::logical_not, for PrivateUse1
     Operator(
         name="aten::logical_not",
         arguments=("self",),
@@ -1300,7 +1300,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self",),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:104: aten::logical_and, for PrivateUse1
+    # numpy/pointwise.yaml:103: aten::logical_and, for PrivateUse1
     Operator(
         name="aten::logical_and",
         arguments=("self", "other"),
@@ -1314,7 +1314,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "other"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:105: aten::logical_or, for PrivateUse1
+    # numpy/pointwise.yaml:104: aten::logical_or, for PrivateUse1
     Operator(
         name="aten::logical_or",
         arguments=("self", "other"),
@@ -1328,7 +1328,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "other"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:106: aten::logical_xor, for PrivateUse1
+    # numpy/pointwise.yaml:105: aten::logical_xor, for PrivateUse1
     Operator(
         name="aten::logical_xor",
         arguments=("self", "other"),
@@ -1342,7 +1342,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "other"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:107: aten::bitwise_not, for PrivateUse1
+    # numpy/pointwise.yaml:106: aten::bitwise_not, for PrivateUse1
     Operator(
         name="aten::bitwise_not",
         arguments=("self",),
@@ -1358,7 +1358,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self",),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:108: aten::bitwise_and.Tensor, for PrivateUse1
+    # numpy/pointwise.yaml:107: aten::bitwise_and.Tensor, for PrivateUse1
     Operator(
         name="aten::bitwise_and.Tensor",
         arguments=("self", "other"),
@@ -1374,7 +1374,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "other"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:109: aten::bitwise_or.Tensor, for PrivateUse1
+    # numpy/pointwise.yaml:108: aten::bitwise_or.Tensor, for PrivateUse1
     Operator(
         name="aten::bitwise_or.Tensor",
         arguments=("self", "other"),
@@ -1390,7 +1390,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "other"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:110: aten::bitwise_xor.Tensor, for PrivateUse1
+    # numpy/pointwise.yaml:109: aten::bitwise_xor.Tensor, for PrivateUse1
     Operator(
         name="aten::bitwise_xor.Tensor",
         arguments=("self", "other"),
@@ -1406,7 +1406,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "other"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:111: aten::bitwise_left_shift.Tensor, for PrivateUse1
+    # numpy/pointwise.yaml:110: aten::bitwise_left_shift.Tensor, for PrivateUse1
     Operator(
         name="aten::bitwise_left_shift.Tensor",
         arguments=("self", "other"),
@@ -1422,7 +1422,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "other"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:112: aten::bitwise_right_shift.Tensor, for PrivateUse1
+    # numpy/pointwise.yaml:111: aten::bitwise_right_shift.Tensor, for PrivateUse1
     Operator(
         name="aten::bitwise_right_shift.Tensor",
         arguments=("self", "other"),
@@ -1438,7 +1438,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "other"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:113: aten::__lshift__.Tensor, for PrivateUse1
+    # numpy/pointwise.yaml:112: aten::__lshift__.Tensor, for PrivateUse1
     Operator(
         name="aten::__lshift__.Tensor",
         arguments=("self", "other"),
@@ -1452,7 +1452,7 @@ OPERATORS: tuple[Operator, ...] = (
         promote="common",
         operands=("self", "other"),
     ),
-    # numpy/pointwise.yaml:114: aten::__lshift__.Scalar, for PrivateUse1
+    # numpy/pointwise.yaml:113: aten::__lshift__.Scalar, for PrivateUse1
     Operator(
         name="aten::__lshift__.Scalar",
         arguments=("self", "other"),
@@ -1466,7 +1466,7 @@ OPERATORS: tuple[Operator, ...] = (
         promote="common",
         operands=("self", "other"),
     ),
-    # numpy/pointwise.yaml:115: aten::__rshift__.Tensor, for PrivateUse1
+    # numpy/pointwise.yaml:114: aten::__rshift__.Tensor, for PrivateUse1
     Operator(
         name="aten::__rshift__.Tensor",
         arguments=("self", "other"),
@@ -1480,7 +1480,7 @@ OPERATORS: tuple[Operator, ...] = (
         promote="common",
         operands=("self", "other"),
     ),
-    # numpy/pointwise.yaml:116: aten::__rshift__.Scalar, for PrivateUse1
+    # numpy/pointwise.yaml:115: aten::__rshift__.Scalar, for PrivateUse1
     Operator(
         name="aten::__rshift__.Scalar",
         arguments=("self", "other"),
@@ -1494,7 +1494,7 @@ OPERATORS: tuple[Operator, ...] = (
         promote="common",
         operands=("self", "other"),
     ),
-    # numpy/pointwise.yaml:119: aten::maximum, for PrivateUse1
+    # numpy/pointwise.yaml:118: aten::maximum, for PrivateUse1
     Operator(
         name="aten::maximum",
         arguments=("self", "other"),
@@ -1509,7 +1509,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "other"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:120: aten::minimum, for PrivateUse1
+    # numpy/pointwise.yaml:119: aten::minimum, for PrivateUse1
     Operator(
         name="aten::minimum",
         arguments=("self", "other"),
@@ -1524,7 +1524,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "other"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:121: aten::fmax, for PrivateUse1
+    # numpy/pointwise.yaml:120: aten::fmax, for PrivateUse1
     Operator(
         name="aten::fmax",
         arguments=("self", "other"),
@@ -1539,7 +1539,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "other"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:122: aten::fmin, for PrivateUse1
+    # numpy/pointwise.yaml:121: aten::fmin, for PrivateUse1
     Operator(
         name="aten::fmin",
         arguments=("self", "other"),
@@ -1554,7 +1554,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "other"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:123: aten::clamp, for PrivateUse1
+    # numpy/pointwise.yaml:122: aten::clamp, for PrivateUse1
     Operator(
         name="aten::clamp",
         arguments=("self", "min", "max"),
@@ -1570,7 +1570,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "min", "max"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:124: aten::clamp.Tensor, for PrivateUse1
+    # numpy/pointwise.yaml:123: aten::clamp.Tensor, for PrivateUse1
     Operator(
         name="aten::clamp.Tensor",
         arguments=("self", "min", "max"),
@@ -1586,7 +1586,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "min", "max"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:125: aten::clamp_min, for PrivateUse1
+    # numpy/pointwise.yaml:124: aten::clamp_min, for PrivateUse1
     Operator(
         name="aten::clamp_min",
         arguments=("self", "min"),
@@ -1602,7 +1602,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "min"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:126: aten::clamp_min.Tensor, for PrivateUse1
+    # numpy/pointwise.yaml:125: aten::clamp_min.Tensor, for PrivateUse1
     Operator(
         name="aten::clamp_min.Tensor",
         arguments=("self", "min"),
@@ -1618,7 +1618,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "min"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:127: aten::clamp_max, for PrivateUse1
+    # numpy/pointwise.yaml:126: aten::clamp_max, for PrivateUse1
     Operator(
         name="aten::clamp_max",
         arguments=("self", "max"),
@@ -1634,7 +1634,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "max"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:128: aten::clamp_max.Tensor, for PrivateUse1
+    # numpy/pointwise.yaml:127: aten::clamp_max.Tensor, for PrivateUse1
     Operator(
         name="aten::clamp_max.Tensor",
         arguments=("self", "max"),
@@ -1650,7 +1650,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "max"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:129: aten::where.self, for PrivateUse1
+    # numpy/pointwise.yaml:128: aten::where.self, for PrivateUse1
     Operator(
         name="aten::where.self",
         arguments=("condition", "self", "other"),
@@ -1664,7 +1664,7 @@ OPERATORS: tuple[Operator, ...] = (
         promote="common",
         operands=("self", "other"),
     ),
-    # numpy/pointwise.yaml:130: aten::heaviside, for PrivateUse1
+    # numpy/pointwise.yaml:129: aten::heaviside, for PrivateUse1
     Operator(
         name="aten::heaviside",
         arguments=("self", "values"),
@@ -1680,7 +1680,7 @@ OPERATORS: tuple[Operator, ...] = (
         operands=("self", "values"),
         out_dtype="cast",
     ),
-    # numpy/pointwise.yaml:131: aten::nan_to_num, for PrivateUse1
+    # numpy/pointwise.yaml:130: aten::nan_to_num, for PrivateUse1
     Operator(
         name="aten::nan_to_num",
         arguments=("self", "nan", "posinf", "neginf"),
@@ -1693,17 +1693,17 @@ OPERATORS: tuple[Operator, ...] = (
         promote="common",
         operands=("self",),
     ),
-    # numpy/pointwise.yaml:134: aten::zero, for PrivateUse1
+    # numpy/pointwise.yaml:133: aten::zero, for PrivateUse1
     Operator(
         name="aten::zero",
         arguments=("self",),
         inplace="aten::zero_",
         ways=(
-            NumpyKernel(_expressions.zero, widen=False, inplace_safe=True),
+            NumpyKernel(numpy_selection.zero, widen=False, inplace_safe=True),
             Cpu(),
         ),
     ),
-    # numpy/pointwise.yaml:135: aten::fill.Scalar, for PrivateUse1
+    # numpy/pointwise.yaml:134: aten::fill.Scalar, for PrivateUse1
     Operator(
         name="aten::fill.Scalar",
         arguments=("self", "value"),
@@ -1713,7 +1713,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/pointwise.yaml:136: aten::fill.Tensor, for PrivateUse1
+    # numpy/pointwise.yaml:135: aten::fill.Tensor, for PrivateUse1
     Operator(
         name="aten::fill.Tensor",
         arguments=("self", "value"),
@@ -1724,7 +1724,7 @@ OPERATORS: tuple[Operator, ...] = (
         ),
         pointwise=True,
     ),
-    # numpy/pointwise.yaml:137: aten::masked_fill.Scalar, for PrivateUse1
+    # numpy/pointwise.yaml:136: aten::masked_fill.Scalar, for PrivateUse1
     Operator(
         name="aten::masked_fill.Scalar",
         arguments=("self", "mask", "value"),
@@ -1737,7 +1737,7 @@ OPERATORS: tuple[Operator, ...] = (
         promote="common",
         operands=("self",),
     ),
-    # numpy/pointwise.yaml:138: aten::masked_fill.Tensor, for PrivateUse1
+    # numpy/pointwise.yaml:137: aten::masked_fill.Tensor, for PrivateUse1
     Operator(
         name="aten::masked_fill.Tensor",
         arguments=("self", "mask", "value"),

@@ -289,7 +289,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::all.dim",
         out="aten::all.out",
         ways=(
-            NumpyKernel(_expressions.all_dim),
+            NumpyKernel(numpy_reductions.all_dims),
             Cpu(),
         ),
     ),
@@ -300,7 +300,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::any.dim",
         out="aten::any.out",
         ways=(
-            NumpyKernel(_expressions.any_dim),
+            NumpyKernel(numpy_reductions.any_dims),
             Cpu(),
         ),
     ),

@@ -28,7 +28,7 @@ COMBINERS: dict[str, np.ufunc] = {
 # From this width on, one NumPy call for a row is faster than ufunc.at, which goes by elements.
 _LONG_ROW = 512
 # Below these, building a sparse matrix takes longer than its product saves.
-_LEAST_SPARSE_WIDTH = 8
+_LEAST_SPARSE_WIDTH = 4
 _LEAST_SPARSE_SIZE = 1 << 16
 
 

@@ -31,7 +31,7 @@ _ONES = np.ones(_DOT_BLOCK, np.float32)
 def total(x: Array, axes: Axes, keepdim: bool = False) -> Array:
     """The sum of `x` over `axes`, in the dtype of `x`."""
     if x.size > _MOST_SERIAL_TERMS and x.dtype.char in _SINGLE_PRECISION:
-        if x.size > _DOT_BLOCK and x.dtype == _ONES.dtype and x.flags.c_contiguous:
+        if x.dtype == _ONES.dtype and x.flags.c_contiguous:
             x, finished = _add_by_blas(x, axes)
             if finished:
                 return x if keepdim else x.squeeze(axes)

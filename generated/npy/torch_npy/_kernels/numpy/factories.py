@@ -32,11 +32,22 @@ def fill_evenly(out: Array, start: Scalar, end: Scalar) -> None:
         out[...] = start
         return
     start, end = precision.type(start), precision.type(end)
-    # The CPU multiplies and adds with one rounding, for which a wider type stands in.
-    wider = np.longdouble if precision == np.float64 else np.promote_types(precision, np.float64)
-    step = np.array((end - start) / (len(out) - 1), wider)
+    step = (end - start) / (len(out) - 1)
     for block, origin, distances in _from_nearer_end(len(out), start, end):
-        out[block] = (step * distances + origin).astype(precision)
+        out[block] = _multiply_add(step, distances, origin)
+
+
+def _multiply_add(step: Scalar, distances: Array, origin: Scalar) -> Array:
+    """`step * distances + origin` with no rounding of the product, as in the CPU's instruction."""
+    if step.dtype != np.float64:
+        return step * distances + origin
+    # Each half of the step's digits has an exact product. The first sum's error is recovered.
+    leading = (step.view(np.int64) & -(1 << 27)).view(np.float64)
+    product = leading * distances
+    total = product + origin
+    added = total - origin
+    error = (origin - (total - added)) + (product - added)
+    return total + (error + (step - leading) * distances)
 
 
 def logspace(

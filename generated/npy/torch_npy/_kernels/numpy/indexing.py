@@ -41,11 +41,12 @@ def index_put(
     subscript = _subscript(indices)
     values = values.astype(x.dtype, copy=False)
     np.copyto(out, x)
-    if not accumulate:
+    # NumPy would drop a leading axis too many, and the contract cannot count what a mask selects.
+    if not (accumulate or (values.ndim > 1 and any(map(_is_mask, subscript)))):
         try:
             as_bits(out)[subscript] = as_bits(values)
             return
-        except (IndexError, TypeError, ValueError):
+        except (IndexError, ValueError):
             # NumPy has written nothing. What follows names the fault, or does what NumPy cannot.
             pass
     table, rows, place = _locate(out, subscript)

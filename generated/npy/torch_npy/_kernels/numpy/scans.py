@@ -2,6 +2,7 @@
 
 """Cumulative sums, products and extremes."""
 
+import functools
 import math
 from collections.abc import Callable
 
@@ -13,23 +14,17 @@ from ._conversion import converted
 from ._types import Array, DType
 from .elementary import logaddexp
 
-_Accumulate = Callable[[Array], object]
-"""Scans the middle axis of a block, in place."""
+_Accumulate = Callable[[Array, Array], None]
+"""Given what came before a block, scans its middle axis in place."""
 
 # With this many scans side by side, a NumPy call for each step is faster than ufunc.accumulate.
 _MANY_LANES = 256
 # Unless the lanes are next to each other in memory, that only holds for so many steps.
 _FEW_STEPS = 8
-_RUN = 32
-_TRIANGLE = np.triu(np.ones((_RUN, _RUN)))
 
 
 def cumsum(x: Array, dim: int, dtype: DType | None, *, out: Array, result_dtype: DType) -> None:
-    x = converted(x, result_dtype)
-    if x.dtype == np.float32:
-        _scan(np.add, _accumulate_by_products, x, dim, out)
-    else:
-        _arithmetic_scan(np.add, x, dim, out)
+    _arithmetic_scan(np.add, converted(x, result_dtype), dim, out)
 
 
 def cumprod(x: Array, dim: int, dtype: DType | None, *, out: Array, result_dtype: DType) -> None:
@@ -39,23 +34,15 @@ def cumprod(x: Array, dim: int, dtype: DType | None, *, out: Array, result_dtype
 def _arithmetic_scan(combine: np.ufunc, x: Array, dim: int, out: Array) -> None:
     if x.dtype.kind == "b" and x.ndim and x.size:
         raise NotImplementedError("cumsum and cumprod are not implemented for a bool result")
-    _scan(combine, lambda block: _accumulate(combine, block), x, dim, out)
+    _scan(functools.partial(_accumulate_from, combine), combine.identity, x, dim, out)
 
 
 def logcumsumexp(x: Array, dim: int, *, out: Array) -> None:
-    if x.dtype.kind == "c":
-        _scan(logaddexp, _accumulate_complex_logs, x, dim, out)
-    else:
-        _scan(np.logaddexp, lambda block: _accumulate(np.logaddexp, block), x, dim, out)
+    of_reals = functools.partial(_accumulate_from, np.logaddexp)
+    _scan(_accumulate_complex_logs if x.dtype.kind == "c" else of_reals, -np.inf, x, dim, out)
 
 
-def _scan(
-    combine: Callable[[Array, Array], Array],
-    accumulate: _Accumulate,
-    x: Array,
-    dim: int,
-    out: Array,
-) -> None:
+def _scan(accumulate: _Accumulate, start: float, x: Array, dim: int, out: Array) -> None:
     if not x.size:
         return
     # A scan cannot add pairwise, so it keeps its running value in double precision.
@@ -65,15 +52,18 @@ def _scan(
     outer, length, inner = source.shape
     # Each element of a block takes twice the room of a float32.
     for rows in block_slices(outer, 2 * length * inner):
-        carried = None
+        carried = np.array(start, running)
         for steps in block_slices(length, 2 * inner):
             block = source[rows, steps].astype(running, order="C")
-            if carried is not None:
-                block[:, 0] = combine(block[:, 0], carried)
-            accumulate(block)
+            accumulate(carried, block)
             result[rows, steps], carried = block, block[:, -1]
     if not out.flags.c_contiguous:
         out[...] = result.reshape(out.shape)
+
+
+def _accumulate_from(combine: np.ufunc, carried: Array, block: Array) -> None:
+    combine(carried, block[:, 0], out=block[:, 0])
+    _accumulate(combine, block)
 
 
 def _accumulate(combine: np.ufunc, block: Array) -> None:
@@ -85,24 +75,9 @@ def _accumulate(combine: np.ufunc, block: Array) -> None:
         combine.accumulate(block, 1, block.dtype, block)
 
 
-def _accumulate_by_products(block: Array) -> None:
-    """Add up short runs with a triangle of ones, since ufunc.accumulate waits for each addition."""
-    outer, length, inner = block.shape
-    count, left_over = divmod(length, _RUN)
-    # The triangle's zeros would turn an infinity into NaN.
-    if inner > 1 or count < _FEW_STEPS or not np.isfinite(block).all():
-        _accumulate(np.add, block)
-        return
-    whole, rest = block[:, : length - left_over, 0], block[:, length - left_over - 1 :, 0]
-    sums = whole.reshape(outer, count, _RUN) @ _TRIANGLE
-    sums[:, 1:] += sums[:, :-1, -1:].cumsum(1)
-    whole[...] = sums.reshape(whole.shape)
-    rest.cumsum(1, out=rest)
-
-
-def _accumulate_complex_logs(block: Array) -> None:
+def _accumulate_complex_logs(carried: Array, block: Array) -> None:
     """NumPy has no ufunc for this, so it is scanned by pairs, and then put on the CPU's branch."""
-    block[:, 0] = logaddexp(block[:, 0], np.array(-np.inf, block.dtype))
+    block[:, 0] = logaddexp(block[:, 0], carried)
     estimates = _scan_by_pairs(block)
     terms, before = block[:, 1:], estimates[:, :-1]
     # Taken one at a time, each sum's phase lies near that of the larger of its two parts.

@@ -42,9 +42,9 @@ def mvlgamma(x: Array, p: int) -> Array:
 
 def digamma(x: Array) -> Array:
     mirrored = (x < 0) & (x != np.floor(x))
-    if x.dtype != np.float32 or not mirrored.any():
+    if not mirrored.any():
         return scipy.special.digamma(x)
-    # SciPy sums a slow series about the first negative root, where float64 has digits to spare.
+    # By reflection, as on the CPU. SciPy sums a slow series about the first negative root.
     wide = x.astype(np.float64)
     correction = np.where(mirrored, np.pi / np.tan(np.pi * (wide - np.rint(wide))), 0)
     return scipy.special.digamma(np.where(mirrored, 1 - wide, wide)) - correction
@@ -68,12 +68,10 @@ def _trigamma_times_x(reciprocal: Array) -> Array:
 
 
 def igammac(a: Array, x: Array) -> Array:
-    if a.dtype != np.float32:
-        return scipy.special.gammaincc(a, x)
     # SciPy's is ten times slower than its complement for small arguments, so it gets only those
     # for which the subtraction leaves too few digits.
     result = np.asarray(1 - scipy.special.gammainc(a, x, dtype=np.float64))
-    small = result < 1e-6
+    small = result < (1e-6 if a.dtype == np.float32 else 1e-2)
     result[small] = scipy.special.gammaincc(
         *(np.broadcast_to(v, small.shape)[small] for v in (a, x))
     )
