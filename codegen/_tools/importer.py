@@ -111,7 +111,9 @@ def _items(listing: Node, conversion: Conversion, problems: Problems) -> Iterato
         options = node.value if isinstance(node.value, dict) else {"func": node}
         if "func" not in options:
             problems.add(
-                node.location, "an item with no 'func'", "Write '- NAME' or '- func: NAME'."
+                node.location,
+                "expected text, or a mapping with 'func'",
+                "Write '- NAME' or '- func: NAME'.",
             )
         elif (func := Text().read(options["func"], problems)) is INVALID:
             pass

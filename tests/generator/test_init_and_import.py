@@ -205,7 +205,7 @@ def test_import_renames_a_backend_that_pytorch_has(work):
     [
         ("- a\n", "in.yaml:1:1: not an input of gen_backend_stubs"),
         ("backend: A\nsuported: [abs]\n", "Did you mean 'supported'?"),
-        ("backend: A\nsupported: [{abs: 1}]\n", "in.yaml:2:13: an item with no 'func'"),
+        ("backend: A\nsupported: [{abs: 1}]\n", "in.yaml:2:13: expected text"),
         ("backend: A\ncustom:\n  - func: [a]\n", "in.yaml:3:11: expected text"),
     ],
 )
