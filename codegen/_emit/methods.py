@@ -40,7 +40,7 @@ def ops_context(definitions: Sequence[Definition]) -> dict[str, Any]:
         "_stubs": stubs,
         "_overloaded": [each.name for each in custom if counts[target_of(each).packet] > 1],
         "_packets": {
-            each.name: packet_path(target_of(each.operator), "_ops") for each in stubs.functions
+            each.name: packet_path(target_of(each.operator), "__ops") for each in stubs.functions
         },
     }
 

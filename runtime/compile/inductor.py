@@ -11,7 +11,7 @@ from ..config import config
 from .cache_key import package_digest
 from .graphs import is_on_device, pin_devices, tensors_of
 from .loops import LoopScheduling
-from .random import SaveDraws
+from .random import SaveDraws, refuse_second_draws
 from .stand_ins import STAND_INS
 from .streams import must_wait, take_off_streams, wait_for_devices
 
@@ -42,6 +42,7 @@ class _CallOperators(compat.CustomGraphModulePass):
     """Have Inductor call each of the device's operators, instead of generating code for it."""
 
     def __call__(self, module: GraphModule) -> None:
+        refuse_second_draws(module.graph)
         for node in module.graph.nodes:
             if _computes_on_device(node):
                 node.target = STAND_INS.get(node.target, node.target)

@@ -9,10 +9,13 @@ from torch.fx import Graph, Node
 from torch.utils.checkpoint import CheckpointPolicy
 
 from .. import compat
+from ..config import config
 from ..device.random import default_generators
 from ..dispatch.definitions import RANDOM
 from ..dispatch.randomness import is_random
 from .graphs import is_on_device
+
+_DRAWN = "drawn_once"
 
 
 def keep_random_calls_apart() -> None:
@@ -69,8 +72,22 @@ class SaveDraws:
             if not isinstance(target, compat.OpOverload) or not is_random(target):
                 continue
             if target in RANDOM or (target.overloadpacket not in seeded and is_on_device(node)):
+                node.meta[_DRAWN] = True
                 _save(node)
         return 0
+
+
+def refuse_second_draws(graph: Graph) -> None:
+    """A budget for activations can make Inductor compute again even what it was told to keep."""
+    if not any(node.name.startswith("tangents") for node in graph.find_nodes(op="placeholder")):
+        return
+    for node in graph.nodes:
+        is_call = node.op == "call_function"
+        if is_call and node.meta.get(_DRAWN) and node.meta.get("partitioner_tag") == "is_forward":
+            raise NotImplementedError(
+                f"Backward would call {node.target} again, and get other random numbers. Raise "
+                f'activation_memory_budget, or use torch.compile(..., backend="{config.name}").'
+            )
 
 
 def _save(node: Node) -> None:

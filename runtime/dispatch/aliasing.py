@@ -59,8 +59,8 @@ def _register_functional_twin(signature: Signature) -> Signature:
     """
     op = signature.op
     new = [index for index, name in enumerate(signature.aliased) if name is None]
-    types = {argument.name: str(argument.real_type) for argument in compat.schema_of(op).arguments}
-    returns = [str(compat.schema_of(op).returns[index].real_type) for index in new]
+    types = {argument.name: argument.real_type for argument in compat.schema_of(op).arguments}
+    returns = [compat.schema_of(op).returns[index].real_type for index in new]
     returns += [types[name] for name in signature.written]
     parameters = ", ".join(f"{_spelled(kind)} {name}" for name, kind in types.items())
     spelled = f"({parameters}) -> ({', '.join(map(_spelled, returns))})"
@@ -122,9 +122,10 @@ def _copies_that_alias(signature: Signature, arguments: Arguments) -> Arguments 
     return {name: map_tensors(moved, value) for name, value in arguments.items()}
 
 
-def _spelled(kind: str) -> str:
-    """Turn a type as Python prints it, such as Optional[List[int]], into a signature's int[]?."""
-    for wrapper, suffix in (("Optional[", "?"), ("List[", "[]")):
-        if kind.startswith(wrapper):
-            return _spelled(kind[len(wrapper) : -1]) + suffix
-    return "Scalar" if kind == "number" else kind
+def _spelled(kind: Any) -> str:
+    """A type as a signature has it, such as SymInt[]?. Python prints Optional[List[int]]."""
+    suffix = {"OptionalType": "?", "ListType": "[]"}.get(kind.kind())
+    if suffix:
+        return _spelled(kind.getElementType()) + suffix
+    named = {"NumberType": "Scalar", "SymIntType": "SymInt", "SymBoolType": "SymBool"}
+    return named.get(kind.kind(), str(kind))

@@ -113,6 +113,8 @@ class Signature:
         """Define a private operator of the backend's that is named after this one."""
         namespace = compat.backend_name()
         name = f"_{compat.base_name_of(self.op)}_{compat.overload_name_of(self.op)}_{purpose}"
+        while compat.has_kernel(f"{namespace}::{name}"):  # As for `f.a_b` and `f_a.b`.
+            name += "_"
         library(namespace).define(name + signature, tags=[torch.Tag.pt2_compliant_tag, *tags])
         return signature_of(f"{namespace}::{name}")
 

@@ -2,8 +2,8 @@
 
 """The operators of torch.ops.npy, under names that editors know from ops.pyi."""
 
-from torch import ops as _ops
+from torch import ops as __ops
 
-fused_rms_norm = _ops.npy.fused_rms_norm
-inverse_rms = _ops.npy.inverse_rms
-swiglu = _ops.npy.swiglu
+fused_rms_norm = __ops.npy.fused_rms_norm
+inverse_rms = __ops.npy.inverse_rms
+swiglu = __ops.npy.swiglu

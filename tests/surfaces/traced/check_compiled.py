@@ -39,6 +39,23 @@ def test_each_spelling_of_a_write():
     assert_gives(function, lambda x: (2 * x, x + torch.tensor([[2], [11]]), 2 * x, -2 * x))
 
 
+def test_an_expression_that_writes_serves_every_size():
+    def function(x):
+        ops.add_length(x, len(x))
+        return x * 1
+
+    optimized = compiled(function, dynamic=True)
+    assert optimized(torch.zeros(2, device="acme")).tolist() == [2, 2]
+    with torch.compiler.set_stance("fail_on_recompile"):
+        assert optimized(torch.zeros(3, device="acme")).tolist() == [3, 3, 3]
+    assert function(torch.zeros(2)).tolist() == [2, 2]
+
+
+def test_an_operator_with_no_policy_keeps_its_dtypes_under_autocast():
+    with torch.autocast("acme", torch.bfloat16):
+        assert_gives(lambda x: ops.gram(x), lambda x: x @ x.T)
+
+
 def test_two_writes_to_one_tensor_both_count_or_are_refused():
     def function(x):
         ops.bump(x, x)
@@ -156,6 +173,17 @@ def test_backward_sees_the_draws_of_forward(is_checkpointed):
     result.sum().backward()
     assert_close(x.grad, 2 * result.detach())
     assert optimized(x).ne(result).all()
+
+
+def test_no_budget_for_activations_makes_backward_draw_anew():
+    x = torch.ones(8, device="acme", requires_grad=True)
+    with torch._functorch.config.patch(activation_memory_budget=0.0):
+        result = compiled(lambda x: ops.by_kernel(x) ** 2)(x)
+        if BACKEND == "inductor":
+            with pytest.raises(Exception, match="other random numbers"):
+                result.sum().backward()
+        else:
+            assert_close(torch.autograd.grad(result.sum(), x)[0], 2 * result.detach())
 
 
 def test_tracing_draws_nothing():

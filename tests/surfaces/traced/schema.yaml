@@ -20,6 +20,15 @@ ops:
     signature: (Tensor x, *, Tensor(out!) out) -> Tensor(out!)
     expr: np.copyto(out, -x)
 
+  add_length:
+    signature: (Tensor! out, SymInt n) -> ()
+    dispatch: {CompositeExplicitAutograd: out.add_(n), CPU: out + n}
+  # These two names differ only in where the dot is.
+  one.more_time: {signature: (Tensor! x) -> (), expr: x + 1}
+  one_more.time: {signature: (Tensor! x) -> (), expr: x + 1}
+
+  gram: {signature: (Tensor x) -> Tensor, dispatch: {CompositeExplicitAutograd: x @ x.T}}
+
   # Results that the promoted dtype does not describe.
   halve: {signature: "(Tensor x, Scalar unused=1j) -> Tensor", expr: x / 2, pointwise: true}
   above_two: {signature: (Tensor x) -> Tensor, expr: x > 2, pointwise: true}

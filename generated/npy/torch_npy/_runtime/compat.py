@@ -42,6 +42,7 @@ _NAMES = {
     "calling the schema's own operators, formulas and dispatch expressions": {
         "BelowAutograd": "torch._C:_AutoDispatchBelowAutograd",
         "BelowInplaceOrView": "torch._C:_AutoDispatchBelowADInplaceOrView",
+        "DisableAutocast": "torch._C:_DisableAutocast",
         "ExcludeKeys": "torch._C:_ExcludeDispatchKeyGuard",
         "KEYS_AFTER_INPLACE_OR_VIEW": "torch._C:_after_ADInplaceOrView_keyset",
         "forward_ad_level": "torch.autograd.forward_ad:_current_level()",
@@ -98,7 +99,6 @@ _NAMES = {
     },
     "torch.compile": {
         "DeviceIndexVariable": "torch._dynamo.variables.ctx_manager:AcceleratorDeviceIndexVariable",
-        "DisableAutocast": "torch._C:_DisableAutocast",
         "FakeTensorMode": "torch._subclasses.fake_tensor:FakeTensorMode",
         "FrameAction": "torch._C._dynamo.eval_frame:_FrameAction",
         "FrameExecStrategy": "torch._C._dynamo.eval_frame:_FrameExecStrategy",

@@ -16,6 +16,7 @@ from ..ops.signature import Signature, library, signature_of, tensors_in
 from ..ops.ways import Expression, Way
 from .aliasing import register_mutation, register_view
 from .batching import register_batching, register_random_batching
+from .expressions import evaluate
 from .fakes import fake_results, pointwise_rules, requested_device
 from .randomness import is_random, random_operators
 
@@ -74,7 +75,7 @@ def define(definition: Definition, *, draws: bool = False) -> None:
     traced = definition.traced
     if definition.composite and traced:
         # The operators inside see to everything else, but vmap does not look for them by itself.
-        signature.register("FuncTorchBatched", lambda arguments: traced(*arguments.values()))
+        signature.register("FuncTorchBatched", functools.partial(evaluate, signature, traced))
         return
     if signature.is_view:
         register_view(signature, traced)

@@ -11,7 +11,7 @@ import torch
 
 from .. import compat
 from ..autograd.variants import register_variants
-from ..ops.signature import Arguments, Signature, signature_of
+from ..ops.signature import Arguments, Signature, signature_of, tensors_in
 
 # PyTorch's type stubs leave this key out.
 _AUTOCAST = torch.DispatchKeySet(torch.DispatchKey.__members__["AutocastPrivateUse1"])
@@ -22,7 +22,12 @@ def register_expression(name: str, key: str, function: Callable[..., Any]) -> No
     signature = signature_of(name)
 
     def kernel(arguments: Arguments) -> Any:
-        return function(*arguments.values())
+        return evaluate(signature, function, arguments)
+
+    def in_given_dtypes(arguments: Arguments) -> Any:
+        # As for any kernel, and for the fake one, the operators inside have no policy of their own.
+        with compat.DisableAutocast():
+            return kernel(arguments)
 
     def below_autocast(arguments: Arguments) -> Any:
         with compat.ExcludeKeys(_AUTOCAST):
@@ -32,8 +37,21 @@ def register_expression(name: str, key: str, function: Callable[..., Any]) -> No
         signature.register(key, _AutogradExpression(signature, kernel))
         if signature.op.namespace == "aten":
             register_variants(signature)
+    elif key.startswith("Autocast"):
+        signature.register(key, below_autocast)
     else:
-        signature.register(key, below_autocast if key.startswith("Autocast") else kernel)
+        signature.register(key, kernel if key == "CompositeImplicitAutograd" else in_given_dtypes)
+
+
+def evaluate(signature: Signature, function: Callable[..., Any], arguments: Arguments) -> Any:
+    returned = function(*arguments.values())
+    if signature.result_count:
+        return returned
+    # An expression cannot help having a value. It is `out` itself in `out.copy_(x)`.
+    written = list(tensors_in(arguments[name] for name in signature.written))
+    if isinstance(returned, torch.Tensor) and len(written) == 1 and returned is not written[0]:
+        written[0].copy_(returned)
+    return None
 
 
 class _AutogradExpression(threading.local):
