@@ -66,7 +66,6 @@ def _row(contract: PlannedContract, output: OutputFunction | None) -> _Row:
     options += fields(
         uses_pytorch_meta=(stated.meta is None, True),
         structured=(stated.structured, True),
-        meta_inputs=(stated.meta_inputs, False),
         same_dtype=(stated.same_dtype, ()),
         mutates=(stated.mutates, ()),
         compares=(stated.compares, False),

@@ -46,7 +46,6 @@ class Contract(Facts, Roles):
     check: str | None = key(FunctionPath(), "Raises for arguments that PyTorch refuses.")
     meta: str | None = key(_Meta(), "Gives the results, in place of PyTorch's meta function.")
     structured: bool = key(Boolean(), "False if its C++ meta function must not be used.", True)
-    meta_inputs: bool = key(Boolean(), "Its C++ meta function takes only meta tensors.", False)
 
     compares: bool = key(Boolean(), "A number is rounded to the operands' dtype first.", False)
     writes_expanded: bool = key(Boolean(), "Its output may be an expanded tensor.", False)

@@ -20,7 +20,6 @@ Contract read_contract(py::handle spec) {
           .writes_expanded = flag("writes_expanded"),
           .warns_if_expanded = spec.attr("warns_if_expanded").cast<std::optional<std::string>>(),
           .keeps_out_shape = flag("keeps_out_shape"),
-          .meta_inputs = flag("meta_inputs"),
           .structured = flag("structured"),
           .has_rules = flag("has_rules"),
           .uses_pytorch_meta = flag("uses_pytorch_meta"),

@@ -18,7 +18,6 @@ struct Contract {
   bool writes_expanded = false;
   std::optional<std::string> warns_if_expanded;
   bool keeps_out_shape = false;
-  bool meta_inputs = false;
   bool structured = true;
   bool has_rules = false;
   bool uses_pytorch_meta = true;

@@ -14,12 +14,6 @@
 namespace bridge {
 namespace {
 
-MetaResults run_on_stand_ins(const Call& call) {
-  std::vector<c10::IValue> stand_ins;
-  for (const c10::IValue& argument : call.arguments) stand_ins.push_back(without_data(argument));
-  return call.signature.structured->run(stand_ins.data());
-}
-
 void run_as_out_form(Call& call) {
   const Structured& structured = *call.signature.structured;
   const auto check_with = [&](const at::Tensor& out) {
@@ -44,10 +38,7 @@ void run_meta_function(Call& call) {
   if (!call.signature.structured->checked_by.empty() && call.outputs.size() == 1) {
     return run_as_out_form(call);
   }
-  const MetaResults planned =
-      call.signature.contract.meta_inputs && call.kind == FormKind::Functional
-          ? run_on_stand_ins(call)
-          : call.signature.structured->run(call.arguments.data());
+  const MetaResults planned = call.signature.structured->run(call.arguments.data());
   if (call.kind != FormKind::Functional) return;
   for (size_t index = 0; index < planned.size(); ++index) {
     const at::Tensor& meta = planned[index];

@@ -17,7 +17,6 @@ class Contract:
     uses_pytorch_meta: bool = True
     output: Callable[..., Any] | None = None
     structured: bool = True
-    meta_inputs: bool = False
 
     same_dtype: tuple[str, ...] = ()
     mutates: tuple[str, ...] = ()
