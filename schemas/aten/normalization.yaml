@@ -2,7 +2,9 @@
 # operators that have one.
 ops:
   _softmax_backward_data: {same_dtype: [grad_output, output]}
-  _log_softmax_backward_data: {same_dtype: [grad_output, output]}
+  _log_softmax_backward_data:
+    same_dtype: [grad_output, output]
+    check: normalization.check_log_softmax_backward
   _safe_softmax: {meta: normalization.safe_softmax}
   _masked_softmax: {check: normalization.check_masked_softmax, meta: none, output: {like: self}}
   _masked_softmax_backward:

@@ -34,7 +34,8 @@ ops:
     output:
       - &in_query_order
         memory_format: >-
-          query[..., :1].expand(*query.shape[:3], value.shape[-1]) if query.dim() == 4 else None
+          query[..., :1].expand(*query.shape[:3], value.shape[-1])
+          if query.dim() == 4 and query.stride(3) == 1 else None
       - memory_format: >-
           query.new_empty(query.transpose(1, 2).shape[:3]).mT if query.dim() == 4 else None
   _scaled_dot_product_flash_attention_for_cpu_backward:

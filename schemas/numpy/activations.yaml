@@ -41,7 +41,7 @@ ops:
   hardsigmoid_backward: {kernel: activations.hardsigmoid_backward, dtypes: [floating]}
   hardswish: {expr: 'self * (self + 3).clip(0, 6) / 6', dtypes: [floating]}
   hardswish_backward: {kernel: activations.hardswish_backward, dtypes: [floating]}
-  hardshrink: {kernel: activations.hardshrink, widen: false, dtypes: [floating]}
-  hardshrink_backward: {kernel: activations.shrink_backward, widen: false, dtypes: [floating]}
+  hardshrink: {kernel: activations.hardshrink, dtypes: [floating]}
+  hardshrink_backward: {kernel: activations.shrink_backward, dtypes: [floating]}
   softshrink: {kernel: activations.softshrink, dtypes: [floating]}
-  softshrink_backward: {kernel: activations.shrink_backward, widen: false, dtypes: [floating]}
+  softshrink_backward: {kernel: activations.shrink_backward, dtypes: [floating]}

@@ -17,10 +17,10 @@ ops:
     output: {memory_format: torch.preserve_format}
   binary_cross_entropy_backward: {kernel: losses.binary_cross_entropy_backward, dtypes: [floating]}
 
-  nll_loss_forward: {kernel: losses.nll, dtypes: [floating]}
-  nll_loss_backward: {kernel: losses.nll_backward, dtypes: [floating]}
-  nll_loss2d_forward: {kernel: losses.nll, dtypes: [floating]}
-  nll_loss2d_backward: {kernel: losses.nll_backward, dtypes: [floating]}
+  nll_loss_forward: {kernel: losses.nll, widen: false, dtypes: [floating]}
+  nll_loss_backward: {kernel: losses.nll_backward, widen: false, dtypes: [floating]}
+  nll_loss2d_forward: {kernel: losses.nll, widen: false, dtypes: [floating]}
+  nll_loss2d_backward: {kernel: losses.nll_backward, widen: false, dtypes: [floating]}
   multi_margin_loss: {kernel: losses.multi_margin, dtypes: [float32, float64]}
   multi_margin_loss_backward: {kernel: losses.multi_margin_backward, dtypes: [float32, float64]}
   multilabel_margin_loss_forward: {kernel: losses.multilabel_margin, dtypes: [float32, float64]}

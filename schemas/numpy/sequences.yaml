@@ -1,18 +1,18 @@
 # Embeddings, attention and recurrent cells.
 schema_version: 1
 
+vars:
+  by_rows: &by_rows {dtypes: [floating], widen: false}
+
 ops:
-  embedding_dense_backward: {kernel: embedding.embedding_backward, dtypes: [floating]}
-  embedding_renorm_: {kernel: embedding.embedding_renorm, dtypes: [floating], inplace_safe: true}
-  _embedding_bag: {kernel: embedding.embedding_bag, dtypes: [floating], widen: false}
-  _embedding_bag_forward_only: {kernel: embedding.embedding_bag, dtypes: [floating], widen: false}
-  _embedding_bag_backward: {kernel: embedding.embedding_bag_backward, dtypes: [floating]}
-  _embedding_bag_dense_backward:
-    kernel: embedding.embedding_bag_dense_backward
-    dtypes: [floating]
+  embedding_dense_backward: {kernel: embedding.embedding_backward, <<: *by_rows}
+  embedding_renorm_: {kernel: embedding.embedding_renorm, inplace_safe: true, <<: *by_rows}
+  _embedding_bag: {kernel: embedding.embedding_bag, <<: *by_rows}
+  _embedding_bag_forward_only: {kernel: embedding.embedding_bag, <<: *by_rows}
+  _embedding_bag_backward: {kernel: embedding.embedding_bag_backward, <<: *by_rows}
+  _embedding_bag_dense_backward: {kernel: embedding.embedding_bag_dense_backward, <<: *by_rows}
   _embedding_bag_per_sample_weights_backward:
-    kernel: embedding.per_sample_weights_backward
-    dtypes: [floating]
+    {kernel: embedding.per_sample_weights_backward, <<: *by_rows}
 
   _scaled_dot_product_flash_attention_for_cpu: {kernel: attention.flash, dtypes: [floating]}
   _scaled_dot_product_flash_attention_for_cpu_backward:

@@ -1,6 +1,6 @@
 import pytest
 import torch
-from parity import assert_both_refuse, assert_matches_cpu
+from parity import assert_both_refuse, assert_matches_cpu, on_device
 
 # Multiples of half a step, so that there are ties, and values beyond both ends of the grid.
 X = torch.arange(-30, 30).reshape(4, 3, 5) / 8
@@ -36,3 +36,15 @@ def test_values_and_gradients(function, args):
 
 def test_a_zero_point_off_the_grid_is_refused():
     assert_both_refuse("must be between", torch.fake_quantize_per_tensor_affine, X, 0.1, 8, -4, 7)
+
+
+@pytest.mark.parametrize(
+    ("error", "message", "zero_point"),
+    [(IndexError, "zero_point, which is empty", []), (RuntimeError, "but got nan", [torch.nan])],
+)
+def test_a_learned_zero_point_must_be_a_number(error, message, zero_point):
+    arguments = (X, SCALES[:1], torch.tensor(zero_point), -4, 7)
+    with pytest.raises(error):
+        torch._fake_quantize_learnable_per_tensor_affine(*arguments)
+    with pytest.raises(error, match=message):
+        on_device(torch._fake_quantize_learnable_per_tensor_affine, *arguments)

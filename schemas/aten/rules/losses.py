@@ -78,7 +78,7 @@ def nll2d_backward(
 def multi_margin(
     x: Tensor, target: Tensor, p: float, margin: float, weight: Tensor | None, reduction: int
 ) -> Tensor:
-    count, width = _samples_and_classes(x, target)
+    count, width = _samples_and_classes(x)
     require(p in (1, 2), "only p == 1 and p == 2 supported")
     require(
         target.dim() <= 1 and target.numel() == count,
@@ -86,6 +86,7 @@ def multi_margin(
     )
     if weight is not None:
         require_shape("weight", torch.atleast_1d(weight), [width])
+    _require_labels(target)
     return _reduced(empty(target.shape, x.dtype), reduction)
 
 
@@ -104,8 +105,9 @@ def multi_margin_backward(
 
 
 def multilabel_margin(x: Tensor, target: Tensor, reduction: int) -> tuple[Tensor, Tensor]:
-    _samples_and_classes(x, target)
+    _samples_and_classes(x)
     require_shape("target", torch.atleast_1d(target), torch.atleast_1d(x).shape)
+    _require_labels(target)
     return _reduced(empty(x.shape[:-1], x.dtype), reduction), empty(target.shape, x.dtype)
 
 
@@ -200,17 +202,20 @@ def _in_dtype_of(x: Tensor, *others: Tensor) -> Tensor:
 def _require_classes(target: Tensor) -> None:
     require(
         target.dtype in (torch.int64, torch.uint8),
-        f"expected target dtype to be Long or Byte, but got {target.dtype}",
+        f"Expected target of dtype int64 or uint8, but got {target.dtype}",
     )
 
 
-def _samples_and_classes(x: Tensor, target: Tensor) -> tuple[int, int]:
+def _require_labels(target: Tensor) -> None:
+    require(target.dtype == torch.int64, f"Expected target of dtype int64, but got {target.dtype}")
+
+
+def _samples_and_classes(x: Tensor) -> tuple[int, int]:
     """How many of each the input of a margin loss has."""
     require(
         x.dim() <= 2 and x.shape[-1:] != (0,),
         "Expected non-empty vector or matrix with optional 0-dim batch size, "
         f"but got: {list(x.shape)}",
     )
-    require(target.dtype == torch.int64, f"expected scalar type Long but found {target.dtype}")
     count, width = (1, 1, *x.shape)[-2:]
     return count, width

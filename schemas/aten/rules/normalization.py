@@ -25,6 +25,10 @@ def safe_softmax(x: Tensor, dim: int, dtype: torch.dtype | None) -> Tensor:
     return empty(x.shape, dtype)
 
 
+def check_log_softmax_backward(grad: Tensor, output: Tensor, *options: object) -> None:
+    require_shape("grad_output", grad, output.shape)
+
+
 def check_masked_softmax(x: Tensor, mask: Tensor, dim: int | None, mask_type: int | None) -> None:
     require(mask.dtype == torch.bool, "Mask should be a boolean tensor")
     require_mask(mask, mask_type, x.shape)

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from ._common import require
+from ._dimensions import require_expands
 
 
 def check_per_tensor(x: Tensor, scale: float, zero_point: int, low: int, high: int) -> None:
@@ -34,6 +35,7 @@ def check_per_channel(
 def check_learnable_per_tensor(
     x: Tensor, scale: Tensor, zero_point: Tensor, low: int, high: int, *_: object
 ) -> None:
+    _check_first_elements(scale, zero_point)
     _check_levels(low, high)
 
 
@@ -51,10 +53,8 @@ def check_learnable_per_channel(
 def check_per_tensor_backward(
     grad: Tensor, x: Tensor, scale: Tensor, zero_point: Tensor, low: int, high: int, *_: object
 ) -> None:
-    require(grad.numel() == x.numel(), "`X` and `dY` are not the same size")
-    require(
-        low <= 0 <= high, "the quantization range from `quant_min` to `quant_max` must include 0"
-    )
+    _check_first_elements(scale, zero_point)
+    _check_gradient(grad, x, low, high)
 
 
 def check_per_channel_backward(
@@ -67,8 +67,21 @@ def check_per_channel_backward(
     high: int,
     grad_factor: float,
 ) -> None:
-    check_per_tensor_backward(grad, x, scale, zero_point, low, high)
+    _check_gradient(grad, x, low, high)
     _check_channels(x, scale, zero_point, axis)
+
+
+def _check_gradient(grad: Tensor, x: Tensor, low: int, high: int) -> None:
+    require(grad.numel() == x.numel(), "`X` and `dY` are not the same size")
+    require_expands(grad, x.shape)
+    require(
+        low <= 0 <= high, "the quantization range from `quant_min` to `quant_max` must include 0"
+    )
+
+
+def _check_first_elements(scale: Tensor, zero_point: Tensor) -> None:
+    for name, tensor in (("scale", scale), ("zero_point", zero_point)):
+        require(tensor.numel(), f"index 0 is out of range for {name}, which is empty", IndexError)
 
 
 def _check_levels(low: int, high: int) -> None:

@@ -58,8 +58,8 @@ def embedding_bag(
         (weight.dim(), indices.dim(), offsets.dim()) == (2, 1, 1),
         "weight has to be a 2D Tensor, and indices and offsets 1D Tensors",
     )
-    _require_indices("indices", indices)
-    _require_indices("offsets", offsets)
+    index_dtype = torch.promote_types(indices.dtype, offsets.dtype)
+    _require_indices("indices and offsets", empty((), index_dtype))
     require(mode in (_SUM, _MEAN, _MAX), "`mode` must be sum, mean, or max.")
     count = len(offsets) - include_last_offset
     require(count >= 0, "include_last_offset: number of offsets should be at least 1")
@@ -68,15 +68,16 @@ def embedding_bag(
         "per_sample_weights needs mode='sum' and one weight for each index",
     )
     bags = empty((count, weight.shape[1]), weight.dtype)
-    index_dtype = torch.promote_types(indices.dtype, offsets.dtype)
     shapes = (indices.shape, offsets.shape, bags.shape if mode == _MAX else (0,))
     return (bags, *(empty(shape, index_dtype) for shape in shapes))
 
 
-def check_embedding_bag_backward(grad: Tensor, indices: Tensor, *others: object) -> None:
+def check_embedding_bag_backward(
+    grad: Tensor, indices: Tensor, offsets: Tensor, *others: object
+) -> None:
     _require_rank(2, grad=grad)
     _require_rank(1, indices=indices)
-    _require_indices("indices", indices)
+    _require_indices("indices", empty((), torch.promote_types(indices.dtype, offsets.dtype)))
 
 
 def per_sample_weights_backward(
@@ -89,7 +90,7 @@ def per_sample_weights_backward(
     padding_idx: int,
 ) -> Tensor:
     require(mode == _SUM, "per_sample_weights only supported for mode='sum'")
-    check_embedding_bag_backward(grad, indices)
+    check_embedding_bag_backward(grad, indices, offsets)
     _require_rank(2, weight=weight)
     require_shape("grad", grad, (len(grad), weight.shape[1]))
     return empty(indices.shape, grad.dtype)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ._elementwise import blocks, zero_where
+from ._elementwise import zero_where
 from ._scalars import convert
-from ._types import Array, Generator, Scalar
+from ._types import Array, DType, Generator, Scalar
 from .selection import clamp
 
 
@@ -16,8 +16,8 @@ def add_relu(x: Array, y: Array | Scalar, alpha: Scalar) -> Array:
     return np.maximum(x + convert(alpha, x.dtype) * y, 0)
 
 
-def threshold(x: Array, limit: Scalar, value: Scalar) -> Array:
-    return np.where(x <= convert(limit, x.dtype), convert(value, x.dtype), x)
+def threshold(x: Array, limit: Scalar, value: Scalar, *, out: Array) -> None:
+    _select(x <= convert(limit, x.dtype), x.dtype.type(convert(value, x.dtype)), x, out)
 
 
 def threshold_backward(grad: Array, x: Array, limit: Scalar, *, out: Array) -> None:
@@ -28,20 +28,22 @@ def leaky_relu(x: Array, slope: Array | Scalar, *, out: Array) -> None:
     np.multiply(x, _slopes(x, slope), out)
 
 
-def leaky_relu_backward(grad: Array, x: Array, slope: Scalar, is_result: bool) -> Array:
-    return grad * _slopes(x, slope)
+def leaky_relu_backward(
+    grad: Array, x: Array, slope: Scalar, is_result: bool, *, out: Array
+) -> None:
+    np.multiply(grad, _slopes(x, slope), out)
 
 
-def prelu_backward(grad: Array, x: Array, weight: Array) -> tuple[Array, Array]:
-    return grad * _slopes(x, weight), np.where(x > 0, 0, x * grad)
+def prelu_backward(grad: Array, x: Array, weight: Array, *, out: tuple[Array, Array]) -> None:
+    np.multiply(grad, _slopes(x, weight), out[0])
+    zero_where(x > 0, x * grad, out[1])
 
 
 def _slopes(x: Array, slope: Array | Scalar) -> Array:
     """1 where `x` is positive, and `slope` elsewhere."""
     if np.ndim(slope) == 0 and 0 <= slope <= 1:
-        # np.where branches on each element, which is slow when the signs are random.
         return (x > 0).astype(x.dtype).clip(slope, 1)
-    return np.where(x > 0, x.dtype.type(1), slope)
+    return _select(x > 0, x.dtype.type(1), np.asarray(slope, x.dtype))
 
 
 def rrelu_with_noise(
@@ -49,49 +51,56 @@ def rrelu_with_noise(
 ) -> Array:
     if not training:
         return x * _slopes(x, (lower + upper) / 2)
-    noise[...] = np.where(x <= 0, generator.uniform(lower, upper, x.shape), 1)
+    noise[...] = generator.uniform(lower, upper, x.shape)
+    _select(x <= 0, noise, noise.dtype.type(1), noise)
     return x * noise
 
 
-def elu(x: Array, alpha: Scalar, scale: Scalar, input_scale: Scalar) -> Array:
-    return np.where(x < 0, np.expm1(x * input_scale) * (alpha * scale), x * scale)
+def elu(x: Array, alpha: Scalar, scale: Scalar, input_scale: Scalar, *, out: Array) -> None:
+    _select(x < 0, np.expm1(x * input_scale) * (alpha * scale), x * scale, out)
 
 
 def elu_backward(
-    grad: Array, alpha: Scalar, scale: Scalar, input_scale: Scalar, is_result: bool, x: Array
-) -> Array:
+    grad: Array,
+    alpha: Scalar,
+    scale: Scalar,
+    input_scale: Scalar,
+    is_result: bool,
+    x: Array,
+    *,
+    out: Array,
+) -> None:
     curve = x + alpha * scale if is_result else alpha * scale * np.exp(x * input_scale)
-    return grad * np.where(x > 0, scale, input_scale * curve)
+    np.multiply(grad, _select(x > 0, x.dtype.type(scale), input_scale * curve), out)
 
 
 def sigmoid(x: Array, *, out: Array) -> None:
-    for piece, result in blocks(x, out):
-        np.divide(1, 1 + np.exp(-piece), result)
+    np.divide(1, _reciprocal_sigmoid(x), out)
 
 
 def _sigmoid(x: Array) -> Array:
-    return 1 / (1 + np.exp(-x))
+    return 1 / _reciprocal_sigmoid(x)
 
 
 def sigmoid_backward(grad: Array, output: Array, *, out: Array) -> None:
-    for upstream, y, result in blocks(grad, output, out):
-        np.multiply(upstream, ((1 - y) * y).conj(), result)
+    np.multiply(grad, ((1 - output) * output).conj(), out)
 
 
 def tanh_backward(grad: Array, output: Array, *, out: Array) -> None:
-    for upstream, y, result in blocks(grad, output, out):
-        np.multiply(upstream, (1 - np.square(y)).conj(), result)
+    np.multiply(grad, (1 - np.square(output)).conj(), out)
 
 
 def silu(x: Array, *, out: Array) -> None:
-    for piece, result in blocks(x, out):
-        np.divide(piece, 1 + np.exp(-piece), result)
+    np.divide(x, _reciprocal_sigmoid(x), out)
 
 
 def silu_backward(grad: Array, x: Array, *, out: Array) -> None:
-    for upstream, piece, result in blocks(grad, x, out):
-        gate = _sigmoid(piece)
-        np.multiply(upstream, gate * (1 + piece * (1 - gate)), result)
+    gate = _sigmoid(x)
+    slope = 1 - gate
+    slope *= x
+    slope += 1
+    slope *= gate
+    np.multiply(grad, slope, out)
 
 
 def mish_backward(grad: Array, x: Array) -> Array:
@@ -99,35 +108,40 @@ def mish_backward(grad: Array, x: Array) -> Array:
     return grad * (gate + x * _sigmoid(x) * (1 - gate * gate))
 
 
-def softplus(x: Array, beta: Scalar, limit: Scalar) -> Array:
+def softplus(x: Array, beta: Scalar, limit: Scalar, *, out: Array) -> None:
     scaled = x * beta
-    return np.where(scaled > limit, x, np.log1p(np.exp(scaled)) / beta)
+    _select(scaled > limit, x, np.log1p(np.exp(scaled)) / beta, out)
 
 
-def softplus_backward(grad: Array, x: Array, beta: Scalar, limit: Scalar) -> Array:
+def softplus_backward(grad: Array, x: Array, beta: Scalar, limit: Scalar, *, out: Array) -> None:
     scaled = x * beta
-    return np.where(scaled > limit, grad, grad * _sigmoid(scaled))
+    _select(scaled > limit, grad, grad / _reciprocal_sigmoid(scaled), out)
 
 
-def log_sigmoid(x: Array) -> tuple[Array, Array]:
-    decay = np.exp(-np.abs(x))
-    return np.minimum(x, 0) - np.log1p(decay), decay
+def log_sigmoid(x: Array, *, out: tuple[Array, Array]) -> None:
+    result, decay = out
+    np.exp(np.copysign(x, -1, decay), decay)
+    np.subtract(x.clip(-np.inf, 0), np.log1p(decay, result), result)
 
 
-def log_sigmoid_backward(grad: Array, x: Array, buffer: Array) -> Array:
+def log_sigmoid_backward(grad: Array, x: Array, buffer: Array, *, out: Array) -> None:
     # PyTorch's own formulas pass an empty buffer on some devices, so it is not relied on.
-    return grad * _sigmoid(-x)
+    np.divide(grad, 1 + np.exp(x), out)
 
 
-def glu(x: Array, dim: int) -> Array:
+def glu(x: Array, dim: int, *, out: Array) -> None:
     value, gate = np.split(x, 2, dim)
-    return value * _sigmoid(gate)
+    np.divide(value, _reciprocal_sigmoid(gate), out)
 
 
-def glu_backward(grad: Array, x: Array, dim: int) -> Array:
-    value, gate = np.split(x, 2, dim)
-    opening = _sigmoid(gate)
-    return np.concatenate([grad * opening, grad * value * opening * (1 - opening)], dim)
+def glu_backward(grad: Array, x: Array, dim: int, *, out: Array) -> None:
+    (value, gate), (by_value, by_gate) = np.split(x, 2, dim), np.split(out, 2, dim)
+    opening = _reciprocal_sigmoid(gate)
+    np.divide(1, opening, opening)
+    np.multiply(grad, opening, by_value)
+    closing = np.subtract(1, opening, opening)
+    closing *= value
+    np.multiply(by_value, closing, by_gate)
 
 
 def glu_jvp(result: Array, x: Array, dx: Array, dim: int) -> Array:
@@ -155,17 +169,34 @@ def hardsigmoid_backward(grad: Array, x: Array, *, out: Array) -> None:
     zero_where(~(np.abs(x) < 3), grad / 6, out)
 
 
-def hardswish_backward(grad: Array, x: Array) -> Array:
-    return np.where(x <= -3, 0, np.where(x >= 3, grad, grad * (x / 3 + 0.5)))
+def hardswish_backward(grad: Array, x: Array, *, out: Array) -> None:
+    zero_where(x <= -3, _select(x >= 3, grad, grad * (x / 3 + 0.5)), out)
 
 
-def hardshrink(x: Array, radius: Scalar, *, out: Array) -> None:
-    shrink_backward(x, x, radius, out=out)
+def hardshrink(x: Array, radius: Scalar, *, out: Array, result_dtype: DType) -> None:
+    shrink_backward(x, x, radius, out=out, result_dtype=result_dtype)
 
 
 def softshrink(x: Array, radius: Scalar) -> Array:
     return x - x.clip(-radius, radius)
 
 
-def shrink_backward(grad: Array, x: Array, radius: Scalar, *, out: Array) -> None:
-    zero_where(np.abs(x) <= x.dtype.type(radius), grad, out)
+def shrink_backward(
+    grad: Array, x: Array, radius: Scalar, *, out: Array, result_dtype: DType
+) -> None:
+    zero_where(np.abs(x) <= float(result_dtype.type(radius)), grad, out)
+
+
+def _reciprocal_sigmoid(x: Array) -> Array:
+    result = np.asarray(-x)
+    np.exp(result, result)
+    result += 1
+    return result
+
+
+def _select(condition: Array, chosen: Array, other: Array, out: Array | None = None) -> Array:
+    """`np.where` for real values of one dtype. That branches, and is slow on random signs."""
+    bits = f"i{other.itemsize}"
+    changes = (chosen.view(bits) ^ other.view(bits)) * condition
+    result = np.bitwise_xor(changes, other.view(bits), None if out is None else out.view(bits))
+    return result.view(other.dtype)

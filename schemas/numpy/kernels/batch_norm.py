@@ -1,12 +1,41 @@
 """Batch normalisation, whole and in the steps between which SyncBatchNorm communicates."""
 
-import math
-
 import numpy as np
 
-from . import _summation
+from ._moments import deviations, is_far_from_zero, product_total
+from ._summation import centered, total
 from ._types import Array
 from .normalization import Gradients
+
+_Results = tuple[Array, ...]
+
+
+class _Layout:
+    """Views of tensors like `x` in the order of its memory, which NumPy walks fastest."""
+
+    def __init__(self, x: Array) -> None:
+        is_last = x.strides[1] == x.itemsize and x.shape[1] > 1
+        self._order = (0, *range(2, x.ndim), 1) if is_last else tuple(range(x.ndim))
+        self._shape = [x.shape[1] if axis == 1 else 1 for axis in self._order]
+        self.axes = tuple(place for place, axis in enumerate(self._order) if axis != 1)
+        """Those that a statistic is taken over."""
+        self.count = x.size // max(x.shape[1], 1)
+
+    def view(self, x: Array) -> Array:
+        return x.transpose(self._order)
+
+    def by_channel(self, values: Array) -> Array:
+        return values.reshape(self._shape)
+
+    def center(self, x: Array) -> tuple[Array, Array, Array]:
+        """Return a view's values less each channel's mean, that mean, and the biased variance."""
+        result, mean, variance = centered(self.view(x), self.axes)
+        return result, mean.ravel(), variance.ravel()
+
+    def sums(self, grad: Array, centered: Array) -> tuple[Array, Array]:
+        """Each channel's sum of the gradient, and of its product with the centered input."""
+        grad = self.view(grad)
+        return total(grad, self.axes), product_total(grad, centered, self.axes).ravel()
 
 
 def batch_norm(
@@ -18,25 +47,32 @@ def batch_norm(
     training: bool,
     momentum: float,
     eps: float,
-) -> tuple[Array, Array, Array]:
-    planes = _planes(x)
+    *,
+    out: _Results,
+) -> None:
     if training or running_mean is None or running_var is None:
-        result, mean, variance = _center(planes)
-        _track(running_mean, running_var, mean, variance, _count(planes), momentum)
+        layout = _Layout(x)
+        result, mean, variance = layout.center(x)
+        _track(running_mean, running_var, mean, variance, layout.count, momentum)
         invstd = _invstd(variance, eps)
-        result *= _scale(invstd, weight)
-        if bias is not None:
-            result += bias[:, None]
+        _affine(layout, result, _scale(invstd, weight), bias, out[0])
     else:
         mean, invstd = running_mean, 1 / np.sqrt(running_var + eps)
-        result = _affine(planes, weight, bias, mean, invstd)
-    return result.reshape(x.shape), mean, invstd
+        elementwise(x, weight, bias, mean, invstd, eps, out=out[0])
+    out[1][...], out[2][...] = mean, invstd
 
 
 def batch_norm_no_stats(
-    x: Array, weight: Array | None, bias: Array | None, training: bool, momentum: float, eps: float
-) -> tuple[Array, Array, Array]:
-    return batch_norm(x, weight, bias, None, None, training, momentum, eps)
+    x: Array,
+    weight: Array | None,
+    bias: Array | None,
+    training: bool,
+    momentum: float,
+    eps: float,
+    *,
+    out: _Results,
+) -> None:
+    batch_norm(x, weight, bias, None, None, training, momentum, eps, out=out)
 
 
 def batch_norm_with_update(
@@ -47,9 +83,10 @@ def batch_norm_with_update(
     running_var: Array,
     momentum: float,
     eps: float,
-) -> tuple[Array, Array, Array, Array]:
-    results = batch_norm(x, weight, bias, running_mean, running_var, True, momentum, eps)
-    return (*results, np.empty(0, np.uint8))
+    *,
+    out: _Results,
+) -> None:
+    batch_norm(x, weight, bias, running_mean, running_var, True, momentum, eps, out=out)
 
 
 def batch_norm_backward(
@@ -64,37 +101,42 @@ def batch_norm_backward(
     eps: float,
     output_mask: tuple[bool, ...],
     reserve: Array | None = None,
-) -> Gradients:
+    *,
+    out: Gradients,
+) -> None:
     if not training:
         mean, invstd = running_mean, None if running_var is None else 1 / np.sqrt(running_var + eps)
     assert mean is not None and invstd is not None
-    grad = _planes(grad)
-    centered = _planes(x) - mean[:, None]
-    total, moment = _sum(grad), _dot(grad, centered)
-    grad_input = None
-    if output_mask[0] and training:
-        count = _count(grad)
-        grad_input = _input_gradient(grad, centered, invstd, weight, total / count, moment / count)
-    elif output_mask[0]:
-        grad_input = grad * _scale(invstd, weight)
-    return (
-        None if grad_input is None else grad_input.reshape(x.shape),
-        moment * invstd if output_mask[1] else None,
-        total if output_mask[2] else None,
-    )
+    layout = _Layout(x)
+    by_input, by_weight, by_bias = out
+    if training:
+        saved = layout.by_channel(mean), layout.by_channel(invstd)
+        centered = deviations(layout.view(x), *saved, layout.axes)
+    else:
+        centered = layout.view(x) - layout.by_channel(mean)
+    sums, moments = layout.sums(grad, centered)
+    if by_weight is not None:
+        by_weight[...] = moments * invstd
+    if by_bias is not None:
+        by_bias[...] = sums
+    if by_input is not None and training:
+        averages = sums / layout.count, moments / layout.count
+        _input_gradient(layout, grad, centered, invstd, weight, *averages, by_input)
+    elif by_input is not None:
+        _affine(layout, layout.view(grad), _scale(invstd, weight), None, by_input)
 
 
 def update_stats(
     x: Array, running_mean: Array | None, running_var: Array | None, momentum: float
 ) -> tuple[Array, Array]:
-    planes = _planes(x)
-    _, mean, variance = _center(planes)
-    _track(running_mean, running_var, mean, variance, _count(planes), momentum)
+    layout = _Layout(x)
+    _, mean, variance = layout.center(x)
+    _track(running_mean, running_var, mean, variance, layout.count, momentum)
     return mean, variance
 
 
 def stats(x: Array, eps: float) -> tuple[Array, Array]:
-    _, mean, variance = _center(_planes(x))
+    mean, variance = update_stats(x, None, None, 0)
     return mean, _invstd(variance, eps)
 
 
@@ -109,19 +151,33 @@ def gather_stats(
     counts: Array | int,
 ) -> tuple[Array, Array]:
     """Merge the statistics of several batches, one to a row."""
-    sizes = np.broadcast_to(counts, len(means)).astype(means.dtype)
+    # In double precision, or the shares' own rounding would move a large mean.
+    sizes = np.broadcast_to(counts, len(means)).astype(np.float64)
     means, invstds, sizes = means[sizes > 0], invstds[sizes > 0], sizes[sizes > 0]
     shares = sizes / sizes.sum()
     mean = shares @ means
-    variance = shares @ (invstds**-2 - eps + (means - mean) ** 2)
+    variance = shares @ (invstds.astype(np.float64) ** -2 - eps + (means - mean) ** 2)
     _track(running_mean, running_var, mean, variance, int(sizes.sum()), momentum)
     return mean, _invstd(variance, eps)
 
 
 def elementwise(
-    x: Array, weight: Array | None, bias: Array | None, mean: Array, invstd: Array, eps: float
-) -> Array:
-    return _affine(_planes(x), weight, bias, mean, invstd).reshape(x.shape)
+    x: Array,
+    weight: Array | None,
+    bias: Array | None,
+    mean: Array,
+    invstd: Array,
+    eps: float,
+    *,
+    out: Array,
+) -> None:
+    layout, scale = _Layout(x), _scale(invstd, weight)
+    if is_far_from_zero(mean, invstd):
+        result = np.subtract(layout.view(x), layout.by_channel(mean), out=layout.view(out))
+        _affine(layout, result, scale, bias, out)
+    else:
+        # Here nothing cancels, so the mean can join the bias and save a pass.
+        _affine(layout, layout.view(x), scale, (0 if bias is None else bias) - mean * scale, out)
 
 
 def backward_reduce(
@@ -134,13 +190,13 @@ def backward_reduce(
     for_weight: bool,
     for_bias: bool,
 ) -> tuple[Array | None, ...]:
-    grad = _planes(grad)
-    total, moment = _sum(grad), _dot(grad, _planes(x) - mean[:, None])
+    layout = _Layout(x)
+    sums, moments = layout.sums(grad, layout.view(x) - layout.by_channel(mean))
     return (
-        total if for_input else None,
-        moment if for_input else None,
-        moment * invstd if for_weight else None,
-        total if for_bias else None,
+        sums if for_input else None,
+        moments if for_input else None,
+        moments * invstd if for_weight else None,
+        sums if for_bias else None,
     )
 
 
@@ -150,37 +206,15 @@ def backward_elementwise(
     mean: Array,
     invstd: Array,
     weight: Array | None,
-    total: Array,
-    moment: Array,
+    sums: Array,
+    moments: Array,
     counts: Array,
-) -> Array:
-    centered = _planes(x) - mean[:, None]
-    count = int(counts.sum())
-    result = _input_gradient(_planes(grad), centered, invstd, weight, total / count, moment / count)
-    return result.reshape(x.shape)
-
-
-def _planes(x: Array) -> Array:
-    """Reshape to (batch, channels, area)."""
-    return x.reshape(*x.shape[:2], math.prod(x.shape[2:]))
-
-
-def _count(planes: Array) -> int:
-    return planes.shape[0] * planes.shape[2]
-
-
-def _sum(planes: Array) -> Array:
-    return _summation.total(planes, (0, 2))
-
-
-def _dot(left: Array, right: Array) -> Array:
-    return _summation.total(_summation.row_products(left, right), (0,))
-
-
-def _center(planes: Array) -> tuple[Array, Array, Array]:
-    """Return the planes less each channel's mean, that mean, and the biased variance."""
-    centered, mean, variance = _summation.centered(planes, (0, 2))
-    return centered, mean.ravel(), variance.ravel()
+    *,
+    out: Array,
+) -> None:
+    layout, count = _Layout(x), int(counts.sum())
+    centered = layout.view(x) - layout.by_channel(mean)
+    _input_gradient(layout, grad, centered, invstd, weight, sums / count, moments / count, out)
 
 
 def _invstd(variance: Array, eps: float) -> Array:
@@ -196,40 +230,34 @@ def _track(
     count: int,
     momentum: float,
 ) -> None:
-    for running, current in ((running_mean, mean), (running_var, variance * count / (count - 1))):
+    unbiased = variance * (count / np.float64(count - 1))
+    for running, current in ((running_mean, mean), (running_var, unbiased)):
         if running is not None:
             running[...] = momentum * current + (1 - momentum) * running
 
 
 def _scale(invstd: Array, weight: Array | None) -> Array:
-    return (invstd if weight is None else invstd * weight)[:, None]
+    return invstd if weight is None else invstd * weight
 
 
-def _affine(
-    planes: Array, weight: Array | None, bias: Array | None, mean: Array, invstd: Array
-) -> Array:
-    """Normalise with known statistics, folded into one product and one sum."""
-    scale = _scale(invstd, weight)
-    shift = -mean[:, None] * scale
-    if bias is not None:
-        shift += bias[:, None]
-    result = planes * scale
-    result += shift
-    return result
+def _affine(layout: _Layout, view: Array, scale: Array, shift: Array | None, out: Array) -> None:
+    result = np.multiply(view, layout.by_channel(scale), out=layout.view(out))
+    if shift is not None:
+        result += layout.by_channel(shift)
 
 
 def _input_gradient(
+    layout: _Layout,
     grad: Array,
     centered: Array,
     invstd: Array,
     weight: Array | None,
     mean_grad: Array,
     mean_moment: Array,
-) -> Array:
-    """The gradient through the batch's own statistics, computed in the memory of `centered`."""
-    result = centered
-    result *= (-mean_moment * invstd**2)[:, None]
-    result += grad
-    result -= mean_grad[:, None]
-    result *= _scale(invstd, weight)
-    return result
+    out: Array,
+) -> None:
+    """The gradient through the batch's own statistics. This overwrites `centered`."""
+    centered *= layout.by_channel(-mean_moment * invstd * invstd)
+    centered += layout.view(grad)
+    centered -= layout.by_channel(mean_grad)
+    _affine(layout, centered, _scale(invstd, weight), None, out)

@@ -1,8 +1,15 @@
-"""Embeddings and bags of embeddings. The lookup itself is PyTorch's composite of index_select."""
+"""Embeddings and bags of embeddings. The lookup itself is PyTorch's composite of index_select.
+
+Half types arrive as they are, and only the rows that are used get widened.
+"""
 
 import numpy as np
 
-from ._sparse import sum_by_index
+from ._bags import bag_matrix, bag_maxima, bag_sums, gathered, prepared
+from ._blocks import block_slices
+from ._conversion import widened
+from ._halves import clear, widen
+from ._indices import first_outside
 from ._types import Array
 
 _SUM, _MEAN, _MAX = range(3)
@@ -17,26 +24,25 @@ def embedding_backward(
     *,
     out: Array,
 ) -> None:
-    _check_indices(indices, num_weights, IndexError)
-    rows, slots, counts = np.unique(indices.ravel(), return_inverse=True, return_counts=True)
-    sums = sum_by_index(grad.reshape(indices.size, grad.shape[-1]), slots, len(rows))
-    if scale_grad_by_freq:
-        sums /= counts[:, None]
-    sums[rows == padding_idx] = 0
-    out.fill(0)
-    out[rows] = sums
+    _check_indices(indices, 0, num_weights, IndexError)
+    used = (indices != padding_idx).reshape(-1)
+    grad = widen(grad.reshape(indices.size, grad.shape[-1]))
+    _distribute(grad, indices.reshape(-1)[used], used, None, scale_grad_by_freq, out)
 
 
 def embedding_renorm(
     weight: Array, indices: Array, max_norm: float, norm_type: float, *, out: Array
 ) -> None:
-    _check_indices(np.where(indices < 0, indices + len(weight), indices), len(weight), IndexError)
-    rows = np.unique(indices)
-    vectors = weight[rows]
-    norms = np.linalg.vector_norm(vectors, ord=norm_type, axis=1, keepdims=True)
+    _check_indices(indices, -len(weight), len(weight), IndexError)
     if not np.may_share_memory(weight, out):
         out[...] = weight
-    out[rows] = np.where(norms > max_norm, vectors * (max_norm / (norms + 1e-7)), vectors)
+    distinct = np.unique(indices)
+    for block in block_slices(len(distinct) if weight.size else 0, weight.shape[1]):
+        rows = distinct[block]
+        vectors = gathered(weight, rows)
+        norms = np.linalg.vector_norm(vectors, ord=norm_type, axis=1)
+        is_long = norms > max_norm
+        out[rows[is_long]] = vectors[is_long] * (max_norm / (norms[is_long, None] + 1e-7))
 
 
 def embedding_bag(
@@ -49,26 +55,23 @@ def embedding_bag(
     per_sample_weights: Array | None,
     include_last_offset: bool,
     padding_idx: int,
-) -> tuple[Array, Array, Array, Array]:
-    """Return the bags, each index's bag, each bag's size, and the rows that gave the maxima."""
-    _check_indices(indices, len(weight), RuntimeError)
-    _check_offsets(offsets, len(indices))
-    count = len(offsets) - include_last_offset
-    bag_of = np.searchsorted(offsets, np.arange(len(indices)), side="right") - 1
-    used = _used(indices, bag_of, count, padding_idx)
-    rows, bags = indices[used], bag_of[used]
-    sizes = np.bincount(bags, minlength=len(offsets))
-    vectors = weight[rows].astype(np.promote_types(weight.dtype, np.float32), copy=False)
-    if per_sample_weights is not None:
-        vectors *= per_sample_weights[used, None].astype(vectors.dtype)
-    winners = np.empty(0, np.int64)
+    *,
+    out: tuple[Array, Array, Array, Array],
+) -> None:
+    """Write the bags, each index's bag, each bag's size, and the rows that gave the maxima."""
+    result, bag_of, sizes, winners = out
+    indices = indices.astype(bag_of.dtype, copy=False)
+    _check_indices(indices, 0, len(weight), RuntimeError)
+    lengths = _lengths(offsets.astype(np.int64, copy=False), len(indices))
+    bag_of[...] = np.arange(len(offsets)).repeat(lengths) if len(offsets) else 0
+    used = _used(indices, bag_of, len(result), padding_idx)
+    sizes[...] = np.bincount(bag_of[used], minlength=len(offsets))
+    weights = None if per_sample_weights is None else widen(per_sample_weights[used])
     if mode == _MAX:
-        result, winners = _bag_maxima(vectors, rows, bags, count)
-    else:
-        result = sum_by_index(vectors, bags, count)
-    if mode == _MEAN:
-        result /= np.maximum(sizes[:count, None], 1)
-    return result, bag_of, sizes, winners
+        bag_maxima(weight, indices[used], sizes, result, winners)
+        return
+    sums = bag_sums(weight, indices[used], sizes[: len(result)], weights)
+    result[...] = _averaged(sums, sizes[: len(result)]) if mode == _MEAN else sums
 
 
 def embedding_bag_backward(
@@ -84,11 +87,13 @@ def embedding_bag_backward(
     sparse: bool,
     per_sample_weights: Array | None,
     padding_idx: int,
-) -> Array:
+    *,
+    out: Array,
+) -> None:
     if sparse:
         raise NotImplementedError("sparse gradients are not supported: pass sparse=False")
     options = (num_weights, scale_grad_by_freq, mode, per_sample_weights, padding_idx)
-    return embedding_bag_dense_backward(grad, indices, bag_of, sizes, winners, *options)
+    embedding_bag_dense_backward(grad, indices, bag_of, sizes, winners, *options, out=out)
 
 
 def embedding_bag_dense_backward(
@@ -102,20 +107,20 @@ def embedding_bag_dense_backward(
     mode: int,
     per_sample_weights: Array | None,
     padding_idx: int,
-) -> Array:
-    result = np.zeros((num_weights, grad.shape[1]), grad.dtype)
+    *,
+    out: Array,
+) -> None:
+    indices = indices.astype(np.int64, copy=False)
+    _check_indices(indices, 0, num_weights, RuntimeError)
     if mode == _MAX:
-        filled = sizes[: len(grad)] > 0
-        np.add.at(result, (winners[filled], np.arange(grad.shape[1])), grad[filled])
-        return result
+        filled = np.flatnonzero(sizes[: len(grad)])
+        _distribute_to_winners(grad, indices, filled, winners, out)
+        return
     used = _used(indices, bag_of, len(grad), padding_idx)
-    shares = grad[bag_of[used]]
-    if mode == _MEAN:
-        shares /= sizes[bag_of[used], None]
-    if per_sample_weights is not None:
-        shares *= per_sample_weights[used, None]
-    embedding_backward(shares, indices[used], num_weights, -1, scale_grad_by_freq, out=result)
-    return result
+    sizes = np.bincount(bag_of[used], minlength=len(grad))
+    grad = _averaged(widen(grad), sizes) if mode == _MEAN else widen(grad)
+    weights = None if per_sample_weights is None else widen(per_sample_weights[used])
+    _distribute(grad, indices[used], sizes, weights, scale_grad_by_freq, out)
 
 
 def per_sample_weights_backward(
@@ -126,37 +131,76 @@ def per_sample_weights_backward(
     bag_of: Array,
     mode: int,
     padding_idx: int,
-) -> Array:
-    used = _used(indices, bag_of, len(grad), padding_idx)
-    result = np.zeros(len(indices), grad.dtype)
-    result[used] = np.vecdot(grad[bag_of[used]], weight[indices[used]])
-    return result
+    *,
+    out: Array,
+) -> None:
+    indices = indices.astype(np.int64, copy=False)
+    _check_indices(indices, 0, len(weight), RuntimeError)
+    used = np.flatnonzero(_used(indices, bag_of, len(grad), padding_idx))
+    grad, weight = prepared(grad, len(used)), prepared(weight, len(used))
+    clear(out)
+    for block in block_slices(len(used), 2 * weight.shape[1]):
+        places = used[block]
+        out[places] = np.vecdot(gathered(grad, bag_of[places]), gathered(weight, indices[places]))
+
+
+def _distribute(
+    grad: Array, rows: Array, sizes: Array, weights: Array | None, by_freq: bool, out: Array
+) -> None:
+    """Give each of `rows` the gradient of its bag, and the other rows of `out` zeros."""
+    touched, slots = _numbered(rows, len(out))
+    slots = slots.take(rows)
+    sums = bag_matrix(slots, sizes, weights, len(touched), grad.dtype).T @ grad
+    clear(out)
+    out[touched] = _averaged(sums, np.bincount(slots)) if by_freq else sums
+
+
+def _distribute_to_winners(
+    grad: Array, rows: Array, filled: Array, winners: Array, out: Array
+) -> None:
+    width = grad.shape[1]
+    touched, slots = _numbered(rows, len(out))
+    sums = np.zeros((len(touched), width), widened(grad.dtype))
+    for block in block_slices(len(filled), width):
+        places = slots.take(winners[filled[block]]) * width + np.arange(width)
+        np.add.at(sums.reshape(-1), places.ravel(), gathered(grad, filled[block]).ravel())
+    clear(out)
+    out[touched] = sums
+
+
+def _averaged(sums: Array, counts: Array) -> Array:
+    return sums / np.maximum(counts, 1).astype(sums.dtype)[:, None]
 
 
 def _used(indices: Array, bag_of: Array, count: int, padding_idx: int) -> Array:
-    return (indices != padding_idx) & (bag_of >= 0) & (bag_of < count)
+    return (indices != padding_idx) & (bag_of < count)
 
 
-def _bag_maxima(vectors: Array, rows: Array, bags: Array, count: int) -> tuple[Array, Array]:
-    maxima = np.zeros((count, vectors.shape[1]), vectors.dtype)
-    winners = np.zeros(maxima.shape, np.int64)
-    filled, starts = np.unique(bags, return_index=True)
-    # As in a scan with `>`, a NaN wins if it comes first in its bag and never otherwise.
-    first = vectors[starts]
-    maxima[filled] = np.where(np.isnan(first), first, np.fmax.reduceat(vectors, starts))
-    beaten = np.nan_to_num(vectors, nan=-np.inf, posinf=np.inf, neginf=-np.inf) < maxima[bags]
-    order = np.where(beaten, len(rows), np.arange(len(rows))[:, None])
-    winners[filled] = rows[np.minimum.reduceat(order, starts)]
-    return maxima, winners
-
-
-def _check_indices(indices: Array, size: int, error: type[Exception]) -> None:
-    if (invalid := indices[(indices < 0) | (indices >= size)]).size:
-        raise error(f"Index {invalid[0]} is out of range for {size} embeddings")
-
-
-def _check_offsets(offsets: Array, length: int) -> None:
-    if len(offsets) and (offsets[0] != 0 or (np.diff(offsets, append=length) < 0).any()):
-        raise RuntimeError(
-            f"offsets have to start at 0 and rise to at most the input's length {length}"
+def _check_indices(indices: Array, lowest: int, size: int, error: type[Exception]) -> None:
+    if (index := first_outside(indices, lowest, size)) is not None:
+        raise error(
+            f"index {index} is out of range for {size} embeddings: it must be in [0, {size})"
         )
+
+
+def _lengths(offsets: Array, count: int) -> Array:
+    """The number of indices from each offset to the next, or to the end."""
+    lengths = np.concatenate((offsets[1:], (count,)))[: len(offsets)] - offsets
+    if len(offsets) and offsets[0]:
+        raise RuntimeError(f"offsets have to start at 0, but offsets[0] is {offsets[0]}")
+    if len(offsets) and lengths[place := lengths.argmin()] < 0:
+        bound = "the input's length" if place == len(offsets) - 1 else "the next offset"
+        raise RuntimeError(
+            f"offsets have to start at 0 and rise to at most the input's length {count}, but "
+            f"offsets[{place}] is {offsets[place]}, which is greater than {bound}"
+        )
+    return lengths
+
+
+def _numbered(rows: Array, count: int) -> tuple[Array, Array]:
+    """Those of `count` rows that are among `rows`, and for each of these, its place among them."""
+    is_touched = np.zeros(count, np.bool_)
+    is_touched[rows] = True
+    touched, slots = np.flatnonzero(is_touched), np.zeros(count, np.int64)
+    slots[touched] = np.arange(len(touched))
+    return touched, slots

@@ -10,7 +10,6 @@ import math
 import numpy as np
 import scipy
 
-from ._elementwise import blocks
 from ._types import Array
 
 # Highest power first. This is the minimax fit on [0, 6.2] for the relative error of erf, which is
@@ -29,34 +28,31 @@ _CUBIC = 0.044715 * _LINEAR
 
 
 def erf(x: Array, *, out: Array) -> None:
-    if x.dtype != np.float32:
+    if x.dtype == np.float32:
+        out[...] = _tanh_of_odd_polynomial(math.sqrt(2) * x, _FLOAT32_ERF)
+    else:
         scipy.special.erf(x, out=out)
-        return
-    for piece, result in blocks(x, out):
-        result[...] = _tanh_of_odd_polynomial(math.sqrt(2) * piece, _FLOAT32_ERF)
 
 
 def gelu(x: Array, approximate: str, *, out: Array) -> None:
-    for piece, result in blocks(x, out):
-        np.multiply(piece, _normal_cdf(piece, approximate), result)
+    np.multiply(x, _normal_cdf(x, approximate), out)
 
 
 def gelu_backward(grad: Array, x: Array, approximate: str, *, out: Array) -> None:
-    for upstream, piece, result in blocks(grad, x, out):
-        cdf = _normal_cdf(piece, approximate)
-        density = np.square(piece)
-        if approximate == "tanh":
-            density *= 6 * _CUBIC
-            density += 2 * _LINEAR
-            density *= cdf
-            density *= 1 - cdf
-        else:
-            density *= -0.5
-            np.exp(density, density)
-            density *= 1 / math.sqrt(2 * math.pi)
-        density *= piece
-        density += cdf
-        np.multiply(upstream, density, result)
+    cdf = _normal_cdf(x, approximate)
+    density = np.asarray(np.square(x))
+    if approximate == "tanh":
+        density *= 6 * _CUBIC
+        density += 2 * _LINEAR
+        density *= cdf
+        density *= 1 - cdf
+    else:
+        density *= -0.5
+        np.exp(density, density)
+        density *= 1 / math.sqrt(2 * math.pi)
+    density *= x
+    density += cdf
+    np.multiply(grad, density, out)
 
 
 def _normal_cdf(x: Array, approximate: str) -> Array:

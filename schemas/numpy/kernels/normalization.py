@@ -1,4 +1,7 @@
-"""Layer, group and weight normalisation."""
+"""Layer, group and weight normalisation.
+
+These operators have no out= form, so an `out` is new, and a layer norm's is contiguous.
+"""
 
 import math
 from collections.abc import Sequence
@@ -6,23 +9,33 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ._summation import centered, row_products, total
+from ._blocks import block_slices
+from ._moments import deviations, product_total
+from ._summation import centered, sum_of_squares, total
 from ._types import Array
 
 Gradients: TypeAlias = tuple[Array | None, Array | None, Array | None]
 
 
 def layer_norm(
-    x: Array, normalized_shape: Sequence[int], weight: Array | None, bias: Array | None, eps: float
-) -> tuple[Array, Array, Array]:
+    x: Array,
+    normalized_shape: Sequence[int],
+    weight: Array | None,
+    bias: Array | None,
+    eps: float,
+    *,
+    out: tuple[Array, Array, Array],
+) -> None:
     rows = _rows(x, normalized_shape)
-    result, mean, rstd = _standardize(rows, eps)
-    if weight is not None:
-        result *= weight.ravel()
-    if bias is not None:
-        result += bias.ravel()
-    shape = x.shape[: -len(normalized_shape)]
-    return result.reshape(x.shape), mean.reshape(shape), rstd.reshape(shape)
+    results, means, rstds = out[0].reshape(rows.shape), out[1].reshape(-1, 1), out[2].reshape(-1, 1)
+    for block in block_slices(*rows.shape):
+        centered_rows, means[block], variance = centered(rows[block], (1,))
+        rstds[block] = 1 / np.sqrt(variance + eps)
+        result = np.multiply(centered_rows, rstds[block], out=results[block])
+        if weight is not None:
+            result *= weight.reshape(-1)
+        if bias is not None:
+            result += bias.reshape(-1)
 
 
 def layer_norm_backward(
@@ -34,20 +47,31 @@ def layer_norm_backward(
     weight: Array | None,
     bias: Array | None,
     output_mask: tuple[bool, ...],
-) -> Gradients:
+    *,
+    out: Gradients,
+) -> None:
     rows = _rows(x, normalized_shape)
-    grad, rstd = grad.reshape(rows.shape), rstd.reshape(-1, 1)
-    standardized = rows - mean.reshape(-1, 1)
-    standardized *= rstd
-    grad_input = grad_weight = grad_bias = None
-    if output_mask[1] and weight is not None:
-        grad_weight = total(grad * standardized, (0,)).reshape(normalized_shape)
-    if output_mask[2] and bias is not None:
-        grad_bias = total(grad, (0,)).reshape(normalized_shape)
-    if output_mask[0]:
-        scaled = grad if weight is None else grad * weight.ravel()
-        grad_input = _standardize_backward(scaled, standardized, rstd).reshape(x.shape)
-    return grad_input, grad_weight, grad_bias
+    width = rows.shape[1]
+    grad, mean, rstd = grad.reshape(rows.shape), mean.reshape(-1, 1), rstd.reshape(-1, 1)
+    by_input, by_weight, by_bias = out
+    weight_sums, bias_sums = np.zeros((2, width))
+    for block in block_slices(len(rows), 2 * width):
+        upstream = grad[block]
+        standardized = deviations(rows[block], mean[block], rstd[block], (1,))
+        standardized *= rstd[block]
+        if by_weight is not None:
+            weight_sums += total(upstream * standardized, (0,))
+        if by_bias is not None:
+            bias_sums += total(upstream, (0,))
+        if by_input is not None:
+            scaled = upstream if weight is None else upstream * weight.reshape(-1)
+            standardized *= product_total(scaled, standardized, (1,)) / -width
+            standardized += scaled
+            standardized -= total(scaled, (1,), keepdim=True) / width
+            np.multiply(standardized, rstd[block], out=by_input.reshape(rows.shape)[block])
+    for gradient, sums in ((by_weight, weight_sums), (by_bias, bias_sums)):
+        if gradient is not None:
+            gradient[...] = sums.reshape(gradient.shape)
 
 
 def group_norm(
@@ -59,15 +83,19 @@ def group_norm(
     area: int,
     groups: int,
     eps: float,
-) -> tuple[Array, Array, Array]:
-    rows = x.reshape(batch * groups, channels // groups * area)
-    standardized, mean, rstd = _standardize(rows, eps)
-    result = standardized.reshape(batch, channels, area)
-    if weight is not None:
-        result *= weight[:, None]
-    if bias is not None:
-        result += bias[:, None]
-    return result.reshape(x.shape), mean.reshape(batch, groups), rstd.reshape(batch, groups)
+    *,
+    out: tuple[Array, Array, Array],
+) -> None:
+    results, means, rstds = out
+    planes = x.reshape(batch, groups, channels // groups, area)
+    for block in block_slices(batch, channels * area):
+        result, mean, variance = centered(planes[block], (2, 3))
+        rstd = 1 / np.sqrt(variance + eps)
+        means[block], rstds[block] = mean[..., 0, 0], rstd[..., 0, 0]
+        result *= rstd if weight is None else rstd * _by_group(weight, planes)
+        if bias is not None:
+            result += _by_group(bias, planes)
+        _store(result, results, block)
 
 
 def group_norm_backward(
@@ -81,58 +109,61 @@ def group_norm_backward(
     area: int,
     groups: int,
     output_mask: tuple[bool, ...],
-) -> Gradients:
-    rows = x.reshape(batch * groups, channels // groups * area)
-    grad, rstd = grad.reshape(batch, channels, area), rstd.reshape(-1, 1)
-    standardized = rows - mean.reshape(-1, 1)
-    standardized *= rstd
-    grad_input = grad_weight = grad_bias = None
-    if output_mask[1]:
-        grad_weight = total(row_products(grad, standardized.reshape(grad.shape)), (0,))
-    if output_mask[2]:
-        grad_bias = total(grad, (0, 2))
-    if output_mask[0]:
-        scaled = (grad if weight is None else grad * weight[:, None]).reshape(rows.shape)
-        grad_input = _standardize_backward(scaled, standardized, rstd).reshape(x.shape)
-    return grad_input, grad_weight, grad_bias
+    *,
+    out: Gradients,
+) -> None:
+    planes = x.reshape(batch, groups, channels // groups, area)
+    grad = grad.reshape(planes.shape)
+    mean, rstd = mean.reshape(batch, groups, 1, 1), rstd.reshape(batch, groups, 1, 1)
+    gain = 1 if weight is None else _by_group(weight, planes)
+    count = channels // groups * area
+    by_input, by_weight, by_bias = out
+    sums, moments = np.empty((2, *planes.shape[:3], 1), x.dtype)
+    for block in block_slices(batch, 2 * channels * area):
+        upstream, scale = grad[block], rstd[block]
+        result = deviations(planes[block], mean[block], scale, (2, 3))
+        sums[block] = total(upstream, (3,), keepdim=True)
+        moments[block] = product_total(upstream, result, (3,)) * scale
+        if by_input is not None:
+            result *= total(moments[block] * gain, (2,), keepdim=True) * scale / -count * scale
+            result -= total(sums[block] * gain, (2,), keepdim=True) * scale / count
+            result += upstream * (gain * scale)
+            _store(result, by_input, block)
+    for gradient, terms in ((by_weight, moments), (by_bias, sums)):
+        if gradient is not None:
+            gradient[...] = total(terms, (0,)).reshape(-1)
 
 
-def weight_norm(v: Array, g: Array, dim: int) -> tuple[Array, Array]:
-    norms = np.sqrt(_sum_except(v * v, dim))
-    return v * (g.reshape(norms.shape) / norms), norms.reshape(g.shape)
+def weight_norm(v: Array, g: Array, dim: int, *, out: tuple[Array, Array]) -> None:
+    norms = np.sqrt(sum_of_squares(v, _other_axes(v, dim), keepdim=True))
+    np.multiply(v, g.reshape(norms.shape) / norms, out=out[0])
+    out[1][...] = norms.reshape(g.shape)
 
 
 def weight_norm_backward(
-    grad: Array, v: Array, g: Array, norms: Array, dim: int
-) -> tuple[Array, Array]:
-    along = _sum_except(grad * v, dim)
+    grad: Array, v: Array, g: Array, norms: Array, dim: int, *, out: tuple[Array, Array]
+) -> None:
+    by_v, by_g = out
+    along = product_total(grad, v, _other_axes(v, dim))
     norms = norms.reshape(along.shape)
-    grad_v = g.reshape(along.shape) / norms * (grad - v * (along / norms**2))
-    return grad_v, (along / norms).reshape(g.shape)
-
-
-def _sum_except(x: Array, dim: int) -> Array:
-    return total(x, tuple(axis for axis in range(x.ndim) if axis != dim), keepdim=True)
+    along /= norms
+    by_g[...] = along.reshape(g.shape)
+    np.multiply(v, along / -norms, out=by_v)
+    by_v += grad
+    by_v *= g.reshape(along.shape) / norms
 
 
 def _rows(x: Array, normalized_shape: Sequence[int]) -> Array:
     return x.reshape(math.prod(x.shape[: -len(normalized_shape)]), math.prod(normalized_shape))
 
 
-def _standardize(rows: Array, eps: float) -> tuple[Array, Array, Array]:
-    """Return rows of mean 0 and variance 1, with the mean and the 1/deviation that they had."""
-    result, mean, variance = centered(rows, (1,))
-    rstd = 1 / np.sqrt(variance + eps)
-    result *= rstd
-    return result, mean, rstd
+def _other_axes(x: Array, dim: int) -> tuple[int, ...]:
+    return tuple(axis for axis in range(x.ndim) if axis != dim)
 
 
-def _standardize_backward(grad: Array, standardized: Array, rstd: Array) -> Array:
-    """The gradient of `_standardize`, computed in the memory of `standardized`."""
-    width = grad.shape[1]
-    result = standardized
-    result *= row_products(grad, standardized)[:, None] / -width
-    result += grad
-    result -= total(grad, (1,), keepdim=True) / width
-    result *= rstd
-    return result
+def _by_group(parameter: Array, planes: Array) -> Array:
+    return parameter.reshape(*planes.shape[1:3], 1)
+
+
+def _store(planes: Array, out: Array, samples: slice) -> None:
+    out[samples] = planes.reshape(out[samples].shape)

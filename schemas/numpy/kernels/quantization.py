@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ._summation import total
 from ._types import Array
 
 
@@ -18,7 +19,7 @@ def per_tensor_if_enabled(
 ) -> tuple[Array, Array]:
     if not enabled.item():
         return x, np.ones(x.shape, np.bool_)
-    return quantize(x, scale.item(), int(zero_point.item()), low, high)
+    return quantize(x, scale.item(), _integer(zero_point), low, high)
 
 
 def per_channel(
@@ -26,8 +27,11 @@ def per_channel(
 ) -> tuple[Array, Array]:
     scale, zero_point = _along(axis, x, scale, zero_point)
     if zero_point.dtype.kind != "f":
-        if np.any((zero_point < low) | (zero_point > high)):
-            raise RuntimeError("`zero_point` must be between `quant_min` and `quant_max`.")
+        if (found := zero_point[(zero_point < low) | (zero_point > high)]).size:
+            raise RuntimeError(
+                f"`zero_point` must be between `quant_min` and `quant_max`, but {found[0]} is not "
+                f"in [{low}, {high}]"
+            )
         return quantize(x, scale, zero_point.astype(x.dtype), low, high)
     return _quantize_shifted(x, scale, zero_point, low, high)
 
@@ -35,7 +39,7 @@ def per_channel(
 def learnable_per_tensor(
     x: Array, scale: Array, zero_point: Array, low: int, high: int, grad_factor: float
 ) -> Array:
-    zero = int(_nearest_level(zero_point, low, high).flat[0])
+    zero = _integer(_nearest_level(zero_point, low, high))
     return quantize(x, scale.flat[0], zero, low, high)[0]
 
 
@@ -68,7 +72,7 @@ def learnable_per_channel_backward(
     scale, zero = _along(axis, x, scale, _nearest_level(zero_point, low, high))
     by_x, by_scale, by_zero = _gradients(grad, x, scale, zero, low, high)
     others = tuple(dim for dim in range(x.ndim) if dim != axis)
-    return by_x, grad_factor * by_scale.sum(others), grad_factor * by_zero.sum(others)
+    return by_x, grad_factor * total(by_scale, others), grad_factor * total(by_zero, others)
 
 
 def _quantize_shifted(
@@ -93,6 +97,12 @@ def _gradients(
     value, inside = _quantize_shifted(x, scale, zero_point, low, high)
     by_scale = grad * np.where(inside, value - x, value) / scale
     return grad * inside, by_scale, np.where(inside, 0, -grad * scale)
+
+
+def _integer(zero_point: Array) -> int:
+    if not np.isfinite(value := zero_point.flat[0]):
+        raise RuntimeError(f"`zero_point` must be an integer, but got {value}")
+    return int(value)
 
 
 def _nearest_level(zero_point: Array, low: int, high: int) -> Array:

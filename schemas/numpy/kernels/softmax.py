@@ -1,46 +1,51 @@
-"""Softmax and its relatives. Each works in its output, with as few passes as it can."""
+"""Softmax and its relatives. Each works on a block of rows at a time, in few passes."""
+
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from ._axes import along
+from ._blocks import BLOCK_ELEMENTS, block_slices
+from ._moments import product_total
+from ._summation import total
 from ._types import Array, DType
 
 _PADDING_MASK = 1
+# NumPy starts a loop for each row, which costs more than transposing so many elements.
+_SHORT_ROW = 48
 
 
 def softmax(x: Array, dim: int, half_to_float: bool, *, out: Array) -> None:
-    x, out = np.atleast_1d(x, out)
-    np.subtract(x, _peak(x, dim), out=out)
-    np.exp(out, out=out)
-    out /= out.sum(axis=dim, keepdims=True)
+    for axis, (scores, result) in _blocks(dim, x, out):
+        axis, shifted, result = _shifted(axis, scores, result, -np.inf)
+        np.exp(shifted, shifted)
+        np.divide(shifted, _sum(shifted, axis), result)
 
 
 def log_softmax(x: Array, dim: int, half_to_float: bool, *, out: Array) -> None:
-    x, out = np.atleast_1d(x, out)
-    peak = _peak(x, dim)
-    np.exp(np.subtract(x, peak, out=out), out=out)
-    log_total = np.log(out.sum(axis=dim, keepdims=True))
-    # Adding the two terms first would lose the small one next to a large peak.
-    np.subtract(x, peak, out=out)
-    out -= log_total
+    for axis, (scores, result) in _blocks(dim, x, out):
+        axis, shifted, result = _shifted(axis, scores, result, -np.inf)
+        np.subtract(shifted, np.log(_sum(np.exp(shifted), axis)), result)
 
 
 def safe_softmax(x: Array, dim: int, dtype: DType | None, *, out: Array) -> None:
     """Softmax that gives zeros, not NaN, for a row that is all -inf."""
-    x, out = np.atleast_1d(x, out)
-    if dtype is not None:
-        x = x.astype(dtype, copy=False).astype(out.dtype, copy=False)
-    peak = _peak(x, dim)
-    np.subtract(x, np.maximum(peak, np.finfo(x.dtype).min, out=peak), out=out)
-    np.exp(out, out=out)
-    # The peak contributes 1 to every other row's total.
-    out /= np.maximum(out.sum(axis=dim, keepdims=True), 1)
+    for axis, (scores, result) in _blocks(dim, x, out):
+        if dtype is not None:
+            scores = scores.astype(dtype, copy=False).astype(out.dtype, copy=False)
+        axis, shifted, result = _shifted(axis, scores, result, np.finfo(out.dtype).min)
+        np.exp(shifted, shifted)
+        # The peak contributes 1 to every other row's sum.
+        np.divide(shifted, np.maximum(_sum(shifted, axis), 1), result)
 
 
-def masked_softmax(x: Array, mask: Array, dim: int | None, mask_type: int | None) -> Array:
+def masked_softmax(
+    x: Array, mask: Array, dim: int | None, mask_type: int | None, *, out: Array
+) -> None:
     """Softmax over the elements where `mask` is false."""
-    result = np.where(aligned_mask(mask, x.ndim, mask_type), -np.inf, x)
-    softmax(result, -1 if dim is None else dim, False, out=result)
-    return result
+    out[...] = x
+    np.copyto(out, -np.inf, where=aligned_mask(mask, x.ndim, mask_type))
+    softmax(out, -1 if dim is None else dim, False, out=out)
 
 
 def aligned_mask(mask: Array, rank: int, mask_type: int | None) -> Array:
@@ -51,19 +56,18 @@ def aligned_mask(mask: Array, rank: int, mask_type: int | None) -> Array:
 def softmax_backward(
     grad: Array, output: Array, dim: int, input_dtype: DType, *, out: Array
 ) -> None:
-    grad, output, out = np.atleast_1d(grad, output, out)
-    grad, output, out = (array.swapaxes(dim, -1) for array in (grad, output, out))
-    np.subtract(grad, np.vecdot(grad, output)[..., None], out=out)
-    out *= output
+    for axis, (upstream, weights, result) in _blocks(dim, grad, output, out):
+        np.subtract(upstream, product_total(upstream, weights, (axis,)), result)
+        result *= weights
 
 
 def log_softmax_backward(
     grad: Array, output: Array, dim: int, input_dtype: DType, *, out: Array
 ) -> None:
-    grad, output, out = np.atleast_1d(grad, output, out)
-    np.exp(output, out=out)
-    out *= grad.sum(axis=dim, keepdims=True)
-    np.subtract(grad, out, out=out)
+    for axis, (upstream, logarithms, result) in _blocks(dim, grad, output, out):
+        np.exp(logarithms, result)
+        result *= _sum(upstream, axis)
+        np.subtract(upstream, result, result)
 
 
 def masked_softmax_backward(grad: Array, output: Array, mask: Array, dim: int | None) -> Array:
@@ -73,5 +77,32 @@ def masked_softmax_backward(grad: Array, output: Array, mask: Array, dim: int | 
     return result
 
 
-def _peak(x: Array, dim: int) -> Array:
-    return x.max(axis=dim, keepdims=True, initial=-np.inf)
+def _blocks(dim: int, *arrays: Array) -> Iterable[tuple[int, Sequence[Array]]]:
+    """Matching parts of `arrays` that have whole rows along `dim`, each after that axis."""
+    out = arrays[-1]
+    if not out.ndim:
+        return [(0, [each[None] for each in arrays])]
+    axis = dim % out.ndim
+    # A cut after the axis would leave short runs of memory, which cost more than the cache saves.
+    if out.size <= BLOCK_ELEMENTS or max(out.shape[:axis], default=1) == 1:
+        return [(axis, arrays)]
+    cut = next(outer for outer, size in enumerate(out.shape) if size > 1)
+    parts = block_slices(out.shape[cut], out.size // out.shape[cut])
+    pieces = ([each[along(cut, part)] for each in arrays] for part in parts)
+    return (block for piece in pieces for block in _blocks(axis, *piece))
+
+
+def _shifted(axis: int, x: Array, out: Array, least_peak: float) -> tuple[int, Array, Array]:
+    """`x` less each row's peak, in memory that may be overwritten, and `out` in the same order."""
+    shifted = out
+    if x.shape[axis] <= _SHORT_ROW and x.strides[axis] == x.itemsize:
+        shifted = x = x.swapaxes(0, axis).copy()
+        axis, out = 0, out.swapaxes(0, axis)
+    np.subtract(x, np.maximum.reduce(x, axis, keepdims=True, initial=least_peak), shifted)
+    return axis, shifted, out
+
+
+def _sum(x: Array, axis: int) -> Array:
+    if x.shape[axis] <= _SHORT_ROW:
+        return np.add.reduce(x, axis, keepdims=True)
+    return total(x, (axis,), keepdim=True)

@@ -205,130 +205,131 @@ CONTRACTS = (
     ),
     Contract(  # aten/normalization.yaml:5
         ("aten::_log_softmax_backward_data", "aten::_log_softmax_backward_data.out"),
+        check=normalization.check_log_softmax_backward,
         same_dtype=("grad_output", "output"),
     ),
-    Contract(  # aten/normalization.yaml:6
+    Contract(  # aten/normalization.yaml:8
         ("aten::_safe_softmax",),
         meta=normalization.safe_softmax,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/normalization.yaml:7
+    Contract(  # aten/normalization.yaml:9
         ("aten::_masked_softmax", "aten::_masked_softmax.out"),
         check=normalization.check_masked_softmax,
         output=_masked_softmax_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/normalization.yaml:8
+    Contract(  # aten/normalization.yaml:10
         ("aten::_masked_softmax_backward", "aten::_masked_softmax_backward.out"),
         meta=normalization.masked_softmax_backward,
         uses_pytorch_meta=False,
         same_dtype=("grad_output", "output"),
     ),
-    Contract(  # aten/normalization.yaml:14
+    Contract(  # aten/normalization.yaml:16
         ("aten::native_layer_norm", "aten::native_layer_norm.out"),
         meta=normalization.layer_norm,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/normalization.yaml:15
+    Contract(  # aten/normalization.yaml:17
         ("aten::native_layer_norm_backward", "aten::native_layer_norm_backward.out"),
         meta=normalization.layer_norm_backward,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/normalization.yaml:16
+    Contract(  # aten/normalization.yaml:18
         ("aten::native_group_norm", "aten::native_group_norm.out"),
         meta=normalization.group_norm,
         output=native_group_norm_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/normalization.yaml:20
+    Contract(  # aten/normalization.yaml:22
         ("aten::native_group_norm_backward", "aten::native_group_norm_backward.out"),
         meta=normalization.group_norm_backward,
         output=native_group_norm_backward_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/normalization.yaml:23
+    Contract(  # aten/normalization.yaml:25
         ("aten::_weight_norm_interface", "aten::_weight_norm_interface.out"),
         meta=normalization.weight_norm,
         uses_pytorch_meta=False,
         same_dtype=("v", "g"),
     ),
-    Contract(  # aten/normalization.yaml:24
+    Contract(  # aten/normalization.yaml:26
         ("aten::_weight_norm_interface_backward", "aten::_weight_norm_interface_backward.out"),
         meta=normalization.weight_norm_backward,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/normalization.yaml:26
+    Contract(  # aten/normalization.yaml:28
         ("aten::native_batch_norm", "aten::native_batch_norm.out"),
         meta=normalization.batch_norm,
         output=native_batch_norm_output,
         uses_pytorch_meta=False,
         mutates=("running_mean", "running_var"),
     ),
-    Contract(  # aten/normalization.yaml:30
+    Contract(  # aten/normalization.yaml:32
         ("aten::_native_batch_norm_legit_functional", "aten::_native_batch_norm_legit", "aten::_native_batch_norm_legit.out"),
         meta=normalization.batch_norm,
         output=_native_batch_norm_legit_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/normalization.yaml:31
+    Contract(  # aten/normalization.yaml:33
         ("aten::_native_batch_norm_legit.no_stats", "aten::_native_batch_norm_legit.no_stats_out"),
         meta=normalization.batch_norm_no_stats,
         output=_native_batch_norm_legit_no_stats_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/normalization.yaml:34
+    Contract(  # aten/normalization.yaml:36
         ("aten::_batch_norm_with_update_functional", "aten::_batch_norm_with_update", "aten::_batch_norm_with_update.out"),
         meta=normalization.batch_norm_with_update,
         output=_batch_norm_with_update_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/normalization.yaml:37
+    Contract(  # aten/normalization.yaml:39
         ("aten::native_batch_norm_backward", "aten::native_batch_norm_backward.out"),
         meta=normalization.batch_norm_backward,
         output=native_batch_norm_backward_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/normalization.yaml:40
+    Contract(  # aten/normalization.yaml:42
         ("aten::batch_norm_backward",),
         meta=normalization.batch_norm_backward,
         output=batch_norm_backward_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/normalization.yaml:41
+    Contract(  # aten/normalization.yaml:43
         ("aten::batch_norm_update_stats", "aten::batch_norm_update_stats.out"),
         meta=normalization.update_stats,
         uses_pytorch_meta=False,
         mutates=("running_mean", "running_var"),
     ),
-    Contract(  # aten/normalization.yaml:44
+    Contract(  # aten/normalization.yaml:46
         ("aten::batch_norm_stats", "aten::batch_norm_stats.out"),
         meta=normalization.stats,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/normalization.yaml:45
+    Contract(  # aten/normalization.yaml:47
         ("aten::batch_norm_gather_stats", "aten::batch_norm_gather_stats.out"),
         meta=normalization.gather_stats,
         uses_pytorch_meta=False,
         mutates=("running_mean", "running_var"),
     ),
-    Contract(  # aten/normalization.yaml:46
+    Contract(  # aten/normalization.yaml:48
         ("aten::batch_norm_gather_stats_with_counts", "aten::batch_norm_gather_stats_with_counts.out"),
         meta=normalization.gather_stats,
         uses_pytorch_meta=False,
         mutates=("running_mean", "running_var"),
     ),
-    Contract(  # aten/normalization.yaml:49
+    Contract(  # aten/normalization.yaml:51
         ("aten::batch_norm_elemt", "aten::batch_norm_elemt.out"),
         meta=normalization.elementwise,
         output=batch_norm_elemt_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/normalization.yaml:50
+    Contract(  # aten/normalization.yaml:52
         ("aten::batch_norm_backward_reduce", "aten::batch_norm_backward_reduce.out"),
         meta=normalization.backward_reduce,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/normalization.yaml:51
+    Contract(  # aten/normalization.yaml:53
         ("aten::batch_norm_backward_elemt", "aten::batch_norm_backward_elemt.out"),
         meta=normalization.backward_elementwise,
         output=batch_norm_backward_elemt_output,

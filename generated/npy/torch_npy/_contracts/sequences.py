@@ -65,7 +65,7 @@ def _scaled_dot_product_flash_attention_for_cpu_output(
 ) -> tuple[Any, ...]:
     return (
         _rules.Output(
-            layout=query[..., :1].expand(*query.shape[:3], value.shape[-1]) if query.dim() == 4 else None,
+            layout=query[..., :1].expand(*query.shape[:3], value.shape[-1]) if query.dim() == 4 and query.stride(3) == 1 else None,
         ),
         _rules.Output(
             layout=query.new_empty(query.transpose(1, 2).shape[:3]).mT if query.dim() == 4 else None,
@@ -110,7 +110,7 @@ def _scaled_dot_product_fused_attention_overrideable_output(
 ) -> tuple[Any, ...]:
     return (
         _rules.Output(
-            layout=query[..., :1].expand(*query.shape[:3], value.shape[-1]) if query.dim() == 4 else None,
+            layout=query[..., :1].expand(*query.shape[:3], value.shape[-1]) if query.dim() == 4 and query.stride(3) == 1 else None,
         ),
         _rules.Output(),
         _rules.Output(),
@@ -215,56 +215,56 @@ CONTRACTS = (
         uses_pytorch_meta=False,
         same_dtype=("query", "key", "value"),
     ),
-    Contract(  # aten/sequences.yaml:40
+    Contract(  # aten/sequences.yaml:41
         ("aten::_scaled_dot_product_flash_attention_for_cpu_backward",),
         meta=attention.flash_backward,
         output=_scaled_dot_product_flash_attention_for_cpu_backward_output,
         uses_pytorch_meta=False,
         same_dtype=("grad_out", "query", "key", "value"),
     ),
-    Contract(  # aten/sequences.yaml:47
+    Contract(  # aten/sequences.yaml:48
         ("aten::_scaled_dot_product_fused_attention_overrideable",),
         meta=attention.overrideable,
         output=_scaled_dot_product_fused_attention_overrideable_output,
         uses_pytorch_meta=False,
         same_dtype=("query", "key", "value"),
     ),
-    Contract(  # aten/sequences.yaml:51
+    Contract(  # aten/sequences.yaml:52
         ("aten::_scaled_dot_product_fused_attention_overrideable_backward",),
         meta=attention.overrideable_backward,
         output=_scaled_dot_product_fused_attention_overrideable_backward_output,
         uses_pytorch_meta=False,
         same_dtype=("grad_out", "query", "key", "value"),
     ),
-    Contract(  # aten/sequences.yaml:58
+    Contract(  # aten/sequences.yaml:59
         ("aten::_nested_tensor_from_mask_left_aligned",),
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/sequences.yaml:59
+    Contract(  # aten/sequences.yaml:60
         ("aten::_nested_tensor_from_mask", "aten::_nested_tensor_from_mask.out"),
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/sequences.yaml:62
+    Contract(  # aten/sequences.yaml:63
         ("aten::_thnn_fused_lstm_cell", "aten::_thnn_fused_lstm_cell.out"),
         meta=sequences.lstm_cell,
         composite=recurrent_cells.lstm_cell,
         uses_pytorch_meta=False,
         same_dtype=("input_gates", "hidden_gates", "cx", "input_bias", "hidden_bias"),
     ),
-    Contract(  # aten/sequences.yaml:66
+    Contract(  # aten/sequences.yaml:67
         ("aten::_thnn_fused_lstm_cell_backward_impl", "aten::_thnn_fused_lstm_cell_backward_impl.out"),
         meta=sequences.lstm_cell_backward,
         composite=recurrent_cells.lstm_cell_backward,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/sequences.yaml:69
+    Contract(  # aten/sequences.yaml:70
         ("aten::_thnn_fused_gru_cell", "aten::_thnn_fused_gru_cell.out"),
         meta=sequences.gru_cell,
         composite=recurrent_cells.gru_cell,
         uses_pytorch_meta=False,
         same_dtype=("input_gates", "hidden_gates", "hx", "input_bias", "hidden_bias"),
     ),
-    Contract(  # aten/sequences.yaml:73
+    Contract(  # aten/sequences.yaml:74
         ("aten::_thnn_fused_gru_cell_backward", "aten::_thnn_fused_gru_cell_backward.out"),
         meta=sequences.gru_cell_backward,
         composite=recurrent_cells.gru_cell_backward,

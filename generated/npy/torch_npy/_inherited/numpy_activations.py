@@ -519,7 +519,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::hardshrink",
         out="aten::hardshrink.out",
         ways=(
-            NumpyKernel(numpy_activations.hardshrink, dtypes=("float16", "bfloat16", "float32", "float64"), widen=False, in_blocks=True),
+            NumpyKernel(numpy_activations.hardshrink, dtypes=("float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -534,7 +534,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::hardshrink_backward",
         out="aten::hardshrink_backward.grad_input",
         ways=(
-            NumpyKernel(numpy_activations.shrink_backward, dtypes=("float16", "bfloat16", "float32", "float64"), widen=False, in_blocks=True),
+            NumpyKernel(numpy_activations.shrink_backward, dtypes=("float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,
@@ -564,7 +564,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::softshrink_backward",
         out="aten::softshrink_backward.grad_input",
         ways=(
-            NumpyKernel(numpy_activations.shrink_backward, dtypes=("float16", "bfloat16", "float32", "float64"), widen=False, in_blocks=True),
+            NumpyKernel(numpy_activations.shrink_backward, dtypes=("float16", "bfloat16", "float32", "float64"), in_blocks=True),
             Cpu(),
         ),
         pointwise=True,

@@ -114,7 +114,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::nll_loss_forward",
         out="aten::nll_loss_forward.output",
         ways=(
-            NumpyKernel(numpy_losses.nll, dtypes=("float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(numpy_losses.nll, dtypes=("float16", "bfloat16", "float32", "float64"), widen=False),
             Cpu(),
         ),
     ),
@@ -125,7 +125,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::nll_loss_backward",
         out="aten::nll_loss_backward.grad_input",
         ways=(
-            NumpyKernel(numpy_losses.nll_backward, dtypes=("float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(numpy_losses.nll_backward, dtypes=("float16", "bfloat16", "float32", "float64"), widen=False),
             Cpu(),
         ),
     ),
@@ -136,7 +136,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::nll_loss2d_forward",
         out="aten::nll_loss2d_forward.output",
         ways=(
-            NumpyKernel(numpy_losses.nll, dtypes=("float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(numpy_losses.nll, dtypes=("float16", "bfloat16", "float32", "float64"), widen=False),
             Cpu(),
         ),
     ),
@@ -147,7 +147,7 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::nll_loss2d_backward",
         out="aten::nll_loss2d_backward.grad_input",
         ways=(
-            NumpyKernel(numpy_losses.nll_backward, dtypes=("float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(numpy_losses.nll_backward, dtypes=("float16", "bfloat16", "float32", "float64"), widen=False),
             Cpu(),
         ),
     ),

@@ -15,27 +15,27 @@ from .._runtime.ops.operator import Operator
 from .._runtime.ops.ways import Composite, Cpu, NumpyKernel
 
 OPERATORS: tuple[Operator, ...] = (
-    # numpy/sequences.yaml:5: aten::embedding_dense_backward, for PrivateUse1
+    # numpy/sequences.yaml:8: aten::embedding_dense_backward, for PrivateUse1
     Operator(
         name="aten::embedding_dense_backward",
         arguments=("grad_output", "indices", "num_weights", "padding_idx", "scale_grad_by_freq"),
         functional="aten::embedding_dense_backward",
         ways=(
-            NumpyKernel(numpy_embedding.embedding_backward, dtypes=("float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(numpy_embedding.embedding_backward, dtypes=("float16", "bfloat16", "float32", "float64"), widen=False),
             Cpu(),
         ),
     ),
-    # numpy/sequences.yaml:6: aten::embedding_renorm, for PrivateUse1
+    # numpy/sequences.yaml:9: aten::embedding_renorm, for PrivateUse1
     Operator(
         name="aten::embedding_renorm",
         arguments=("self", "indices", "max_norm", "norm_type"),
         inplace="aten::embedding_renorm_",
         ways=(
-            NumpyKernel(numpy_embedding.embedding_renorm, dtypes=("float16", "bfloat16", "float32", "float64"), inplace_safe=True),
+            NumpyKernel(numpy_embedding.embedding_renorm, dtypes=("float16", "bfloat16", "float32", "float64"), widen=False, inplace_safe=True),
             Cpu(),
         ),
     ),
-    # numpy/sequences.yaml:7: aten::_embedding_bag, for PrivateUse1
+    # numpy/sequences.yaml:10: aten::_embedding_bag, for PrivateUse1
     Operator(
         name="aten::_embedding_bag",
         arguments=("weight", "indices", "offsets", "scale_grad_by_freq", "mode", "sparse", "per_sample_weights", "include_last_offset", "padding_idx"),
@@ -45,7 +45,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/sequences.yaml:8: aten::_embedding_bag_forward_only, for PrivateUse1
+    # numpy/sequences.yaml:11: aten::_embedding_bag_forward_only, for PrivateUse1
     Operator(
         name="aten::_embedding_bag_forward_only",
         arguments=("weight", "indices", "offsets", "scale_grad_by_freq", "mode", "sparse", "per_sample_weights", "include_last_offset", "padding_idx"),
@@ -55,33 +55,33 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/sequences.yaml:9: aten::_embedding_bag_backward, for PrivateUse1
+    # numpy/sequences.yaml:12: aten::_embedding_bag_backward, for PrivateUse1
     Operator(
         name="aten::_embedding_bag_backward",
         arguments=("grad", "indices", "offsets", "offset2bag", "bag_size", "maximum_indices", "num_weights", "scale_grad_by_freq", "mode", "sparse", "per_sample_weights", "padding_idx"),
         functional="aten::_embedding_bag_backward",
         ways=(
-            NumpyKernel(numpy_embedding.embedding_bag_backward, dtypes=("float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(numpy_embedding.embedding_bag_backward, dtypes=("float16", "bfloat16", "float32", "float64"), widen=False),
             Cpu(),
         ),
     ),
-    # numpy/sequences.yaml:10: aten::_embedding_bag_dense_backward, for PrivateUse1
+    # numpy/sequences.yaml:13: aten::_embedding_bag_dense_backward, for PrivateUse1
     Operator(
         name="aten::_embedding_bag_dense_backward",
         arguments=("grad", "indices", "offset2bag", "bag_size", "maximum_indices", "num_weights", "scale_grad_by_freq", "mode", "per_sample_weights", "padding_idx"),
         functional="aten::_embedding_bag_dense_backward",
         ways=(
-            NumpyKernel(numpy_embedding.embedding_bag_dense_backward, dtypes=("float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(numpy_embedding.embedding_bag_dense_backward, dtypes=("float16", "bfloat16", "float32", "float64"), widen=False),
             Cpu(),
         ),
     ),
-    # numpy/sequences.yaml:13: aten::_embedding_bag_per_sample_weights_backward, for PrivateUse1
+    # numpy/sequences.yaml:14: aten::_embedding_bag_per_sample_weights_backward, for PrivateUse1
     Operator(
         name="aten::_embedding_bag_per_sample_weights_backward",
         arguments=("grad", "weight", "indices", "offsets", "offset2bag", "mode", "padding_idx"),
         functional="aten::_embedding_bag_per_sample_weights_backward",
         ways=(
-            NumpyKernel(numpy_embedding.per_sample_weights_backward, dtypes=("float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(numpy_embedding.per_sample_weights_backward, dtypes=("float16", "bfloat16", "float32", "float64"), widen=False),
             Cpu(),
         ),
     ),

@@ -3,16 +3,23 @@
 """Connectionist temporal classification (Graves et al., 2006), in log space.
 
 A target of n labels has 2n + 1 *states*: the labels, with a blank before, between and after them.
+Past the end of its own input, a sample can only wait in its last state. So all samples take the
+same number of steps. Arrays are indexed by step, sample and state.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TypeAlias
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
+from ._blocks import block_slices
+from ._indices import first_outside
 from ._types import Array
 
 _Lengths: TypeAlias = Sequence[int] | Array
+
+_LOWEST = np.finfo(np.float64).min
 
 
 def ctc_loss(
@@ -26,8 +33,8 @@ def ctc_loss(
     """Return each sample's loss, and the log-probability of each state at each step."""
     steps, lengths = _checked_lengths(input_lengths, target_lengths, len(log_probs))
     states = _states(targets, lengths, blank, log_probs.shape[2])
-    log_alpha = _paths(_emissions(log_probs, states, steps, lengths), states)
-    return _losses(log_alpha, steps, lengths), log_alpha
+    log_alpha = _emissions(log_probs, states, steps, lengths)
+    return _forward(log_alpha, states, lengths, out=log_alpha), log_alpha.swapaxes(0, 1)
 
 
 def ctc_loss_backward(
@@ -40,28 +47,51 @@ def ctc_loss_backward(
     log_alpha: Array,
     blank: int,
     zero_infinity: bool,
-) -> Array:
+    *,
+    out: Array,
+) -> None:
     steps, lengths = _checked_lengths(input_lengths, target_lengths, len(log_probs))
     states = _states(targets, lengths, blank, log_probs.shape[2])
+    # Four blocks, since each part of the batch pays for its own loop over the steps.
+    for part in block_slices(len(states), len(log_probs) * states.shape[1] // 4):
+        problem = (log_probs[:, part], states[part], steps[part], lengths[part])
+        _gradient(grad[part], *problem, zero_infinity, out[:, part])
+
+
+def _gradient(
+    grad: Array,
+    log_probs: Array,
+    states: Array,
+    steps: Array,
+    lengths: Array,
+    zero_infinity: bool,
+    out: Array,
+) -> None:
     emissions = _emissions(log_probs, states, steps, lengths)
     # The gradient is the exponential of a small difference of these large numbers, which the saved
     # float32 copies would give to only four digits.
-    log_alpha = _paths(emissions, states)
-    losses = _losses(log_alpha, steps, lengths)
+    log_paths = np.empty(emissions.shape)
+    losses = _forward(emissions, states, lengths, out=log_paths)
 
     # The paths to the end are the paths from the start of the reversed problem.
-    samples = np.arange(len(states))[:, None, None]
-    times = np.arange(len(log_probs))[:, None]
-    reversed_times = (steps[:, None, None] - 1 - times) % len(log_probs)
-    reversed_states = (2 * lengths[:, None, None] - np.arange(states.shape[1])) % states.shape[1]
-    reverse = (samples, reversed_times, reversed_states)
-    log_beta = _paths(emissions[reverse], states[samples, reversed_states][:, 0])[reverse]
+    last_states = states.shape[1] - 1 - 2 * lengths
+    onward = _walk(emissions[::-1, :, ::-1], states[:, ::-1], last_states)
+    for through, (arrivals, _) in zip(log_paths[::-1, :, ::-1], onward, strict=True):
+        through += arrivals
 
-    visits = np.full(log_probs.shape, -np.inf)
-    np.logaddexp.at(visits, (times, samples, states[:, None]), log_alpha + log_beta)
-    result = (np.exp(log_probs) - np.exp(visits + losses[:, None] - log_probs)) * grad[:, None]
-    result[(times >= steps) | (zero_infinity & np.isposinf(losses))] = 0
-    return result
+    _, batch, classes = log_probs.shape
+    cells = states + classes * np.arange(batch)[:, None]
+    for block in block_slices(len(log_probs), batch * (classes + 8 * states.shape[1])):
+        times = np.arange(block.start, block.stop)[:, None]
+        result = np.exp(log_probs[block], order="C")
+        # As on the CPU, which divides by the probability.
+        result[log_probs[block] == -np.inf] = np.nan
+        result[:, ~np.isfinite(losses)] = np.nan
+        visits = np.exp(log_paths[block] + losses[:, None]).astype(result.dtype)
+        places = cells + (times[..., None] - block.start) * batch * classes
+        np.subtract.at(result.reshape(-1), places.reshape(-1), visits.reshape(-1))
+        np.multiply(result, grad[:, None], out=out[block])
+        out[block][(times >= steps) | (zero_infinity & np.isposinf(losses))] = 0
 
 
 def _checked_lengths(
@@ -69,8 +99,9 @@ def _checked_lengths(
 ) -> tuple[Array, Array]:
     """Lengths may come as tensors, whose values the contract cannot see."""
     steps, lengths = np.ravel(input_lengths), np.ravel(target_lengths)
-    if min(steps.min(), lengths.min()) < 0:
-        raise RuntimeError("input_lengths and target_lengths must be at least 0")
+    for name, values in (("input_lengths", steps), ("target_lengths", lengths)):
+        if values.min() < 0:
+            raise RuntimeError(f"Expected {name} of at least 0, but got value {values.min()}")
     if steps.max() > duration:
         raise RuntimeError(
             f"Expected input_lengths to have value at most {duration}, but got value {steps.max()}"
@@ -81,49 +112,60 @@ def _checked_lengths(
 def _states(targets: Array, lengths: Array, blank: int, classes: int) -> Array:
     """The class of each state, for padded or for concatenated targets."""
     longest = lengths.max()
-    present = np.arange(longest) < lengths[:, None]
-    if targets.ndim == 1 and len(targets) == lengths.sum():
-        labels = targets
-    elif targets.ndim == 2 and targets.shape[1] >= longest:
-        labels = targets[:, :longest][present]
-    else:
+    if not (len(targets) == lengths.sum() if targets.ndim == 1 else targets.shape[1] >= longest):
         raise RuntimeError(
             f"Expected targets of size [{lengths.sum()}], or [{len(lengths)}, {longest}] or "
             f"longer, but got {list(targets.shape)}"
         )
-    if ((labels < 0) | (labels >= classes)).any():
-        raise RuntimeError(f"Expected targets to be integers from 0 to {classes - 1}")
+    present = np.arange(longest) < lengths[:, None]
+    labels = targets if targets.ndim == 1 else targets[:, :longest][present]
+    if (label := first_outside(labels, 0, classes)) is not None:
+        raise RuntimeError(f"Expected targets from 0 to {classes - 1}, but got {label}")
     states = np.full((len(lengths), 2 * longest + 1), blank)
     states[:, 1::2][present] = labels
     return states
 
 
 def _emissions(log_probs: Array, states: Array, steps: Array, lengths: Array) -> Array:
-    """The log-probability of each (sample, step, state); -inf beyond a sample's own lengths."""
-    emissions = np.take_along_axis(log_probs.swapaxes(0, 1), states[:, None], axis=2)
-    in_time = np.arange(len(log_probs))[:, None] < steps[:, None, None]
-    in_target = np.arange(states.shape[1]) <= 2 * lengths[:, None, None]
-    return np.where(in_time & in_target, emissions.astype(np.float64), -np.inf)
+    """The log-probability of being in each state at each step, however one got there."""
+    emissions = np.empty((len(log_probs), *states.shape), log_probs.dtype)
+    samples = np.arange(len(states))[:, None]
+    past_last = np.arange(states.shape[1]) - 2 * lengths[:, None]
+    waiting = np.where(past_last == 0, 0, -np.inf)
+    for block in block_slices(len(log_probs), states.size):
+        emissions[block] = log_probs[block, samples, states]
+    np.copyto(emissions, -np.inf, where=past_last > 0)
+    np.copyto(emissions, waiting, where=(np.arange(len(log_probs))[:, None] >= steps)[..., None])
+    return emissions
 
 
-def _paths(emissions: Array, states: Array) -> Array:
-    """Sum over the paths that reach each state: they stay, advance, or skip a needless blank."""
-    may_skip = states[:, 2:] != states[:, :-2]
-    totals = np.full_like(emissions, -np.inf)
-    totals[:, 0, :2] = emissions[:, 0, :2]
-    for step in range(1, emissions.shape[1]):
-        previous, current = totals[:, step - 1], totals[:, step]
-        current[:, 0] = previous[:, 0]
-        np.logaddexp(previous[:, 1:], previous[:, :-1], out=current[:, 1:])
-        np.logaddexp(current[:, 2:], previous[:, :-2], out=current[:, 2:], where=may_skip)
-        current += emissions[:, step]
-    return totals
+def _forward(emissions: Array, states: Array, lengths: Array, out: Array) -> Array:
+    """Write the log-probability of the paths up to each state, and return the losses."""
+    for row, (_, totals) in zip(out, _walk(emissions, states, 0), strict=True):
+        row[...] = totals
+    # A complete path ends on the last label or on the blank after it.
+    samples = np.arange(len(states))
+    on_label = np.where(lengths > 0, totals[samples, 2 * lengths - 1], -np.inf)
+    return 0 - np.logaddexp(totals[samples, 2 * lengths], on_label)
 
 
-def _losses(log_alpha: Array, steps: Array, lengths: Array) -> Array:
-    """A complete path ends on the last label or on the blank after it."""
-    samples = np.arange(len(log_alpha))
-    final = log_alpha[samples, steps - 1]
-    on_label = np.where(lengths > 0, final[samples, 2 * lengths - 1], -np.inf)
-    losses = -np.logaddexp(final[samples, 2 * lengths], on_label)
-    return np.where((steps == 0) & (lengths == 0), 0, losses)
+def _walk(emissions: Array, states: Array, start: Array | int) -> Iterator[tuple[Array, Array]]:
+    """For each step, sum the paths into each state, without and then with its emission.
+
+    A path skips a needless blank, advances by one state, or stays.
+    """
+    batch, count = states.shape
+    padded = np.full((batch, 2 + count), -np.inf)
+    totals, origins = padded[:, 2:], sliding_window_view(padded, count, 1).swapaxes(0, 1)
+    totals[np.arange(batch), start] = 0
+    penalties, terms = np.zeros((2, 3, batch, count))
+    penalties[0, :, 2:][states[:, 2:] == states[:, :-2]] = -np.inf
+    for emission in emissions:
+        # This is np.logaddexp, which is a scalar loop.
+        np.add(origins, penalties, terms)
+        peak = np.maximum.reduce(terms, initial=_LOWEST)
+        terms -= peak
+        arrivals = np.log(np.add.reduce(np.exp(terms, terms)))
+        arrivals += peak
+        np.add(arrivals, emission, totals)
+        yield arrivals, totals

@@ -2,17 +2,25 @@
 
 """Regression and classification losses."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
+from ._blocks import block_slices
+from ._halves import clear, widen
+from ._indices import first_outside
+from ._sparse import sum_by_index
+from ._summation import total
 from ._types import Array, Scalar
 
 _NONE, _MEAN, _SUM = range(3)
 
 
 def mse(x: Array, target: Array, reduction: int) -> Array:
-    return _reduce(np.square(x - target), reduction)
+    losses = x - target
+    losses *= losses
+    return _reduce(losses, reduction)
 
 
 def mse_backward(grad: Array, x: Array, target: Array, reduction: int) -> Array:
@@ -20,20 +28,17 @@ def mse_backward(grad: Array, x: Array, target: Array, reduction: int) -> Array:
 
 
 def smooth_l1(x: Array, target: Array, reduction: int, beta: float) -> Array:
-    distance = np.abs(x - target)
-    losses = np.where(distance < beta, 0.5 * distance * distance / beta, distance - 0.5 * beta)
-    return _reduce(losses, reduction)
+    return _reduce(_huber(x, target, beta, beta) if beta else np.abs(x - target), reduction)
 
 
 def smooth_l1_backward(grad: Array, x: Array, target: Array, reduction: int, beta: float) -> Array:
-    slope = np.clip((x - target) / beta, -1, 1) if beta else np.where(x > target, 1, -1)
+    difference = x - target
+    slope = (difference / beta).clip(-1, 1) if beta else np.sign(difference) - (difference == 0)
     return slope * _share(grad, reduction, x.size)
 
 
 def huber(x: Array, target: Array, reduction: int, delta: float) -> Array:
-    distance = np.abs(x - target)
-    losses = np.where(distance < delta, 0.5 * distance * distance, delta * (distance - 0.5 * delta))
-    return _reduce(losses, reduction)
+    return _reduce(_huber(x, target, delta, 1), reduction)
 
 
 def huber_backward(grad: Array, x: Array, target: Array, reduction: int, delta: float) -> Array:
@@ -42,8 +47,9 @@ def huber_backward(grad: Array, x: Array, target: Array, reduction: int, delta: 
 
 def binary_cross_entropy(x: Array, target: Array, weight: Array | None, reduction: int) -> Array:
     for name, values in (("input", x), ("target", target)):
-        if not ((values >= 0) & (values <= 1)).all():
-            raise RuntimeError(f"all elements of {name} should be between 0 and 1")
+        if values.size and not 0 <= values.min() <= values.max() <= 1:
+            found = values.max() if values.min() >= 0 else values.min()
+            raise RuntimeError(f"all elements of {name} should be between 0 and 1, but got {found}")
     target = _aligned(target, x)
     losses = (target - 1) * np.maximum(np.log1p(-x), -100) - target * np.maximum(np.log(x), -100)
     if weight is not None:
@@ -64,13 +70,22 @@ def nll(
     x: Array, target: Array, weight: Array | None, reduction: int, ignore_index: int
 ) -> tuple[Array, Scalar]:
     """Return the loss and the total weight. Classes lie along axis 1, or the only axis."""
-    batch = np.atleast_2d(x)
-    places, counted, weights = _targets(batch, target, weight, ignore_index)
-    losses = np.where(counted, -weights * batch[places], 0)
-    if reduction == _NONE and x.ndim > 1:
+    is_batch = x.ndim > 1
+    if not is_batch:
+        x, target = x[None], target.reshape(1)
+    samples, classes = _targets(target, ignore_index, x.shape[1])
+    scores = widen(x[samples[0], classes, *samples[1:]])
+    count = len(scores)
+    if weight is not None:
+        weights = widen(weight.take(classes))
+        scores *= weights
+        count = np.add.reduce(weights)
+    if reduction == _NONE and is_batch:
+        losses = np.zeros(target.shape, scores.dtype)
+        losses[samples] = -scores
         return losses, 0.0
-    total = weights.sum()
-    return (losses.sum() / total if reduction == _MEAN else losses.sum()), total
+    loss = 0 - np.add.reduce(scores)
+    return (loss / count if reduction == _MEAN else loss), scores.dtype.type(count)
 
 
 def nll_backward(
@@ -84,21 +99,27 @@ def nll_backward(
     *,
     out: Array,
 ) -> None:
-    out = np.atleast_2d(out)
-    places, counted, weights = _targets(out, target, weight, ignore_index)
+    if out.ndim == 1:
+        out, target = out[None], target.reshape(1)
+    samples, classes = _targets(target, ignore_index, out.shape[1])
     if reduction == _NONE:
-        grad = grad.reshape(counted.shape)
-    elif reduction == _MEAN:
-        grad = grad / total_weight
-    out.fill(0)
-    out[places] = np.where(counted, -weights * grad, 0)
+        slopes = -grad.reshape(target.shape)[samples]
+    else:
+        slopes = -grad.ravel()[0]
+        if reduction == _MEAN:
+            slopes /= total_weight.ravel()[0]
+    clear(out)
+    out[samples[0], classes, *samples[1:]] = (
+        slopes if weight is None else slopes * weight.take(classes)
+    )
 
 
 def multi_margin(
     x: Array, target: Array, p: Scalar, margin: Scalar, weight: Array | None, reduction: int
 ) -> Array:
     excess, _, scale = _margins(x, target, margin, weight)
-    return _reduce((excess**p * scale).sum(axis=1), reduction)
+    excess **= p
+    return _reduce(total(excess, (1,), keepdim=True) * scale, reduction)
 
 
 def multi_margin_backward(
@@ -110,18 +131,21 @@ def multi_margin_backward(
     weight: Array | None,
     reduction: int,
 ) -> Array:
-    excess, classes, scale = _margins(x, target, margin, weight)
-    slopes = (excess > 0 if p == 1 else 2 * excess) * scale
-    np.put_along_axis(slopes, classes, -slopes.sum(axis=1, keepdims=True), axis=1)
-    return slopes * _share(grad.reshape(-1, 1), reduction, len(slopes))
+    slopes, classes, scale = _margins(x, target, margin, weight)
+    if p == 1:
+        slopes[...] = slopes > 0
+    np.put_along_axis(slopes, classes, -total(slopes, (1,), keepdim=True), axis=1)
+    slopes *= p * scale * _share(grad.reshape(-1, 1), reduction, len(slopes))
+    return slopes
 
 
 def multilabel_margin(x: Array, target: Array, reduction: int) -> tuple[Array, Array]:
     scores = np.atleast_2d(x)
-    is_target, labels = _labels(scores, target)
-    losses = np.zeros(len(scores), x.dtype)
-    for rows, classes in labels:
-        losses[rows] += _label_margins(scores, is_target, rows, classes).sum(axis=1)
+    is_target, samples, classes = _labels(scores, target)
+    by_label = np.empty(len(samples))
+    for labels, margins in _label_margins(scores, is_target, samples, classes):
+        by_label[labels] = total(np.fmax(margins, 0, out=margins), (1,))
+    losses = np.bincount(samples, by_label, len(scores))
     return _reduce(losses / scores.shape[1], reduction), is_target
 
 
@@ -129,12 +153,13 @@ def multilabel_margin_backward(
     grad: Array, x: Array, target: Array, reduction: int, is_target: Array
 ) -> Array:
     scores = np.atleast_2d(x)
-    is_target, labels = _labels(scores, target)
+    is_target, samples, classes = _labels(scores, target)
     slopes = np.zeros(scores.shape, x.dtype)
-    for rows, classes in labels:
-        violated = _label_margins(scores, is_target, rows, classes) > 0
-        slopes[rows] += violated
-        slopes[rows, classes] -= violated.sum(axis=1)
+    for labels, margins in _label_margins(scores, is_target, samples, classes):
+        violated = (margins > 0).astype(x.dtype)
+        rows, slots = np.unique(samples[labels], return_inverse=True)
+        slopes[rows] += sum_by_index(violated, slots, len(rows))
+        np.subtract.at(slopes, (samples[labels], classes[labels]), total(violated, (1,)))
     slopes *= _share(grad.reshape(-1, 1), reduction, len(scores)) / scores.shape[1]
     return slopes
 
@@ -157,50 +182,63 @@ def _aligned(values: Array, x: Array) -> Array:
     return np.broadcast_to(values.squeeze(), x.squeeze().shape).reshape(x.shape)
 
 
-def _targets(
-    x: Array, target: Array, weight: Array | None, ignore_index: int
-) -> tuple[tuple[Array, ...], Array, Array]:
-    """Return the subscript of the targets' scores in `x`, which of them count, and the weights."""
-    target = target.astype(np.int64, copy=False).reshape(len(x), *x.shape[2:])
-    counted = target != ignore_index
-    classes = target * counted
-    # Read as unsigned, a negative class is too large as well.
-    if (invalid := classes[classes.view(np.uint64) >= x.shape[1]]).size:
-        raise IndexError(f"Target {invalid[0]} is out of bounds.")
-    positions: tuple[Array, ...] = np.indices(target.shape, sparse=True)
-    places = (*positions[:1], classes, *positions[1:])
-    if weight is None:
-        return places, counted, counted.astype(x.dtype)
-    return places, counted, np.where(counted, weight.take(classes), 0)
+def _targets(target: Array, ignore_index: int, count: int) -> tuple[tuple[Array, ...], Array]:
+    """The subscript of the targets that are not ignored, and their classes."""
+    samples = (target != ignore_index).nonzero()
+    classes = target[samples]
+    if (invalid := first_outside(classes, 0, count)) is not None:
+        raise IndexError(f"Target {invalid} is out of bounds for {count} classes.")
+    return samples, classes
 
 
 def _margins(
     x: Array, target: Array, margin: Scalar, weight: Array | None
-) -> tuple[Array, Array, Array]:
+) -> tuple[Array, Array, Array | float]:
     """Return how far each wrong class is inside the margin, the right class, and its weight."""
     scores = np.atleast_2d(x)
     count, width = scores.shape
     classes = target.reshape(count, 1)
-    if ((classes < 0) | (classes >= width)).any():
-        raise RuntimeError("target out of range")
-    if weight is None:
-        weight = np.ones(width, x.dtype)
-    excess = np.fmax(margin - np.take_along_axis(scores, classes, axis=1) + scores, 0)
+    if (invalid := first_outside(classes, 0, width)) is not None:
+        raise RuntimeError(f"target out of range: {invalid} is not one of the {width} classes")
+    excess = margin - np.take_along_axis(scores, classes, axis=1) + scores
+    np.fmax(excess, 0, out=excess)
     np.put_along_axis(excess, classes, 0, axis=1)
-    return excess, classes, weight.take(classes) / width
+    return excess, classes, (1 if weight is None else weight.take(classes)) / width
 
 
-def _labels(scores: Array, target: Array) -> tuple[Array, list[tuple[Array, Array]]]:
-    """Mark the labelled classes, and list the samples and classes of each column of `target`."""
-    target = target.reshape(scores.shape)
-    if ((target < -1) | (target >= scores.shape[1])).any():
-        raise RuntimeError("argument #2 'target' is out of range")
+def _labels(scores: Array, target: Array) -> tuple[Array, Array, Array]:
+    """Mark the labelled classes, and list each label's sample and class."""
+    target, width = target.reshape(scores.shape), scores.shape[1]
+    if (invalid := first_outside(target, -1, width)) is not None:
+        raise RuntimeError(
+            f"argument #2 'target' is out of range: {invalid} is neither -1 nor one of the "
+            f"{width} classes"
+        )
     listed = np.logical_and.accumulate(target >= 0, axis=1)  # The first -1 ends a sample's labels.
+    samples, classes = np.flatnonzero(listed) // width, target[listed]
     is_target = np.zeros(scores.shape, bool)
-    is_target[listed.nonzero()[0], target[listed]] = True
-    columns = zip(listed.T, target.T, strict=True)
-    return is_target, [(np.flatnonzero(on), classes[on]) for on, classes in columns if on.any()]
+    is_target[samples, classes] = True
+    return is_target, samples, classes
 
 
-def _label_margins(scores: Array, is_target: Array, rows: Array, classes: Array) -> Array:
-    return np.where(is_target[rows], 0, np.fmax(1 - scores[rows, classes, None] + scores[rows], 0))
+def _label_margins(
+    scores: Array, is_target: Array, samples: Array, classes: Array
+) -> Iterator[tuple[slice, Array]]:
+    """Yield some labels, and for each, how far every class with no label is inside its margin."""
+    rivals = scores.copy()
+    rivals[is_target] = -np.inf
+    for labels in block_slices(len(samples), 2 * scores.shape[1]):
+        margins = rivals.take(samples[labels], 0)
+        margins += 1 - scores[samples[labels], classes[labels], None]
+        yield labels, margins
+
+
+def _huber(x: Array, target: Array, bend: float, divisor: float) -> Array:
+    """Half the squared distance up to `bend`, and its tangent beyond, over `divisor`."""
+    losses = np.asarray(x - target)
+    slope = np.abs(losses, out=losses).clip(0, bend)
+    slope *= 0.5
+    losses -= slope
+    slope /= 0.5 * divisor
+    losses *= slope
+    return losses

@@ -4,6 +4,7 @@
 
 import numpy as np
 
+from ._summation import total
 from ._types import Array
 
 
@@ -34,18 +35,18 @@ def lstm_cell_backward(
         grad_hidden = np.zeros_like(cell)
     admit, keep, candidate, emit = _split(workspace, 4)
     squashed = np.tanh(new_cell)
-    total = grad_hidden * emit * (1 - squashed * squashed)
+    by_cell = grad_hidden * emit * (1 - squashed * squashed)
     if grad_cell is not None:
-        total += grad_cell
+        by_cell += grad_cell
     grad_gates = np.hstack(
         [
-            total * candidate * admit * (1 - admit),
-            total * cell * keep * (1 - keep),
-            total * admit * (1 - candidate * candidate),
+            by_cell * candidate * admit * (1 - admit),
+            by_cell * cell * keep * (1 - keep),
+            by_cell * admit * (1 - candidate * candidate),
             grad_hidden * squashed * emit * (1 - emit),
         ]
     )
-    return grad_gates, total * keep, grad_gates.sum(axis=0) if has_bias else None
+    return grad_gates, by_cell * keep, total(grad_gates, (0,)) if has_bias else None
 
 
 def gru_cell(
@@ -74,7 +75,7 @@ def gru_cell_backward(
     to_hidden = np.hstack([grad_reset, grad_keep, grad_candidate * reset])
     if not has_bias:
         return to_input, to_hidden, grad * keep, None, None
-    return to_input, to_hidden, grad * keep, to_input.sum(axis=0), to_hidden.sum(axis=0)
+    return to_input, to_hidden, grad * keep, total(to_input, (0,)), total(to_hidden, (0,))
 
 
 def _biased(gates: Array, bias: Array | None) -> Array:

@@ -6,6 +6,7 @@ import math
 
 import numpy as np
 
+from ._blocks import block_slices
 from ._scores import Scores, add_to, exponentiate
 from ._types import Array
 from .gelu import gelu
@@ -84,10 +85,17 @@ def encoder_layer(
     def feed_forward(x: Array) -> Array:
         hidden = _linear(x, ffn_weight_1, ffn_bias_1)
         if use_gelu:
-            gelu(hidden, "none", out=hidden)
+            flat = hidden.reshape(-1)
+            for block in block_slices(flat.size, 4):
+                gelu(flat[block], "none", out=flat[block])
         else:
             np.maximum(hidden, 0, out=hidden)
         return _linear(hidden, ffn_weight_2, ffn_bias_2)
+
+    def normalized(x: Array, weight: Array, bias: Array) -> Array:
+        result, statistics = np.empty(x.shape, x.dtype), np.empty((2, *x.shape[:-1]), x.dtype)
+        layer_norm(x, (width,), weight, bias, eps, out=(result, statistics[0], statistics[1]))
+        return result
 
     if x.size == 0:
         return x
@@ -96,9 +104,9 @@ def encoder_layer(
         (feed_forward, norm_weight_2, norm_bias_2),
     ):
         if norm_first:
-            x = x + block(layer_norm(x, (width,), weight, bias, eps)[0])
+            x = x + block(normalized(x, weight, bias))
         else:
-            x = layer_norm(x + block(x), (width,), weight, bias, eps)[0]
+            x = normalized(x + block(x), weight, bias)
     return x
 
 

@@ -1,0 +1,78 @@
+"""Reducing bags of a table's rows, with no array that has a row for each index.
+
+`rows` has the rows of the first bag, then those of the second, and so on. All are in range.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+import scipy
+
+from ._blocks import block_slices
+from ._conversion import widened
+from ._halves import clear, widen
+from ._sparse import Matrix
+from ._types import Array, DType
+
+
+def bag_matrix(
+    rows: Array, sizes: Array, weights: Array | None, count: int, dtype: DType
+) -> Matrix:
+    """The matrix that takes a table of `count` rows to the weighted sums of its bags."""
+    bounds = np.zeros(len(sizes) + 1, np.int64)
+    np.cumsum(sizes, out=bounds[1:])
+    weights = np.ones(len(rows), dtype) if weights is None else weights
+    return scipy.sparse.csr_array((weights, rows, bounds), shape=(len(sizes), count))
+
+
+def bag_sums(table: Array, rows: Array, sizes: Array, weights: Array | None) -> Array:
+    table = prepared(table, len(rows))
+    if table.dtype != widened(table.dtype) or not table.flags.c_contiguous:
+        # SciPy would convert the whole table, which has more rows than the bags do.
+        table, rows = gathered(table, rows), np.arange(len(rows))
+    return bag_matrix(rows, sizes, weights, len(table), table.dtype) @ table
+
+
+def bag_maxima(table: Array, rows: Array, sizes: Array, maxima: Array, winners: Array) -> None:
+    """Write each bag's maxima and the first rows that have them, or zeros for an empty bag.
+
+    As in a scan with `>`, a NaN wins if it comes first in its bag and never otherwise.
+    """
+    table, ends = prepared(table, len(rows)), np.cumsum(sizes)
+    clear(maxima)
+    winners.fill(0)
+    for bags in _similar_bags(sizes, table.shape[1]):
+        starts, lasts = ends[bags] - sizes[bags], ends[bags] - 1
+        best, best_rows = gathered(table, rows[starts]), rows[starts, None]
+        for part in block_slices(sizes[bags[0]], table.shape[1]):
+            # Layer k has the kth row of each bag. A shorter bag repeats its last.
+            layers = rows.take(np.minimum(starts + np.r_[part][:, None], lasts))
+            vectors = gathered(table, layers)
+            peak = np.fmax.reduce(vectors)
+            # This is argmax, which is slow along any axis but the last.
+            countdown = np.arange(len(layers), dtype=np.int32)[::-1, None, None]
+            first = len(layers) - 1 - np.maximum.reduce((vectors == peak) * countdown)
+            is_better = peak > best
+            best = np.where(is_better, peak, best)
+            best_rows = np.where(is_better, np.take_along_axis(layers.T, first, 1), best_rows)
+        maxima[bags], winners[bags] = best, best_rows
+
+
+def gathered(table: Array, rows: Array) -> Array:
+    """A widened copy of `table[rows]`."""
+    # take is the faster, but would first copy the whole of a strided table.
+    return widen(table.take(rows, 0) if table.flags.c_contiguous else table[rows])
+
+
+def prepared(table: Array, reads: int) -> Array:
+    """Convert the whole table only if so many reads of a row would convert more."""
+    return np.ascontiguousarray(widen(table)) if reads > len(table) else table
+
+
+def _similar_bags(sizes: Array, width: int) -> Iterator[Array]:
+    """The bags that are not empty, longest first, as many at a time as fill a block."""
+    waiting = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
+    while len(waiting):
+        bags = waiting[next(block_slices(len(waiting), int(sizes[waiting[0]]) * width))]
+        waiting = waiting[len(bags) :]
+        yield bags
