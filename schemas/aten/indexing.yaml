@@ -3,18 +3,20 @@ ops:
   index.Tensor: {on_host: [indices]}
   nonzero_static: {check: indexing.check_nonzero_static}
   # The C++ meta functions of these two look at the first slice, and fail where there is none.
-  index_add: {meta: indexing.index_add, structured: false}
-  index_reduce: {meta: indexing.index_reduce, structured: false}
+  index_add: {meta: indexing.index_add, structured: false, apart: [index, source]}
+  index_reduce: {meta: indexing.index_reduce, structured: false, apart: [index, source]}
 
   # Every embedding calls it, and PyTorch's meta function checks nothing.
-  index_select: {meta: indexing.index_select}
+  index_select: {meta: indexing.index_select, apart: [self, index]}
+  take: {apart: [self, index]}
 
   # PyTorch's meta functions cannot leave a size open.
   masked_select:
     check: indexing.check_masked_select
     meta: none
     output: {shape: [None], dtype: self}
-  nonzero: {meta: none, output: {shape: [None, self.dim()], dtype: int64}}
+    apart: [self, mask]
+  nonzero: {meta: none, output: {shape: [None, self.dim()], dtype: int64}, apart: [self]}
 
   # A backend serves these only in place, so the result is `self`.
   _index_put_impl_:
@@ -22,12 +24,16 @@ ops:
     meta: none
     on_host: [indices]
     warns_if_expanded: index_put_
-  put: {check: indexing.check_put, meta: none, same_dtype: [self, source]}
+    apart: [values]
+    # As in `x[x > 0] = x[0]`.
+    may_overlap: [values]
+  put: {check: indexing.check_put, meta: none, same_dtype: [self, source], apart: [index, source]}
   masked_scatter: {check: indexing.check_masked_scatter, meta: none, same_dtype: [self, source]}
   index_fill.int_Scalar: &fill
     check: indexing.check_index_fill
     meta: none
     warns_if_expanded: index_fill_
+    apart: [index]
   index_fill.int_Tensor: *fill
 
   # Composites.

@@ -83,3 +83,8 @@ def test_linspace_rounds_as_the_cpu_does(start, end, dtype):
 def test_the_indices_of_a_triangle_cost_nothing_for_empty_rows():
     assert torch.tril_indices(2**40, 0, device="npy").shape == (2, 0)
     assert torch.triu_indices(2**40, 2, device="npy").tolist() == [[0, 0, 1], [0, 1, 1]]
+
+
+def test_a_step_that_is_zero_as_an_integer_is_a_value_error():
+    with pytest.raises(ValueError, match="step must be nonzero"):
+        torch.arange(0, 5, 0.5, dtype=torch.int64, device="npy")

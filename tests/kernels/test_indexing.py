@@ -206,3 +206,35 @@ def test_segments_of_wide_rows_that_leave_some_out(reduce):
 def test_values_under_a_mask_may_not_have_a_dimension_too_many():
     arguments = (torch.ones(2, 3), (tensor([True, True]),), torch.ones(1, 1, 3))
     assert_both_refuse("cannot be broadcast to indexing result", torch.index_put, *arguments)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x, i: x.index_add_(0, i, x),
+        lambda x, i: x.index_add_(0, x, i),
+        lambda x, i: x.index_reduce_(0, i, x, "amax"),
+        lambda x, i: x.index_fill_(0, x, 1),
+        lambda x, i: x.index_put_((i,), x),
+        lambda x, i: x.put_(i, x),
+        lambda x, i: x.put_(x, i),
+        lambda x, i: torch.index_select(x, 0, i, out=x),
+        lambda x, i: torch.take(i, x, out=x),
+        lambda x, i: torch.masked_select(x, i >= 0, out=x),
+        lambda x, i: torch.nonzero(x, out=x),
+    ],
+)
+def test_the_output_may_not_be_an_input(call):
+    assert_both_refuse("single memory location", call, tensor([1, 2, 0]), tensor([2, 0, 1]))
+
+
+def test_an_element_of_a_tensor_may_fill_it_under_a_mask():
+    assert_matches_cpu(lambda x: x.index_put_((x > 0,), x[1]), tensor([-1.0, 2, 3]))
+
+
+def test_no_index_fits_a_dimension_of_size_zero_even_if_nothing_is_written():
+    arguments = (torch.ones(0, 0), (tensor([0]),), tensor(1.0))
+    with pytest.raises(IndexError):
+        torch.index_put(*arguments)
+    with pytest.raises(IndexError, match="dimension with size 0"):
+        on_device(torch.index_put, *arguments)

@@ -135,6 +135,11 @@ def _indexed_shape(x: Tensor, indices: Sequence[Tensor | None]) -> list[int]:
             "shape mismatch: indexing tensors could not be broadcast together with shapes "
             + ", ".join(map(str, shapes.values()))
         ) from None
+    require(
+        0 in selected or all(x.shape[dim] for dim in shapes),
+        "index is out of bounds for dimension with size 0",
+        IndexError,
+    )
     others = [size for dim, size in enumerate(x.shape) if dim not in shapes]
     # The indices' shape takes the place of their dimensions if those are neighbours.
     place = min(shapes) if max(shapes) - min(shapes) < len(shapes) else 0

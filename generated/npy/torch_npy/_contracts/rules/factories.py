@@ -16,7 +16,7 @@ def arange(start: Scalar, end: Scalar, step: Scalar, *, out: Tensor) -> Tensor:
     if out.dtype != torch.int64:
         return _row((float(end) - float(start)) / step, out.dtype)
     # Counted in integers, because float64 cannot tell large ones apart.
-    require(abs(step) >= 1, f"step must be nonzero, but {step} is zero as an integer")
+    require(abs(step) >= 1, f"step must be nonzero, but {step} is zero as an integer", ValueError)
     return _row(-((int(start) - int(end)) // int(step)), out.dtype)
 
 
