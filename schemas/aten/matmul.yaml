@@ -5,7 +5,7 @@ ops:
   addmv: {same_dtype: [self, mat, vec]}
   baddbmm: {same_dtype: [self, batch1, batch2]}
   addbmm: {same_dtype: [self, batch1, batch2]}
-  linalg_cross: {same_dtype: [self, other]}
+  linalg_cross: {same_dtype: [self, other], apart: [self, other]}
 
   # Their C++ meta function leaves the shape of the bias unchecked.
   addmm: {check: matmul.check_addmm}

@@ -162,6 +162,12 @@ def test_integer_products_are_exact_and_wrap_round(dtype, bits):
     assert_matches_cpu(torch.bmm, a, b.mT)
 
 
+def test_a_long_product_with_an_expanded_vector_keeps_its_precision():
+    a = torch.full((2, 2**21), 0.1)
+    result = on_device(lambda a: torch.mv(a, a.new_ones(1).expand(a.size(1))), a)
+    assert_close(result, a.sum(1), rtol=2e-3, atol=0)
+
+
 def test_a_repeated_strided_matrix_is_copied_once():
     def product(a, b):
         return torch.bmm(a, b[:, ::2].expand(len(a), -1, -1))

@@ -79,8 +79,10 @@ def cross(a: Array, b: Array, dim: int, *, out: Array) -> None:
 
 def _for_blas(x: Array) -> Array:
     """`x`, or a copy if BLAS cannot read its rows or columns, as with an expanded gradient."""
-    if x.flags.forc or x.ndim < 2:
+    if x.flags.forc:
         return x
+    if x.ndim == 1:
+        return x if x.strides[0] else x.copy()
     row_step, column_step = x.strides[-2:]
     rows, columns = x.shape[-2:]
     by_rows = column_step == x.itemsize and row_step >= columns * x.itemsize

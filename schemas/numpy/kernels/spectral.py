@@ -1,6 +1,7 @@
 """Eigenvalues, singular values and the matrix exponential."""
 
 import math
+from typing import Literal
 
 import numpy as np
 
@@ -38,13 +39,20 @@ def svd(
 
 
 def eigh(a: Array, uplo: str, compute_v: bool) -> tuple[Array, Array]:
+    side: Literal["L", "U"] = "L" if uplo in "Ll" else "U"
+    if a.ndim > 2 and np.isfinite(a).all():
+        # NumPy loops over a batch in C, but cannot tell which matrix failed.
+        if not compute_v:
+            return np.linalg.eigvalsh(stacked(a), side).reshape(a.shape[:-1]), np.empty(0, a.dtype)
+        values, vectors = np.linalg.eigh(stacked(a), side)
+        return values.reshape(a.shape[:-1]), vectors.reshape(a.shape)
     values = np.empty(a.shape[:-1], a.real.dtype)
     vectors = np.empty(a.shape if compute_v else 0, a.dtype)
     info = np.zeros(a.shape[:-2], np.int32)
     decompose = lapack("heevd" if a.dtype.kind == "c" else "syevd", a)
     results: list[Array] = [values, vectors, info]
     kept = slice(None, None, 1 if compute_v else 2)
-    over_batch([a], results[kept], lambda a: decompose(a, compute_v, uplo in "Ll")[kept])
+    over_batch([a], results[kept], lambda a: decompose(a, compute_v, side == "L")[kept])
     check_info("linalg.eigh", info, NO_CONVERGENCE)
     return values, vectors
 

@@ -35,6 +35,7 @@ CONTRACTS = (
     Contract(  # aten/matmul.yaml:8
         ("aten::linalg_cross", "aten::linalg_cross.out"),
         same_dtype=("self", "other"),
+        apart=("self", "other"),
     ),
     Contract(  # aten/matmul.yaml:11
         ("aten::addmm", "aten::addmm_", "aten::addmm.out"),

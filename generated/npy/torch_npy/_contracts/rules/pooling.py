@@ -41,12 +41,12 @@ def max_pool3d(
     x: Tensor, kernel_size: Sizes, stride: Sizes, padding: Sizes, dilation: Sizes, ceil_mode: bool
 ) -> tuple[Tensor, Tensor]:
     window = Window.checked(3, kernel_size, stride or kernel_size, padding, dilation)
-    require_planes(x, 3)
     require(
         all(pad <= kernel // 2 for pad, kernel in zip(window.padding, window.kernel, strict=True)),
         f"pad should be at most half of kernel size, but got pad={list(padding)} "
         f"and kernel_size={list(kernel_size)}",
     )
+    require_planes(x, 3)
     shape = [*x.shape[:-3], *window.counts(x.shape[-3:], ceil_mode)]
     return empty(shape, x.dtype), empty(shape, torch.int64)
 

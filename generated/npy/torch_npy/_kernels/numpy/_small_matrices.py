@@ -107,33 +107,31 @@ def ldl(a: Array, hermitian: bool) -> tuple[Array, Array, Array]:
 
 def ldl_solve(factors: Array, pivots: Array, b: Array, hermitian: bool) -> Array:
     mirror = np.conj if hermitian else np.positive
-    rows = np.arange(len(b))[:, None]
     opens = (pivots < 0) & (np.cumsum(pivots < 0, axis=0) % 2 == 1)
     # A block exchanges only its second row. What lies below its first diagonal element is not L's.
-    others = np.where(opens, rows, abs(pivots) - 1)
+    others = abs(pivots) - 1
     blocks = [np.flatnonzero(each) for each in opens]
     couplings = [factors[k + 1, k, those] if those.size else 0 for k, those in enumerate(blocks)]
 
-    def exchange(k: int) -> None:
-        """Do the exchange that comes before column k."""
+    def exchange(k: int, backwards: bool) -> None:
+        """Do the exchange that comes before column k. A block's pivot is listed twice."""
         _swap_rows(b, k, np.where(pivots[k] > 0, others[k], k))
         if blocks[k].size:
-            _swap_rows(b, k + 1, np.where(opens[k], others[k + 1], k + 1))
+            _swap_rows(b, k + 1, np.where(opens[k], others[k + backwards], k + 1))
 
+    diagonal = np.diagonal(factors.real if hermitian else factors).T
     for k, those in enumerate(blocks):
         factors[k + 1 : k + 2, k, those] = 0
-        exchange(k)
+        exchange(k, False)
         b[k + 1 :] -= factors[k + 1 :, k, None] * b[k]
-    diagonal = factors[rows[:, 0], rows[:, 0]]
-    diagonal = diagonal.real if hermitian else diagonal
-    b /= np.where(pivots > 0, diagonal, 1)[:, None]
-    for k, (those, below) in enumerate(zip(blocks, couplings, strict=True)):
-        if those.size:
-            block = np.array([[diagonal[k, those], mirror(below)], [below, diagonal[k + 1, those]]])
-            b[k : k + 2, :, those] = _divide_by_pivot(block, b[k : k + 2, :, those])
+        b[k] /= np.where(pivots[k] > 0, diagonal[k], 1)
+        if k and (ended := blocks[k - 1]).size:
+            first, second, below = diagonal[k - 1, ended], diagonal[k, ended], couplings[k - 1]
+            block = np.array([[first, mirror(below)], [below, second]])
+            b[k - 1 : k + 1, :, ended] = _divide_by_pivot(block, b[k - 1 : k + 1, :, ended])
     for k in reversed(range(len(b))):
         b[k] -= np.einsum("ib,ijb->jb", mirror(factors[k + 1 :, k]), b[k + 1 :])
-        exchange(k)
+        exchange(k, True)
     return b
 
 
