@@ -1,17 +1,22 @@
 """Custom operators that write to an argument, or return a view of one."""
 
 import functools
+import itertools
 from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from .. import compat
+from ..ops.numpy_support import Array
 from ..ops.signature import Arguments, Signature, library, map_tensors, tensors_in
 from .randomness import is_random
 from .views import view_like, view_like_kernel
+
+_ORIGIN = np.zeros(1, np.uint8)
 
 
 def register_mutation(signature: Signature) -> Signature:
@@ -67,20 +72,13 @@ def _register_functional_twin(signature: Signature) -> Signature:
     tags = [torch.Tag.nondeterministic_seeded] if is_random(op) else []
     twin = signature.define_sibling("functional", spelled, tags)
 
-    def run(arguments: Arguments, finish: Callable[[Tensor], Tensor]) -> Any:
-        results = signature.unpack(signature.call(arguments))
-        written = (map_tensors(finish, arguments[name]) for name in signature.written)
-        return twin.pack([*(results[index] for index in new), *written])
-
-    def on_clones(arguments: Arguments) -> Any:
-        clones = {name: map_tensors(Tensor.clone, arguments[name]) for name in signature.written}
-        return run({**arguments, **clones}, lambda clone: clone)
-
     def on_copies(arguments: Arguments) -> Any:
-        copies = _copies_that_alias(signature, arguments)
-        return on_clones(arguments) if copies is None else run(copies, Tensor.clone)
+        copies = {name: map_tensors(Tensor.clone, arguments[name]) for name in signature.written}
+        results = signature.unpack(signature.call({**arguments, **copies}))
+        return twin.pack([*(results[index] for index in new), *copies.values()])
 
     def functionalize(arguments: Arguments) -> Any:
+        refuse_overlapping_writes(signature, arguments)
         results = twin.unpack(twin.call(arguments))
         targets = tensors_in(arguments[name] for name in signature.written)
         for target, value in zip(targets, tensors_in(results[len(new) :]), strict=True):
@@ -91,35 +89,34 @@ def _register_functional_twin(signature: Signature) -> Signature:
         )
 
     twin.register("CompositeExplicitAutograd", on_copies)
-    twin.register("Meta", on_clones)
     signature.register("Functionalize", functionalize)
     return twin
 
 
-def _copies_that_alias(signature: Signature, arguments: Arguments) -> Arguments | None:
-    """The arguments, with the written memory copied, and shared among them as it was.
+def refuse_overlapping_writes(signature: Signature, arguments: Arguments) -> None:
+    """A graph writes to a copy of each tensor, so one of two writes to an element would be lost."""
+    by_storage: defaultdict[int, list[Tensor]] = defaultdict(list)
+    for tensor in tensors_in(arguments[name] for name in signature.written):
+        by_storage[compat.storage_id(tensor)].append(tensor)
+    for tensors in by_storage.values():
+        for first, second in itertools.combinations(tensors, 2):
+            if np.shares_memory(_addresses(first), _addresses(second)):
+                raise NotImplementedError(
+                    f"{signature.name} cannot be traced where two tensors that it writes overlap."
+                )
 
-    None if no written tensor shares its storage with another argument.
-    """
-    users: defaultdict[int, list[Tensor]] = defaultdict(list)
-    for tensor in tensors_in(arguments.values()):
-        if tensor.numel():
-            users[compat.storage_id(tensor)].append(tensor)
-    written = tensors_in(arguments[name] for name in signature.written)
-    storages = set(map(compat.storage_id, written)) & users.keys()
-    if all(len(users[storage]) == 1 for storage in storages):
-        return None
-    copies = {storage: users[storage][0].untyped_storage().clone() for storage in storages}
 
-    def moved(tensor: Tensor) -> Tensor:
-        storage = copies.get(compat.storage_id(tensor))
-        if storage is None or tensor.is_conj() or tensor.is_neg():
-            return tensor.clone() if storage is not None else tensor
-        return tensor.new_empty(0).set_(
-            storage, tensor.storage_offset(), tensor.shape, tensor.stride()
-        )
+def _addresses(tensor: Tensor) -> Array:
+    """An array that lies as the tensor does in its storage. It is never read."""
+    # Imported here because it brings SymPy. A hint, unlike int(), leaves a size symbolic.
+    from torch.fx.experimental.symbolic_shapes import optimization_hint
 
-    return {name: map_tensors(moved, value) for name, value in arguments.items()}
+    def in_bytes(count: Any) -> int:
+        return optimization_hint(count) * tensor.itemsize
+
+    shape = (2, *map(optimization_hint, tensor.shape), tensor.itemsize)
+    strides = (in_bytes(tensor.storage_offset()), *map(in_bytes, tensor.stride()), 1)
+    return np.lib.stride_tricks.as_strided(_ORIGIN, shape, strides)[1]
 
 
 def _spelled(kind: Any) -> str:

@@ -56,19 +56,30 @@ def test_an_operator_with_no_policy_keeps_its_dtypes_under_autocast():
         assert_gives(lambda x: ops.gram(x), lambda x: x @ x.T)
 
 
-def test_two_writes_to_one_tensor_both_count_or_are_refused():
+@pytest.mark.parametrize("parts", [lambda x: (x, x), lambda x: (x[:, :2], x[:, 1:])])
+def test_two_writes_to_one_element_both_count_or_are_refused(parts):
     def function(x):
-        ops.bump(x, x)
+        ops.bump(*parts(x))
         return x * 1
 
     def outcome(way):
         try:
-            return way(matrix()).tolist()
+            return way(matrix())[0, 1].item()
         except RuntimeError:
             return "refused"
 
-    assert outcome(compiled(function)) == outcome(function)
-    assert outcome(function) in ((matrix() + 11).tolist(), "refused")
+    assert outcome(compiled(function, fullgraph=False)) == outcome(function)
+    assert outcome(function) in (12, "refused")
+
+
+def test_writes_to_equal_tensors_and_to_interleaved_ones_stay_apart():
+    def function(x):
+        first, second, both = x + 0, x + 0, x + 0
+        ops.bump(first, second)
+        ops.bump(both[:, :1], both[:, 1:])
+        return first, second, both
+
+    assert_gives(function, lambda x: (x + 1, x + 10, x + torch.tensor([1, 10, 10])), dynamic=True)
 
 
 def test_a_pointwise_result_has_its_kernel_s_dtype():

@@ -130,7 +130,6 @@ _NAMES = {
         "inductor_randint": "torch._inductor.inductor_prims:randint",
         "inductor_random": "torch._inductor.inductor_prims:random",
         "inplaceable_foreach_ops": "torch._inductor.lowering:inplaceable_foreach_ops",
-        "joint_graph_passes": "torch._inductor.fx_passes.joint_graph:pass_patterns",
         "loop_body_of": "SchedulerNode._body",
         "pexpr": "torch._inductor.codegen.wrapper:pexpr",
         "register_codegen": "torch._inductor.codegen.common:register_backend_for_device",

@@ -2,6 +2,7 @@
 
 """Plain torch.compile: Inductor plans the graph, and the device's own operators compute it."""
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -13,7 +14,7 @@ from ..config import config
 from .cache_key import package_digest
 from .graphs import is_on_device, pin_devices, tensors_of
 from .loops import LoopScheduling
-from .random import SaveDraws, refuse_second_draws
+from .random import refuse_second_draws, save_draws
 from .stand_ins import STAND_INS
 from .streams import must_wait, take_off_streams, wait_for_devices
 
@@ -25,16 +26,27 @@ def register_device() -> None:
         config.name, LoopScheduling, _Wrapper, device_custom_pass=_CallOperators()
     )
     compat.register_overrides(config.name, _DeviceCode())
-    compat.joint_graph_passes.append(SaveDraws())
-    settings = compat.inductor_config
-    earlier = compat.graph_passes_in(settings.pre_grad_custom_pass)
-    settings.pre_grad_custom_pass = [*earlier, _TakeOffStreams()]
+    # A device's own pass comes too late for these two.
+    _add_pass("pre_grad_custom_pass", _take_off_streams)
+    _add_pass("joint_custom_post_pass", save_draws)
 
 
-class _TakeOffStreams(compat.CustomGraphPass):
+def _add_pass(setting: str, function: Callable[[Graph], None]) -> None:
+    earlier = compat.graph_passes_in(getattr(compat.inductor_config, setting))
+    setattr(compat.inductor_config, setting, [*earlier, _Pass(function)])
+
+
+def _take_off_streams(graph: Graph) -> None:
+    assert graph.owning_module
+    take_off_streams(graph.owning_module)
+
+
+class _Pass(compat.CustomGraphPass):
+    def __init__(self, function: Callable[[Graph], None]) -> None:
+        self._function = function
+
     def __call__(self, graph: Graph) -> None:
-        assert graph.owning_module
-        take_off_streams(graph.owning_module)
+        self._function(graph)
 
     def uuid(self) -> Any:
         return package_digest()

@@ -57,26 +57,16 @@ def _set_states(states: torch.Tensor) -> None:
         states = states[size:]
 
 
-class SaveDraws:
-    """A pass of Inductor's over forward and backward together, which keeps what is drawn.
+def save_draws(graph: Graph) -> None:
+    """Have Inductor keep for backward what is drawn, since it cannot replay the device's generator.
 
-    Inductor cannot replay a generator of this device. The operators that it turns into functions
-    of a seed need no generator, and are still computed again.
+    For dropout and its kin that is only a seed, from which backward computes the numbers again.
     """
-
-    def apply(self, graph: Graph) -> int:
-        aten = torch.ops.aten
-        seeded = (
-            () if compat.inductor_config.fallback_random else (aten.rand, aten.randn, aten.randint)
-        )
-        for node in graph.nodes:
-            target = node.target
-            if not isinstance(target, compat.OpOverload) or not is_random(target):
-                continue
-            if target in RANDOM or (target.overloadpacket not in seeded and is_on_device(node)):
-                node.meta[_DRAWN] = True
-                _save(node)
-        return 0
+    for node in graph.nodes:
+        draws = isinstance(node.target, compat.OpOverload) and is_random(node.target)
+        if draws and (node.target in RANDOM or is_on_device(node)):
+            node.meta[_DRAWN] = True
+            _save(node)
 
 
 def refuse_second_draws(graph: Graph) -> None:
