@@ -8,7 +8,7 @@ The cost follows the values, and not the table.
 import numpy as np
 
 from ._blocks import BLOCK_ELEMENTS, block_slices
-from ._conversion import widened
+from ._conversion import as_bits, widened
 from ._indices import as_table, grid
 from ._scalars import limits
 from ._sparse import sum_by_index
@@ -53,7 +53,7 @@ def reduce_rows(reduce: str, table: Array, rows: Array, values: Array, include_s
     rows = rows.reshape(-1)
     touched, slots = _distinct(rows, len(table))
     if include_self:
-        totals = table[touched].astype(dtype, copy=False)
+        totals = as_bits(table)[touched].view(table.dtype).astype(dtype, copy=False)
     else:
         totals = np.full((len(touched), *table.shape[1:]), identity(combine, dtype), dtype)
     if touched is rows:
@@ -66,7 +66,7 @@ def reduce_rows(reduce: str, table: Array, rows: Array, values: Array, include_s
             np.divide(totals.T, counts.astype(totals.real.dtype), out=totals.T)
         else:
             np.floor_divide(totals.T, counts, out=totals.T, casting="unsafe")
-    table[touched] = totals
+    as_bits(table)[touched] = as_bits(totals.astype(table.dtype, copy=False))
 
 
 def combine_rows(combine: np.ufunc, table: Array, rows: Array, values: Array) -> None:
