@@ -14,9 +14,10 @@ _BRIDGE = (
 )
 _SERVED_BY_BRIDGE = frozenset(f"aten::{name}" for name in _BRIDGE.split())
 
-# PyTorch has composites for these, and the bridge does more, or refuses them.
+# Where no entry serves these, the bridge does more than PyTorch would, or refuses them.
 _EXTENDED_BY_BRIDGE = (
     "aten::clone",
+    "aten::_fused_sdp_choice",
     "aten::_has_compatible_shallow_copy_type",
     "aten::_nested_tensor_from_tensor_list",
     "aten::_nested_view_from_buffer",

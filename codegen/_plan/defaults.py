@@ -37,6 +37,7 @@ _LITERAL_TYPES: dict[str, tuple[type, ...]] = {
     "SymBool": (bool,),
     "str": (str,),
 }
+_ESCAPE = re.compile(r"""\\([\\'"abfntv]|[01][0-7][0-7])""")
 _LIST_WITH_DEFAULT = re.compile(
     r"(int|SymInt|DeviceIndex|float|bool|ScalarType|Layout|MemoryFormat)\[([1-9]\d*)?]"
 )
@@ -50,7 +51,8 @@ def default_of(argument: Value) -> Default | None:
     if not argument.is_list and (argument.base_type, text) in _NAMED:
         return Default(_NAMED[argument.base_type, text])
     # PyTorch's parser refuses or misreads these, though Python takes them.
-    if argument.base_type != "str" and re.search(r"(?<![eE])\+|_|0[xXoObB]|,]", text):
+    is_text = argument.base_type == "str"
+    if "\\" in _ESCAPE.sub("", text) if is_text else re.search(r"(?<![eE])\+|_|0[xXoObB]|,]", text):
         return None
     # PyTorch reads a list as a default only for a list that is not optional.
     type_ = argument.type if text.startswith("[") else argument.type.removesuffix("?")

@@ -12,10 +12,11 @@ from ..ops.operator import Operator
 from ..ops.outputs import Output
 from ..ops.signature import Signature, library, signature_of, tensors_in
 from ..ops.ways import Expression, Way
-from .aliasing import refuse_overlapping_writes, register_mutation, register_view
+from .aliasing import register_mutation, register_view
 from .batching import register_batching, register_random_batching
 from .expressions import evaluate
 from .fakes import fake_results, pointwise_rules, requested_device
+from .overlaps import repeats_of_written
 from .randomness import is_random, random_operators
 
 _BACKEND_SELECT = torch.DispatchKey.BackendSelect
@@ -94,8 +95,8 @@ def define(definition: Definition, *, draws: bool = False) -> None:
 def _register_fake(signature: Signature, definition: Definition) -> None:
     def fake(*args: Any, **kwargs: Any) -> Any:
         arguments = signature.bind(args, kwargs)
-        # Dynamo comes here first, and can still leave the call out of its graph.
-        refuse_overlapping_writes(signature, arguments)
+        # If this raises, it is best here: Dynamo can still leave the call out of its graph.
+        repeats_of_written(signature, arguments)
         rules: Sequence[Output] = (
             definition.output(*arguments.values()) if definition.output else ()
         )

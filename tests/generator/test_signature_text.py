@@ -52,6 +52,7 @@ def test_pytorch_reads_every_type_and_default_that_is_accepted():
         "None 1 -1 007 1. .5 -.5 1e3 1E-3 1e+3 1e999 2j -2j True [] [1] [1,] [-1,2] [1.5] [True]"
     )
     defaults += " [None] [2j] 'a' 9223372036854775808 -9223372036854775808 Mean float long strided"
+    defaults += r" '\x41' '\r' '\0' '\101' '\n' '\\r'"
     refused = []
     for base, suffix, default in itertools.product(TYPES, suffixes, ["", *defaults.split()]):
         try:

@@ -56,20 +56,22 @@ def test_an_operator_with_no_policy_keeps_its_dtypes_under_autocast():
         assert_gives(lambda x: ops.gram(x), lambda x: x @ x.T)
 
 
-@pytest.mark.parametrize("parts", [lambda x: (x, x), lambda x: (x[:, :2], x[:, 1:])])
-def test_two_writes_to_one_element_both_count_or_are_refused(parts):
+def test_a_tensor_that_is_passed_twice_is_one_in_the_kernel():
     def function(x):
-        ops.bump(*parts(x))
+        a, b = x * 1, x * 1
+        ops.bump(a, a[...])
+        ops.add_to_all([b], [b], b)
+        return a, b
+
+    assert_gives(function, lambda x: (x + 11, 4 * x))
+
+
+def test_writes_that_partly_overlap_run_outside_the_graph():
+    def function(x):
+        ops.bump(x[:, :2], x[:, 1:])
         return x * 1
 
-    def outcome(way):
-        try:
-            return way(matrix())[0, 1].item()
-        except RuntimeError:
-            return "refused"
-
-    assert outcome(compiled(function, fullgraph=False)) == outcome(function)
-    assert outcome(function) in (12, "refused")
+    assert_gives(function, lambda x: x + torch.tensor([1, 11, 10]), fullgraph=False)
 
 
 def test_writes_to_equal_tensors_and_to_interleaved_ones_stay_apart():

@@ -3,22 +3,21 @@
 """Custom operators that write to an argument, or return a view of one."""
 
 import functools
-import itertools
-from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from .. import compat
-from ..ops.numpy_support import Array
 from ..ops.signature import Arguments, Signature, library, map_tensors, tensors_in
+from .overlaps import repeats_of_written
 from .randomness import is_random
 from .views import view_like, view_like_kernel
 
-_ORIGIN = np.zeros(1, np.uint8)
+_MOST_ARGUMENTS = 64
+# No argument of a schema's starts with two underscores.
+_REPEATS = "__repeats"
 
 
 def register_mutation(signature: Signature) -> Signature:
@@ -70,18 +69,29 @@ def _register_functional_twin(signature: Signature) -> Signature:
     returns = [compat.schema_of(op).returns[index].real_type for index in new]
     returns += [types[name] for name in signature.written]
     parameters = ", ".join(f"{_spelled(kind)} {name}" for name, kind in types.items())
+    if len(types) < _MOST_ARGUMENTS:
+        parameters += f", int[] {_REPEATS}=[]"
     spelled = f"({parameters}) -> ({', '.join(map(_spelled, returns))})"
     tags = [torch.Tag.nondeterministic_seeded] if is_random(op) else []
     twin = signature.define_sibling("functional", spelled, tags)
 
     def on_copies(arguments: Arguments) -> Any:
         copies = {name: map_tensors(Tensor.clone, arguments[name]) for name in signature.written}
-        results = signature.unpack(signature.call({**arguments, **copies}))
+        arguments = {**arguments, **copies}
+        if repeats := arguments.pop(_REPEATS, None):
+            tensors = list(tensors_in(arguments.values()))
+            shared = (tensors[i if source < 0 else source] for i, source in enumerate(repeats))
+            arguments = {
+                name: map_tensors(lambda _: next(shared), arguments[name]) for name in types
+            }
+        results = signature.unpack(signature.call(arguments))
+        if repeats:  # No two results may be one tensor.
+            copies = {name: map_tensors(Tensor.clone, arguments[name]) for name in copies}
         return twin.pack([*(results[index] for index in new), *copies.values()])
 
     def functionalize(arguments: Arguments) -> Any:
-        refuse_overlapping_writes(signature, arguments)
-        results = twin.unpack(twin.call(arguments))
+        repeats = repeats_of_written(signature, arguments)
+        results = twin.unpack(twin.op(*arguments.values(), *filter(None, [repeats])))
         targets = tensors_in(arguments[name] for name in signature.written)
         for target, value in zip(targets, tensors_in(results[len(new) :]), strict=True):
             target.copy_(value)
@@ -93,32 +103,6 @@ def _register_functional_twin(signature: Signature) -> Signature:
     twin.register("CompositeExplicitAutograd", on_copies)
     signature.register("Functionalize", functionalize)
     return twin
-
-
-def refuse_overlapping_writes(signature: Signature, arguments: Arguments) -> None:
-    """A graph writes to a copy of each tensor, so one of two writes to an element would be lost."""
-    by_storage: defaultdict[int, list[Tensor]] = defaultdict(list)
-    for tensor in tensors_in(arguments[name] for name in signature.written):
-        by_storage[compat.storage_id(tensor)].append(tensor)
-    for tensors in by_storage.values():
-        for first, second in itertools.combinations(tensors, 2):
-            if np.shares_memory(_addresses(first), _addresses(second)):
-                raise NotImplementedError(
-                    f"{signature.name} cannot be traced where two tensors that it writes overlap."
-                )
-
-
-def _addresses(tensor: Tensor) -> Array:
-    """An array that lies as the tensor does in its storage. It is never read."""
-    # Imported here because it brings SymPy. A hint, unlike int(), leaves a size symbolic.
-    from torch.fx.experimental.symbolic_shapes import optimization_hint
-
-    def in_bytes(count: Any) -> int:
-        return optimization_hint(count) * tensor.itemsize
-
-    shape = (2, *map(optimization_hint, tensor.shape), tensor.itemsize)
-    strides = (in_bytes(tensor.storage_offset()), *map(in_bytes, tensor.stride()), 1)
-    return np.lib.stride_tricks.as_strided(_ORIGIN, shape, strides)[1]
 
 
 def _spelled(kind: Any) -> str:
