@@ -36,7 +36,6 @@ class _Fused(NamedTuple):
 _MATH = 0
 _FLASH = _Fused(1, FLASH)
 _OVERRIDEABLE = _Fused(4, OVERRIDEABLE)
-_COSTLY_STEPS_OF_MATH = ("aten::bmm", "aten::_safe_softmax")
 
 
 def register_attention() -> None:
@@ -96,8 +95,9 @@ def _served(dtype: torch.dtype) -> list[_Fused]:
         return [each for each in both if avoids(kinds, each.forward, each.backward)]
 
     on_device = fused_without(Cpu, NumpyKernel)
-    # A device that can run the composite itself is not made to wait for NumPy.
-    if avoids((Cpu, NumpyKernel), *_COSTLY_STEPS_OF_MATH):
+    # A device that can run the composite itself is not made to wait for NumPy. With no entry,
+    # _safe_softmax is composed of other operators too.
+    if avoids((Cpu, NumpyKernel), "aten::bmm") and avoids((NumpyKernel,), "aten::_safe_softmax"):
         return on_device
     return on_device + fused_without(Cpu)
 
