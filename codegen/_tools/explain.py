@@ -20,6 +20,10 @@ from .._schema.dtypes import abbreviate
 
 _NON_FUNCTIONAL = "CompositeExplicitAutogradNonFunctional"
 _AUTOCAST = "AutocastPrivateUse1"
+_DIFFERENTIABLE_BACKWARDS = (
+    "aten::_scaled_dot_product_flash_attention_for_cpu_backward",
+    "aten::_scaled_dot_product_fused_attention_overrideable_backward",
+)
 _CUDA_POLICIES = {
     "LowerPrecision": "lower_precision",
     "Float32": "fp32",
@@ -103,6 +107,8 @@ def _aten_table(
     served = backend.served.get(group[0].name)
     if served and form.name in served.operator.forms.names:
         kernels["PrivateUse1"] = _ways(backend, served)
+        if form.name in _DIFFERENTIABLE_BACKWARDS:
+            kernels["AutogradPrivateUse1"] = "the runtime's, for a second derivative"
     elif is_registered_by_bridge(group, form):
         kernels["PrivateUse1"] = "the bridge"
     if form.form != "out" and (item := _replaced_item(backend, group[0])):

@@ -66,6 +66,13 @@ def pointwise_rules(
     """
     if signature.written and all(signature.aliased):
         return []
+    tensors = list(tensors_in(arguments.values()))
+    devices = {str(each.device) for each in tensors if each.dim() or each.device.type != "cpu"}
+    if len(devices) > 1:
+        raise RuntimeError(
+            f"{signature.name} expected all tensors to be on the same device, but found "
+            f"{' and '.join(sorted(devices))}."
+        )
     rules = rules or [Output()] * signature.result_count
     kinds = result_types(signature)
     probed = None
@@ -79,7 +86,7 @@ def pointwise_rules(
                 rule.shape, found or _promoted(arguments, operands, to_float), rule.layout
             )
             if rule.shape is None:
-                rule = _broadcast(list(tensors_in(arguments.values())), rule)
+                rule = _broadcast(tensors, rule)
         completed.append(rule)
     return completed
 
