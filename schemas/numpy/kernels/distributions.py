@@ -12,6 +12,7 @@ from ._conversion import widened
 from ._drawing import computed, drawn
 from ._scalars import float_info
 from ._types import Array, DType, Generator
+from .elementary import from_parts
 
 # NumPy counts in int64. Past this, a normal distribution is as close as float64 can tell.
 _LARGEST_COUNT = 2.0**62
@@ -35,26 +36,11 @@ def normal(mean: Array | float, std: Array | float, generator: Generator) -> Arr
 
 
 def _standard_normal(shape: tuple[int, ...], dtype: DType, generator: Generator) -> Array:
-    if dtype.kind == "c":
-        parts = _standard_normal((2 * math.prod(shape),), np.finfo(dtype).dtype, generator)
-        parts *= math.sqrt(0.5)
-        return parts.view(dtype).reshape(shape)
-    if dtype == np.float64:
-        return generator.standard_normal(shape)
-    return drawn(lambda count: _box_muller(count, generator), shape, dtype)
-
-
-def _box_muller(count: int, generator: Generator) -> Array:
-    """Normal samples in float32. Its functions are vectorised, unlike NumPy's own method."""
-    bits = generator.integers(2**64, size=(count + 1) // 2, dtype=np.uint64).view(np.uint32)
-    uniform = bits.astype(np.float32).reshape(2, -1)
-    uniform += 0.5
-    uniform *= 2.0**-32
-    radius, angle = np.sqrt(-2 * np.log(uniform[0])), math.tau * uniform[1]
-    np.cos(angle, out=uniform[0])
-    np.sin(angle, out=uniform[1])
-    uniform *= radius
-    return uniform.reshape(-1)[:count]
+    if dtype.kind != "c":
+        return generator.standard_normal(shape, dtype)
+    parts = generator.standard_normal((2, math.prod(shape)), np.finfo(dtype).dtype)
+    parts *= math.sqrt(0.5)
+    return from_parts(*parts).reshape(shape)
 
 
 def _like(x: Array, draw: Callable[[int], Array]) -> Array:
@@ -76,7 +62,8 @@ def exponential(x: Array, rate: float, generator: Generator) -> Array:
 
 
 def geometric(x: Array, p: float, generator: Generator) -> Array:
-    # NumPy's own counts in int64, which a tiny `p` overflows.
+    if p > 1e3 / _LARGEST_COUNT:
+        return _like(x, lambda count: generator.geometric(p, count))
     rate = -math.log1p(-p)
     return _like(x, lambda count: np.floor(generator.standard_exponential(count) / rate) + 1)
 
@@ -128,15 +115,17 @@ def gamma(alpha: Array, generator: Generator) -> Array:
 def dirichlet(alpha: Array, generator: Generator) -> Array:
     if not alpha.size:
         return alpha
-    rows = alpha.reshape(-1, alpha.shape[-1] if alpha.ndim else 1)
-    result, precision = np.empty(rows.shape, alpha.dtype), np.finfo(alpha.dtype)
+    precision = np.finfo(alpha.dtype)
+    # A concentration that is not positive gives no weight, as in `gamma`.
+    rows = np.maximum(alpha, precision.tiny).reshape(-1, alpha.shape[-1] if alpha.ndim else 1)
+    # Gamma(a) is Gamma(a + 1) * U ** (1 / a), whose logarithm does not underflow.
+    logs = computed(lambda a: np.log(generator.standard_gamma(a + 1)), np.dtype(float), rows)
     for block in block_slices(len(rows), 4 * rows.shape[1]):
-        # A concentration that is not positive gives no weight, as in `gamma`.
-        a = np.maximum(rows[block], precision.tiny, dtype=np.float64)
-        # Gamma(a) is Gamma(a + 1) * U ** (1 / a), whose logarithm does not underflow.
-        logs = np.log(generator.standard_gamma(a + 1)) - generator.standard_exponential(a.shape) / a
-        result[block] = scipy.special.softmax(logs, 1).clip(precision.tiny, 1 - precision.epsneg)
-    return result.reshape(alpha.shape)
+        logs[block] -= generator.standard_exponential(rows[block].shape) / rows[block]
+        rows[block] = scipy.special.softmax(logs[block], 1).clip(
+            precision.tiny, 1 - precision.epsneg
+        )
+    return rows.reshape(alpha.shape)
 
 
 def gamma_grad(alpha: Array, sample: Array) -> Array:
