@@ -60,11 +60,6 @@
 
 # Exception types.
 
-- op: arange
-  check: errors
-  message: the CPU raises ValueError
-  reason: A kernel's ValueError reaches the caller as a RuntimeError.
-
 - op: narrow_copy
   check: errors
   message: raised IndexError
@@ -143,19 +138,12 @@
   message: *nan
   reason: The CPU sorts with `<`, which gives NaN no place. The device puts it last.
 
-- op: [nn.functional.grid_sample, grid_sampler_3d]
-  check: stress
-  message: [*nan, *infinities]
-  reason:
-    The CPU's kernels for two and for three dimensions disagree about a coordinate that is not
-    finite. The device follows the first in both.
-
 - op: nn.functional.scaled_dot_product_attention
   check: stress
   message: [*nan, *infinities]
   reason:
-    Where a score is infinite or NaN, PyTorch's composite, which the device runs, gives NaN for some
-    rows that the CPU's fused kernel makes zero. Which rows depends on the processor's vector width.
+    Where a score is infinite or NaN, the device gives NaN for some rows that the CPU's fused kernel
+    makes zero, and a causal mask hides a score that the CPU's composite turns into NaN.
 
 # The stress check: rounding.
 
