@@ -11,8 +11,8 @@ from backendgen._tools.conform.worker.device import Device
 from backendgen._tools.fuzz.model import Kind
 from backendgen._tools.fuzz.script import script
 from backendgen._tools.fuzz.shrink import shrink
+from backendgen._tools.fuzz.worker import lockstep
 from backendgen._tools.fuzz.worker.literals import literals_of
-from backendgen._tools.fuzz.worker.lockstep import Lockstep
 
 BACKEND = Backend("torch_npy", "npy", torch.__version__, True, True)
 VECTOR = "v0 = torch.tensor([0.001, -0.002, 0.003, 0.5]).to(device)"
@@ -20,7 +20,7 @@ MATRIX = "v0 = torch.arange(6.0).view(2, 3).to(device)"
 
 
 def judge(*lines, skip=()):
-    return Lockstep(Device(BACKEND), skip, lambda activity: None).judge(lines)
+    return lockstep.judge(lines, Device(BACKEND), skip, lambda activity: None)
 
 
 @contextlib.contextmanager
@@ -145,6 +145,15 @@ def test_any_value_may_stay_where_an_index_repeats_but_not_where_none_does():
 def test_an_overlap_that_the_cpu_overlooks_is_not_judged():
     verdict = judge(MATRIX, "v1 = v0[:, :2]", "v2 = v0[:, 1:]", "v2.add_(v1)")
     assert verdict.fault is None and "overlaps" in next(iter(verdict.left_out))
+
+
+def test_the_cpu_does_not_mislead_where_it_mishandles_strides():
+    verdict = judge(
+        "v0 = torch.arange(16.0).view(2, 2, 2, 2).to(device)",
+        "v1 = v0.contiguous(memory_format=torch.channels_last)",
+        "torch.triu(v0, -1, out=v1)",
+    )
+    assert verdict.fault is None and verdict.served.total() == 3
 
 
 def test_a_skipped_operator_is_not_called():

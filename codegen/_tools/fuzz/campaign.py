@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from ..conform.model import ConformError, Status
+from ..conform.model import Status
 from ..conform.process import Loss, Service, Worker
 from .model import Fault, Judge, Kind, Program, Spell, Verdict, Write
 from .script import script
@@ -51,14 +51,14 @@ class Campaign:
 
     def _verdict(self, seed: int) -> Verdict:
         program = self._ask(Write(seed))
+        if isinstance(program, Verdict):
+            return program
         if not isinstance(program, Loss):
             return self._judge(program)
         # Writing a program runs it on the CPU alone. A new worker tells whose fault this was.
-        if not isinstance(again := self._ask(Write(seed)), Loss):
+        if not isinstance(self._ask(Write(seed)), Loss):
             message = f"{program.message}, after the program of seed {seed - 1} or an earlier one"
             return Verdict(Fault((), "the backend", Kind.CRASHES, f"{message}\n{program.output}"))
-        if "Traceback" in again.output:
-            raise ConformError(f"The program of seed {seed} cannot be written:\n{again.output}")
         return Verdict(left_out=Counter([f"the CPU itself crashes or hangs (seed {seed})"]))
 
     def _judge(self, program: Program) -> Verdict:
@@ -74,7 +74,7 @@ class Campaign:
 
     def _literals(self, program: Program) -> Mapping[str, str]:
         answer = self._ask(Spell(program))
-        return {} if isinstance(answer, Loss) else answer
+        return answer if isinstance(answer, dict) else {}
 
     def _ask(self, request: Write | Judge | Spell) -> Any:
         answer = self._worker.ask(request, self._timeout)

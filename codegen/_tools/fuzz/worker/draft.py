@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 import random
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import torch
@@ -12,8 +13,9 @@ from torch import Tensor
 
 from ...._runtime.checking.reference import is_inexact
 from ...conform.worker.trial import LeftOut, tensors_in
+from ..model import assigned
 from . import literals
-from .machine import Machine
+from .machine import Call, Machine
 from .undefined import Guard
 
 MOST_ELEMENTS = 1_000_000
@@ -24,10 +26,16 @@ DTYPES = {
 }
 # Each is a little past a size at which kernels are apt to begin another tile or block.
 _LARGE_SIZES = (17, 35, 67, 131, 259, 1031, 4099, 70_001, 300_007)
+# Some libraries stop at 32, and PyTorch at 64.
+_MANY_DIMENSIONS = 34
+_GAPS = ("on CPU does not support", "Unsupported memory format", "setStorage", "INTERNAL ASSERT")
 
 
 class Dropped(Exception):
     """The line is of no use, and has not been added."""
+
+    def __init__(self, may_have_written: bool = False) -> None:
+        self.may_have_written = may_have_written
 
 
 class Refused(Exception):
@@ -40,6 +48,7 @@ class Draft:
         self.lines: list[str] = []
         self.cpu = Machine("cpu")
         self.may_end = False
+        self.last_call: Call
         # A program keeps to a few dtypes and sizes, so that its tensors fit together.
         self.has_gradients = rng.random() < 0.3
         self.dtypes = rng.choices(list(DTYPES), list(DTYPES.values()), k=rng.randint(1, 4))
@@ -47,16 +56,35 @@ class Draft:
             self.dtypes[0] = torch.float32
         self.sizes = rng.choices(range(8), (1, 4, 8, 8, 5, 3, 1, 1), k=4)
         self._large = rng.choice(_LARGE_SIZES) if rng.random() < 0.08 else None
+        self._has_many_dimensions = rng.random() < 0.02
+        self._mean = 1000 if rng.random() < 0.05 else 0
         self.special = rng.choice((0, 0, 0.05, 0.3))
 
     def chance(self, probability: float) -> bool:
         return self.rng.random() < probability
 
+    @contextlib.contextmanager
+    def step(self) -> Iterator[None]:
+        """If the step is dropped, so are the lines that made its operands."""
+        count = len(self.lines)
+        try:
+            yield
+        except Dropped as dropped:
+            for line in self.lines[count:]:
+                for name in assigned(line):
+                    del self.cpu.variables[name]
+            del self.lines[count:]
+            if dropped.may_have_written:
+                self.cpu = Machine("cpu", self.lines)
+
     def shape(self, rank: int | None = None, may_be_large: bool = True) -> list[int]:
+        pads = rank is None and self._has_many_dimensions
         rank = self.rng.choices(range(6), (2, 6, 8, 5, 2, 1))[0] if rank is None else rank
         shape = self.rng.choices(self.sizes, k=rank)
         if shape and self._large and may_be_large and self.chance(0.7):
             shape[self.rng.randrange(rank)] = self._large
+        while pads and len(shape) < _MANY_DIMENSIONS:
+            shape.insert(self.rng.randint(0, len(shape)), 1)
         while math.prod(shape) > MOST_ELEMENTS:
             shape[shape.index(min(size for size in shape if size > 1))] = 1
         return shape
@@ -84,7 +112,10 @@ class Draft:
                 base, view = [*shape, 2], "[..., 1]"
             case 7 | 8 if dtype.is_complex:
                 view = ".conj()"
-        name = self.made(literals.drawn(self.rng, base, dtype, self.special), dtype, on_host)
+        literal = literals.drawn(self.rng, base, dtype, self.special)
+        if self._mean and is_inexact(dtype):
+            literal += f".add({self._mean})"
+        name = self.made(literal, dtype, on_host)
         return self.add(name + view, on_host)[0] if view else name
 
     def made(self, literal: str, dtype: torch.dtype, on_host: bool = False) -> str:
@@ -100,8 +131,8 @@ class Draft:
         """Add a line that names the values of an expression, which may follow a statement."""
         result = self.attempt(f"{after}_ = {expression}", after + expression)
         values = list(result) if isinstance(result, tuple | list) else [result]
-        if not 0 < len(values) <= 6 or any(t.numel() > MOST_ELEMENTS for t in tensors_in(values)):
-            self.start_over()
+        if not 0 < len(values) <= 6 or not all(map(is_usable, tensors_in(values))):
+            raise Dropped(may_have_written=bool(after))
         names = []
         for value in values:
             names.append(self._name("n" if not isinstance(value, Tensor) else "vh"[on_host]))
@@ -127,20 +158,19 @@ class Draft:
         except (LeftOut, TypeError, AttributeError, AssertionError, ArithmeticError):
             pass
         else:
+            self.last_call = guard.call
             return self.cpu.variables.pop("_", None)
-        if any(call.written or call.is_backward for call in guard.calls):
-            self.start_over()
-        raise Dropped
-
-    def start_over(self) -> None:
-        """Undo what a dropped line may have written."""
-        self.cpu = Machine("cpu", self.lines)
-        raise Dropped
+        raise Dropped(any(call.written or call.is_backward for call in guard.calls))
 
     def _name(self, letter: str) -> str:
         return f"{letter}{len(self.cpu.variables)}"
 
 
+def is_usable(tensor: Tensor) -> bool:
+    """Some gradients are zeros that have no memory."""
+    return tensor.numel() <= MOST_ELEMENTS and not tensor._is_zerotensor()
+
+
 def _is_a_gap(error: Exception) -> bool:
-    """Where the CPU only lacks a kernel for a dtype, a device is free to have one."""
-    return isinstance(error, NotImplementedError) or "on CPU does not support" in str(error)
+    """Where the CPU only lacks a kernel, or stumbles by accident, a device is free to do better."""
+    return isinstance(error, NotImplementedError) or any(each in str(error) for each in _GAPS)

@@ -1,7 +1,7 @@
 """Filling in the fields of a recipe, such as "torch.gather({x:1+}, {dim}, {index:@})".
 
-A field is a method of `Fields`, and its arguments follow the colon. The first field is `x`, which
-the others are made to fit. A shape is written with a character for each part:
+A field is a method of `Fields`, and its arguments follow the colon. The others are made to fit
+`x`, so one with needs comes first. A shape is written with a character for each part:
 
     0 to 9   that size                      *   all of x's shape
     a to e   x's sizes, from the front      @   x's shape, with k along `dim`
@@ -63,7 +63,7 @@ class Fields:
             return self.subject
         kinds = [_KINDS[need] for need in needs if need in _KINDS and not self._errs()]
         rank = next((need for need in needs if need[0].isdigit()), "0+")
-        ranks = range(int(rank[0]), 8 if rank.endswith("+") else int(rank) + 1)
+        ranks = range(int(rank[0]), 65 if rank.endswith("+") else int(rank) + 1)
         most = _SMALL if "small" in needs else MOST_ELEMENTS
 
         def suits(dtype: torch.dtype) -> bool:
@@ -264,7 +264,8 @@ class Fields:
 
     @property
     def _x(self) -> Tensor:
-        return self._draft.cpu.tensors[self.subject]
+        name = self.x()
+        return self._draft.cpu.tensors[name]
 
     @functools.cached_property
     def _dim(self) -> int:

@@ -33,7 +33,18 @@ def number(rng: random.Random, dtype: torch.dtype, special: float) -> Any:
 
 def _extremes(dtype: torch.dtype) -> Sequence[float]:
     if dtype.is_floating_point:
-        return (math.nan, math.inf, -math.inf, 0.0, -0.0, 1e-4, 100.0, -100.0, 30000.0)
+        return (
+            math.nan,
+            math.inf,
+            -math.inf,
+            0.0,
+            -0.0,
+            1e-4,
+            100.0,
+            -100.0,
+            30000.0,
+            torch.finfo(dtype).max,
+        )
     limits = torch.iinfo(dtype)
     return (limits.min, limits.max, limits.max - 1, limits.max // 2 + 1, 0)
 
@@ -48,6 +59,8 @@ def spelled(values: Sequence[Any], shape: Sequence[int], dtype: torch.dtype) -> 
     """A tensor on the host."""
     if not values:
         return f"torch.empty({list(shape)}, dtype={dtype})"
+    if len(shape) > 6:
+        return f"{spelled(values, [len(values)], dtype)}.view({list(shape)}).clone()"
     nested: Any = list(values)
     for size in reversed(shape):
         nested = [nested[start : start + size] for start in range(0, len(nested), size)]
@@ -58,9 +71,17 @@ def drawn(rng: random.Random, shape: Sequence[int], dtype: torch.dtype, special:
     """A tensor of random values on the host."""
     if (count := math.prod(shape)) <= _MOST_SPELLED:
         return spelled([number(rng, dtype, special) for _ in range(count)], shape, dtype)
+    if dtype is torch.bool:
+        return integers(rng, shape, 0, 2, dtype)
+    is_special = rng.random() < 2 * special
     if not is_inexact(dtype):
-        return integers(rng, shape, -9 * dtype.is_signed, 2 if dtype is torch.bool else 10, dtype)
-    return f"torch.randn({list(shape)}, dtype={dtype}, {_seeded(rng)})"
+        limits = torch.iinfo(dtype)
+        low, high = (limits.min, limits.max) if is_special else (-9 * dtype.is_signed, 10)
+        return integers(rng, shape, low, high, dtype)
+    # These give NaN, ties with signed zeros, infinities, and values whose exp overflows.
+    changes = (".add(2).log()", ".round()", ".mul(9).round().reciprocal()", ".mul(100)")
+    change = rng.choice(changes) if is_special and dtype.is_floating_point else ""
+    return f"torch.randn({list(shape)}, dtype={dtype}, {_seeded(rng)}){change}"
 
 
 def integers(

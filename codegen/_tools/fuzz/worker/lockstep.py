@@ -25,6 +25,7 @@ from ..model import Fault, Kind, Program, Verdict, assigned
 from .machine import Machine
 from .memory import bytes_of, extent, footprint, layout, share_storage
 from .step import Step, Unsettled
+from .undefined import saves_by_choice
 
 
 class _Found(Exception):
@@ -34,13 +35,33 @@ class _Found(Exception):
         self.details = kind, message, shown_by, atol
 
 
-class Lockstep:
+def judge(
+    program: Program, device: Device, skip: tuple[str, ...], announce: Callable[[str], None]
+) -> Verdict:
+    verdict = _Lockstep(device, skip, announce, heeds_accuracy=False).judge(program)
+    if verdict.fault and verdict.fault.kind is Kind.DIFFERS:
+        # Finding what the schema states of each call's accuracy takes longer than all the rest.
+        lockstep = _Lockstep(device, skip, announce, heeds_accuracy=True)
+        again = lockstep.judge(program)
+        # A fault that shows only now and then is still one.
+        if lockstep.has_stated_accuracy:
+            return again
+    return verdict
+
+
+class _Lockstep:
     def __init__(
-        self, device: Device, skip: tuple[str, ...], announce: Callable[[str], None]
+        self,
+        device: Device,
+        skip: tuple[str, ...],
+        announce: Callable[[str], None],
+        heeds_accuracy: bool,
     ) -> None:
         self._device, self._skip, self._announce = device, skip, announce
+        self._noting_accuracy = device.noting_accuracy if heeds_accuracy else contextlib.nullcontext
         self._theirs, self._ours = Machine("cpu"), Machine(device.name)
         self._verdict = Verdict()
+        self.has_stated_accuracy = False
 
     def judge(self, program: Program) -> Verdict:
         carried: list[tuple[str, ...]] = []
@@ -52,7 +73,7 @@ class Lockstep:
                     raise LeftOut("--skip names the operator")
                 self._announce(f"{length - 1} {step.operator}")
                 if step.refusal:
-                    self._require_refusal(step.line, step.refusal)
+                    self._require_refusal(step, step.refusal)
                     self._verdict.refused += 1
                     break
                 carried.append(self._follow(step))
@@ -66,10 +87,11 @@ class Lockstep:
                 break
         return self._verdict
 
-    def _require_refusal(self, line: str, refusal: Exception) -> None:
+    def _require_refusal(self, step: Step, refusal: Exception) -> None:
+        _excuse(step, refusal)
         theirs = f"The CPU raises {first_line(refusal)}"
         try:
-            self._ours.run(line)
+            self._ours.run(step.line)
             torch.accelerator.synchronize()
         except Exception as error:
             if type(error) is not type(refusal):
@@ -82,8 +104,9 @@ class Lockstep:
         """Make the step on the device. Return the tensors that had to be given the CPU's bits."""
         device, stated = self._device, [Tolerance()]
         fallbacks, stagings = device.fallbacks(), device.stagings()
-        with _as_a_fault(), device.noting_accuracy(stated):
+        with _as_a_fault(step), self._noting_accuracy(stated):
             self._ours.run(step.line)
+        self.has_stated_accuracy |= len(stated) > 1
         status = device.status(device.fallbacks() - fallbacks, device.stagings() - stagings)
         for name in self._theirs.variables:
             self._require_same_kind(name, is_new=name in assigned(step.line))
@@ -114,7 +137,7 @@ class Lockstep:
 
     def _judge_values(self, step: Step, stated: Tolerance) -> bool:
         """Whether they could be judged."""
-        with _as_a_fault():
+        with _as_a_fault(step):
             ours = [_on_host(self._ours.variables[name]) for name in step.outputs]
         try:
             fault = step.fault(ours, stated)
@@ -140,13 +163,13 @@ class Lockstep:
         for tensors in sharing.values():
             name, count = next(iter(tensors)), extent(tensors.values())
             right = bytes_of(tensors[name], count)
-            with _as_a_fault():
+            with _as_a_fault(step):
                 memory = bytes_of(self._ours.variables[name], count)
                 if torch.equal(found := memory.cpu(), right):
                     continue
                 changed = found != right
             self._require_no_stray_write(step, tensors, changed)
-            with _as_a_fault():
+            with _as_a_fault(step):
                 memory.copy_(right)
             carried.append(name)
         return tuple(carried)
@@ -162,11 +185,17 @@ class Lockstep:
                 raise _Found(Kind.STRAYS, f"{name} has changed", name, _bound([ours], [tensor]))
 
 
+def _excuse(step: Step, error: Exception) -> None:
+    if saves_by_choice(step.program, error):
+        raise LeftOut("a tensor that attention may have saved was written to")
+
+
 @contextlib.contextmanager
-def _as_a_fault() -> Iterator[None]:
+def _as_a_fault(step: Step) -> Iterator[None]:
     try:
         yield
     except Exception as error:
+        _excuse(step, error)
         raise _Found(Kind.RAISES, first_line(error)) from None
 
 

@@ -28,8 +28,12 @@ class Call:
 
     @property
     def operator(self) -> str:
-        """The name that its forms share, which for most is ATen's."""
-        return self.function.__name__.strip("_")
+        """The name that its forms share, mostly ATen's. A backward pass has its first node's."""
+        function: Any = self.function
+        if self.is_backward:
+            return type(self.read[0].grad_fn).__name__
+        is_property = function.__name__ == "__get__"
+        return str((function.__self__ if is_property else function).__name__).strip("_")
 
     @property
     def written(self) -> list[Tensor]:
@@ -49,13 +53,15 @@ class Call:
 
     @property
     def is_backward(self) -> bool:
-        return self.operator in ("grad", "backward")
+        return self.function in (torch.autograd.grad, Tensor.backward)
 
 
 @functools.cache
 def _is_pointwise(operator: str) -> bool:
     if operator in ("copy", "to", "setitem", "fill", "floor_divide", "where"):
         return True
+    if operator in ("min", "max"):
+        return False
     packet: Any = getattr(torch.ops.aten, operator, None)
     overloads = [getattr(packet, name) for name in packet.overloads()] if packet else []
     return any(torch.Tag.pointwise in overload.tags for overload in overloads)
@@ -89,6 +95,14 @@ class Machine:
 
         with default_dtype(torch.float64):
             self.run(_NARROW_DTYPE.sub(widened, line))
+
+
+def is_in_a_graph(tensor: Tensor) -> bool:
+    try:
+        return tensor.grad_fn is not None or tensor.requires_grad
+    except RuntimeError:
+        # Autograd has given up on one of several views whose base was written to.
+        return False
 
 
 @functools.lru_cache(maxsize=256)

@@ -12,8 +12,9 @@ from torch import Tensor
 
 from ...conform.worker.trial import tensors_in
 from ..model import Program, assigned, operands
-from .draft import MOST_ELEMENTS, Draft, Dropped, Refused
+from .draft import Draft, Dropped, Refused, is_usable
 from .fields import Fields
+from .machine import is_in_a_graph
 
 GROUPS = yaml.safe_load(Path(__file__).with_name("recipes.yaml").read_text(encoding="utf-8"))
 _FUNCTION = re.compile(r"torch\.(\w+)\((v\d+)(?:, |(?=\)))(.*)")
@@ -23,7 +24,7 @@ _ATTEMPTS_AT_A_REFUSAL = 6
 def program_of(seed: int) -> Program:
     draft = Draft(seed)
     with contextlib.suppress(Refused):
-        for _ in range(draft.rng.randint(4, 14)):
+        for _ in range(draft.rng.randint(6, 18)):
             _add_a_step(draft)
         draft.may_end = True
         for _ in range(_ATTEMPTS_AT_A_REFUSAL * draft.chance(0.5)):
@@ -32,7 +33,7 @@ def program_of(seed: int) -> Program:
 
 
 def _add_a_step(draft: Draft) -> None:
-    with contextlib.suppress(Dropped):
+    with draft.step():
         if draft.has_gradients and draft.chance(0.3):
             _differentiate(draft)
             return
@@ -40,10 +41,12 @@ def _add_a_step(draft: Draft) -> None:
         (group,) = draft.rng.choices(groups, [each["weight"] for each in groups])
         fields = Fields(draft)
         text = fields.fill(draft.rng.choice(group["recipes"]))
-        if fields.must_be_refused:
+        # With nothing to compute, the CPU overlooks many a mistake.
+        has_empty = any(0 in draft.cpu.tensors[name].shape for name in operands(text))
+        if fields.must_be_refused or (draft.may_end and has_empty):
             draft.attempt(text, text)
-            draft.start_over()
-        elif group.get("gives") == "nothing":
+            raise Dropped(may_have_written=True)
+        if group.get("gives") == "nothing":
             draft.write(text)
         elif (form := draft.rng.random()) < 0.2 and (in_place := _in_place(text)):
             draft.write(in_place)
@@ -62,11 +65,13 @@ def _in_place(text: str) -> str | None:
 
 def _write_to_out(draft: Draft, fields: Fields, text: str) -> None:
     results = tensors_in(draft.attempt(f"_ = {text}", text))
-    if not results or any(each.numel() > MOST_ELEMENTS for each in results):
+    if not results or not all(map(is_usable, results)):
         raise Dropped
+    # Only for these does PyTorch promise to cast. The CPU does for some others, by oversight.
+    may_cast = draft.last_call.is_elementwise
     outs = []
     for result in results:
-        dtype = fields.dtype() if draft.chance(0.15) else result.dtype
+        dtype = fields.dtype() if may_cast and draft.chance(0.2) else result.dtype
         # A new tensor each, where there are several: they may not overlap.
         if draft.chance(0.15):
             outs.append(draft.made(f"torch.empty(0, dtype={dtype})", torch.bool))
@@ -77,18 +82,22 @@ def _write_to_out(draft: Draft, fields: Fields, text: str) -> None:
 
 
 def _differentiate(draft: Draft) -> None:
-    tensors = {name: each for name, each in draft.cpu.tensors.items() if each.requires_grad}
+    tensors = {name: each for name, each in draft.cpu.tensors.items() if is_in_a_graph(each)}
     roots = [name for name, each in tensors.items() if not each.is_leaf]
     if not roots:
         raise Dropped
     root = draft.rng.choice(roots[-2:])
     weights = draft.tensor(tensors[root].shape, tensors[root].dtype)
     if draft.chance(0.3):
-        leaf = draft.rng.choice([name for name, each in tensors.items() if each.is_leaf])
-        draft.add(f"{leaf}.grad.clone()", after=f"{root}.backward({weights}, retain_graph=True); ")
+        leaf = draft.rng.choice([name for name in tensors if name not in roots])
+        # Autograd may keep the weights themselves as `grad`, and add to them next time.
+        backward = f"{root}.backward({weights}.clone(), retain_graph=True); "
+        draft.add(f"{leaf}.grad.clone()", after=backward)
         return
     made_by = next(line for line in draft.lines if root in assigned(line))
     near = [name for name in operands(made_by) if name in tensors]
-    inputs = near if near and draft.chance(0.5) else [n for n, t in tensors.items() if t.is_leaf]
-    options = "retain_graph=True, materialize_grads=True"
+    inputs = near if near and draft.chance(0.5) else [n for n in tensors if n not in roots]
+    options = "retain_graph=True, materialize_grads=True" + ", create_graph=True" * draft.chance(
+        0.3
+    )
     draft.add(f"torch.autograd.grad({root}, [{', '.join(inputs[-4:])}], {weights}, {options})")

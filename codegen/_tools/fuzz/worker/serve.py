@@ -2,22 +2,28 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 
 from ...conform.worker.device import Device
+from ...conform.worker.trial import first_line
 from ..model import Judge, Program, Spell, Verdict, Write
 from .literals import literals_of
-from .lockstep import Lockstep
+from .lockstep import judge
 from .recipes import program_of
 
 
 def answer(
     request: Write | Judge | Spell, device: Device, announce: Callable[[str], None]
 ) -> Iterator[Program | Verdict | dict[str, str]]:
-    match request:
-        case Write(seed):
-            yield program_of(seed)
-        case Judge(program, skip):
-            yield Lockstep(device, skip, announce).judge(program)
-        case Spell(program):
-            yield literals_of(program)
+    try:
+        match request:
+            case Write(seed):
+                yield program_of(seed)
+            case Judge(program, skip):
+                yield judge(program, device, skip, announce)
+            case Spell(program):
+                yield literals_of(program)
+    except Exception as error:
+        # What the device raises has been caught, so the backend is not to blame for this.
+        yield Verdict(left_out=Counter([f"fuzz itself raises {first_line(error, 100)}"]))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,8 +17,9 @@ from ...._runtime.ops.ways import Tolerance
 from ...conform.worker.placement import Placement
 from ...conform.worker.trial import LeftOut, Trial
 from ..model import Program, assigned, operands
-from .machine import Machine
-from .undefined import Guard
+from .machine import Machine, is_in_a_graph
+from .memory import overlaps_itself, share_storage
+from .undefined import BY_METHOD, Guard, gradient_is_open
 
 
 class Unsettled(Exception):
@@ -51,22 +53,40 @@ class Step:
 
     def fault(self, ours: Sequence[Any], stated: Tolerance) -> str | None:
         """Say how these values of `outputs` are wrong, if they are."""
-        comparison, dtype = self._of_the_graph() if self._call.is_backward else self._of_the_call()
-        actual, expected = _named(ours, dtype), _named(self._outputs_in(self._cpu), dtype)
+        comparison = self._of_the_graph() if self._call.is_backward else self._of_the_call()
+        actual, expected = self._comparable(ours), self._comparable(self._outputs_in(self._cpu))
         fault = comparison.fault(actual, [expected], stated)
+        if fault and (plain := self._on_plain_operands()):
+            fault = comparison.fault(actual, [expected, self._comparable(plain)], stated)
         if fault and self._leaves_open:
             raise Unsettled(self._leaves_open)
-        if fault and self._call.is_backward and self._has_complex_infinity():
-            raise Unsettled("a gradient passes through complex NaN or infinity")
+        if (
+            fault
+            and self._call.is_backward
+            and gradient_is_open(self.program, self._cpu.tensors.values())
+        ):
+            raise Unsettled(BY_METHOD)
         if fault and comparison.has_lost_its_digits(expected):
             raise Unsettled("the CPU's own result overflows or loses half of its digits")
         return fault
 
-    def _of_the_call(self) -> tuple[Comparison, None]:
+    def _of_the_call(self) -> Comparison:
+        def changed(change: Change, name: str) -> Tensor:
+            """Each mention of an element is changed apart, or x - x would seem free of rounding."""
+            operand = self._before[name]
+            operand = operand.contiguous() if overlaps_itself(operand) else operand
+            return _copied({name: operand}, change)[name]
+
         def run(change: Change) -> Values:
             machine = Machine("cpu")
-            machine.variables = _copied(self._before, change)
-            machine.run_in_double(self.line)
+            written = {name: self._before[name] for name in self._before.keys() & self.outputs}
+            machine.variables.update(
+                _copied(written, change), changed=functools.partial(changed, change)
+            )
+            line = self.line
+            for name in self._before.keys() - written:
+                line = re.sub(rf"\b{name}\b", f"changed('{name}')", line)
+            machine.run_in_double(line)
             return _named(self._outputs_in(machine))
 
         call = self._call
@@ -75,13 +95,31 @@ class Step:
             each for name, each in self._before.items() if id(self._cpu.variables[name]) in read
         ]
         rule = functools.partial(defining, self.operator, call.args, call.kwargs)
-        elementwise = call.is_elementwise
         return Comparison(
-            run, inputs or list(self._before.values()), rule, elementwise=elementwise
-        ), None
+            run, inputs or [*self._before.values()], rule, elementwise=call.is_elementwise
+        )
 
-    def _of_the_graph(self) -> tuple[Comparison, torch.dtype | None]:
-        """A gradient depends on the whole program, and is as exact as its coarsest dtype."""
+    def _on_plain_operands(self) -> list[Any] | None:
+        """The CPU mishandles some strides, as in `triu` with a channels-last `out`."""
+        dense = functools.partial(Tensor.clone, memory_format=torch.contiguous_format)
+        made = [each for name, each in self._cpu.tensors.items() if name in assigned(self.line)]
+        try:
+            if self._call.is_backward:
+                machine = Machine("cpu", self.program[:-1])
+                for each in filter(is_in_a_graph, machine.tensors.values()):
+                    each.register_hook(lambda grad: grad if grad is None else dense(grad))
+            elif any(share_storage(a, b) for a in made for b in self._call.read):
+                return None
+            else:
+                machine = Machine("cpu")
+                machine.variables = {name: dense(each) for name, each in self._before.items()}
+            machine.run(self.line)
+        except RuntimeError:
+            return None
+        return self._outputs_in(machine)
+
+    def _of_the_graph(self) -> Comparison:
+        """A gradient depends on the whole program, so that is what runs in double precision."""
 
         def run(change: Change) -> Values:
             machine = Machine("cpu")
@@ -95,17 +133,20 @@ class Step:
                     machine.variables[name] = change(made.detach()).requires_grad_(
                         made.requires_grad
                     )
-            return _named(self._outputs_in(machine))
+            return _in_precision(self._coarsest, _named(self._outputs_in(machine)), rounds=False)
 
         inputs = [each.detach() for each in self._cpu.tensors.values() if is_inexact(each.dtype)]
-        dtypes = (each.dtype.to_real() for each in inputs)
-        coarsest = max(dtypes, key=lambda dtype: torch.finfo(dtype).eps)
-        return Comparison(run, inputs, dict, elementwise=False, chain=True), coarsest
+        return Comparison(run, inputs, dict, elementwise=False, chain=True)
 
-    def _has_complex_infinity(self) -> bool:
-        """Whether it spreads to the other part, and so to a real gradient, is up to the method."""
-        tensors = self._cpu.tensors.values()
-        return any(each.is_complex() and not each.isfinite().all() for each in tensors)
+    def _comparable(self, values: Sequence[Any]) -> Values:
+        named = _named(values)
+        return _in_precision(self._coarsest, named) if self._call.is_backward else named
+
+    @functools.cached_property
+    def _coarsest(self) -> torch.dtype:
+        """A gradient is no more exact than the dtypes that it may have passed through."""
+        dtypes = (each.dtype for each in self._cpu.tensors.values() if is_inexact(each.dtype))
+        return max((dtype.to_real() for dtype in dtypes), key=lambda each: torch.finfo(each).eps)
 
     def _outputs_in(self, machine: Machine) -> list[Any]:
         return [machine.variables[name] for name in self.outputs]
@@ -117,13 +158,21 @@ def _copied(tensors: dict[str, Tensor], change: Change | None = None) -> dict[st
     return copies
 
 
-def _named(values: Sequence[Any], precision: torch.dtype | None = None) -> Values:
+def _named(values: Sequence[Any]) -> Values:
     def plain(value: Any) -> Any:
-        if not isinstance(value, Tensor):
-            return value
-        value = value.detach().resolve_conj().resolve_neg()
-        if precision is None:
-            return value
-        return (torch.view_as_real(value) if value.is_complex() else value).to(precision)
+        return value.detach().resolve_conj().resolve_neg() if isinstance(value, Tensor) else value
 
     return {f"result {index}": plain(value) for index, value in enumerate(values)}
+
+
+def _in_precision(precision: torch.dtype, gradients: Values, *, rounds: bool = True) -> Values:
+    def converted(gradient: Tensor) -> Tensor:
+        # There is no usable complex type of half precision.
+        if gradient.is_complex() and precision.itemsize == 2:
+            gradient = torch.view_as_real(gradient)
+        if rounds:
+            gradient = gradient.to(precision.to_complex() if gradient.is_complex() else precision)
+        # Whether a formula ends in NaN or in an infinity depends on how it is arranged.
+        return gradient.where(gradient.isfinite(), torch.nan)
+
+    return {name: converted(each) for name, each in gradients.items()}

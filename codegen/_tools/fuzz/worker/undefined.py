@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import torch
+from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
 from ...._runtime.checking.freedoms import LAST_WRITE_WINS, needs_finite_operands
-from ...._runtime.checking.reference import in_double, is_inexact
+from ...._runtime.checking.reference import in_double, is_inexact, sizes
 from ...conform.worker.trial import LeftOut, leaves
+from ..model import Program
 from .machine import Call
 from .memory import layout, overlap, overlaps_itself, share_storage
+
+BY_METHOD = "the method decides what becomes of NaN and infinity"
 
 
 class Guard(TorchFunctionMode):
@@ -46,6 +51,20 @@ class Guard(TorchFunctionMode):
         return result
 
 
+def gradient_is_open(program: Program, tensors: Iterable[Tensor]) -> bool:
+    """Whether it depends on the method what a backward pass makes of NaN and infinity."""
+    special = [each for each in tensors if not each.isfinite().all()]
+    words = set(re.findall(r"\w+", " ".join(program)))
+    has_choices = not words.isdisjoint((*_PRODUCTS, *_REARRANGED))
+    return any(has_choices or each.is_complex() for each in special)
+
+
+def saves_by_choice(program: Program, error: Exception) -> bool:
+    """Which tensors attention saves for backward depends on the kernel that a device chooses."""
+    has_attention = any("scaled_dot_product_attention" in line for line in program)
+    return has_attention and "modified by an inplace operation" in str(error)
+
+
 def _first_of(rules: dict[str, Callable[[Call], bool]], call: Call) -> str | None:
     # A rule cannot make sense of bad arguments, which the CPU then refuses.
     with torch.no_grad(), contextlib.suppress(RuntimeError, IndexError, TypeError, ValueError):
@@ -55,17 +74,29 @@ def _first_of(rules: dict[str, Callable[[Call], bool]], call: Call) -> str | Non
 
 def _has_a_race(call: Call) -> bool:
     for output in call.written:
-        inputs = call.read if "out" in call.kwargs else call.read[1:]
-        if call.operator == "setitem" and share_storage(part := output[call.args[1]], output):
-            output = part
+        inputs = _inputs(call)
+        is_elementwise = call.is_elementwise
+        if call.operator == "setitem":
+            is_elementwise = share_storage(part := output[call.args[1]], output)
+            output = part if is_elementwise else output
         if overlaps_itself(output) and (inputs or call.operator not in ("fill", "zero", "setitem")):
             return True
         for each in inputs:
-            if overlap(output, each) and not (
-                call.is_elementwise and layout(each) == layout(output)
-            ):
+            if overlap(output, each) and not (is_elementwise and layout(each) == layout(output)):
                 return True
     return False
+
+
+def _reads_a_lone_element_of_its_output(call: Call) -> bool:
+    """The CPU takes `x[mask] = x[0]` and refuses `x[index] = x[0]`, though neither has a race."""
+    inputs = [each for each in _inputs(call) if each.numel() == 1]
+    is_indexing = call.operator == "setitem" or not call.is_elementwise
+    return is_indexing and any(overlap(a, b) for a in call.written for b in inputs)
+
+
+def _inputs(call: Call) -> list[Tensor]:
+    """Besides the tensor that it works on in place."""
+    return call.read if "out" in call.kwargs else call.read[1:]
 
 
 def _casts_out_of_range(call: Call) -> bool:
@@ -116,12 +147,24 @@ def _traps(call: Call) -> bool:
 
 def _depends_on_the_method(call: Call) -> bool:
     """Whether a term that is NaN or infinite counts, though its factor is zero."""
+    if call.operator == "linalg_solve_triangular" and not call.args[0].diagonal(0, -2, -1).all():
+        return True
     is_product = call.operator in _PRODUCTS and (
         call.kwargs.get("alpha") == 0 or any(each.is_complex() for each in call.read)
     )
-    if not (is_product or call.operator == "interpolate" or needs_finite_operands(call.operator)):
+    if not (is_product or call.operator in _REARRANGED or needs_finite_operands(call.operator)):
         return False
     return not all(each.isfinite().all() for each in call.read)
+
+
+def _may_overflow_on_the_way(call: Call) -> bool:
+    def is_huge(tensor: Tensor) -> bool:
+        widened = torch.promote_types(tensor.dtype, torch.float32)
+        return bool((sizes(tensor) > torch.finfo(widened).max ** 0.5).any())
+
+    operands = (each for each in call.read if is_inexact(each.dtype))
+    has_steps = call.operator in _IN_TWO_STEPS or "alpha" in call.kwargs or not call.is_elementwise
+    return has_steps and any(map(is_huge, operands))
 
 
 def _orders_nan(call: Call) -> bool:
@@ -129,16 +172,39 @@ def _orders_nan(call: Call) -> bool:
     return is_ordering and any(each.isnan().any() for each in call.read)
 
 
-_PRODUCTS = ("mm", "bmm", "mv", "dot", "vdot", "matmul", "addmm", "baddbmm", "linear", "conv1d")
+_PRODUCTS = (
+    *("mm", "bmm", "mv", "dot", "vdot", "matmul", "linear"),
+    *("conv1d", "conv2d", "conv_transpose1d"),
+    *("addmm", "addmv", "addr", "addbmm", "baddbmm"),
+)
+# The CPU rearranges their formulas, which is the same only for finite numbers.
+_REARRANGED = (
+    *("var_mean", "std_mean", "batch_norm", "group_norm"),
+    *("cdist", "interpolate", "grid_sample", "scaled_dot_product_attention"),
+)
+_IN_TWO_STEPS = ("addcmul", "addcdiv", "lerp", "remainder", "rmod", "fmod")
 _AVOIDED: dict[str, Callable[[Call], bool]] = {
     "the least integer is divided": _traps,
+    "resizing adds elements with no values": lambda call: (
+        call.operator == "resize" and overlaps_itself(call.args[0])
+    ),
+    "the CPU's grid_sample reads out of bounds in backward at a huge coordinate": lambda call: (
+        call.operator == "grid_sample" and not (call.args[1].abs() < 2**31).all()
+    ),
+    "a device may fill an expanded tensor, which the CPU does only with a number": lambda call: (
+        call.operator in ("fill", "setitem")
+        and isinstance(call.args[-1], Tensor)
+        and overlaps_itself(call.args[0])
+    ),
+    "the CPU's nanmedian reads out of bounds along an expanded dimension": lambda call: (
+        call.operator == "nanmedian" and 0 in call.args[0].stride()
+    ),
+    "a device may read a lone element before it overwrites it": _reads_a_lone_element_of_its_output,
     "NaN has no place in the order": _orders_nan,
 }
 _VALUES_ARE_OPEN: dict[str, Callable[[Call], bool]] = {
     "an integer cannot hold the value": _casts_out_of_range,
     "an index names one place twice": _writes_a_place_twice,
-    "the method decides what becomes of NaN and infinity": _depends_on_the_method,
-    "the CPU's nanmedian is wrong along an expanded dimension": lambda call: (
-        call.operator == "nanmedian" and 0 in call.args[0].stride()
-    ),
+    BY_METHOD: _depends_on_the_method,
+    "the order decides whether a sum or a product overflows": _may_overflow_on_the_way,
 }
