@@ -256,6 +256,11 @@ def test_nothing_holds_a_score_for_each_pair(attend):
     assert held < 2 * LENGTH**2
 
 
+def test_the_scores_of_narrow_heads_are_in_proportion_to_their_keys():
+    query, key = torch.randn(64, 4), torch.randn(100_000, 4)
+    assert temporaries(attention, query, key, key) < 5 * key.nbytes
+
+
 @pytest.mark.parametrize("average", [False, True])
 def test_the_weights_of_multihead_attention_over_several_tiles(average):
     def attend(x, mask):

@@ -102,6 +102,12 @@ def test_bags_hold_no_row_for_each_index(mode):
     assert temporaries(bag, *arguments, torch.rand(count), mode) < count * width * 4 / 5
 
 
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_half_bags_widen_a_block_of_rows_at_a_time(dtype):
+    table, indices = torch.ones(20_000, 256, dtype=dtype), torch.randperm(20_000).view(100, -1)
+    assert temporaries(F.embedding_bag, indices, table) < table.nbytes / 2
+
+
 def lookup(table, indices, **options):
     table = table.requires_grad_()
     result = F.embedding(indices, table, **options)

@@ -57,8 +57,10 @@ def norm_and_gradients(name, x, upstream):
 
 @pytest.mark.parametrize("name", NORMS)
 @pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last])
-@pytest.mark.parametrize(("mean", "shape"), [(1e5, (3, 4, 5, 60)), (50.0, (2, 2, 600, 500))])
-def test_the_gradients_of_a_norm_far_from_zero(name, mean, shape, layout):
+@pytest.mark.parametrize(
+    ("mean", "shape"), [(1e5, (3, 4, 5, 60)), (50.0, (2, 2, 600, 500)), (2.0, (3, 6, 150, 150))]
+)
+def test_the_gradients_of_a_norm_away_from_zero(name, mean, shape, layout):
     x, upstream = torch.randn(2, *shape, generator=torch.Generator().manual_seed(0))
     x, upstream = (mean + x).contiguous(memory_format=layout), upstream + x + 1
     actual = on_device(norm_and_gradients, name, x, upstream)

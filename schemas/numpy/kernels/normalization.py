@@ -1,6 +1,6 @@
 """Layer, group and weight normalisation.
 
-These operators have no out= form, so an `out` is new, and a layer norm's is contiguous.
+These operators have no out= form, so an `out` is new, and reshaping it to rows or planes is a view.
 """
 
 import math
@@ -10,7 +10,7 @@ from typing import TypeAlias
 import numpy as np
 
 from ._blocks import block_slices
-from ._moments import deviations, product_total
+from ._moments import deviations, is_far_from_zero, product_total
 from ._summation import centered, sum_of_squares, total
 from ._types import Array
 
@@ -86,16 +86,16 @@ def group_norm(
     *,
     out: tuple[Array, Array, Array],
 ) -> None:
-    results, means, rstds = out
     planes = x.reshape(batch, groups, channels // groups, area)
+    results, means, rstds = out[0].reshape(planes.shape), out[1], out[2]
+    gain = _gain(weight, planes)
     for block in block_slices(batch, channels * area):
-        result, mean, variance = centered(planes[block], (2, 3))
+        centered_planes, mean, variance = _centered_groups(planes[block])
         rstd = 1 / np.sqrt(variance + eps)
         means[block], rstds[block] = mean[..., 0, 0], rstd[..., 0, 0]
-        result *= rstd if weight is None else rstd * _by_group(weight, planes)
+        result = np.multiply(centered_planes, rstd * gain, out=results[block])
         if bias is not None:
-            result += _by_group(bias, planes)
-        _store(result, results, block)
+            result += bias.reshape(gain.shape)
 
 
 def group_norm_backward(
@@ -115,7 +115,7 @@ def group_norm_backward(
     planes = x.reshape(batch, groups, channels // groups, area)
     grad = grad.reshape(planes.shape)
     mean, rstd = mean.reshape(batch, groups, 1, 1), rstd.reshape(batch, groups, 1, 1)
-    gain = 1 if weight is None else _by_group(weight, planes)
+    gain = _gain(weight, planes)
     count = channels // groups * area
     by_input, by_weight, by_bias = out
     sums, moments = np.empty((2, *planes.shape[:3], 1), x.dtype)
@@ -127,8 +127,7 @@ def group_norm_backward(
         if by_input is not None:
             result *= total(moments[block] * gain, (2,), keepdim=True) * scale / -count * scale
             result -= total(sums[block] * gain, (2,), keepdim=True) * scale / count
-            result += upstream * (gain * scale)
-            _store(result, by_input, block)
+            np.add(result, upstream * (gain * scale), out=by_input.reshape(planes.shape)[block])
     for gradient, terms in ((by_weight, moments), (by_bias, sums)):
         if gradient is not None:
             gradient[...] = total(terms, (0,)).reshape(-1)
@@ -161,9 +160,25 @@ def _other_axes(x: Array, dim: int) -> tuple[int, ...]:
     return tuple(axis for axis in range(x.ndim) if axis != dim)
 
 
-def _by_group(parameter: Array, planes: Array) -> Array:
-    return parameter.reshape(*planes.shape[1:3], 1)
+def _gain(weight: Array | None, planes: Array) -> Array:
+    shape = (*planes.shape[1:3], 1)
+    return np.ones(shape, planes.dtype) if weight is None else weight.reshape(shape)
 
 
-def _store(planes: Array, out: Array, samples: slice) -> None:
-    out[samples] = planes.reshape(out[samples].shape)
+def _centered_groups(planes: Array) -> tuple[Array, Array, Array]:
+    """`centered` over each group of (sample, group, channel, pixel), in the order of its memory."""
+    if planes.flags.c_contiguous:
+        return centered(planes, (2, 3))
+    # With the channels last, NumPy is fast only if each has a number of its own to broadcast.
+    pixels = planes.transpose(0, 3, 1, 2)
+    _, area, _, width = pixels.shape
+    mean = np.zeros((), planes.dtype)
+    # Far from zero, a second round takes off the rounding error of the first one's mean.
+    for _ in range(2):
+        shift = total(total(pixels, (1,), keepdim=True), (3,), keepdim=True) / (area * width)
+        pixels, mean = pixels - shift.repeat(width, 3), mean + shift
+        squares = sum_of_squares(pixels, (1,), keepdim=True)
+        variance = total(squares, (3,), keepdim=True) / (area * width)
+        if not is_far_from_zero(shift, variance**-0.5):
+            break
+    return pixels.transpose(0, 2, 3, 1), mean.swapaxes(1, 2), variance.swapaxes(1, 2)

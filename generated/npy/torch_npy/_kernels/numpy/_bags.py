@@ -17,22 +17,34 @@ from ._sparse import Matrix
 from ._types import Array, DType
 
 
+def bag_bounds(sizes: Array) -> Array:
+    """Where each bag starts, and then where the last one ends."""
+    return np.cumulative_sum(sizes, dtype=np.int64, include_initial=True)
+
+
 def bag_matrix(
-    rows: Array, sizes: Array, weights: Array | None, count: int, dtype: DType
+    rows: Array, bounds: Array, weights: Array | None, count: int, dtype: DType
 ) -> Matrix:
     """The matrix that takes a table of `count` rows to the weighted sums of its bags."""
-    bounds = np.zeros(len(sizes) + 1, np.int64)
-    np.cumsum(sizes, out=bounds[1:])
     weights = np.ones(len(rows), dtype) if weights is None else weights
-    return scipy.sparse.csr_array((weights, rows, bounds), shape=(len(sizes), count))
+    return scipy.sparse.csr_array((weights, rows, bounds), shape=(len(bounds) - 1, count))
 
 
 def bag_sums(table: Array, rows: Array, sizes: Array, weights: Array | None) -> Array:
-    table = prepared(table, len(rows))
-    if table.dtype != widened(table.dtype) or not table.flags.c_contiguous:
-        # SciPy would convert the whole table, which has more rows than the bags do.
-        table, rows = gathered(table, rows), np.arange(len(rows))
-    return bag_matrix(rows, sizes, weights, len(table), table.dtype) @ table
+    table, dtype = prepared(table, len(rows)), widened(table.dtype)
+    bounds = bag_bounds(sizes)
+    if table.dtype == dtype and table.flags.c_contiguous:
+        return bag_matrix(rows, bounds, weights, len(table), dtype) @ table
+    # SciPy would convert the whole table, which has more rows than the bags do.
+    sums = np.zeros((len(sizes), table.shape[1]), dtype)
+    for part in block_slices(len(rows), table.shape[1]):
+        first, last = bounds.searchsorted((part.start, part.stop - 1), "right")
+        count = part.stop - part.start
+        within = np.concatenate(((0,), bounds[first:last] - part.start, (count,)))
+        shares = None if weights is None else weights[part]
+        matrix = bag_matrix(np.arange(count), within, shares, count, dtype)
+        sums[first - 1 : last] += matrix @ gathered(table, rows[part])
+    return sums
 
 
 def bag_maxima(table: Array, rows: Array, sizes: Array, maxima: Array, winners: Array) -> None:

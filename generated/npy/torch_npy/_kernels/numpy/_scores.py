@@ -73,7 +73,8 @@ class Scores:
         """In the order of the scores' own elements."""
         queries, keys = self.query.shape[-2], self.key.shape[-2]
         width = max(self.key.shape[-1], self.value.shape[-1])
-        step = max(BLOCK_ELEMENTS // max(keys, width, 1), _FEWEST_QUERIES)
+        # Past a block, a tile is at most as large as one head's keys and values.
+        step = max(BLOCK_ELEMENTS // max(keys, width, 1), min(_FEWEST_QUERIES, 2 * width))
         if self.is_causal:
             step = min(step, _MOST_CAUSAL_QUERIES)
         per_head = BLOCK_ELEMENTS if queries > step else max(queries, width) * max(keys, width)

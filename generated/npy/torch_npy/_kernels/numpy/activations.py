@@ -27,7 +27,10 @@ def threshold_backward(grad: Array, x: Array, limit: Scalar, *, out: Array) -> N
 
 
 def leaky_relu(x: Array, slope: Array | Scalar, *, out: Array) -> None:
-    np.multiply(x, _slopes(x, slope), out)
+    if np.ndim(slope) == 0 and 0 < slope <= 1:
+        np.maximum(x, x * slope, out=out)
+    else:
+        np.multiply(x, _slopes(x, slope), out)
 
 
 def leaky_relu_backward(

@@ -20,6 +20,8 @@ from ._types import Array
 _Lengths: TypeAlias = Sequence[int] | Array
 
 _LOWEST = np.finfo(np.float64).min
+# Up to so many, np.logaddexp's scalar loop costs less than the several calls that replace it.
+_FEW_STATES = 128
 
 
 def ctc_loss(
@@ -160,12 +162,17 @@ def _walk(emissions: Array, states: Array, start: Array | int) -> Iterator[tuple
     totals[np.arange(batch), start] = 0
     penalties, terms = np.zeros((2, 3, batch, count))
     penalties[0, :, 2:][states[:, 2:] == states[:, :-2]] = -np.inf
+    log_sum = np.logaddexp.reduce if states.size <= _FEW_STATES else _log_sum
     for emission in emissions:
-        # This is np.logaddexp, which is a scalar loop.
-        np.add(origins, penalties, terms)
-        peak = np.maximum.reduce(terms, initial=_LOWEST)
-        terms -= peak
-        arrivals = np.log(np.add.reduce(np.exp(terms, terms)))
-        arrivals += peak
+        arrivals = log_sum(np.add(origins, penalties, terms))
         np.add(arrivals, emission, totals)
         yield arrivals, totals
+
+
+def _log_sum(terms: Array) -> Array:
+    """`np.logaddexp.reduce`, in vectorised calls. This overwrites `terms`."""
+    peak = np.maximum.reduce(terms, initial=_LOWEST)
+    terms -= peak
+    result = np.log(np.add.reduce(np.exp(terms, terms)))
+    result += peak
+    return result

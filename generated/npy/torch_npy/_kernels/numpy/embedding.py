@@ -7,7 +7,7 @@ Half types arrive as they are, and only the rows that are used get widened.
 
 import numpy as np
 
-from ._bags import bag_matrix, bag_maxima, bag_sums, gathered, prepared
+from ._bags import bag_bounds, bag_matrix, bag_maxima, bag_sums, gathered, prepared
 from ._blocks import block_slices
 from ._conversion import widened
 from ._halves import clear, widen
@@ -66,8 +66,11 @@ def embedding_bag(
     _check_indices(indices, 0, len(weight), RuntimeError)
     lengths = _lengths(offsets.astype(np.int64, copy=False), len(indices))
     bag_of[...] = np.arange(len(offsets)).repeat(lengths) if len(offsets) else 0
-    used = _used(indices, bag_of, len(result), padding_idx)
-    sizes[...] = np.bincount(bag_of[used], minlength=len(offsets))
+    used: Array | slice = slice(None)
+    if padding_idx >= 0 or lengths[len(result) :].any() or not len(offsets):
+        used = _used(indices, bag_of, len(result), padding_idx)
+        lengths = np.bincount(bag_of[used], minlength=len(offsets))
+    sizes[...] = lengths
     weights = None if per_sample_weights is None else widen(per_sample_weights[used])
     if mode == _MAX:
         bag_maxima(weight, indices[used], sizes, result, winners)
@@ -152,7 +155,7 @@ def _distribute(
     """Give each of `rows` the gradient of its bag, and the other rows of `out` zeros."""
     touched, slots = _numbered(rows, len(out))
     slots = slots.take(rows)
-    sums = bag_matrix(slots, sizes, weights, len(touched), grad.dtype).T @ grad
+    sums = bag_matrix(slots, bag_bounds(sizes), weights, len(touched), grad.dtype).T @ grad
     clear(out)
     out[touched] = _averaged(sums, np.bincount(slots)) if by_freq else sums
 
