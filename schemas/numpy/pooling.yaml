@@ -21,18 +21,54 @@ ops:
     kernel: average_pooling.adaptive_avg_pool3d_backward
     dtypes: [floating]
 
-  max_pool2d_with_indices: {kernel: max_pooling.max_pool2d, dtypes: [floating, integer]}
-  max_pool2d_with_indices_backward: {kernel: max_pooling.max_pool2d_backward, dtypes: [floating]}
-  max_pool3d_with_indices: {kernel: max_pooling.max_pool3d, dtypes: [floating, integer]}
-  max_pool3d_with_indices_backward: {kernel: max_pooling.max_pool3d_backward, dtypes: [floating]}
-  adaptive_max_pool2d: {kernel: max_pooling.adaptive_max_pool, dtypes: [floating]}
-  adaptive_max_pool2d_backward: {kernel: max_pooling.max_pool2d_backward, dtypes: [floating]}
-  adaptive_max_pool3d: {kernel: max_pooling.adaptive_max_pool, dtypes: [floating]}
-  adaptive_max_pool3d_backward: {kernel: max_pooling.max_pool3d_backward, dtypes: [floating]}
-  fractional_max_pool2d: {kernel: max_pooling.fractional_max_pool, dtypes: [floating]}
-  fractional_max_pool2d_backward: {kernel: max_pooling.max_pool2d_backward, dtypes: [floating]}
-  fractional_max_pool3d: {kernel: max_pooling.fractional_max_pool, dtypes: [floating]}
-  fractional_max_pool3d_backward: {kernel: max_pooling.max_pool3d_backward, dtypes: [floating]}
+  max_pool2d_with_indices:
+    kernel: max_pooling.max_pool2d
+    dtypes: [floating, integer]
+    widen: false
+  max_pool2d_with_indices_backward:
+    kernel: max_pooling.max_pool2d_backward
+    dtypes: [floating]
+    widen: false
+  max_pool3d_with_indices:
+    kernel: max_pooling.max_pool3d
+    dtypes: [floating, integer]
+    widen: false
+  max_pool3d_with_indices_backward:
+    kernel: max_pooling.max_pool3d_backward
+    dtypes: [floating]
+    widen: false
+  adaptive_max_pool2d:
+    kernel: max_pooling.adaptive_max_pool
+    dtypes: [floating]
+    widen: false
+  adaptive_max_pool2d_backward:
+    kernel: max_pooling.max_pool2d_backward
+    dtypes: [floating]
+    widen: false
+  adaptive_max_pool3d:
+    kernel: max_pooling.adaptive_max_pool
+    dtypes: [floating]
+    widen: false
+  adaptive_max_pool3d_backward:
+    kernel: max_pooling.max_pool3d_backward
+    dtypes: [floating]
+    widen: false
+  fractional_max_pool2d:
+    kernel: max_pooling.fractional_max_pool
+    dtypes: [floating]
+    widen: false
+  fractional_max_pool2d_backward:
+    kernel: max_pooling.max_pool2d_backward
+    dtypes: [floating]
+    widen: false
+  fractional_max_pool3d:
+    kernel: max_pooling.fractional_max_pool
+    dtypes: [floating]
+    widen: false
+  fractional_max_pool3d_backward:
+    kernel: max_pooling.max_pool3d_backward
+    dtypes: [floating]
+    widen: false
 
   max_unpool2d: {kernel: max_pooling.max_unpool, dtypes: [floating], widen: false}
   max_unpool3d: {kernel: max_pooling.max_unpool, dtypes: [floating], widen: false}

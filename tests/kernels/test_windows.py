@@ -85,6 +85,8 @@ OF_IMAGES = {
     "avg_pool": lambda x: F.avg_pool2d(x, (5, 3), (2, 3), 1, True, False),
     "adaptive_max": lambda x: F.adaptive_max_pool2d(x, (311, 7), True),
     "adaptive_avg": lambda x: F.adaptive_avg_pool2d(x, (311, 7)),
+    "adaptive_max_of_few": lambda x: F.adaptive_max_pool2d(x, (3, 7), True),
+    "adaptive_avg_of_few": lambda x: F.adaptive_avg_pool2d(x, (3, 7)),
     "nearest": lambda x: F.interpolate(x, scale_factor=(2, 0.7)),
     "bicubic": lambda x: F.interpolate(x, (411, 177), mode="bicubic"),
     "depthwise": lambda x: F.conv2d(x, x[0, :, None, :3, :4], padding=(1, 5), groups=4),
@@ -99,7 +101,7 @@ def test_an_image_larger_than_a_block(name, layout):
     )
 
 
-@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.float32, torch.float64])
 @pytest.mark.parametrize("kinds", [2, 4, 6])
 def test_long_max_pooling_keeps_the_first_maximum_or_the_last_nan(kinds, dtype):
     x = torch.tensor([-0.0, 0.0, -INF, -1.0, INF, NAN], dtype=dtype)[torch.randint(kinds, (2, 300))]
@@ -109,6 +111,20 @@ def test_long_max_pooling_keeps_the_first_maximum_or_the_last_nan(kinds, dtype):
 
 def test_max_pooling_tells_large_integers_apart():
     assert_matches_cpu(F.max_pool2d, 2**62 + torch.randint(9, (2, 8, 8)), 3, return_indices=True)
+
+
+def test_max_pooling_takes_the_least_integer():
+    x = torch.tensor([[[5, -(2**31), -(2**31), -(2**31), -(2**31), -7]]], dtype=torch.int32)
+    assert_matches_cpu(F.max_pool2d, x, (1, 2), return_indices=True)
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_a_half_maximum_sums_its_gradient_in_single_precision(dtype):
+    x = torch.zeros(1, 1, 41, 41, dtype=dtype)
+    x[..., 20, 20] = 1
+    pool = with_gradients(lambda x: F.max_pool2d(x, 21, 1))
+    upstream = torch.arange(21 * 21).cos().to(dtype)
+    assert_close(on_device(pool, x)[1], x * upstream.float().sum().to(dtype))
 
 
 def test_a_long_average_keeps_small_terms_after_an_infinity():
@@ -188,6 +204,14 @@ def test_shuffles_take_64_dimensions():
     assert_matches_cpu(F.pixel_shuffle, x[(None,) * 60], 2)
     assert_matches_cpu(F.pixel_unshuffle, x[(None,) * 60], 2)
     assert_matches_cpu(F.channel_shuffle, x[(..., *[None] * 60)], 2)
+
+
+@pytest.mark.parametrize("convolve", [F.conv2d, F.conv_transpose2d])
+@pytest.mark.parametrize(("size", "stride"), [((7, 6), 1), ((70, 45), (3, 2))])
+def test_depthwise_convolution_of_short_or_strided_rows(size, stride, convolve):
+    x, weight = torch.randn(2, 96, *size).double(), torch.randn(96, 1, 3, 4).double()
+    options = {"stride": stride, "padding": (1, 2), "dilation": (2, 1), "groups": 96}
+    assert_matches_cpu(with_gradients(lambda *args: convolve(*args, **options)), x, weight)
 
 
 def test_a_transposed_convolution_may_be_empty():

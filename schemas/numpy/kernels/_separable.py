@@ -92,7 +92,8 @@ def pick(x: Array, positions: Array, axis: int) -> Array:
         return x.take(positions, axis, mode="clip")
     order = memory_order(x)
     x, axis = x.transpose(order), order.index(axis % x.ndim)
-    if x.flags.c_contiguous or axis == x.ndim - 1:
+    # `take` first copies an array that has gaps.
+    if x.flags.c_contiguous or (axis == x.ndim - 1 and 4 * len(positions) > x.shape[axis]):
         picked = x.take(positions, axis, mode="clip")
     else:
         picked = x[along(axis, positions)]

@@ -101,7 +101,8 @@ class Window(NamedTuple):
         x = x[last_axes(source)]
         if whole_rows:
             count, size = (count[0], *size[1:]), (size[0] + 1, *size[1:])
-        if x.shape[-self.rank :] != size:
+        # The meaningless windows run past the end of a row, which must not be the end of memory.
+        if whole_rows or x.shape[-self.rank :] != size:
             padded: Array = np.zeros(x.shape[: -self.rank] + size, x.dtype)
             padded[last_axes(interior)] = x
             x = padded

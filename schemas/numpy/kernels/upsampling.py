@@ -167,8 +167,11 @@ def _resize_bytes(method: _Method, x: Array, axes: list[Axis], out: Array) -> No
         bits = next((bits for bits in range(22) if largest * 2 ** (bits + 1) + 0.5 >= 2**15), 22)
         return lambda part: _resizing.FixedPointTaps(method(axis, part), bits)
 
-    for block in blocks(x, out, list(map(maker, axes)), shrinkage(x, out)):
+    # Four bytes take the room of one element.
+    for block in blocks(x, out, list(map(maker, axes)), max(1, shrinkage(x, out) // 4)):
         pixels = block.source
         for axis, taps in sorted(block.steps, key=lambda step: -step[0]):
             pixels = taps(pixels, axis)
-        block.result[...] = pixels
+        # NumPy would make the three colours of a pixel its innermost loop.
+        for channel in range(pixels.shape[1]) if pixels.shape[1] <= 4 else [slice(None)]:
+            block.result[:, channel] = pixels[:, channel]

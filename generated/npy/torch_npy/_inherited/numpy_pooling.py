@@ -132,132 +132,132 @@ OPERATORS: tuple[Operator, ...] = (
         functional="aten::max_pool2d_with_indices",
         out="aten::max_pool2d_with_indices.out",
         ways=(
-            NumpyKernel(numpy_max_pooling.max_pool2d, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(numpy_max_pooling.max_pool2d, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64"), widen=False),
             Cpu(),
         ),
     ),
-    # numpy/pooling.yaml:25: aten::max_pool2d_with_indices_backward, for PrivateUse1
+    # numpy/pooling.yaml:28: aten::max_pool2d_with_indices_backward, for PrivateUse1
     Operator(
         name="aten::max_pool2d_with_indices_backward",
         arguments=("grad_output", "self", "kernel_size", "stride", "padding", "dilation", "ceil_mode", "indices"),
         functional="aten::max_pool2d_with_indices_backward",
         out="aten::max_pool2d_with_indices_backward.grad_input",
         ways=(
-            NumpyKernel(numpy_max_pooling.max_pool2d_backward, dtypes=("float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(numpy_max_pooling.max_pool2d_backward, dtypes=("float16", "bfloat16", "float32", "float64"), widen=False),
             Cpu(),
         ),
     ),
-    # numpy/pooling.yaml:26: aten::max_pool3d_with_indices, for PrivateUse1
+    # numpy/pooling.yaml:32: aten::max_pool3d_with_indices, for PrivateUse1
     Operator(
         name="aten::max_pool3d_with_indices",
         arguments=("self", "kernel_size", "stride", "padding", "dilation", "ceil_mode"),
         functional="aten::max_pool3d_with_indices",
         out="aten::max_pool3d_with_indices.out",
         ways=(
-            NumpyKernel(numpy_max_pooling.max_pool3d, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(numpy_max_pooling.max_pool3d, dtypes=("uint8", "int8", "int16", "int32", "int64", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64"), widen=False),
             Cpu(),
         ),
     ),
-    # numpy/pooling.yaml:27: aten::max_pool3d_with_indices_backward, for PrivateUse1
+    # numpy/pooling.yaml:36: aten::max_pool3d_with_indices_backward, for PrivateUse1
     Operator(
         name="aten::max_pool3d_with_indices_backward",
         arguments=("grad_output", "self", "kernel_size", "stride", "padding", "dilation", "ceil_mode", "indices"),
         functional="aten::max_pool3d_with_indices_backward",
         out="aten::max_pool3d_with_indices_backward.grad_input",
         ways=(
-            NumpyKernel(numpy_max_pooling.max_pool3d_backward, dtypes=("float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(numpy_max_pooling.max_pool3d_backward, dtypes=("float16", "bfloat16", "float32", "float64"), widen=False),
             Cpu(),
         ),
     ),
-    # numpy/pooling.yaml:28: aten::adaptive_max_pool2d, for PrivateUse1
+    # numpy/pooling.yaml:40: aten::adaptive_max_pool2d, for PrivateUse1
     Operator(
         name="aten::adaptive_max_pool2d",
         arguments=("self", "output_size"),
         functional="aten::adaptive_max_pool2d",
         out="aten::adaptive_max_pool2d.out",
         ways=(
-            NumpyKernel(numpy_max_pooling.adaptive_max_pool, dtypes=("float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(numpy_max_pooling.adaptive_max_pool, dtypes=("float16", "bfloat16", "float32", "float64"), widen=False),
             Cpu(),
         ),
     ),
-    # numpy/pooling.yaml:29: aten::adaptive_max_pool2d_backward, for PrivateUse1
+    # numpy/pooling.yaml:44: aten::adaptive_max_pool2d_backward, for PrivateUse1
     Operator(
         name="aten::adaptive_max_pool2d_backward",
         arguments=("grad_output", "self", "indices"),
         functional="aten::adaptive_max_pool2d_backward",
         out="aten::adaptive_max_pool2d_backward.grad_input",
         ways=(
-            NumpyKernel(numpy_max_pooling.max_pool2d_backward, dtypes=("float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(numpy_max_pooling.max_pool2d_backward, dtypes=("float16", "bfloat16", "float32", "float64"), widen=False),
             Cpu(),
         ),
     ),
-    # numpy/pooling.yaml:30: aten::adaptive_max_pool3d, for PrivateUse1
+    # numpy/pooling.yaml:48: aten::adaptive_max_pool3d, for PrivateUse1
     Operator(
         name="aten::adaptive_max_pool3d",
         arguments=("self", "output_size"),
         functional="aten::adaptive_max_pool3d",
         out="aten::adaptive_max_pool3d.out",
         ways=(
-            NumpyKernel(numpy_max_pooling.adaptive_max_pool, dtypes=("float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(numpy_max_pooling.adaptive_max_pool, dtypes=("float16", "bfloat16", "float32", "float64"), widen=False),
             Cpu(),
         ),
     ),
-    # numpy/pooling.yaml:31: aten::adaptive_max_pool3d_backward, for PrivateUse1
+    # numpy/pooling.yaml:52: aten::adaptive_max_pool3d_backward, for PrivateUse1
     Operator(
         name="aten::adaptive_max_pool3d_backward",
         arguments=("grad_output", "self", "indices"),
         functional="aten::adaptive_max_pool3d_backward",
         out="aten::adaptive_max_pool3d_backward.grad_input",
         ways=(
-            NumpyKernel(numpy_max_pooling.max_pool3d_backward, dtypes=("float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(numpy_max_pooling.max_pool3d_backward, dtypes=("float16", "bfloat16", "float32", "float64"), widen=False),
             Cpu(),
         ),
     ),
-    # numpy/pooling.yaml:32: aten::fractional_max_pool2d, for PrivateUse1
+    # numpy/pooling.yaml:56: aten::fractional_max_pool2d, for PrivateUse1
     Operator(
         name="aten::fractional_max_pool2d",
         arguments=("self", "kernel_size", "output_size", "random_samples"),
         functional="aten::fractional_max_pool2d",
         out="aten::fractional_max_pool2d.output",
         ways=(
-            NumpyKernel(numpy_max_pooling.fractional_max_pool, dtypes=("float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(numpy_max_pooling.fractional_max_pool, dtypes=("float16", "bfloat16", "float32", "float64"), widen=False),
             Cpu(),
         ),
     ),
-    # numpy/pooling.yaml:33: aten::fractional_max_pool2d_backward, for PrivateUse1
+    # numpy/pooling.yaml:60: aten::fractional_max_pool2d_backward, for PrivateUse1
     Operator(
         name="aten::fractional_max_pool2d_backward",
         arguments=("grad_output", "self", "kernel_size", "output_size", "indices"),
         functional="aten::fractional_max_pool2d_backward",
         out="aten::fractional_max_pool2d_backward.grad_input",
         ways=(
-            NumpyKernel(numpy_max_pooling.max_pool2d_backward, dtypes=("float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(numpy_max_pooling.max_pool2d_backward, dtypes=("float16", "bfloat16", "float32", "float64"), widen=False),
             Cpu(),
         ),
     ),
-    # numpy/pooling.yaml:34: aten::fractional_max_pool3d, for PrivateUse1
+    # numpy/pooling.yaml:64: aten::fractional_max_pool3d, for PrivateUse1
     Operator(
         name="aten::fractional_max_pool3d",
         arguments=("self", "kernel_size", "output_size", "random_samples"),
         functional="aten::fractional_max_pool3d",
         out="aten::fractional_max_pool3d.output",
         ways=(
-            NumpyKernel(numpy_max_pooling.fractional_max_pool, dtypes=("float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(numpy_max_pooling.fractional_max_pool, dtypes=("float16", "bfloat16", "float32", "float64"), widen=False),
             Cpu(),
         ),
     ),
-    # numpy/pooling.yaml:35: aten::fractional_max_pool3d_backward, for PrivateUse1
+    # numpy/pooling.yaml:68: aten::fractional_max_pool3d_backward, for PrivateUse1
     Operator(
         name="aten::fractional_max_pool3d_backward",
         arguments=("grad_output", "self", "kernel_size", "output_size", "indices"),
         functional="aten::fractional_max_pool3d_backward",
         out="aten::fractional_max_pool3d_backward.grad_input",
         ways=(
-            NumpyKernel(numpy_max_pooling.max_pool3d_backward, dtypes=("float16", "bfloat16", "float32", "float64")),
+            NumpyKernel(numpy_max_pooling.max_pool3d_backward, dtypes=("float16", "bfloat16", "float32", "float64"), widen=False),
             Cpu(),
         ),
     ),
-    # numpy/pooling.yaml:37: aten::max_unpool2d, for PrivateUse1
+    # numpy/pooling.yaml:73: aten::max_unpool2d, for PrivateUse1
     Operator(
         name="aten::max_unpool2d",
         arguments=("self", "indices", "output_size"),
@@ -268,7 +268,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/pooling.yaml:38: aten::max_unpool3d, for PrivateUse1
+    # numpy/pooling.yaml:74: aten::max_unpool3d, for PrivateUse1
     Operator(
         name="aten::max_unpool3d",
         arguments=("self", "indices", "output_size", "stride", "padding"),

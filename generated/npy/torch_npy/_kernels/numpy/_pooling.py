@@ -9,7 +9,7 @@ and spread infinities.
 import numpy as np
 
 from ._axes import along
-from ._separable import pick
+from ._separable import memory_order, pick
 from ._types import Array, Scalar
 from ._windows import overlap
 
@@ -65,6 +65,12 @@ class AdaptiveWindows:
     def __call__(self, x: Array, axis: int) -> Array:
         combine, starts, ends, longer = self._combine, self._starts, self._ends, self._longer
         axis %= x.ndim
+        if len(starts) < self._shortest and memory_order(x)[-1] != axis:
+            # `reduceat` would walk across the rows in memory.
+            windows = (x[along(axis, slice(*span))] for span in zip(starts, ends, strict=True))
+            return np.concatenate(
+                [combine.reduce(each, axis, keepdims=True) for each in windows], axis
+            )
         if self._shortest > _MOST_TAPS_IN_TURN:
             # Every other run of `reduceat` lies between two windows.
             bounds = np.stack([starts, ends], axis=1).ravel()[:-1]

@@ -109,7 +109,9 @@ class FixedPointTaps:
 
     def __call__(self, x: Array, axis: int) -> Array:
         sums = _sparse.along_axis(self._matrix, x, axis)
-        return ((sums + (1 << (self._bits - 1))) >> self._bits).clip(0, 255).astype(np.uint8)
+        sums += 1 << (self._bits - 1)
+        sums >>= self._bits
+        return sums.clip(np.int32(0), np.int32(255), out=sums).astype(np.uint8)
 
 
 def merged(taps: Taps) -> _sparse.Matrix:

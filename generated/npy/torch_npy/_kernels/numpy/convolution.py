@@ -12,6 +12,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from . import _depthwise
 from ._blocks import BLOCK_ELEMENTS
 from ._summation import total
 from ._types import Array
@@ -162,6 +163,9 @@ def _correlate(x: Array, weight: Array, window: Window, groups: int, out: Array)
     if not (x.size and weight.size):
         out.fill(0)
         return
+    if _depthwise.suits(out, weight, window, groups):
+        _depthwise.correlate(x, weight, window, out)
+        return
     filters = _matrices(weight.reshape(groups, -1, *weight.shape[1:]))
     x, out = _by_group(x, groups), _by_group(out, groups)
     # With one filter for each group, unfolding is nearly all of the work.
@@ -186,6 +190,9 @@ def _spread(x: Array, weight: Array, window: Window, groups: int, out: Array) ->
         padding = tuple(n - 1 - pad for n, pad in zip(window.extent, window.padding, strict=True))
         _correlate(x, mirrored, window._replace(padding=padding), groups, out)
         return
+    if _depthwise.suits(x, weight, window, groups):
+        _depthwise.spread(x, weight, window, out)
+        return
     out.fill(0)
     filters = _matrices(grouped)
     x, out = _by_group(x, groups), _by_group(out, groups)
@@ -202,6 +209,9 @@ def _weight_gradient(
 ) -> None:
     out.fill(0)
     if not (out.size and image.size):
+        return
+    if _depthwise.suits(response, out, window, groups):
+        _depthwise.add_weight_gradient(image, response, window, out)
         return
     grouped = out.reshape(groups, -1, *out.shape[1:])
     image, response = _by_group(image, groups), _by_group(response, groups)
@@ -243,5 +253,8 @@ def _blocks(response: Array, filters: Array) -> Iterator[tuple[Region, Region]]:
         elements_each = max(
             min(elements_each, BLOCK_ELEMENTS // _FEWEST_WINDOWS), elements_each // 8
         )
+    else:
+        # So little is done with each element that the calls for a usual block would cost as much.
+        elements_each //= 4
     for group, samples, *windows in tiles((groups, *rest), elements_each):
         yield (group, slice(None), samples), tuple(windows)

@@ -14,9 +14,10 @@ from typing import Any
 
 import numpy as np
 
+from ._halves import clear, widen
 from ._pooling import AdaptiveWindows, SlidingWindows, slide
 from ._separable import AxisMap, blocks, is_channels_last, shrinkage
-from ._types import Array, DType, Scalar
+from ._types import Array, Scalar
 from ._windows import Region, Sizes, Window, shape_of, tiles
 
 # A key is twice as large as the value in it.
@@ -44,7 +45,6 @@ def fractional_max_pool(
     samples: Array,
     *,
     out: tuple[Array, Array],
-    result_dtype: DType,
 ) -> None:
     rank = len(output_size)
     size = x.shape[-rank:]
@@ -56,7 +56,7 @@ def fractional_max_pool(
         for axis, kernel, count in zip(range(-rank, 0), kernel_size, output_size, strict=True):
             room = size[axis] - kernel
             keys = slide(np.maximum, keys, keys.ndim + axis, room + 1, kernel, 1, 1)
-            sample = samples[planes][..., axis].astype(result_dtype)
+            sample = samples[planes][..., axis]
             starts = _fractional_starts(sample.reshape(sample.shape + (1,) * rank), room, count)
             corners = corners * (room + 1) + starts.swapaxes(-1, axis)
         places = _places(_read(_dense(keys, rank), corners, rank))
@@ -100,7 +100,7 @@ def _max_pool(
     for axis, (size, _, step, pad, gap) in enumerate(axes, -rank):
         if gap > size:
             hollow = (np.arange(values.shape[axis]) * step - pad) % gap >= size
-            lowest = -np.inf if x.dtype.kind == "f" else np.iinfo(x.dtype).min
+            lowest = np.iinfo(x.dtype).min if x.dtype.kind in "iu" else -np.inf
             np.moveaxis(values, axis, 0)[hollow] = lowest
             np.moveaxis(indices, axis, 0)[hollow] = -1
 
@@ -130,7 +130,7 @@ def _fractional_starts(sample: Array, room: int, count: int) -> Array:
 
 def _has_integer_keys(x: Array) -> bool:
     """Whether a value and a place fit in an int64. Complex numbers sort as pairs too, slowly."""
-    return np.can_cast(x.dtype, np.int32) or x.dtype == np.float32
+    return x.itemsize <= 4 and x.dtype != np.uint32
 
 
 def _least_key(x: Array) -> Scalar:
@@ -141,31 +141,39 @@ def _keys(x: Array, rank: int) -> Array:
     size = x.shape[-rank:]
     if math.prod(size) > _INT32_MAX:
         raise NotImplementedError(f"Max pooling takes windows of at most {_INT32_MAX} elements")
-    places = np.arange(math.prod(size), dtype=np.int32).reshape(size)
-    if _has_integer_keys(x):
-        keys = np.left_shift(_ordered_bits(x) if x.dtype.kind == "f" else x, 32, dtype=np.int64)
-        keys -= places
-        nan_key: Scalar = np.int64(_INT32_MAX << 32)
-        unit: Scalar = 1
-    else:
+    is_integer = x.dtype.kind in "iu"
+    if not _has_integer_keys(x):
         # A double cannot hold every int64, but it holds their ranks.
-        exact = x if x.dtype.kind == "f" else np.unique(x, return_inverse=True)[1].reshape(x.shape)
-        keys, nan_key, unit = exact - 1j * places, np.inf, 1j
-    if x.dtype.kind == "f" and np.isnan(x.max()):
-        np.copyto(keys, nan_key + unit * places, where=np.isnan(x))
+        exact = np.unique(x, return_inverse=True)[1].reshape(x.shape) if is_integer else x
+        places = np.arange(math.prod(size), dtype=np.int32).reshape(size)
+        keys = exact - 1j * places
+        if np.isnan(x.max()):
+            np.copyto(keys, np.inf + 1j * places, where=np.isnan(x))
+        return keys
+    ordered, is_nan = (x, None) if is_integer else _ordered_bits(x)
+    keys = ordered.astype(np.int64)
+    keys <<= 32
+    # The low half counts down from the middle of its range, and for a NaN up from there.
+    countdown = np.arange(_INT32_MAX, _INT32_MAX - math.prod(size), -1).reshape(size)
+    keys += countdown
+    if is_nan is not None:
+        np.copyto(keys, (_INT32_MAX << 32) + 2 * _INT32_MAX - countdown, where=is_nan)
     return keys
 
 
-def _ordered_bits(x: Array) -> Array:
-    """Integers that are in the order of these float32 values, with one for both zeros."""
-    bits = x.view(np.int32)
-    ordered = bits & _INT32_MAX
+def _ordered_bits(x: Array) -> tuple[Array, Array | None]:
+    """Integers in the order of these floats, with one for both zeros, and the mask of any NaNs."""
+    bits = x.view(f"i{x.itemsize}")
+    infinity = np.array(np.inf, x.dtype).view(bits.dtype)
+    ordered = bits & np.iinfo(bits.dtype).max
+    is_nan = ordered > infinity if ordered.max() > infinity else None
     ordered *= np.sign(bits)
-    return ordered
+    return ordered, is_nan
 
 
 def _places(keys: Array) -> Array:
-    return np.abs(keys.imag if keys.dtype.kind == "c" else keys.astype(np.int32)).astype(np.int64)
+    signed = keys.imag if keys.dtype.kind == "c" else (keys & 0xFFFFFFFF) - _INT32_MAX
+    return np.abs(signed).astype(np.int64, copy=False)
 
 
 def _in_plane(places: Array, region: Region, size: Sizes) -> Array:
@@ -181,7 +189,16 @@ def _dense(x: Array, rank: int) -> Array:
     """`x`, or a copy, without gaps and with each plane in row-major order."""
     if not is_channels_last(x, rank):
         return np.ascontiguousarray(x)
-    return np.moveaxis(np.ascontiguousarray(np.moveaxis(x, -rank - 1, -1)), -1, -rank - 1)
+    return _channels_first(np.ascontiguousarray(_channels_last(x, rank)), rank)
+
+
+def _channels_last(x: Array, rank: int) -> Array:
+    # `np.moveaxis` takes as long as a pass over a small block.
+    return x.transpose(*range(x.ndim - rank - 1), *range(-rank, 0), -rank - 1)
+
+
+def _channels_first(x: Array, rank: int) -> Array:
+    return x.transpose(*range(x.ndim - rank - 1), -1, *range(-rank - 1, -1))
 
 
 def _addresses(dense: Array, places: Array, rank: int) -> Array:
@@ -198,16 +215,21 @@ def _read(dense: Array, places: Array, rank: int) -> Array:
     addresses, memory = _addresses(dense, places, rank), dense.ravel("K")
     if dense.flags.c_contiguous:
         return memory.take(addresses, mode="clip")
-    return np.moveaxis(
-        memory.take(np.moveaxis(addresses, -rank - 1, -1), mode="clip"), -1, -rank - 1
-    )
+    return _channels_first(memory.take(_channels_last(addresses, rank), mode="clip"), rank)
 
 
 def _route(rank: int, grad: Array, indices: Array, out: Array) -> None:
     if _check_indices(indices, -1, out.shape[-rank:]) == -1:
         grad, indices = np.where(indices == -1, 0, grad), np.maximum(indices, 0)
     for target, addresses, values in _targets(rank, grad, indices, out):
-        np.add.at(target, addresses, values)
+        if (terms := widen(values)).dtype == target.dtype:
+            np.add.at(target, addresses, terms)
+        else:
+            # Few elements may get a gradient, and only those are summed in single precision.
+            sums = np.empty(target.shape, terms.dtype)
+            sums[addresses] = 0
+            np.add.at(sums, addresses, terms)
+            target[addresses] = sums[addresses].astype(target.dtype)
 
 
 def _targets(
@@ -219,10 +241,12 @@ def _targets(
     split = out.ndim - rank - is_channels_last(out, rank)
     for planes in tiles(out.shape[:split], area * math.prod(out.shape[split:-rank])):
         target = _dense(block := out[planes], rank)
-        target.fill(0)
+        clear(target)
         pair = _addresses(target, indices[planes], rank), values[planes]
-        channels = -rank - 1 if target.flags.c_contiguous else -1
-        addresses, terms = (np.moveaxis(each, -rank - 1, channels).ravel() for each in pair)
+        addresses, terms = (
+            (each if target.flags.c_contiguous else _channels_last(each, rank)).ravel()
+            for each in pair
+        )
         yield target.ravel("K"), addresses, terms
         if not np.may_share_memory(target, block):
             block[...] = target
