@@ -23,8 +23,8 @@ def along_axis(matrix: Matrix, x: Array, axis: int) -> Array:
     return np.moveaxis(product.reshape(matrix.shape[0], *others), 0, axis)
 
 
-def sum_by_index(x: Array, index: Array, size: int, axis: int = 0) -> Array:
-    """Add slice i along `axis` to slice `index[i]` of `size` zeros: the gradient of `np.take`."""
+def sum_by_index(x: Array, index: Array, size: int) -> Array:
+    """Add row i to row `index[i]` of `size` rows of zeros: the gradient of `np.take`."""
     count = len(index)
     columns = (np.ones(count, x.dtype), index, np.arange(count + 1))
-    return along_axis(scipy.sparse.csc_array(columns, shape=(size, count)), x, axis)
+    return along_axis(scipy.sparse.csc_array(columns, shape=(size, count)), x, 0)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ._elementwise import zero_where
+from ._elementwise import select, zero_where
 from ._scalars import convert
 from ._types import Array, DType, Generator, Scalar
 from .selection import clamp
@@ -17,7 +17,7 @@ def add_relu(x: Array, y: Array | Scalar, alpha: Scalar) -> Array:
 
 
 def threshold(x: Array, limit: Scalar, value: Scalar, *, out: Array) -> None:
-    _select(x <= convert(limit, x.dtype), x.dtype.type(convert(value, x.dtype)), x, out)
+    select(x <= convert(limit, x.dtype), x.dtype.type(convert(value, x.dtype)), x, out)
 
 
 def threshold_backward(grad: Array, x: Array, limit: Scalar, *, out: Array) -> None:
@@ -46,7 +46,7 @@ def _slopes(x: Array, slope: Array | Scalar) -> Array:
     """1 where `x` is positive, and `slope` elsewhere."""
     if np.ndim(slope) == 0 and 0 <= slope <= 1:
         return (x > 0).astype(x.dtype).clip(slope, 1)
-    return _select(x > 0, x.dtype.type(1), np.asarray(slope, x.dtype))
+    return select(x > 0, x.dtype.type(1), np.asarray(slope, x.dtype))
 
 
 def rrelu_with_noise(
@@ -55,12 +55,12 @@ def rrelu_with_noise(
     if not training:
         return x * _slopes(x, (lower + upper) / 2)
     noise[...] = generator.uniform(lower, upper, x.shape)
-    _select(x <= 0, noise, noise.dtype.type(1), noise)
+    select(x <= 0, noise, noise.dtype.type(1), noise)
     return x * noise
 
 
 def elu(x: Array, alpha: Scalar, scale: Scalar, input_scale: Scalar, *, out: Array) -> None:
-    _select(x < 0, np.expm1(x * input_scale) * (alpha * scale), x * scale, out)
+    select(x < 0, np.expm1(x * input_scale) * (alpha * scale), x * scale, out)
 
 
 def elu_backward(
@@ -74,14 +74,14 @@ def elu_backward(
     out: Array,
 ) -> None:
     curve = x + alpha * scale if is_result else alpha * scale * np.exp(x * input_scale)
-    np.multiply(grad, _select(x > 0, x.dtype.type(scale), input_scale * curve), out)
+    np.multiply(grad, select(x > 0, x.dtype.type(scale), input_scale * curve), out)
 
 
 def sigmoid(x: Array, *, out: Array) -> None:
     np.divide(1, _reciprocal_sigmoid(x), out)
 
 
-def _sigmoid(x: Array) -> Array:
+def logistic(x: Array) -> Array:
     return 1 / _reciprocal_sigmoid(x)
 
 
@@ -98,7 +98,7 @@ def silu(x: Array, *, out: Array) -> None:
 
 
 def silu_backward(grad: Array, x: Array, *, out: Array) -> None:
-    gate = _sigmoid(x)
+    gate = logistic(x)
     slope = 1 - gate
     slope *= x
     slope += 1
@@ -108,17 +108,17 @@ def silu_backward(grad: Array, x: Array, *, out: Array) -> None:
 
 def mish_backward(grad: Array, x: Array) -> Array:
     gate = np.tanh(np.log1p(np.exp(x)))
-    return grad * (gate + x * _sigmoid(x) * (1 - gate * gate))
+    return grad * (gate + x * logistic(x) * (1 - gate * gate))
 
 
 def softplus(x: Array, beta: Scalar, limit: Scalar, *, out: Array) -> None:
     scaled = x * beta
-    _select(scaled > limit, x, np.log1p(np.exp(scaled)) / beta, out)
+    select(scaled > limit, x, np.log1p(np.exp(scaled)) / beta, out)
 
 
 def softplus_backward(grad: Array, x: Array, beta: Scalar, limit: Scalar, *, out: Array) -> None:
     scaled = x * beta
-    _select(scaled > limit, grad, grad / _reciprocal_sigmoid(scaled), out)
+    select(scaled > limit, grad, grad / _reciprocal_sigmoid(scaled), out)
 
 
 def log_sigmoid(x: Array, *, out: tuple[Array, Array]) -> None:
@@ -148,7 +148,7 @@ def glu_backward(grad: Array, x: Array, dim: int, *, out: Array) -> None:
 
 
 def glu_jvp(result: Array, x: Array, dx: Array, dim: int) -> Array:
-    opening = _sigmoid(np.split(x, 2, dim)[1])
+    opening = logistic(np.split(x, 2, dim)[1])
     dvalue, dgate = np.split(dx, 2, dim)
     return dvalue * opening + result * dgate * (1 - opening)
 
@@ -157,7 +157,7 @@ def glu_backward_jvp(
     grad_x: Array, grad: Array, x: Array, dgrad: Array, dx: Array, dim: int
 ) -> Array:
     (value, gate), (dvalue, dgate) = np.split(x, 2, dim), np.split(dx, 2, dim)
-    opening = _sigmoid(gate)
+    opening = logistic(gate)
     slope = opening * (1 - opening)
     by_value = dgrad * opening + grad * slope * dgate
     by_gate = slope * (dgrad * value + grad * (dvalue + value * (1 - 2 * opening) * dgate))
@@ -173,7 +173,7 @@ def hardsigmoid_backward(grad: Array, x: Array, *, out: Array) -> None:
 
 
 def hardswish_backward(grad: Array, x: Array, *, out: Array) -> None:
-    zero_where(x <= -3, _select(x >= 3, grad, grad * (x / 3 + 0.5)), out)
+    zero_where(x <= -3, select(x >= 3, grad, grad * (x / 3 + 0.5)), out)
 
 
 def hardshrink(x: Array, radius: Scalar, *, out: Array, result_dtype: DType) -> None:
@@ -195,11 +195,3 @@ def _reciprocal_sigmoid(x: Array) -> Array:
     np.exp(result, result)
     result += 1
     return result
-
-
-def _select(condition: Array, chosen: Array, other: Array, out: Array | None = None) -> Array:
-    """`np.where` for real values of one dtype. That branches, and is slow on random signs."""
-    bits = f"i{other.itemsize}"
-    changes = (chosen.view(bits) ^ other.view(bits)) * condition
-    result = np.bitwise_xor(changes, other.view(bits), None if out is None else out.view(bits))
-    return result.view(other.dtype)

@@ -6,6 +6,7 @@ import numpy as np
 
 from ._summation import total
 from ._types import Array
+from .activations import logistic
 
 
 def lstm_cell(
@@ -16,7 +17,7 @@ def lstm_cell(
     hidden_bias: Array | None,
 ) -> tuple[Array, Array, Array]:
     gates = _biased(input_gates, input_bias) + _biased(hidden_gates, hidden_bias)
-    workspace = _sigmoid(gates)
+    workspace = logistic(gates)
     admit, keep, candidate, emit = _split(workspace, 4)
     np.tanh(_split(gates, 4)[2], out=candidate)
     new_cell = keep * cell + admit * candidate
@@ -58,7 +59,7 @@ def gru_cell(
 ) -> tuple[Array, Array]:
     from_input = _split(_biased(input_gates, input_bias), 3)
     from_hidden = _split(_biased(hidden_gates, hidden_bias), 3)
-    reset, keep = _sigmoid(from_input[:2] + from_hidden[:2])
+    reset, keep = logistic(from_input[:2] + from_hidden[:2])
     candidate = np.tanh(from_input[2] + reset * from_hidden[2])
     workspace = np.hstack([reset, keep, candidate, hidden, from_hidden[2]])
     return candidate + keep * (hidden - candidate), workspace
@@ -85,7 +86,3 @@ def _biased(gates: Array, bias: Array | None) -> Array:
 def _split(gates: Array, count: int) -> Array:
     """View (batch, count * width) as (count, batch, width)."""
     return gates.reshape(len(gates), count, gates.shape[1] // count).swapaxes(0, 1)
-
-
-def _sigmoid(x: Array) -> Array:
-    return 1 / (1 + np.exp(-x))
