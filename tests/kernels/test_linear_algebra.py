@@ -190,3 +190,10 @@ def test_distances_whichever_axis_is_the_longest(shape, p):
 def test_distances_of_a_broadcast_batch_need_little_memory():
     x1, x2 = torch.randn(100, 1, 64), torch.randn(1000, 64)
     assert temporaries(torch.ops.aten._cdist_forward, x1, x2, 1, None) < 5e6
+
+
+@pytest.mark.parametrize("upper", [False, True])
+@pytest.mark.parametrize("shape", [(0, 0), (4, 4), (40, 3, 3)])
+def test_cholesky_inverse_of_a_factor_whose_diagonal_is_not_real(shape, upper):
+    factor = torch.randn(shape, dtype=torch.complex128) + 4 * torch.eye(shape[-1])
+    assert_matches_cpu(torch.cholesky_inverse, factor, upper)

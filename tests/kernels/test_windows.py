@@ -83,6 +83,7 @@ def test_large_windows_and_long_signals_give_the_cpus_values(name):
 OF_IMAGES = {
     "max_pool": lambda x: F.max_pool2d(x, (5, 3), (2, 1), 1, 2, True, True),
     "avg_pool": lambda x: F.avg_pool2d(x, (5, 3), (2, 3), 1, True, False),
+    "avg_pool_of_tiles": lambda x: F.avg_pool2d(x, (25, 3)),
     "adaptive_max": lambda x: F.adaptive_max_pool2d(x, (311, 7), True),
     "adaptive_avg": lambda x: F.adaptive_avg_pool2d(x, (311, 7)),
     "adaptive_max_of_few": lambda x: F.adaptive_max_pool2d(x, (3, 7), True),

@@ -74,11 +74,13 @@ def _sliding(
             return np.minimum(starts + kernel, size + margin) - np.maximum(starts, -margin)
 
         summing = functools.partial(SlidingWindows, np.add, 0)
-        return _Boxes(
-            functools.partial(summing, size, kernel, step, pad, 1),
-            functools.partial(summing, count, kernel, 1, kernel - 1 - pad, 1, spacing=step),
-            lengths,
-        )
+        shares: Callable[[range], AxisMap]
+        if kernel == step and size == count * kernel and not pad:
+            # One box covers each element, so there is nothing to sum.
+            shares = functools.partial(AdaptiveWindows, np.add, count, size)
+        else:
+            shares = functools.partial(summing, count, kernel, 1, kernel - 1 - pad, 1, spacing=step)
+        return _Boxes(functools.partial(summing, size, kernel, step, pad, 1), shares, lengths)
 
     return list(map(boxes, range(rank), shape[-rank:], counts, *window[:3]))
 

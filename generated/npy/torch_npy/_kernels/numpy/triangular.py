@@ -93,7 +93,14 @@ def cholesky_inverse(factor: Array, upper: bool) -> Array:
         check_invertible("cholesky_inverse", is_zero.any(-1) * (is_zero.argmax(-1) + 1))
     identity = np.eye(factor.shape[-1], dtype=factor.dtype)
     half = solve_triangular(adjoint(factor) if upper else factor, identity, False, True, False)
-    return (half.mT @ half.conj()).mT
+    if half.dtype.kind != "c":
+        return (half.mT @ half).mT
+    # A true factor's diagonal is real. LAPACK drops any imaginary part here, but for the last.
+    last = half[..., -1:, -1:].copy()
+    half.imag[..., range(len(identity)), range(len(identity))] = 0
+    inverse = (half.mT @ half.conj()).mT
+    inverse[..., -1:, -1:] = last.real * (last.conj() if upper else last)
+    return inverse
 
 
 def ldl_factor_ex(a: Array, hermitian: bool, check_errors: bool) -> tuple[Array, Array, Array]:
