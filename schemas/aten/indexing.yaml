@@ -24,7 +24,7 @@ ops:
     meta: none
     on_host: [indices]
     warns_if_expanded: index_put_
-    apart: [values]
+    apart: [indices, values]
     # As in `x[x > 0] = x[0]`.
     may_overlap: [values]
   put: {check: indexing.check_put, meta: none, same_dtype: [self, source], apart: [index, source]}

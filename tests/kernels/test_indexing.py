@@ -216,6 +216,7 @@ def test_values_under_a_mask_may_not_have_a_dimension_too_many():
         lambda x, i: x.index_reduce_(0, i, x, "amax"),
         lambda x, i: x.index_fill_(0, x, 1),
         lambda x, i: x.index_put_((i,), x),
+        lambda x, i: x.index_put_((x,), i),
         lambda x, i: x.put_(i, x),
         lambda x, i: x.put_(x, i),
         lambda x, i: torch.index_select(x, 0, i, out=x),

@@ -7,6 +7,7 @@ import numpy as np
 
 from ._blocks import BLOCK_ELEMENTS, block_slices
 from ._conversion import as_bits, widened
+from ._halves import narrow, widen
 from ._indices import as_table, grid
 from ._scalars import limits
 from ._sparse import sum_by_index
@@ -28,6 +29,8 @@ _LONG_ROW = 512
 # Below these, building a sparse matrix takes longer than its product saves.
 _LEAST_SPARSE_WIDTH = 4
 _LEAST_SPARSE_SIZE = 1 << 16
+# A dictionary finds the distinct ones among so many rows before NumPy's calls have started.
+_FEW_ROWS = 64
 
 
 def identity(combine: np.ufunc, dtype: DType) -> Scalar:
@@ -48,23 +51,41 @@ def reduce_rows(reduce: str, table: Array, rows: Array, values: Array, include_s
             table[rows] = identity(combine, dtype)
         combine_rows(combine, table, rows, values)
         return
-    rows = rows.reshape(-1)
-    touched, slots = _distinct(rows, len(table))
+    touched, slots = _distinct(rows.reshape(-1), len(table))
+    if slots is not None:
+        _reduce_aside(reduce, table, touched, slots, values, include_self)
+        return
+    values = values.reshape(len(touched), *table.shape[1:])
+    for block in block_slices(len(touched), 4 * values.size // len(touched)):
+        _reduce_aside(reduce, table, touched[block], None, values[block], include_self)
+
+
+def _reduce_aside(
+    reduce: str,
+    table: Array,
+    touched: Array,
+    slots: Array | None,
+    values: Array,
+    include_self: bool,
+) -> None:
+    """Work on a widened copy of the rows, which come as `_distinct` gives them."""
+    combine, bits, values = COMBINERS[reduce], as_bits(table), widen(values)
+    dtype = values.dtype
     if include_self:
-        totals = as_bits(table)[touched].view(table.dtype).astype(dtype, copy=False)
+        totals = widen(bits[touched].view(table.dtype))
     else:
         totals = np.full((len(touched), *table.shape[1:]), identity(combine, dtype), dtype)
-    if touched is rows:
-        combine(totals, values.reshape(totals.shape).astype(dtype, copy=False), out=totals)
+    if slots is None:
+        combine(totals, values, totals)
     else:
         combine_rows(combine, totals, slots, values)
     if reduce == "mean":
-        counts = np.bincount(slots) + include_self
+        counts = (np.ones(1, int) if slots is None else np.bincount(slots)) + include_self
         if dtype.kind in "fc":
             np.divide(totals.T, counts.astype(totals.real.dtype), out=totals.T)
         else:
             np.floor_divide(totals.T, counts, out=totals.T, casting="unsafe")
-    as_bits(table)[touched] = as_bits(totals.astype(table.dtype, copy=False))
+    bits[touched] = as_bits(narrow(totals, table.dtype))
 
 
 def combine_rows(combine: np.ufunc, table: Array, rows: Array, values: Array) -> None:
@@ -85,7 +106,8 @@ def combine_rows(combine: np.ufunc, table: Array, rows: Array, values: Array) ->
             combine(row, value.astype(table.dtype, copy=False), out=row)
     elif combine is np.add and table.dtype.char in "fd" and _suits_sparse_product(values, width):
         touched, slots = _distinct(rows, len(table))
-        table[touched] += sum_by_index(values.astype(table.dtype, copy=False), slots, len(touched))
+        values = values.astype(table.dtype, copy=False)
+        table[touched] += values if slots is None else sum_by_index(values, slots, len(touched))
     else:
         _combine_elements(combine, table, rows, values, by_columns)
 
@@ -113,19 +135,25 @@ def _combine_elements(
             combine.at(elements, (starts + within).ravel(), terms.ravel())
 
 
-def _distinct(rows: Array, count: int) -> tuple[Array, Array]:
+def _distinct(rows: Array, count: int) -> tuple[Array, Array | None]:
     """Those of `count` rows that the vector `rows` names, and where each of it is among them.
 
-    If they are few and none repeats, the first is `rows` itself.
+    If none repeats, that is `rows` itself and None.
     """
+    if len(rows) <= _FEW_ROWS:
+        found: dict[int, int] = {}
+        places = [found.setdefault(row, len(found)) for row in rows.tolist()]
+        return (rows, None) if len(found) == len(rows) else (np.array([*found]), np.array(places))
     if count > 2 * len(rows):
         ordered = np.sort(rows)
         if (ordered[1:] != ordered[:-1]).all():
-            return rows, np.arange(len(rows))
+            return rows, None
         return np.unique(rows, return_inverse=True)
     named = np.zeros(count, np.bool_)
     named[rows] = True
     touched = np.flatnonzero(named)
+    if len(touched) == len(rows):
+        return rows, None
     if len(touched) == count:
         return touched, rows
     slots = np.empty(count, np.int64)

@@ -10,6 +10,7 @@ import numpy as np
 
 from ._axes import Axes
 from ._blocks import block_slices
+from ._conversion import as_runs
 from ._types import Array, DType
 
 _LEAST_SIZE = 4096
@@ -17,17 +18,18 @@ _SHORT_RUN = 64
 _SHORT_INNER = 8
 _LONG_RUN = 512
 _LANES = 64
+# NumPy has a fast copy for elements of up to 16 bytes.
+_GROUP = 4
 
 
 def fold(combine: np.ufunc, x: Array, axes: Axes, dtype: DType | None = None) -> Array:
     """`combine.reduce(x, axes)`, by default in the dtype of `x`."""
     dtype = dtype or x.dtype
-    if x.size < _LEAST_SIZE or not axes:
+    # Reshaping an expanded array would copy every repeat.
+    if x.size < _LEAST_SIZE or not axes or 0 in x.strides:
         return combine.reduce(x, axes, dtype)
     order = sorted(range(x.ndim), key=lambda axis: -x.strides[axis])
     dense = x.transpose(order)
-    if not dense.flags.c_contiguous:
-        return combine.reduce(x, axes, dtype)
     shape, end = list(dense.shape), 0
     # Neighbours in memory go together, and the outer ones first, whose runs are the longest.
     for reduced, group in itertools.groupby(order, axes.__contains__):
@@ -40,21 +42,35 @@ def fold(combine: np.ufunc, x: Array, axes: Axes, dtype: DType | None = None) ->
 
 
 def _fold_middle(combine: np.ufunc, x: Array, dtype: DType) -> Array:
+    """Reduce the second of three axes."""
     outer, length, inner = x.shape
     # Many short runs are first made into a few long ones, side by side.
     wants_lanes = 1 < inner < _LONG_RUN or (inner == 1 and combine is np.multiply)
-    if wants_lanes and length >= 4 * _LANES:
-        count, left_over = divmod(length, _LANES)
-        whole = x[:, left_over:].reshape(outer, count, _LANES, inner)
-        lanes = combine.reduce(whole, 1, dtype)
+    if wants_lanes and length * inner >= _LONG_RUN and length >= 4 * _LANES:
+        width = _LANES * 4 if inner == 1 and length >= 32 * _LANES else _LANES
+        count, left_over = divmod(length, width)
+        lanes = combine.reduce(x[:, left_over:].reshape(outer, count, width, inner), 1, dtype)
         first = lanes[:, :left_over]
         combine(first, x[:, :left_over], out=first, dtype=dtype, casting="unsafe")
-        x, length = lanes, _LANES
+        x, length = lanes, width
+    if inner == 1 and length > _SHORT_RUN // 4 and x.dtype == dtype and x.flags.c_contiguous:
+        if dtype == np.float32 and length < _LONG_RUN and not length % _GROUP:
+            groups = _fold_short(combine, x.reshape(outer, -1, _GROUP), dtype)
+            return _fold_short(combine, groups[..., None], dtype)
+        if dtype.kind in "iu" or length > _SHORT_RUN:
+            # This starts a run in half the time that reduce takes.
+            return combine.reduceat(x.reshape(-1), np.arange(0, x.size, length), dtype=dtype)
     if length > _SHORT_RUN or inner > _SHORT_INNER:
         return combine.reduce(x, 1, dtype)
-    # Short rows become long columns, a block at a time so that the copy stays in the cache.
+    return _fold_short(combine, x, dtype)
+
+
+def _fold_short(combine: np.ufunc, x: Array, dtype: DType) -> Array:
+    """Short rows become long columns, a block at a time so that the copy stays in the cache."""
+    outer, length, inner = x.shape
     result = np.empty((outer, inner), dtype)
     for block in block_slices(outer, 4 * length * inner):
-        turned = np.ascontiguousarray(x[block].transpose(1, 2, 0))
-        result[block] = combine.reduce(turned, 0, dtype).T
+        rows = x[block] if inner == 1 else as_runs(np.ascontiguousarray(x[block]))
+        turned = rows.swapaxes(0, 1).copy().view(x.dtype)
+        combine.reduce(turned, 0, dtype, result[block])
     return result

@@ -6,7 +6,10 @@ import numpy as np
 
 from ._blocks import block_slices
 from ._conversion import widened
-from ._types import Array
+from ._types import Array, DType
+
+# Below this size, the cost of its dozen NumPy calls outweighs what arithmetic on bits saves.
+_LEAST_BY_ARITHMETIC = 8192
 
 
 def widen(x: Array) -> Array:
@@ -18,6 +21,33 @@ def widen(x: Array) -> Array:
     for block in block_slices(x.size, 8):
         _every_float16().take(bits[block], out=result[block], mode="wrap")
     return result.reshape(x.shape)
+
+
+def narrow(x: Array, dtype: DType) -> Array:
+    """The inverse of `widen`."""
+    if dtype != np.float16 or x.size < _LEAST_BY_ARITHMETIC:
+        return x.astype(dtype, copy=False)
+    values, result = x.reshape(-1), np.empty(x.size, np.uint16)
+    for block in block_slices(x.size, 8):
+        result[block] = _float16_bits(values[block])
+    return result.view(dtype).reshape(x.shape)
+
+
+def _float16_bits(x: Array) -> Array:
+    """Three times as fast as NumPy's conversion of float32, which is a scalar loop."""
+    size = np.abs(x)
+    if not size.max() < 2.0**16:
+        return x.astype(np.float16).view(np.uint16)
+    # The last place of this power of two is that of x as a float16. So adding it rounds, and
+    # leaves the count of those places in the low bits.
+    power = size.view(np.int32) & 0x7F800000
+    power.view(np.float32).clip(2.0**-14, np.inf, power.view(np.float32))
+    power += 13 << 23
+    size += power.view(np.float32)
+    bits = size.view(np.int32)
+    bits += (power >> 13) - (126 << 10)
+    bits |= (x.view(np.int32) >> 16) & 0x8000
+    return bits
 
 
 def clear(x: Array) -> None:

@@ -102,19 +102,19 @@ def _locate(x: Array, subscript: _Subscript) -> tuple[Array, Array, int]:
 
 
 def _rows(indices: dict[int, Array], shape: tuple[int, ...], steps: list[int]) -> Array:
-    rows = np.zeros((), np.int64)
+    rows = None
     for (axis, each), step in zip(indices.items(), steps, strict=True):
         term = np.multiply(each, step, dtype=np.int64)
-        if (negative := each < 0).any():
+        if np.count_nonzero(negative := each < 0):
             term += negative * (shape[axis] * step)
         try:
-            rows = rows + term
+            rows = term if rows is None else rows + term
         except ValueError:
             raise IndexError(
                 "shape mismatch: indexing tensors could not be broadcast together with shapes "
                 + ", ".join(str(list(index.shape)) for index in indices.values())
             ) from None
-    return np.asarray(rows)
+    return np.asarray(0 if rows is None else rows)
 
 
 def _moved(x: Array, count: int, past: int) -> Array:

@@ -21,7 +21,13 @@ def sum_(
     axes = reduced_axes(x, dim)
     if result_dtype.kind in "iu" and x.dtype.kind in "biu":
         return fold(np.add, x, axes, result_dtype)
-    return total(converted(x, dtype or widened(result_dtype)), axes)
+    return _total_as(x, axes, dtype or widened(result_dtype))
+
+
+def _total_as(x: Array, axes: Axes, dtype: DType) -> Array:
+    if x.dtype == dtype or dtype.kind in "biu":
+        return total(converted(x, dtype), axes)
+    return in_blocks(lambda part: total(converted(part, dtype), axes, True), x, axes)
 
 
 def nansum(
@@ -31,18 +37,31 @@ def nansum(
         return sum_(x, dim, keepdim, dtype, result_dtype=result_dtype)
     if dtype is None and result_dtype.kind in "biu":
         raise NotImplementedError(f"nansum of floats is not implemented for {result_dtype}")
+    if result_dtype.kind in "biu":
+        return sum_(_without_nan(x), dim, keepdim, dtype, result_dtype=result_dtype)
+    axes, dtype = reduced_axes(x, dim), dtype or widened(result_dtype)
+
+    def add_up(part: Array) -> Array:
+        return total(converted(_without_nan(part), dtype), axes, keepdim=True)
+
+    return in_blocks(add_up, x, axes)
+
+
+def _without_nan(x: Array) -> Array:
+    missing = np.isnan(x)
+    if not missing.any():
+        return x
     if x.dtype.kind == "c":
-        numbers = np.where(np.isnan(x), 0, x)
-    else:
-        zero_where(np.isnan(x), x, numbers := np.empty_like(x))
-    return sum_(numbers, dim, keepdim, dtype, result_dtype=result_dtype)
+        return np.where(missing, 0, x)
+    zero_where(missing, x, numbers := np.empty_like(x))
+    return numbers
 
 
 def mean(
     x: Array, dim: Axes | None, keepdim: bool, dtype: DType | None, *, result_dtype: DType
 ) -> Array:
     axes = reduced_axes(x, dim)
-    return total(converted(x, widened(result_dtype)), axes) / extent(x, axes)
+    return _total_as(x, axes, widened(result_dtype)) / extent(x, axes)
 
 
 def prod(x: Array, dtype: DType | None, *, result_dtype: DType) -> Array:
@@ -52,8 +71,9 @@ def prod(x: Array, dtype: DType | None, *, result_dtype: DType) -> Array:
 def prod_dim(
     x: Array, dim: int | None, keepdim: bool, dtype: DType | None, *, result_dtype: DType
 ) -> Array:
-    x = converted(x, dtype or widened(result_dtype))
-    return fold(np.multiply, x, _one_or_all(x, dim))
+    if result_dtype.kind in "iu" and x.dtype.kind in "biu":
+        return fold(np.multiply, x, _one_or_all(x, dim), result_dtype)
+    return fold(np.multiply, converted(x, dtype or widened(result_dtype)), _one_or_all(x, dim))
 
 
 def _one_or_all(x: Array, dim: int | None) -> Axes:

@@ -11,6 +11,7 @@ from ._axes import along
 from ._blocks import block_slices
 from ._combining import reduce_rows
 from ._conversion import as_bits, widened
+from ._halves import narrow, widen
 from ._indices import check_bounds, element_rows, take_slices
 from ._scalars import convert
 from ._types import Array, Scalar
@@ -45,11 +46,24 @@ def scatter(
     check_bounds(index, axis, out.shape[axis], RuntimeError)
     values = source[tuple(map(slice, index.shape))]
     for block in _independent_blocks(index, axis):
-        table, rows = element_rows(out[block], axis, index[block])
+        target, terms = out[block], values[block]
         if reduce is None:
-            as_bits(table)[rows] = as_bits(values[block])
+            table, rows = element_rows(target, axis, index[block])
+            as_bits(table)[rows] = as_bits(terms)
         else:
-            reduce_rows(reduce, table, rows, values[block], include_self)
+            work, terms = _widened_if_crowded(target, terms)
+            reduce_rows(reduce, *element_rows(work, axis, index[block]), terms, include_self)
+            _write_back(work, target)
+
+
+def _widened_if_crowded(target: Array, terms: Array) -> tuple[Array, Array]:
+    """With a term for each element of a half tensor, finding the touched ones saves nothing."""
+    return (widen(target), widen(terms)) if terms.size >= target.size else (target, terms)
+
+
+def _write_back(work: Array, target: Array) -> None:
+    if work is not target:
+        as_bits(target)[...] = as_bits(narrow(work, target.dtype))
 
 
 def _independent_blocks(index: Array, axis: int) -> Iterable[slice]:
@@ -84,8 +98,7 @@ def index_add(
 ) -> None:
     np.copyto(out, x)
     if alpha != 1:
-        dtype = widened(x.dtype)
-        source = source.astype(dtype, copy=False) * convert(alpha, dtype)
+        source = widen(source) * convert(alpha, widened(x.dtype))
     out, index, source = np.atleast_1d(out, index, source)
     axis = dim % out.ndim
     if out.ndim > 1 and not out.size:
@@ -93,8 +106,7 @@ def index_add(
     # The CPU hands these to its scatter kernel, which has another type of error.
     scatters = out.ndim > 1 and axis in (0, out.ndim - 1) and index.itemsize == 8 and alpha == 1
     _check_index_of_self(index, axis, out.shape[axis], RuntimeError if scatters else IndexError)
-    if source.size:
-        reduce_rows("sum", out.swapaxes(0, axis), index, source.swapaxes(0, axis), True)
+    _reduce_slices("sum", out, axis, index, source, True)
 
 
 def index_reduce(
@@ -104,8 +116,16 @@ def index_reduce(
     out, index, source = np.atleast_1d(out, index, source)
     axis = dim % out.ndim
     _check_index_of_self(index, axis, out.shape[axis], IndexError)
+    _reduce_slices(reduce, out, axis, index, source, include_self)
+
+
+def _reduce_slices(
+    reduce: str, out: Array, axis: int, index: Array, source: Array, include_self: bool
+) -> None:
     if source.size:
-        reduce_rows(reduce, out.swapaxes(0, axis), index, source.swapaxes(0, axis), include_self)
+        work, source = _widened_if_crowded(out, source)
+        reduce_rows(reduce, work.swapaxes(0, axis), index, source.swapaxes(0, axis), include_self)
+        _write_back(work, out)
 
 
 def _check_index_of_self(index: Array, axis: int, size: int, error: type[Exception]) -> None:

@@ -1,10 +1,14 @@
 """Joining, reversing, rotating and masking by position."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from ._axes import Axes, along, wrap_dims
-from ._conversion import as_bits
+from ._conversion import as_bits, as_runs, as_unsigned
 from ._types import Array
+
+# NumPy takes about as long to start on a run of memory as to add so many elements.
+_SHORT_RUN = 16
 
 
 def cat(tensors: list[Array], dim: int, *, out: Array) -> None:
@@ -14,7 +18,15 @@ def cat(tensors: list[Array], dim: int, *, out: Array) -> None:
 
 
 def flip(x: Array, dims: Axes, *, out: Array) -> None:
-    np.copyto(as_bits(out), np.flip(as_bits(x), wrap_dims(dims, x.ndim)))
+    axes = wrap_dims(dims, x.ndim)
+    x, out = as_bits(x), as_bits(out)
+    if axes and x.size and x.flags.c_contiguous and out.flags.c_contiguous:
+        if (kept := max(axes) + 1) < x.ndim:
+            x, out = (as_runs(each.reshape(*x.shape[:kept], -1)) for each in (x, out))
+        elif x.itemsize == 1 and not x.shape[-1] % 8:
+            # A change of byte order reverses eight at a time.
+            x, out = x.view(">u8"), out.view("<u8")
+    np.copyto(out, np.flip(x, axes))
 
 
 def roll(x: Array, shifts: tuple[int, ...], dims: Axes) -> Array:
@@ -24,18 +36,27 @@ def roll(x: Array, shifts: tuple[int, ...], dims: Axes) -> Array:
 
 
 def tril(x: Array, diagonal: int, *, out: Array) -> None:
-    np.copyto(out, x)
-    np.copyto(as_bits(out), 0, where=~_on_or_below(x, diagonal))
+    _keep_diagonals(x, _diagonals(x) <= diagonal, out)
 
 
 def triu(x: Array, diagonal: int, *, out: Array) -> None:
-    np.copyto(out, x)
-    np.copyto(as_bits(out), 0, where=_on_or_below(x, diagonal - 1))
+    _keep_diagonals(x, _diagonals(x) >= diagonal, out)
 
 
-def _on_or_below(x: Array, diagonal: int) -> Array:
-    rows, columns = x.shape[-2:]
-    return np.tri(rows, columns, max(-rows, min(diagonal, columns)), np.bool_)
+def _diagonals(x: Array) -> Array:
+    return np.arange(1 - x.shape[-2], x.shape[-1]) if x.size else np.arange(0)
+
+
+def _keep_diagonals(x: Array, kept: Array, out: Array) -> None:
+    if not x.size:
+        return
+    parts = [(x.real, out.real), (x.imag, out.imag)] if x.itemsize > 8 else [(x, out)]
+    mask = sliding_window_view(kept.astype(f"u{min(x.itemsize, 8)}"), x.shape[-1])[::-1]
+    if x.shape[-1] <= _SHORT_RUN:
+        mask = mask.copy()
+    for source, target in parts:
+        # Multiplying the bits, unlike the numbers, also clears infinities and NaN.
+        np.multiply(as_unsigned(source), mask, as_unsigned(target))
 
 
 def repeat_interleave(repeats: Array, output_size: int | None) -> Array:
@@ -54,13 +75,18 @@ def unfold_backward(
 ) -> Array:
     result = np.zeros(input_sizes or (1,), grad.dtype)
     axis = dim % result.ndim
+    if not grad.size:
+        return result
     grad = np.atleast_2d(grad)
-    span = grad.shape[axis] * step
-    # One pass for each window, or for each place in a window, whichever are fewer.
-    if grad.shape[axis] < size:
-        for start, window in zip(range(0, span, step), np.moveaxis(grad, axis, 0), strict=True):
-            np.moveaxis(result, axis, -1)[..., start : start + size] += window
+    windows = sliding_window_view(result, size, axis, writeable=True)[along(axis, np.s_[::step])]
+    # Windows overlap, so each pass adds one of them, or a part of each no longer than their step.
+    width = step if step == size or step >= _SHORT_RUN else 1
+    if grad.shape[axis] * width < size:
+        passes = [along(axis, window) for window in range(grad.shape[axis])]
     else:
-        for offset in range(size):
-            result[along(axis, slice(offset, offset + span, step))] += grad[..., offset]
+        passes = [
+            along(result.ndim, slice(start, start + width)) for start in range(0, size, width)
+        ]
+    for part in passes:
+        windows[part] += grad[part]
     return result

@@ -83,7 +83,7 @@ CONTRACTS = (
         warns_if_expanded="index_put_",
         on_host=("indices",),
         may_overlap=("values",),
-        apart=("values",),
+        apart=("indices", "values"),
     ),
     Contract(  # aten/indexing.yaml:30
         ("aten::put", "aten::put_", "aten::put.out"),

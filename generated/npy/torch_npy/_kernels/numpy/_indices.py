@@ -14,7 +14,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from ._axes import along
-from ._conversion import as_bits
+from ._conversion import as_bits, as_unsigned
 from ._types import Array
 
 
@@ -25,8 +25,9 @@ def first_outside(index: Array, lowest: int, size: int) -> int | None:
     if 0 in index.strides:
         index = index[tuple([slice(None if stride else 1) for stride in index.strides])]
     # A negative number is huge when it is read as unsigned, so one pass tests both ends.
-    greatest = int(np.maximum.reduce(index.view(f"u{index.itemsize}"), None))
-    if greatest < min(size, 1 << (8 * index.itemsize - 1)):
+    # On a few elements argmax is several times faster than max.
+    unsigned = as_unsigned(index)
+    if unsigned.item(unsigned.argmax()) < min(size, 1 << (8 * index.itemsize - 1)):
         return None
     if lowest <= index.min() and index.max() < size:
         return None
@@ -48,6 +49,8 @@ def as_table(x: Array, indexed: int) -> tuple[Array, list[int]]:
     This is a view whatever the strides. The table of a strided array also has rows that lie between
     or across those of `x`, so only rows that come from indices in range may be touched.
     """
+    if indexed == 1:
+        return x, [1]
     sizes, rest = x.shape[:indexed], x.shape[indexed:]
     strides = [stride * (size > 1) for size, stride in zip(sizes, x.strides, strict=False)]
     unit = math.gcd(*strides) or x.itemsize

@@ -69,17 +69,26 @@ def div(x: Array, y: Array, rounding_mode: str | None) -> Array:
 
 def floor_divide(x: Array, y: Array) -> Array:
     _check_divisor(x, y)
-    return x // y
+    # The CPU works in float32, and may miss the floor of a larger quotient.
+    quotient = _small_quotient(x, y, 2**21)
+    return x // y if quotient is None else np.floor(quotient)
 
 
 def fmod(x: Array, y: Array) -> Array:
     _check_divisor(x, y)
-    if x.dtype == y.dtype == np.float32:
-        # np.fmod takes one element at a time. In double these steps are exact for such quotients.
-        whole = np.trunc(np.divide(x, y, dtype=np.float64))
-        if (np.abs(whole) < 2**28).all() and np.isfinite(y).all():
-            return np.copysign((x - whole * y).astype(np.float32), x)
-    return np.fmod(x, y)
+    # For such quotients these steps are exact in double.
+    quotient = _small_quotient(x, y, 2**28)
+    if quotient is None:
+        return np.fmod(x, y)
+    return np.copysign((x - np.trunc(quotient) * y).astype(np.float32), x)
+
+
+def _small_quotient(x: Array, y: Array, bound: int) -> Array | None:
+    """`x / y` of float32 in double, if below `bound`. NumPy's own remainder is a scalar loop."""
+    if not x.dtype == y.dtype == np.float32:
+        return None
+    quotient = np.divide(x, y, dtype=np.float64)
+    return quotient if (np.abs(quotient) < bound).all() and np.isfinite(y).all() else None
 
 
 def remainder(x: Array | Scalar, y: Array) -> Array:
@@ -134,5 +143,8 @@ def power_by_scalar(x: Array, exponent: Scalar, *, out: Array) -> None:
         np.divide(1, x, out)
     elif exponent == -2:
         np.divide(1, np.square(x), out)
+    elif x.dtype.kind == "f" and (parity := x.dtype.type(exponent) % 2) in (0, 1):
+        # np.power leaves its vector loop for a negative base.
+        np.copysign(np.power(np.abs(x), exponent), x if parity else 1, out)
     else:
         np.power(x, exponent, out)

@@ -7,11 +7,14 @@ import math
 import numpy as np
 import scipy
 
+from ._elementwise import zero_where
 from ._fitting import interpolated
 from ._types import Array
 
 # The value of -log(1 - x**2) up to which erfinv is a polynomial in it. That leaves 0.3% of (-1, 1).
 _ERFINV_DEPTH = 5
+# B2, B4 and so on.
+_BERNOULLI = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6, -3617 / 510)
 
 
 def logit(x: Array, eps: float | None) -> Array:
@@ -21,12 +24,17 @@ def logit(x: Array, eps: float | None) -> Array:
     return np.log(x / (1 - x))
 
 
-def logit_backward(grad: Array, x: Array, eps: float | None) -> Array:
-    slope = grad / (x * (1 - x))
+def logit_backward(grad: Array, x: Array, eps: float | None, *, out: Array) -> None:
+    spread = np.subtract(1, x, np.empty_like(out))
+    spread *= x
+    # This makes a negative zero positive.
+    spread += 0
     if eps is None or eps < 0:
-        return np.where((x < 0) | (x > 1), np.nan, slope)
-    low = x.dtype.type(eps)
-    return np.where((x < low) | (x > 1 - low), 0, slope)
+        # The root is the larger of the two for x in [0, 1], and NaN for any other.
+        np.divide(grad, np.minimum(spread, np.sqrt(spread, out), out=out), out)
+    else:
+        low = x.dtype.type(eps)
+        zero_where((x < low) | (x > 1 - low), np.divide(grad, spread, spread), out)
 
 
 def lgamma(x: Array) -> Array:
@@ -34,10 +42,9 @@ def lgamma(x: Array) -> Array:
 
 
 def mvlgamma(x: Array, p: int) -> Array:
-    total = np.full(x.shape, p * (p - 1) * math.log(math.pi) / 4)
-    for term in range(p):
-        total += lgamma(x - term / 2)
-    return total
+    # In the order of PyTorch's composite, so that eager and compiled code round alike.
+    total = sum(lgamma(x - term / 2) for term in reversed(range(p)))
+    return np.asarray(total + p * (p - 1) * math.log(math.pi) / 4)
 
 
 def digamma(x: Array) -> Array:
@@ -54,17 +61,27 @@ def polygamma(n: int, x: Array) -> Array:
     if n == 0:
         return digamma(x)
     if n == 1:
-        # By reflection, since zeta takes one step for each integer between x and zero.
         mirrored = x < 0.5
-        y = np.where(mirrored, 1 - x, x)
-        tail = _trigamma_times_x(1 / y) / y if x.dtype == np.float32 else scipy.special.zeta(2, y)
+        tail = _trigamma(np.maximum(x, 1 - x))
+        if not mirrored.any():
+            return tail
         return np.where(mirrored, np.square(np.pi / np.sin(np.pi * x)) - tail, tail)
     return (-1) ** (n + 1) * scipy.special.gamma(n + 1) * scipy.special.zeta(n + 1, x)
 
 
-@interpolated(0, 2, 14)
-def _trigamma_times_x(reciprocal: Array) -> Array:
-    return scipy.special.zeta(2, 1 / reciprocal) / reciprocal
+def _trigamma(x: Array) -> Array:
+    """From a half on: the first terms of the sum of 1 / (x + k)**2, and a series for the rest."""
+    terms = 4 if x.dtype == np.float32 else len(_BERNOULLI)
+    inverse = 1 / (x + (terms + 1))
+    square, total = inverse * inverse, np.zeros_like(x)
+    for number in reversed(_BERNOULLI[:terms]):
+        total += number
+        total *= square
+    total *= inverse
+    total += square / 2 + inverse
+    for k in range(terms, -1, -1):
+        total += 1 / np.square(x + k)
+    return total
 
 
 def igammac(a: Array, x: Array) -> Array:
