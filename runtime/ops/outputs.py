@@ -52,9 +52,17 @@ def broadcast(
 def suggested_format(*sources: Tensor | None) -> torch.memory_format:
     """Channels-last if any of `sources` is, as convolution and pooling choose."""
     for source in sources:
-        if source is not None and (found := compat.suggest_memory_format(source)) != _CONTIGUOUS:
+        if source is not None and (found := _format_of(source)) != _CONTIGUOUS:
             return found
     return _CONTIGUOUS
+
+
+def _format_of(tensor: Tensor) -> torch.memory_format:
+    # Only a traced tensor needs PyTorch's Python function, whose first call imports SymPy.
+    if type(tensor) is not Tensor:
+        return compat.suggest_memory_format(tensor)
+    last = torch.channels_last_3d if tensor.dim() == 5 else torch.channels_last
+    return last if torch.ops.aten.is_strides_like_format(tensor, last) else _CONTIGUOUS
 
 
 _CONTIGUOUS = torch.contiguous_format
