@@ -70,7 +70,7 @@ ops:
   sgn: {kernel: elementary.sign}
   signbit: {expr: np.signbit(self)}
   copysign.Tensor: {expr: 'np.copysign(self, other)', dtypes: [floating]}
-  nextafter: {expr: 'np.nextafter(self, other)', dtypes: [floating]}
+  nextafter: {kernel: elementary.nextafter, dtypes: [floating]}
   frexp.Tensor: {expr: np.frexp(self), dtypes: [floating]}
   angle: {kernel: elementary.angle}
   conj_physical: {expr: np.conj(self) if np.iscomplexobj(self) else self}

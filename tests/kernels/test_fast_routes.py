@@ -120,3 +120,21 @@ def test_trigamma_in_double_precision():
     x = torch.logspace(-5, 8, 500, dtype=torch.float64)
     # The CPU's trigamma has only nine digits.
     assert_close(on_device(torch.polygamma, 1, x), torch.special.zeta(2, x), rtol=1e-14, atol=0)
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+@pytest.mark.parametrize("rows", [(), (2,)])
+@pytest.mark.parametrize("right", [False, True])
+def test_a_few_searches_do_not_widen_a_half_sequence(right, rows, dtype):
+    sequence = torch.linspace(-3, 3, 1 << 18).to(dtype).repeat(*rows, 1)
+    values = EDGES.to(dtype).repeat(*rows, 1)
+    assert_matches_cpu(torch.searchsorted, sequence, values, right=right)
+    assert temporaries(torch.searchsorted, sequence, values, right=right) < sequence.nbytes / 10
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.bfloat16])
+def test_nextafter_between_edge_values(dtype):
+    limits = torch.finfo(dtype)
+    x = torch.cat([EDGES.to(dtype), torch.tensor([limits.max, -limits.tiny], dtype=dtype)])
+    for start, toward in ((x[:, None], x), (x[2], x[3])):
+        assert_same_bits(on_device(torch.nextafter, start, toward), start.nextafter(toward))

@@ -146,10 +146,6 @@ def copysign_Tensor(self: Array, other: Array) -> Array:
     return np.copysign(self, other)
 
 
-def nextafter(self: Array, other: Array) -> Array:
-    return np.nextafter(self, other)
-
-
 def frexp_Tensor(self: Array) -> tuple[Array, Array]:
     return np.frexp(self)
 

@@ -936,7 +936,7 @@ OPERATORS: tuple[Operator, ...] = (
         inplace="aten::nextafter_",
         out="aten::nextafter.out",
         ways=(
-            NumpyKernel(_expressions.nextafter, dtypes=("float16", "bfloat16", "float32", "float64"), widen=False, in_blocks=True),
+            NumpyKernel(numpy_elementary.nextafter, dtypes=("float16", "bfloat16", "float32", "float64"), widen=False, in_blocks=True),
             Cpu(),
         ),
         pointwise=True,

@@ -7,7 +7,7 @@ import functools
 import numpy as np
 
 from ._blocks import block_slices
-from ._conversion import widened
+from ._conversion import as_unsigned, widened
 from ._types import Array, DType
 
 # Below this size, the cost of its dozen NumPy calls outweighs what arithmetic on bits saves.
@@ -54,7 +54,7 @@ def _float16_bits(x: Array) -> Array:
 
 def clear(x: Array) -> None:
     # NumPy fills integers many times faster than bfloat16.
-    x.view(f"u{x.itemsize}").fill(0)
+    as_unsigned(x).fill(0)
 
 
 @functools.cache

@@ -19,6 +19,15 @@ def sign(x: Array) -> Array:
     return np.subtract(x > 0, x < 0, dtype=np.int8)
 
 
+def nextafter(x: Array, toward: Array) -> Array:
+    # np.nextafter is a scalar loop. Away from zero, the next number has the next bits.
+    if x.itemsize < 4:
+        return np.nextafter(x, toward)
+    step = np.subtract(toward > x, toward < x, dtype=np.int8) * sign(x)
+    result = np.asarray(x.view(f"i{x.itemsize}") + step).view(x.dtype)
+    return np.nextafter(x, toward, out=result, where=step == 0)
+
+
 def round_to_decimals(x: Array, decimals: int) -> Array:
     if x.dtype.kind != "f":
         if decimals or x.dtype.kind in "bc":

@@ -13,6 +13,8 @@ from ._types import Array, Scalar
 # The arrays that a search keeps for each value, in units of a float32.
 _TEMPORARIES = 16
 _LONG_ROW = 4096
+# Searches are few if a row has so many elements for each.
+_FEW_SEARCHES = 256
 
 
 def searchsorted(
@@ -51,7 +53,8 @@ def isin(elements: Array, tests: Array, assume_unique: bool, invert: bool) -> Ar
 
 def search_rows(rows: Array, values: Array, right: bool, place_type: type = np.int64) -> Array:
     """Where each row of the matrix `values` falls in its own one of the sorted `rows`."""
-    dtype = widened(rows.dtype)
+    # A half type is slow to compare, but a few searches touch little of a long row.
+    dtype = widened(rows.dtype) if values.shape[1] * _FEW_SEARCHES > rows.shape[1] else rows.dtype
     found: Array = np.empty(values.shape, place_type)
     for some in block_slices(len(rows), _TEMPORARIES * values.shape[1]):
         part = np.ascontiguousarray(rows[some], dtype)
