@@ -49,6 +49,12 @@ def test_tolerance_is_that_of_assert_close(dtype, error):
         assert is_right([1 + error], [1], dtype=dtype)
 
 
+def test_the_finite_part_of_a_complex_infinity_may_round():
+    cpu = [complex(-math.inf, 4.5)]
+    assert is_right([complex(-math.inf, 4.5 + 1e-14)], cpu, dtype=torch.complex128)
+    assert not is_right([complex(-math.inf, 4.501)], cpu, dtype=torch.complex128)
+
+
 def test_integers_must_be_equal():
     assert not is_right([2**60 + 1], [2**60], [2**60 + 1], dtype=torch.int64)
 

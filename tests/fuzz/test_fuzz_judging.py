@@ -149,11 +149,13 @@ def test_an_overlap_that_the_cpu_overlooks_is_not_judged():
 
 def test_the_cpu_does_not_mislead_where_it_mishandles_strides():
     verdict = judge(
-        "v0 = torch.arange(16.0).view(2, 2, 2, 2).to(device)",
-        "v1 = v0.contiguous(memory_format=torch.channels_last)",
-        "torch.triu(v0, -1, out=v1)",
+        "v0 = torch.arange(70.0).sin().view(2, 5, 7, 1).clone().to(device).requires_grad_()",
+        "v1 = F.batch_norm(v0, None, None, None, None, True)",
+        "v2 = torch.arange(70.0).cos().view(2, 7, 5, 1).to(device)",
+        "v3 = v2.permute([0, 2, 1, 3])",
+        "v4, = torch.autograd.grad(v1, [v0], v3)",
     )
-    assert verdict.fault is None and verdict.served.total() == 3
+    assert verdict.fault is None and verdict.served.total() == 5
 
 
 def test_a_skipped_operator_is_not_called():

@@ -28,7 +28,13 @@ DTYPES = {
 _LARGE_SIZES = (17, 35, 67, 131, 259, 1031, 4099, 70_001, 300_007)
 # Some libraries stop at 32, and PyTorch at 64.
 _MANY_DIMENSIONS = 34
-_GAPS = ("on CPU does not support", "Unsupported memory format", "setStorage", "INTERNAL ASSERT")
+_GAPS = (
+    "on CPU does not support",
+    "Unsupported memory format",
+    "setStorage",
+    "INTERNAL ASSERT",
+    "MKL FFT error",
+)
 
 
 class Dropped(Exception):

@@ -43,7 +43,7 @@ class Fields:
         self._sizes: dict[str, int] = {}
         self.subject = ""
         self.must_be_refused = False
-        """Whether something is out of range. The CPU overlooks that where it has nothing to do."""
+        """Whether the line has a mistake. If the CPU overlooks it, the line is dropped."""
 
     def fill(self, recipe: str) -> str:
         parts = []
@@ -77,13 +77,14 @@ class Fields:
                 shape = self._draft.shape(ranks[0], may_be_large=most > _SMALL)
             name = self._draft.tensor(shape, self._rng.choice(dtypes))
         self.subject = name
+        self.must_be_refused |= not all(_KINDS[n](self._x.dtype) for n in needs if n in _KINDS)
         return name
 
     def like(self, shape: str = "") -> str:
         """A tensor of x's dtype."""
-        return self.fitting(
-            self._shape(shape), self._any_dtype() if self._errs() else self._x.dtype
-        )
+        dtype = self._any_dtype() if self._errs() else self._x.dtype
+        self.must_be_refused |= dtype is not self._x.dtype
+        return self.fitting(self._shape(shape), dtype)
 
     def mixed(self, shape: str = "") -> str:
         """A tensor that may have another dtype."""

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ...._runtime.checking.comparison import Comparison
+from ...._runtime.checking.comparison import Comparison, usual_tolerance
 from ...._runtime.checking.freedoms import defining
 from ...._runtime.checking.reference import Change, Values, is_inexact
 from ...._runtime.ops.ways import Tolerance
@@ -53,6 +53,7 @@ class Step:
 
     def fault(self, ours: Sequence[Any], stated: Tolerance) -> str | None:
         """Say how these values of `outputs` are wrong, if they are."""
+        stated = stated.widened(self._lost_before_out())
         comparison = self._of_the_graph() if self._call.is_backward else self._of_the_call()
         actual, expected = self._comparable(ours), self._comparable(self._outputs_in(self._cpu))
         fault = comparison.fault(actual, [expected], stated)
@@ -100,7 +101,7 @@ class Step:
         )
 
     def _on_plain_operands(self) -> list[Any] | None:
-        """The CPU mishandles some strides, as in `triu` with a channels-last `out`."""
+        """The CPU mishandles some strides, as in the backward of `batch_norm`."""
         dense = functools.partial(Tensor.clone, memory_format=torch.contiguous_format)
         made = [each for name, each in self._cpu.tensors.items() if name in assigned(self.line)]
         try:
@@ -137,6 +138,16 @@ class Step:
 
         inputs = [each.detach() for each in self._cpu.tensors.values() if is_inexact(each.dtype)]
         return Comparison(run, inputs, dict, elementwise=False, chain=True)
+
+    def _lost_before_out(self) -> Tolerance:
+        """An `out` of a finer dtype makes a result no more exact than its operands' dtype."""
+        read = [each for each in self._call.read if is_inexact(each.dtype)]
+        dtypes = [each.dtype for each in [t for t in read if t.dim()] or read]
+        if not (dtypes and "out" in self._call.kwargs):
+            return Tolerance()
+        computed = functools.reduce(torch.promote_types, dtypes)
+        is_cast = all(each.dtype is not computed for each in self._call.written)
+        return Tolerance(rtol=usual_tolerance(computed).rtol if is_cast else 0)
 
     def _comparable(self, values: Sequence[Any]) -> Values:
         named = _named(values)

@@ -147,14 +147,16 @@ def _traps(call: Call) -> bool:
 
 def _depends_on_the_method(call: Call) -> bool:
     """Whether a term that is NaN or infinite counts, though its factor is zero."""
-    if call.operator == "linalg_solve_triangular" and not call.args[0].diagonal(0, -2, -1).all():
+    name = call.operator
+    if name == "linalg_solve_triangular" and not call.args[0].diagonal(0, -2, -1).all():
         return True
-    is_product = call.operator in _PRODUCTS and (
-        call.kwargs.get("alpha") == 0 or any(each.is_complex() for each in call.read)
-    )
-    if not (is_product or call.operator in _REARRANGED or needs_finite_operands(call.operator)):
-        return False
-    return not all(each.isfinite().all() for each in call.read)
+    operands = [*call.read, *(torch.tensor(each) for each in call.args if type(each) is complex)]
+    if any(each.is_complex() for each in operands):
+        has_choices = name in _SCALED_SUMS or not call.is_elementwise
+    else:
+        has_choices = name in _PRODUCTS and call.kwargs.get("alpha") == 0
+    has_choices |= name in _REARRANGED or needs_finite_operands(name)
+    return has_choices and not all(each.isfinite().all() for each in operands)
 
 
 def _may_overflow_on_the_way(call: Call) -> bool:
@@ -162,9 +164,10 @@ def _may_overflow_on_the_way(call: Call) -> bool:
         widened = torch.promote_types(tensor.dtype, torch.float32)
         return bool((sizes(tensor) > torch.finfo(widened).max ** 0.5).any())
 
-    operands = (each for each in call.read if is_inexact(each.dtype))
+    operands = [each for each in call.read if is_inexact(each.dtype)]
+    has_huge_number = any(isinstance(each, float) and abs(each) > 1e30 for each in call.args)
     has_steps = call.operator in _IN_TWO_STEPS or "alpha" in call.kwargs or not call.is_elementwise
-    return has_steps and any(map(is_huge, operands))
+    return has_steps and (has_huge_number or any(map(is_huge, operands)))
 
 
 def _orders_nan(call: Call) -> bool:
@@ -177,9 +180,11 @@ _PRODUCTS = (
     *("conv1d", "conv2d", "conv_transpose1d"),
     *("addmm", "addmv", "addr", "addbmm", "baddbmm"),
 )
+# The CPU multiplies by their alpha even if it is 1, which spoils a complex infinity.
+_SCALED_SUMS = ("add", "sub", "rsub", "addcmul", "addcdiv", "lerp")
 # The CPU rearranges their formulas, which is the same only for finite numbers.
 _REARRANGED = (
-    *("var_mean", "std_mean", "batch_norm", "group_norm"),
+    *("var_mean", "std_mean", "batch_norm", "group_norm", "hardswish"),
     *("cdist", "interpolate", "grid_sample", "scaled_dot_product_attention"),
 )
 _IN_TWO_STEPS = ("addcmul", "addcdiv", "lerp", "remainder", "rmod", "fmod")
@@ -200,6 +205,10 @@ _AVOIDED: dict[str, Callable[[Call], bool]] = {
         call.operator == "nanmedian" and 0 in call.args[0].stride()
     ),
     "a device may read a lone element before it overwrites it": _reads_a_lone_element_of_its_output,
+    "the CPU's triu and tril write outside a strided batch of matrices": lambda call: (
+        call.operator in ("triu", "tril")
+        and any(each.dim() > 3 and not each.is_contiguous() for each in call.written)
+    ),
     "NaN has no place in the order": _orders_nan,
 }
 _VALUES_ARE_OPEN: dict[str, Callable[[Call], bool]] = {

@@ -33,8 +33,8 @@ def in_double(tensor: Tensor) -> Tensor:
 
 
 def sizes(tensor: Tensor) -> Tensor:
-    """The absolute values in double precision, with zero for those that are not finite."""
-    return in_double(tensor).abs().double().nan_to_num(0, 0, 0)
+    """The absolute values in double precision, with zero for a part that is not finite."""
+    return in_double(tensor).nan_to_num(0, 0, 0).abs().double().nan_to_num(0, 0, 0)
 
 
 class Reference:
