@@ -291,3 +291,15 @@ def test_compiled_attention_is_fused(backend, width, dropout_p):
         on_device(with_gradients(compiled), *operands)
     names = [each.key for each in profile.key_averages()]
     assert sum(name.startswith("aten::_scaled_dot_product_f") for name in names) == 2, names
+
+
+@pytest.mark.slow
+def test_equal_compiled_calls_drop_different_weights():
+    def difference(x):
+        return attention(x, x, x, dropout_p=0.5) - attention(x, x, x, dropout_p=0.5)
+
+    x = torch.randn(2, 3, 7, 8, device="npy", requires_grad=True)
+    torch.manual_seed(1)
+    expected = difference(x)
+    torch.manual_seed(1)
+    assert_close(torch.compile(difference, fullgraph=True)(x), expected)

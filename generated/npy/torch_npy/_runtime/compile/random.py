@@ -15,6 +15,8 @@ from ..config import config
 from ..device.random import default_generators
 from ..dispatch.definitions import RANDOM
 from ..dispatch.randomness import is_random
+from ..ops.attention_steps import OVERRIDEABLE
+from ..ops.signature import signature_of
 from .graphs import is_on_device
 
 _DRAWN = "drawn_once"
@@ -22,7 +24,8 @@ _DRAWN = "drawn_once"
 
 def keep_random_calls_apart() -> None:
     # PyTorch merges equal calls unless their operator is in this list, whatever its tags.
-    compat.unmerged_operators.extend(op.overloadpacket for op in RANDOM)
+    attention = signature_of(OVERRIDEABLE).op
+    compat.unmerged_operators.extend(op.overloadpacket for op in (*RANDOM, attention))
 
 
 def replay_draws_on_device(graph: Graph) -> None:
