@@ -323,6 +323,8 @@ DEVICE_SPECIFIC = frozenset(
 # tolerances from PyTorch's database.
 INEXACT_ON_THE_CPU = {
     "hardsigmoid_backward": Tolerance(rtol=1e-7),
+    # Here it is 1 + erf(x) that cancels, and no more precise type can show it.
+    "gelu": Tolerance(atol=1e-15),
     **{
         f"special_{name}": Tolerance(atol=1e-5)
         for name in ("airy_ai", "bessel_j0", "bessel_j1", "bessel_y0", "bessel_y1")

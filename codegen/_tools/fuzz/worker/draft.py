@@ -158,7 +158,7 @@ class Draft:
             with guard:
                 self.cpu.run(code)
         except (RuntimeError, IndexError, ValueError) as error:
-            if self.may_end and guard.calls and not _is_a_gap(error):
+            if self.may_end and guard.calls and not _is_a_gap(guard.call, error):
                 self.lines.append(line)
                 raise Refused from None
         except (LeftOut, TypeError, AttributeError, AssertionError, ArithmeticError):
@@ -177,6 +177,13 @@ def is_usable(tensor: Tensor) -> bool:
     return tensor.numel() <= MOST_ELEMENTS and not tensor._is_zerotensor()
 
 
-def _is_a_gap(error: Exception) -> bool:
+def _is_a_gap(call: Call, error: Exception) -> bool:
     """Where the CPU only lacks a kernel, or stumbles by accident, a device is free to do better."""
+    if (
+        call.operator == "setitem"
+        and isinstance(call.args[-1], Tensor)
+        and "overflow" in str(error)
+    ):
+        # Only the CPU turns `x[mask] = scalar_tensor` into `masked_fill_`, which checks the range.
+        return True
     return isinstance(error, NotImplementedError) or any(each in str(error) for each in _GAPS)

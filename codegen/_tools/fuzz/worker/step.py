@@ -9,9 +9,10 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.autograd.graph import saved_tensors_hooks
 
 from ...._runtime.checking.comparison import Comparison, usual_tolerance
-from ...._runtime.checking.freedoms import defining
+from ...._runtime.checking.freedoms import INEXACT_ON_THE_CPU, defining
 from ...._runtime.checking.reference import Change, Values, is_inexact
 from ...._runtime.ops.ways import Tolerance
 from ...conform.worker.placement import Placement
@@ -54,6 +55,7 @@ class Step:
     def fault(self, ours: Sequence[Any], stated: Tolerance) -> str | None:
         """Say how these values of `outputs` are wrong, if they are."""
         stated = stated.widened(self._lost_before_out())
+        stated = stated.widened(INEXACT_ON_THE_CPU.get(self.operator, Tolerance()))
         comparison = self._of_the_graph() if self._call.is_backward else self._of_the_call()
         actual, expected = self._comparable(ours), self._comparable(self._outputs_in(self._cpu))
         fault = comparison.fault(actual, [expected], stated)
@@ -106,7 +108,8 @@ class Step:
         made = [each for name, each in self._cpu.tensors.items() if name in assigned(self.line)]
         try:
             if self._call.is_backward:
-                machine = Machine("cpu", self.program[:-1])
+                with saved_tensors_hooks(dense, lambda saved: saved):
+                    machine = Machine("cpu", self.program[:-1])
                 for each in filter(is_in_a_graph, machine.tensors.values()):
                     each.register_hook(lambda grad: grad if grad is None else dense(grad))
             elif any(share_storage(a, b) for a in made for b in self._call.read):
@@ -125,15 +128,18 @@ class Step:
         def run(change: Change) -> Values:
             machine = Machine("cpu")
             for line in self.program:
-                if operands(line):
+                # The bits of a tensor mean something else once it is widened.
+                if ".view(torch." in line:
+                    machine.variables |= {name: self._cpu.tensors[name] for name in assigned(line)}
+                elif operands(line):
                     machine.run_in_double(line)
                     continue
-                machine.run(line)
+                else:
+                    machine.run(line)
                 for name in assigned(line):
                     made = machine.variables[name]
-                    machine.variables[name] = change(made.detach()).requires_grad_(
-                        made.requires_grad
-                    )
+                    changed = change(made.detach()).clone()
+                    machine.variables[name] = changed.requires_grad_(made.requires_grad)
             return _in_precision(self._coarsest, _named(self._outputs_in(machine)), rounds=False)
 
         inputs = [each.detach() for each in self._cpu.tensors.values() if is_inexact(each.dtype)]

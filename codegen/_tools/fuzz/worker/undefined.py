@@ -152,7 +152,7 @@ def _depends_on_the_method(call: Call) -> bool:
         return True
     operands = [*call.read, *(torch.tensor(each) for each in call.args if type(each) is complex)]
     if any(each.is_complex() for each in operands):
-        has_choices = name in _SCALED_SUMS or not call.is_elementwise
+        has_choices = name in _SPOIL_INFINITY or not call.is_elementwise
     else:
         has_choices = name in _PRODUCTS and call.kwargs.get("alpha") == 0
     has_choices |= name in _REARRANGED or needs_finite_operands(name)
@@ -180,11 +180,11 @@ _PRODUCTS = (
     *("conv1d", "conv2d", "conv_transpose1d"),
     *("addmm", "addmv", "addr", "addbmm", "baddbmm"),
 )
-# The CPU multiplies by their alpha even if it is 1, which spoils a complex infinity.
-_SCALED_SUMS = ("add", "sub", "rsub", "addcmul", "addcdiv", "lerp")
+# These spoil a complex infinity on the CPU, which multiplies even by an alpha of 1.
+_SPOIL_INFINITY = ("add", "sub", "rsub", "addcmul", "addcdiv", "lerp", "pow", "rpow", "float_power")
 # The CPU rearranges their formulas, which is the same only for finite numbers.
 _REARRANGED = (
-    *("var_mean", "std_mean", "batch_norm", "group_norm", "hardswish"),
+    *("var_mean", "std_mean", "batch_norm", "group_norm", "hardswish", "softshrink"),
     *("cdist", "interpolate", "grid_sample", "scaled_dot_product_attention"),
 )
 _IN_TWO_STEPS = ("addcmul", "addcdiv", "lerp", "remainder", "rmod", "fmod")
