@@ -152,6 +152,9 @@ def _depends_on_the_method(call: Call) -> bool:
         return True
     operands = [*call.read, *(torch.tensor(each) for each in call.args if type(each) is complex)]
     if any(each.is_complex() for each in operands):
+        # A complex power may go through the logarithm of its base, which for zero is infinite.
+        if name in ("pow", "float_power") and not torch.as_tensor(call.args[0]).all():
+            return True
         has_choices = name in _SPOIL_INFINITY or not call.is_elementwise
     else:
         has_choices = name in _PRODUCTS and call.kwargs.get("alpha") == 0
