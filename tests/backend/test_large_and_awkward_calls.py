@@ -80,6 +80,15 @@ def test_an_output_that_overlaps_in_part_or_is_expanded_is_refused(write, device
             write(x[:3], out)
 
 
+@pytest.mark.parametrize("device", ["cpu", "npy"])
+def test_a_mask_may_index_itself_only_for_one_value(device):
+    mask = torch.tensor([True, False, True], device=device)
+    with pytest.raises(RuntimeError, match="single memory location"):
+        mask[mask] = torch.tensor([False, True], device=device)
+    mask[mask] = False
+    assert not mask.any()
+
+
 @pytest.mark.measures_memory
 @pytest.mark.parametrize("call", ["x.median()", "x.view(torch.half).cumsum_(0)"])
 def test_cached_blocks_make_way_for_a_kernels_temporaries(python, call):

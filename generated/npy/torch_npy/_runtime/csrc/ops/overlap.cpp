@@ -15,6 +15,17 @@ void check_expanded(const Contract& contract, const at::Tensor& output) {
              " on expanded tensors is deprecated. Write to a clone() of it.");
 }
 
+// The CPU reads such a value first and then fills by mask, as in `x[x > 0] = x[0]` and `m[m] =
+// False`.
+bool has_lone_value(const Call& call) {
+  for (size_t index = 0; index < call.signature.input_count; ++index) {
+    const c10::IValue& value = call.arguments[index];
+    if (call.signature.parameters[index].may_overlap && value.isTensor())
+      return value.toTensor().numel() == 1;
+  }
+  return false;
+}
+
 // Makes the checks that the contract states, and `check_input` where it does not rule that out.
 void check_output(const Call& call, const at::Tensor& output, const auto& check_input) {
   check_expanded(call.signature.contract, output);
@@ -22,8 +33,9 @@ void check_output(const Call& call, const at::Tensor& output, const auto& check_
     const Parameter& parameter = call.signature.parameters[index];
     if (!holds_tensors(parameter)) continue;
     for_each_tensor(call.arguments[index], [&](const at::Tensor& input) {
-      // The CPU reads a lone element first, as in `x[mask] = x[0]`.
-      if (parameter.apart && input.numel() > 1) at::assert_no_overlap(output, input);
+      const bool may_fill = parameter.may_overlap || input.scalar_type() == at::kBool;
+      if (parameter.apart && !(may_fill && has_lone_value(call)))
+        at::assert_no_overlap(output, input);
       if (!parameter.may_overlap) check_input(input);
     });
   }
