@@ -6,7 +6,7 @@ ops:
   relu: {meta: none, output: {dtype: self}}
   _add_relu.Tensor: {pointwise: true, meta: none, output: {dtype: 'torch.result_type(self, other)'}}
   _add_relu.Scalar: {pointwise: true, meta: none, output: {dtype: 'torch.result_type(self, other)'}}
-  threshold: {check: activations.check_threshold}
+  threshold: {check: activations.check_threshold, writes_expanded: true}
   leaky_relu_backward: {pointwise: true}
   _prelu_kernel: {pointwise: true, same_dtype: [self, weight], meta: none, output: {dtype: self}}
   _prelu_kernel_backward:

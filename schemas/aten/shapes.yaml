@@ -5,6 +5,10 @@ ops:
   roll: {meta: shapes.roll, output: {memory_format: [self]}}
   unfold_backward: {meta: shapes.unfold_backward}
 
+  # A mask is often expanded over the batch first.
+  tril: {writes_expanded: true}
+  triu: {writes_expanded: true}
+
   # Without `output_size` the length depends on the data, and PyTorch's meta function raises.
   repeat_interleave.Tensor:
     check: shapes.check_repeat_interleave

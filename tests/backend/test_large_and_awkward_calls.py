@@ -89,6 +89,14 @@ def test_a_mask_may_index_itself_only_for_one_value(device):
     assert not mask.any()
 
 
+@pytest.mark.parametrize(
+    "write", [torch.Tensor.triu_, torch.Tensor.tril_, lambda x: F.threshold_(x, 4, 0)]
+)
+def test_some_writes_to_an_expanded_tensor_are_valid(write):
+    x = torch.arange(9.0).view(3, 3)
+    assert_close(write(x.npy().expand(2, 3, 3)).cpu(), write(x.expand(2, 3, 3)))
+
+
 @pytest.mark.measures_memory
 @pytest.mark.parametrize("call", ["x.median()", "x.view(torch.half).cumsum_(0)"])
 def test_cached_blocks_make_way_for_a_kernels_temporaries(python, call):

@@ -165,6 +165,7 @@ CONTRACTS = (
     Contract(  # aten/activations.yaml:9
         ("aten::threshold", "aten::threshold_", "aten::threshold.out"),
         check=activations.check_threshold,
+        writes_expanded=True,
     ),
     Contract(  # aten/activations.yaml:11
         ("aten::_prelu_kernel",),

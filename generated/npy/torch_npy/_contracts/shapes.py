@@ -55,6 +55,14 @@ CONTRACTS = (
         uses_pytorch_meta=False,
     ),
     Contract(  # aten/shapes.yaml:9
+        ("aten::tril", "aten::tril_", "aten::tril.out"),
+        writes_expanded=True,
+    ),
+    Contract(  # aten/shapes.yaml:10
+        ("aten::triu", "aten::triu_", "aten::triu.out"),
+        writes_expanded=True,
+    ),
+    Contract(  # aten/shapes.yaml:13
         ("aten::repeat_interleave.Tensor", "aten::repeat_interleave.Tensor_out"),
         check=shapes.check_repeat_interleave,
         output=repeat_interleave_Tensor_output,
