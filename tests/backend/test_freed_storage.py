@@ -23,7 +23,7 @@ def shrunk(nbytes, device="npy"):
 
 USES = {
     "checkpoint": reloaded,
-    "old checkpoint": lambda x: reloaded(x, zipped=False),
+    "old checkpoint": lambda x: reloaded(x, zipped=False, weights_only=False),
     "checkpoint moved by a function": lambda x: reloaded(x, map_location=lambda s, _: s.npy(1)),
     "pickle": lambda x: pickle.loads(pickle.dumps(x)),
     "deepcopy": copy.deepcopy,

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import torch
 import torch_npy
 
 PATH = os.pathsep.join([str(Path(__file__).parent), str(Path(torch_npy.__file__).parents[1])])
@@ -66,7 +67,10 @@ def findings():
 
 
 def test_the_reference_device_passes():
-    output = fuzz("torch_npy", "--programs", 300, status=0)
+    # The kernels give 2.13's results, and 2.16's CPU counts an int64 range otherwise.
+    has_changed = len(torch.arange(0.5, 4.5, 1.5, dtype=torch.int64)) == 3
+    skipped = ["--skip", "arange"] if has_changed else []
+    output = fuzz("torch_npy", "--programs", 300, *skipped, status=0)
     counts = re.search(
         r"(\d+) on the device, 0 staged, \d+ by fallback. (\d+) were refused", output
     )

@@ -1,5 +1,6 @@
 """Attention gives what the composite does, in memory that is linear in the sequence."""
 
+import contextlib
 import math
 
 import pytest
@@ -106,7 +107,9 @@ def test_a_query_with_every_key_masked(hidden):
 
 
 def test_a_causal_call_with_a_mask_has_both():
-    assert_matches_cpu(attention, *rand(3, 2, 2, 5, 4), rand(5, 5), is_causal=True)
+    tensors, mask = rand(3, 2, 2, 5, 4), rand(5, 5)
+    both = mask + torch.full_like(mask, -math.inf).triu(1)
+    assert_close(on_device(attention, *tensors, mask, is_causal=True), attention(*tensors, both))
 
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.float32])
@@ -189,7 +192,10 @@ def tangent(x):
     ],
 )
 def test_transforms(transform):
-    assert_matches_cpu(transform, rand(2, 3, 2))
+    x = rand(2, 3, 2)
+    with sdpa_kernel(SDPBackend.MATH):
+        expected = transform(x)
+    assert_close(on_device(transform, x), expected)
 
 
 def test_the_composite_can_be_asked_for():
@@ -214,7 +220,9 @@ def test_the_composite_can_be_asked_for():
 )
 def test_an_invalid_call_is_refused(shapes, options):
     for device in ("cpu", "npy"):
-        with pytest.raises(RuntimeError):
+        # Later releases would give three dimensions to the CPU's fused kernel, which checks less.
+        backend = sdpa_kernel(SDPBackend.MATH) if device == "cpu" else contextlib.nullcontext()
+        with backend, pytest.raises(RuntimeError):
             attention(*(torch.ones(shape, device=device) for shape in shapes), **options)
 
 

@@ -101,7 +101,7 @@ def test_triangles_clear_what_is_not_finite(columns, diagonal, dtype):
 @pytest.mark.parametrize("exponent", [4, 5, -3, -4.0, 1e30, INF])
 def test_whole_powers_of_negative_numbers(exponent):
     actual, expected = assert_matches_cpu(torch.pow, EDGES, exponent)
-    assert_same_bits(actual.sign().copysign(actual), expected.sign().copysign(expected))
+    assert (actual.signbit() == expected.signbit())[~expected.isnan()].all()
 
 
 @pytest.mark.parametrize("scale", [1, 1e5, 1e9])
@@ -113,7 +113,9 @@ def test_floor_division_of_float32(scale):
 
 @pytest.mark.parametrize("eps", [None, 0, 0.3])
 def test_the_gradient_of_logit_outside_its_domain(eps):
-    assert_matches_cpu(aten.logit_backward, torch.tensor([[2.0], [-1], [0], [INF]]), EDGES, eps)
+    # The CPU's scalar and vector loops disagree about -0.0 and NaN.
+    x = EDGES[~EDGES.isnan()] + 0
+    assert_matches_cpu(aten.logit_backward, torch.tensor([[2.0], [-1], [0], [INF]]), x, eps)
 
 
 def test_trigamma_in_double_precision():

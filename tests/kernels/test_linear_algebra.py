@@ -3,7 +3,7 @@
 import pytest
 import torch
 import torch.nn.functional as F
-from parity import assert_matches_cpu, on_device, temporaries
+from parity import assert_matches_cpu, changed_since_2_13, on_device, temporaries
 from torch import linalg
 from torch.testing import assert_close
 
@@ -130,7 +130,16 @@ def test_least_squares_of_an_infinite_matrix_are_nan(driver):
     assert other.isnan().all()
 
 
-@pytest.mark.parametrize("a", [torch.zeros(4, 2), torch.zeros(4, 0), torch.eye(4, 2) * 1e-3])
+NO_COLUMNS = pytest.param(
+    torch.zeros(4, 0),
+    marks=changed_since_2_13(
+        linalg.lstsq(torch.zeros(4, 0), torch.ones(4, 1), driver="gels").residuals.any(),
+        "has residuals for a matrix with no columns",
+    ),
+)
+
+
+@pytest.mark.parametrize("a", [torch.zeros(4, 2), NO_COLUMNS, torch.eye(4, 2) * 1e-3])
 def test_residuals_are_lapacks(a):
     assert_matches_cpu(linalg.lstsq, a, torch.randn(4, 2), driver="gels")
 
