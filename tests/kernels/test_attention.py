@@ -6,7 +6,7 @@ import math
 import pytest
 import torch
 import torch.nn.functional as F
-from parity import assert_matches_cpu, on_device, temporaries
+from parity import assert_matches_cpu, changed_since_2_13, on_device, temporaries
 from torch import nn
 from torch.autograd import forward_ad
 from torch.nn.attention import SDPBackend, sdpa_kernel
@@ -106,6 +106,15 @@ def test_a_query_with_every_key_masked(hidden):
     )
 
 
+def cpu_refuses_a_causal_mask():
+    try:
+        attention(*torch.ones(3, 1, 1, 2, 2), torch.ones(2, 2), is_causal=True)
+    except RuntimeError:
+        return True
+    return False
+
+
+@changed_since_2_13(cpu_refuses_a_causal_mask(), "refuses the call, as any device then does")
 def test_a_causal_call_with_a_mask_has_both():
     tensors, mask = rand(3, 2, 2, 5, 4), rand(5, 5)
     both = mask + torch.full_like(mask, -math.inf).triu(1)
