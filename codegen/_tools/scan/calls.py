@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from ..._runtime import compat
+from ..._runtime.checking.reference import is_inexact
 from ..._runtime.compat import OpOverload, elementwise_dtypes, lookup_op, tree_leaves, tree_map_only
 from ..._schema.contracts import stated_contracts
 from .routes import Route
@@ -42,9 +43,9 @@ class Call:
             with contextlib.suppress(RuntimeError, ValueError):
                 promoted = elementwise_dtypes(*operands, type_promotion_kind=kind)[1]
                 # `sqrt` computes integers in the floating dtype that its meta function gives.
-                if route.structured and not _is_inexact(promoted):
+                if route.structured and not is_inexact(promoted):
                     result = self.functional_dtype(route)
-                    promoted = result if result and _is_inexact(result) else promoted
+                    promoted = result if result and is_inexact(result) else promoted
                 return dtype_name(promoted)
         selectors = stated_contracts().usual.selectors
         inputs = [tensor for name, tensor in self.tensors.items() if name not in selectors]
@@ -120,10 +121,6 @@ def dtype_name(dtype: torch.dtype) -> str:
 
 def tensors_in(value: Any) -> list[Tensor]:
     return [each for each in tree_leaves(value) if isinstance(each, Tensor)]
-
-
-def _is_inexact(dtype: torch.dtype) -> bool:
-    return dtype.is_floating_point or dtype.is_complex
 
 
 def _coarse(value: Any) -> Any:
