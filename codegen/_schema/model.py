@@ -55,6 +55,7 @@ class Driver(Record):
     compile_flags: tuple[str, ...] = key(ListOf(Text()), "Such as -I$ACME_SDK/include.", ())
     link_flags: tuple[str, ...] = key(ListOf(Text()), "Such as -lOpenCL.", ())
     library: str | None = key(Text(), "A shared library that is already built.")
+    language: str | None = key(Name(), "That of generated kernels: c, opencl, or one of your own.")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -32,6 +32,7 @@ typedef enum BgStatus {
 typedef void* BgMemory;
 typedef void* BgStream;
 typedef void* BgEvent;
+typedef void* BgKernel;
 
 typedef enum BgCopyKind {
   BG_HOST_TO_DEVICE = 0,
@@ -109,6 +110,28 @@ typedef struct BgTensors {
   int64_t count;
 } BgTensors;
 
+/* One generated kernel for one choice of dtypes, in the language that the schema names. */
+typedef struct BgProgram {
+  const char* name;   /* of the function to launch */
+  const char* source; /* needs no other file and no macro */
+  /* The shared library that holds the function, if the language is one that the host's compiler
+   * builds. Otherwise a path in the cache, unique to the source, where the driver may keep files
+   * whose names start with it. */
+  const char* path;
+  bool needs_float64;
+} BgProgram;
+
+/* The kernel's function takes the buffers, and then the words as one struct by value. It is run
+ * once for each work item. Items share nothing, and may run in any order or all at once. */
+typedef struct BgLaunch {
+  BgKernel kernel;
+  int64_t items;           /* never 0; the function ignores any beyond these */
+  const BgMemory* buffers; /* any of them may be NULL */
+  int32_t buffer_count;
+  int32_t word_count;
+  const int64_t* words;
+} BgLaunch;
+
 typedef struct BgDriver {
   uint32_t size;    /* sizeof(BgDriver) */
   uint32_t version; /* BG_DRIVER_VERSION */
@@ -148,6 +171,12 @@ typedef struct BgDriver {
    * They are not empty and do not overlap. Without it, or if it declines, the host makes it. */
   BgStatus (*copy_tensor)(int32_t device, BgStream stream, const BgTensor* destination,
                           const BgTensor* source);
+
+  /* Generated kernels: give both or neither. A kernel lasts as long as the process, and is launched
+   * on any stream of its device. `compile` declines a program that the device cannot run, and puts
+   * a compiler's messages into last_error. */
+  BgStatus (*compile)(int32_t device, const BgProgram* program, BgKernel* kernel);
+  BgStatus (*launch)(int32_t device, BgStream stream, const BgLaunch* launch);
 } BgDriver;
 
 BG_EXPORT const BgDriver* bg_driver(void);

@@ -59,6 +59,24 @@ class DeviceKernel(Way):
 
 
 @dataclass(frozen=True)
+class Formula(Way):
+    """The generated kernel of the entry's `formula`, which the bridge launches by itself."""
+
+    kind = "generated kernel"
+    function: str
+    """The kernel, as ``source.name``."""
+    dtypes: tuple[str, ...]
+    tensors: tuple[str, ...] = ()
+    """The arguments that the kernel takes element by element, in its order."""
+    numbers: tuple[str, ...] = ()
+    tests: tuple[tuple[str, str | bool | None], ...] = ()
+    """Each is an option of the kernel's, which is set if that argument has that value."""
+
+    def accepts(self, dtype: str | None, tensors: Mapping[str, str]) -> bool:
+        return dtype is None or dtype in self.dtypes
+
+
+@dataclass(frozen=True)
 class NumpyKernel(Way):
     """It is counted as "staged" where the host cannot address the device's memory."""
 

@@ -1,0 +1,1 @@
+schema_version: 1
