@@ -17,6 +17,7 @@ from .definitions import Definition, plan_definitions
 from .dispatch import Registration, plan_dispatch, traced_key
 from .driver import ResolvedDriver, resolve_driver
 from .examples import Examples, plan_examples
+from .formulas import PlannedFormula, plan_formulas
 from .kernels import Kernels, find_kernels
 from .known_names import name_warnings
 from .metadata import plan_metadata
@@ -35,6 +36,7 @@ class Backend:
     contracts: Mapping[str, PlannedContract]
     served: Mapping[str, Served]
     kernels: Kernels
+    formulas: Mapping[str, PlannedFormula]
     driver: ResolvedDriver | None
     definitions: tuple[Definition, ...]
     dispatch: tuple[Registration, ...]
@@ -78,6 +80,7 @@ def plan_backend(path: Path) -> Backend:
         contracts=contracts,
         served=plan_ways(operators, driver.kernels if driver else (), contracts),
         kernels=kernels,
+        formulas=plan_formulas(operators),
         driver=driver,
         definitions=plan_definitions(operators, problems),
         dispatch=plan_dispatch(operators, problems),

@@ -19,17 +19,19 @@ from .._aten.forms import (
 from .._aten.signature import Signature, Value
 from .._aten.signature_text import parse_signature
 from .._errors import Problems, quoted
+from .._formula.tree import Formula
 from .._schema import dtypes
 from .._schema.contracts import Contract, stated_contracts
 from .._schema.expression import NUMPY_MODULES, TORCH_MODULES, Expression
 from .._schema.model import Entry, Schema
 from .arguments import Arguments
+from .elementwise import check_elementwise, formula_of
 from .outputs import Rule, output_rules
 
 KERNEL_KEYWORDS = ("out", "generator", "result_dtype")
 """What a kernel may ask for by declaring a keyword-only parameter."""
 
-_SERVING_KEYS = ("device_kernel", "expr", "kernel", "decompose", "fallback")
+_SERVING_KEYS = ("device_kernel", "formula", "expr", "kernel", "decompose", "fallback")
 _MODULE_NAMES = frozenset({*NUMPY_MODULES, *TORCH_MODULES, "_rules"})
 _TYPE_NAMES = {"Any", "Array", "DType", "Generator", "Scalar", "Sequence", "Tensor"}
 _TAKEN = frozenset({*dir(builtins), *keyword.kwlist, *_MODULE_NAMES, *_TYPE_NAMES})
@@ -62,6 +64,8 @@ class ResolvedOperator:
     mutates: tuple[str, ...]
     widen: bool
     out_dtype: str
+    formula: Formula | None = field(repr=False)
+    """Without the dtypes that the entry leaves out."""
 
     @property
     def name(self) -> str:
@@ -193,7 +197,11 @@ def _check_aten_entry(
         fix = f"Give {' and '.join(missing)} an entry, or give this one 'derivatives'."
         problems.add(entry.where_key(), f"{name} {reason}", fix)
     elif reason and (
-        entry.device_kernel or entry.expr or entry.kernel or (serves and not forms.names)
+        entry.device_kernel
+        or entry.formula
+        or entry.expr
+        or entry.kernel
+        or (serves and not forms.names)
     ):
         fix = "Remove the entry. PyTorch serves it with other operators: give kernels to those."
         problems.add(entry.where_key(), f"{name} {reason}", fix)
@@ -247,10 +255,13 @@ def resolve_operator(
 
     results = results_of(signature, forms)
     output = output_rules(entry, arguments, results, problems)
+    formula = formula_of(entry, signature, results, given("operands") or (), problems)
     pointwise = given("pointwise")
     if pointwise is None:
         is_tagged = any("pointwise" in each.tags for each in overloads)
         pointwise = is_tagged and not any(rule.gives_shape for rule in output)
+    if formula and not check_elementwise(entry, forms, overloads, pointwise, problems):
+        formula = None
     promote = given("promote") or ("common" if pointwise else "none")
     if entry.operands is not None:
         operands = named("operands", tensor=False)
@@ -277,6 +288,7 @@ def resolve_operator(
         mutates=named("mutates"),
         widen=given("widen") is not False,
         out_dtype=(contract and contract.out_dtype) or entry.out_dtype or out_dtype,
+        formula=formula,
     )
 
 

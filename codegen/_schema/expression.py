@@ -1,14 +1,18 @@
 """Python expressions in a schema. They are parsed and checked, and never evaluated."""
 
 import ast
+import re
 import warnings
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from itertools import islice
 
 from .._errors import Location, Problems
 
 MAX_LENGTH = 10_000
 MAX_DEPTH = 100
+# Of an anchor or a block's header, before an expression's text.
+_LONGEST_PREFIX = 100
 
 _BUILTINS = (
     "abs all any bool complex divmod enumerate float int isinstance len list max min pow range "
@@ -30,6 +34,8 @@ class Expression:
     """The names that it reads from its surroundings, in order of first use."""
     location: Location = field(repr=False)
     tree: ast.expr = field(repr=False, compare=False)
+    parsed: str = field(repr=False, compare=False)
+    """The text that the tree's positions refer to."""
 
     def __str__(self) -> str:
         return self.text
@@ -41,14 +47,42 @@ class Expression:
                 problems.unknown(self._locate(name), "name", name, known)
 
     def _locate(self, name: str) -> Location:
-        start = self.location.source.lines[self.location.line - 1].find(
-            self.text, self.location.column - 1
+        nodes = ast.walk(self.tree)
+        return self.locate(next(n for n in nodes if isinstance(n, ast.Name) and n.id == name))
+
+    def locate(self, node: ast.expr) -> Location:
+        """Where a part of the tree is written, however YAML has folded or quoted the text."""
+        source, first, column, _ = self.location
+        lines = self.parsed.encode().splitlines(keepends=True)
+
+        def count_before(line: int, offset: int) -> int:
+            return len(
+                _significant((b"".join(lines[: line - 1]) + lines[line - 1][:offset]).decode())
+            )
+
+        # A text of several lines was parsed in brackets, which the file does not have.
+        added = int("\n" in self.parsed)
+        wanted = _significant(self.parsed[1:-1] if added else self.parsed)
+        places = (
+            (char, line, index + 1)
+            for line, text in enumerate(source.lines[first - 1 :], first)
+            for index, char in enumerate(text)
+            if _significant(char) and (line > first or index + 1 >= column)
         )
-        for node in ast.walk(self.tree):
-            if start >= 0 and isinstance(node, ast.Name) and node.id == name:
-                offset = len(self.text.encode()[: node.col_offset].decode())
-                return self.location._replace(column=start + offset + 1, width=len(name))
-        return self.location
+        written = list(islice(places, len(wanted) + _LONGEST_PREFIX))
+        found = "".join(char for char, _, _ in written).find(wanted)
+        start = count_before(node.lineno, node.col_offset) - added
+        stop = count_before(node.end_lineno or 1, node.end_col_offset or 0) - added
+        if found < 0 or start >= stop:
+            return self.location
+        _, line, column = written[found + start]
+        last = max(at for _, on, at in written[found + start : found + stop] if on == line)
+        return Location(source, line, column, last - column + 1)
+
+
+def _significant(text: str) -> str:
+    """Without what YAML's styles add or drop."""
+    return re.sub(r"""[\s'"\\]""", "", text)
 
 
 def parse_expression(text: str, location: Location) -> Expression:
@@ -57,11 +91,12 @@ def parse_expression(text: str, location: Location) -> Expression:
     if len(text) > MAX_LENGTH:
         raise ValueError(f"it is longer than {MAX_LENGTH:,} characters")
     verbatim = text.isprintable() and "#" not in text
+    parsed = f"(\n{text}\n)" if "\n" in text else text
     names: dict[str, None] = {}
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("error")
-            tree = ast.parse(f"(\n{text}\n)" if "\n" in text else text, mode="eval")
+            tree = ast.parse(parsed, mode="eval")
             _collect_names(tree.body, frozenset(), names, 0)
             # Some mistakes, such as a repeated keyword argument, pass the parser.
             compile(tree, "<schema>", "eval", dont_inherit=True)
@@ -71,7 +106,7 @@ def parse_expression(text: str, location: Location) -> Expression:
         raise ValueError(f"it is nested more than {MAX_DEPTH} deep") from None
     if not verbatim or isinstance(tree.body, ast.Tuple):
         text = ast.unparse(tree.body)
-    return Expression(text, tuple(names), location, tree.body)
+    return Expression(text, tuple(names), location, tree.body, parsed)
 
 
 def _collect_names(node: ast.AST, bound: frozenset[str], free: dict[str, None], depth: int) -> None:

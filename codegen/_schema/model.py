@@ -114,6 +114,10 @@ class Facts(Record):
 
 @dataclass(frozen=True, kw_only=True)
 class Entry(Facts):
+    formula: Expression | Mapping[str, Expression] | None = key(
+        ByShape(Code(), MapOf(Code())),
+        "One element of the result; or that for each group of dtypes.",
+    )
     expr: Expression | None = key(Code(), "The kernel, as a NumPy expression of the arguments.")
     kernel: str | None = key(FunctionPath(), "The kernel, as module.function under kernels/.")
     device_kernel: tuple[DeviceKernel, ...] = key(

@@ -12,6 +12,7 @@ GENERATOR = [
     ["_files", "_installation", "_layout"],
     ["_cache"],
     ["_schema", "_aten"],
+    ["_formula"],
     ["_plan"],
     ["_emit"],
     ["_project"],

@@ -1,0 +1,1 @@
+"""The key `formula`: what an operator does to one element, typed once and printed many times."""

@@ -1,0 +1,149 @@
+"""A formula, once its names and types have been checked."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from .._aten.signature import Value
+from .functions import Function
+
+
+@dataclass(frozen=True)
+class Argument:
+    """An element of a tensor, or a number that the call passes."""
+
+    value: Value
+    is_truth: bool = False
+
+
+@dataclass(frozen=True)
+class Constant:
+    """A `bool` is a truth."""
+
+    value: bool | int | float
+
+
+@dataclass(frozen=True)
+class Limit:
+    """A finite value at one end of the dtype's range."""
+
+    end: Literal["lowest", "highest"]
+
+
+@dataclass(frozen=True)
+class Test:
+    """Whether an argument has a given value. The host knows, once for the whole call."""
+
+    value: Value
+    expected: str | bool | None
+
+
+@dataclass(frozen=True)
+class Apply:
+    """Its operands are numbers."""
+
+    function: Function
+    operands: tuple["Node", ...]
+
+
+@dataclass(frozen=True)
+class AsNumber:
+    """A truth as 0 or 1."""
+
+    truth: "Node"
+
+
+@dataclass(frozen=True)
+class Not:
+    truth: "Node"
+
+
+@dataclass(frozen=True)
+class Logic:
+    """`right` is not computed where `left` decides."""
+
+    word: Literal["and", "or"]
+    left: "Node"
+    right: "Node"
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Its branches have one type, and only the one that is taken is computed."""
+
+    condition: "Node"
+    then: "Node"
+    otherwise: "Node"
+
+
+Node = Argument | Constant | Limit | Test | Apply | AsNumber | Not | Logic | Choice
+
+
+@dataclass(frozen=True)
+class Case:
+    dtypes: tuple[str, ...]
+    results: tuple[Node, ...]
+
+
+@dataclass(frozen=True)
+class Formula:
+    cases: tuple[Case, ...]
+    """No two share a dtype, and their results have the same types."""
+
+    @property
+    def dtypes(self) -> frozenset[str]:
+        return frozenset(name for case in self.cases for name in case.dtypes)
+
+    @property
+    def nodes(self) -> Iterator[Node]:
+        return walk(*(result for case in self.cases for result in case.results))
+
+    @property
+    def reads(self) -> frozenset[Argument]:
+        return frozenset(node for node in self.nodes if isinstance(node, Argument))
+
+
+def is_truth(node: Node) -> bool:
+    match node:
+        case Argument():
+            return node.is_truth
+        case Constant():
+            return isinstance(node.value, bool)
+        case Apply():
+            return node.function.gives_truth
+        case Choice():
+            return is_truth(node.then)
+    return isinstance(node, Test | Not | Logic)
+
+
+def as_number(node: Node) -> Node:
+    if not is_truth(node):
+        return node
+    return Constant(int(node.value)) if isinstance(node, Constant) else AsNumber(node)
+
+
+def children(node: Node) -> tuple[Node, ...]:
+    match node:
+        case Apply():
+            return node.operands
+        case AsNumber() | Not():
+            return (node.truth,)
+        case Logic():
+            return node.left, node.right
+        case Choice():
+            return node.condition, node.then, node.otherwise
+    return ()
+
+
+def walk(*nodes: Node) -> Iterator[Node]:
+    for node in nodes:
+        yield node
+        yield from walk(*children(node))
+
+
+def may_divide_by_zero(node: Node) -> bool:
+    """Whether the node itself can fail on integers."""
+    if not (isinstance(node, Apply) and node.function.integers and node.function.integers.divides):
+        return False
+    divisor = node.operands[1]
+    return not (isinstance(divisor, Constant) and divisor.value)

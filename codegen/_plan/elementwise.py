@@ -1,0 +1,75 @@
+"""Fit an entry's `formula` to its operator."""
+
+from collections.abc import Collection
+
+from .._aten.catalog import Overload
+from .._aten.forms import Forms
+from .._aten.signature import Signature, Value
+from .._errors import Problems
+from .._formula.cases import read_formula
+from .._formula.reader import listed
+from .._formula.tree import Argument, Case, Formula
+from .._schema import dtypes
+from .._schema.contracts import stated_contracts
+from .._schema.model import Entry
+
+_USE_A_KERNEL = "A formula gives each element from those at the same place. Use 'expr' or 'kernel'."
+
+
+def formula_of(
+    entry: Entry,
+    signature: Signature,
+    results: tuple[Value, ...],
+    operands: Collection[str],
+    problems: Problems,
+) -> Formula | None:
+    """`operands` has those that are stated. None if the formula is not valid, or has no dtype."""
+    if not entry.formula:
+        return None
+    if reason := _why_not_elementwise(entry, signature, results):
+        problems.add(entry.where_key("formula"), f"this operator {reason}", _USE_A_KERNEL)
+        return None
+    selectors = set(stated_contracts().usual.selectors).difference(operands)
+    arguments = [
+        Argument(each, each.is_tensor and each.name in selectors) for each in signature.arguments
+    ]
+    formula = read_formula(entry, arguments, len(results), problems)
+    if formula is None or entry.dtypes is None:
+        return formula
+    allowed = dtypes.expand(entry.dtypes)
+    cases = (Case(tuple(n for n in c.dtypes if n in allowed), c.results) for c in formula.cases)
+    kept = tuple(case for case in cases if case.dtypes)
+    # A schema may narrow an operator to dtypes for which it has inherited another kernel.
+    if not kept and entry.where("dtypes").source is entry.where("formula").source:
+        what = f"the formula is for {listed(formula.dtypes)}, and none of these is listed"
+        problems.add(entry.where("dtypes"), what, "List one, or remove the key.")
+    return Formula(kept) if kept else None
+
+
+def _why_not_elementwise(entry: Entry, signature: Signature, results: tuple[Value, ...]) -> str:
+    if any(each.is_tensor and each.is_list for each in (*signature.arguments, *results)):
+        return "has a list of tensors"
+    if not results or entry.mutates:
+        return "writes to its arguments" if signature.returns else "has no result"
+    if any(each.type != "Tensor" for each in results):
+        return "has a result that is not a tensor"
+    if not any(each.type == "Tensor" for each in signature.arguments):
+        return "has no tensor argument that every call gives"
+    return ""
+
+
+def check_elementwise(
+    entry: Entry, forms: Forms, overloads: tuple[Overload, ...], pointwise: bool, problems: Problems
+) -> bool:
+    fix = _USE_A_KERNEL
+    if forms.mutating:
+        reason = "writes to its arguments"
+    elif any("reduction" in each.tags for each in overloads):
+        reason = "is a reduction"
+    elif not pointwise:
+        reason = "is not known to be pointwise"
+        fix = "If its tensors broadcast to the result, add 'pointwise: true'. If not, use 'expr'."
+    else:
+        return True
+    problems.add(entry.where_key("formula"), f"this operator {reason}", fix)
+    return False
