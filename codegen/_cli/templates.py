@@ -13,9 +13,9 @@ from .._emit.context import public_context
 from .._emit.templates import Template, TemplateSet, collect_templates
 from .._errors import BackendgenError, Problems, did_you_mean, quoted
 from .._files import write_atomically
-from .._installation import SCHEMAS
 from .._plan.backend import plan_backend
 from .._schema.document import read_text
+from .._schema.load import BUILT_IN
 from .options import Overlays, SchemaPath
 
 app = typer.Typer(help="Customise the templates.", no_args_is_help=True)
@@ -90,7 +90,7 @@ def context(schema: SchemaPath) -> None:
 
 
 def _collect(schema: Path | None, overlays: list[Path] | None) -> TemplateSet:
-    libraries = {"numpy": SCHEMAS / "numpy" / "kernels"}
+    libraries = {name: path.parent / "kernels" for name, path in BUILT_IN.items()}
     folders = list(overlays or ())
     if schema is not None:
         if schema.is_dir():

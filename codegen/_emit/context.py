@@ -9,6 +9,7 @@ from .._schema.model import Schema
 from . import c
 from .autograd import autograd_context
 from .contracts import contracts_context
+from .device_sources import sources_context
 from .dispatch import definitions_context, dispatch_context
 from .examples import examples_context
 from .functions import kernel_function, torch_function
@@ -53,6 +54,7 @@ def context_of(backend: Backend) -> dict[str, Any]:
         "_autograd_fallback": schema.autograd_fallback,
         "_metadata": backend.metadata,
         **tables_context(backend),
+        **sources_context(backend),
         **contracts_context(backend),
         **definitions_context(backend.definitions),
         **dispatch_context(backend.dispatch),

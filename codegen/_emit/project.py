@@ -13,6 +13,7 @@ from .._files import content_hash, with_lf
 from .._layout import is_users, may_write
 from .._plan.backend import Backend
 from .context import context_of
+from .device_sources import check_language, device_sources, is_for_kernels
 from .renderer import Renderer
 from .templates import BUILTIN, IGNORE_FILE, PARTIALS, SUFFIX, Template, collect_templates
 
@@ -55,10 +56,15 @@ def render(backend: Backend, overlays: Sequence[Path] = ()) -> Project:
         header = project.renderer.render(_HEADER)
     except InputError as error:
         problems.extend(error)
+    check_language(backend, templates, project.renderer)
     origins: dict[str, Template] = {}
     for template in templates.chosen.values():
         try:
-            for name, data in _outputs(template, project.renderer, context):
+            if is_for_kernels(template, backend):
+                outputs = device_sources(template, project.renderer, backend)
+            else:
+                outputs = _outputs(template, project.renderer, context)
+            for name, data in outputs:
                 _check_output(name, data, template, origins, problems)
                 if is_users(name) or (name == IGNORE_FILE and not template.is_added):
                     project.seeds[name] = data

@@ -73,6 +73,7 @@ class Renderer:
         self._environment = _Environment(
             loader=jinja2.FunctionLoader(self._load),
             bytecode_cache=_BuiltInBytecode(),
+            extensions=["jinja2.ext.do"],
             undefined=jinja2.StrictUndefined,
             autoescape=lambda name: (name or "").removesuffix(SUFFIX).endswith((".html", ".xml")),
             trim_blocks=True,
@@ -99,6 +100,11 @@ class Renderer:
         except Exception as error:
             raise InputError(self._explain(error, template)) from None
         return text
+
+    def exported(self, name: str, variable: str) -> Any:
+        """What a template sets at its top level, or None."""
+        self.render(name)
+        return getattr(self._environment.get_template(name).module, variable, None)
 
     def _load(self, name: str) -> tuple[str, str, None] | None:
         template = self._templates.find(name)

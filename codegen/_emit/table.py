@@ -9,6 +9,7 @@ from .._plan.backend import Backend
 from .._plan.kernels import Kernel
 from .._plan.operators import ResolvedOperator
 from .._plan.ways import Served
+from .._runtime.dtypes import IN_KERNELS
 from .._runtime.ops import ways
 from .literals import python
 from .python import fields
@@ -81,7 +82,11 @@ def _table(backend: Backend, source: str, module: str, operators: list[ResolvedO
         rows,
         [name for name, is_needed in needed.items() if is_needed],
         sorted({path.partition(".")[0] for path in composites}),
-        _one_of_each_module(backend.kernels.by_operator.get(each.name) for each in operators),
+        _one_of_each_module(
+            found.get(each.name)
+            for each in operators
+            for found in (backend.kernels.by_operator, backend.kernels.launchers)
+        ),
         sorted(classes),
     )
 
@@ -128,6 +133,20 @@ def _way(backend: Backend, served: Served, way: ways.Way) -> _Way:
             options += fields(
                 contiguous=(way.contiguous, True), inplace_safe=(way.inplace_safe, False)
             )
+        case ways.Formula():
+            function = python(way.function)
+            options = [f"dtypes={python(way.dtypes)}"]
+            options += fields(
+                tensors=(way.tensors, ()), numbers=(way.numbers, ()), tests=(way.tests, ())
+            )
+        case ways.Launcher():
+            launcher = backend.kernels.launchers[served.operator.name]
+            function = f"{launcher.alias}.{launcher.function}"
+            options = fields(
+                dtypes=(way.dtypes, IN_KERNELS),
+                contiguous=(way.contiguous, False),
+                inplace_safe=(way.inplace_safe, False),
+            )
         case ways.NumpyKernel():
             kernel = backend.kernels.by_operator.get(served.operator.name)
             function = (
@@ -145,6 +164,8 @@ def _way(backend: Backend, served: Served, way: ways.Way) -> _Way:
             function = way.function
         case ways.Cpu():
             options = fields(mode=(way.mode, None))
+    if isinstance(way, ways.Expression | ways.Decomposition | ways.Composite):
+        options += fields(dtypes=(way.dtypes, None))
     if way.accuracy:
         options.append(f"accuracy=Tolerance(rtol={way.accuracy.rtol}, atol={way.accuracy.atol})")
     options += fields(deterministic=(way.deterministic, True))

@@ -16,6 +16,9 @@ NEW = "new/"
 """The part of an overlay that adds files. Keeping it apart lets a mistyped override be told."""
 PARTIALS = "_partials/"
 """Templates for other templates to use, which give no file."""
+KERNELS = "kernels/"
+"""The sources of generated kernels. Those whose names start with an underscore only hold macros."""
+LANGUAGES = "languages/"
 SUFFIX = ".jinja"
 IGNORE_FILE = ".gitignore"
 
@@ -122,7 +125,7 @@ def _has_a_place(
             "a built-in template gives this file",
             f"To override it, move this out of {NEW}.",
         )
-    elif not name.startswith((NEW, PARTIALS)) and output not in built_in:
+    elif not name.startswith((NEW, PARTIALS, LANGUAGES)) and output not in built_in:
         names = [built_in[each].name for each in built_in if not moved_to(each, built_in)]
         same_file = [each for each in names if each.endswith(f"/{name.rpartition('/')[2]}")]
         nearest = did_you_mean(name, same_file) or did_you_mean(name, names)

@@ -15,7 +15,7 @@ from .autograd import Autograd, fallback_mode, lacks_formula, plan_autograd
 from .contracts import PlannedContract, plan_contracts
 from .definitions import Definition, plan_definitions
 from .dispatch import Registration, plan_dispatch, traced_key
-from .driver import ResolvedDriver, resolve_driver
+from .driver import ResolvedDriver, check_language, resolve_driver
 from .examples import Examples, plan_examples
 from .formulas import PlannedFormula, plan_formulas
 from .kernels import Kernels, find_kernels
@@ -37,6 +37,8 @@ class Backend:
     served: Mapping[str, Served]
     kernels: Kernels
     formulas: Mapping[str, PlannedFormula]
+    language: str | None
+    """That of the generated kernels. Without one, there are none."""
     driver: ResolvedDriver | None
     definitions: tuple[Definition, ...]
     dispatch: tuple[Registration, ...]
@@ -73,14 +75,20 @@ def plan_backend(path: Path) -> Backend:
     contracts = plan_contracts(aten, Problems() if fit.is_lenient else problems)
     driver = resolve_driver(schema, operators, contracts, problems)
     overlays = _overlays(schema, problems)
+    language = check_language(schema, operators, problems)
+    formulas = plan_formulas(operators)
+    hand_written = driver.kernels if driver else ()
     _check_name(schema, problems)
     backend = Backend(
         schema=schema,
         operators=tuple(operators),
         contracts=contracts,
-        served=plan_ways(operators, driver.kernels if driver else (), contracts),
+        served=plan_ways(
+            operators, hand_written, formulas if language else None, contracts, problems
+        ),
         kernels=kernels,
-        formulas=plan_formulas(operators),
+        formulas=formulas,
+        language=language,
         driver=driver,
         definitions=plan_definitions(operators, problems),
         dispatch=plan_dispatch(operators, problems),

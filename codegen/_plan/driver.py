@@ -9,7 +9,7 @@ from string import Template
 
 from .._errors import Problems, quoted
 from .._layout import may_write
-from .._schema.load import beside
+from .._schema.load import beside, is_portable
 from .._schema.model import Driver, Schema
 from .contracts import PlannedContract
 from .device_kernels import ResolvedKernel, resolve_kernels
@@ -60,6 +60,21 @@ def resolve_driver(
         driver.library and driver.library.strip(),
         kernels,
     )
+
+
+def check_language(
+    schema: Schema, operators: Sequence[ResolvedOperator], problems: Problems
+) -> str | None:
+    """The language of generated kernels, without which a launcher has nothing to launch."""
+    if schema.driver and schema.driver.gives("language"):
+        return schema.driver.language
+    fix = "Write 'driver: {language: c, sources: [driver.c]}' to get a driver that works."
+    launchers = [each.entry.where_key("launcher") for each in operators if each.entry.launcher]
+    if any(map(is_portable, launchers)):
+        problems.add(schema.where_key("driver"), "'portable' needs the driver's language", fix)
+    elif launchers:
+        problems.add(launchers[0], "a launcher needs the driver's language", fix)
+    return None
 
 
 def _check_keys(driver: Driver, problems: Problems) -> None:

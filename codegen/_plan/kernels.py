@@ -1,6 +1,7 @@
-"""Find the function behind each `kernel:`, in a library or among the user's own files."""
+"""Find the function behind each `kernel:` and `launcher:`, in a library or the user's files."""
 
 import ast
+import functools
 import keyword
 import os
 import re
@@ -40,39 +41,46 @@ class Kernel:
 @dataclass
 class Kernels:
     by_operator: dict[str, Kernel] = field(default_factory=dict)
+    launchers: dict[str, Kernel] = field(default_factory=dict)
     libraries: dict[str, Path] = field(default_factory=dict)
 
 
 def find_kernels(operators: list[ResolvedOperator], schema: Path, problems: Problems) -> Kernels:
     kernels = Kernels()
     names: dict[str, str] = {}
-    modules: dict[tuple[Source, str], tuple[str | None, Definitions | None]] = {}
-    for operator in operators:
-        if operator.entry.kernel is None:
-            continue
-        module, function = operator.entry.kernel.split(".")
-        location = operator.entry.where("kernel")
-        if (location.source, module) not in modules:
-            path = location.source.path.parent / "kernels" / f"{module}.py"
-            if os.path.isfile(path):
-                folder = os.path.realpath(path.parent)
-                if folder not in names:
-                    names[folder] = _library_name(Path(folder), schema, kernels.libraries)
-                    kernels.libraries[names[folder]] = path.parent
-                modules[location.source, module] = (
-                    names[folder],
-                    library_definitions(path, problems),
-                )
-            else:
-                modules[location.source, module] = None, None
-        library, defined = modules[location.source, module]
+
+    @functools.cache
+    def library_of(source: Source, module: str) -> tuple[str | None, Definitions | None]:
+        path = source.path.parent / "kernels" / f"{module}.py"
+        if not os.path.isfile(path):
+            return None, None
+        folder = os.path.realpath(path.parent)
+        if folder not in names:
+            names[folder] = _library_name(Path(folder), schema, kernels.libraries)
+            kernels.libraries[names[folder]] = path.parent
+        return names[folder], library_definitions(path, problems)
+
+    def find(operator: ResolvedOperator, key: str, written: str) -> Kernel:
+        module, function = written.split(".")
+        location = operator.entry.where(key, "function")
+        library, defined = library_of(location.source, module)
         if defined is not None:
             if function in defined:
-                check_parameters(defined[function], operator, problems)
+                check_parameters(defined[function], operator, problems, key)
             elif "*" not in defined:
                 fix = f"{problems.nearest(function, defined)} Define it there, or name another."
                 problems.add(location, f"kernels/{module}.py has no '{function}'", fix.strip())
-        kernels.by_operator[operator.name] = Kernel(library, module, function)
+        if library is None and key == "launcher":
+            fix = "A launcher's module lies in the folder kernels/ beside the schema. Write it."
+            problems.add(location, f"no file kernels/{module}.py", fix)
+        return Kernel(library, module, function)
+
+    for operator in operators:
+        entry = operator.entry
+        if entry.kernel:
+            kernels.by_operator[operator.name] = find(operator, "kernel", entry.kernel)
+        if entry.launcher and entry.launcher.function:
+            kernels.launchers[operator.name] = find(operator, "launcher", entry.launcher.function)
     return kernels
 
 
@@ -96,7 +104,9 @@ def library_definitions(path: Path, problems: Problems) -> Definitions | None:
     # Parsing the built-in kernels would be a sixth of each run. A failure is never served from
     # the cache, because it has to be reported again.
     is_built_in = path.is_relative_to(SCHEMAS)
-    return (is_built_in and cached(f"kernels/{path.stem}", (path, Path(__file__)), read)) or read()
+    return (
+        is_built_in and cached(f"{path.parts[-3]}/{path.stem}", (path, Path(__file__)), read)
+    ) or read()
 
 
 def definitions(path: Path, data: bytes, problems: Problems) -> Definitions | None:
@@ -126,14 +136,17 @@ def _arity(definition: ast.AST) -> tuple[int, int] | None:
 
 
 def check_parameters(
-    arity: Sequence[int] | None, operator: ResolvedOperator, problems: Problems
+    arity: Sequence[int] | None, operator: ResolvedOperator, problems: Problems, key: str = "kernel"
 ) -> None:
     """Report a function that cannot be called with the operator's arguments."""
     if arity and not arity[0] <= len(operator.arguments) <= arity[1]:
+        entry = operator.entry
+        is_launcher = key == "launcher"
+        written = entry.launcher.function if is_launcher and entry.launcher else entry.kernel
         names = ", ".join(argument.identifier for argument in operator.arguments)
+        keywords = "parameter out" if is_launcher else f"parameters {', '.join(KERNEL_KEYWORDS)}"
         problems.add(
-            operator.entry.where("kernel"),
-            f"{operator.entry.kernel} does not take the arguments of {operator.name}",
-            f"It is called with ({names}) by position, and may add the keyword-only "
-            f"parameters {', '.join(KERNEL_KEYWORDS)}.",
+            entry.where(key, "function"),
+            f"{written} does not take the arguments of {operator.name}",
+            f"It is called with ({names}) by position, and may add the keyword-only {keywords}.",
         )

@@ -31,7 +31,7 @@ from .outputs import Rule, output_rules
 KERNEL_KEYWORDS = ("out", "generator", "result_dtype")
 """What a kernel may ask for by declaring a keyword-only parameter."""
 
-_SERVING_KEYS = ("device_kernel", "formula", "expr", "kernel", "decompose", "fallback")
+_SERVING_KEYS = ("device_kernel", "formula", "launcher", "expr", "kernel", "decompose", "fallback")
 _MODULE_NAMES = frozenset({*NUMPY_MODULES, *TORCH_MODULES, "_rules"})
 _TYPE_NAMES = {"Any", "Array", "DType", "Generator", "Scalar", "Sequence", "Tensor"}
 _TAKEN = frozenset({*dir(builtins), *keyword.kwlist, *_MODULE_NAMES, *_TYPE_NAMES})
@@ -199,6 +199,7 @@ def _check_aten_entry(
     elif reason and (
         entry.device_kernel
         or entry.formula
+        or entry.launcher
         or entry.expr
         or entry.kernel
         or (serves and not forms.names)
@@ -307,14 +308,8 @@ def _check_kernel(operator: ResolvedOperator, problems: Problems) -> None:
     names = [argument.identifier for argument in operator.arguments]
     if entry.gives("expr") and entry.gives("kernel"):
         problems.add(entry.where_key("kernel"), "both 'expr' and 'kernel'", "Keep one of them.")
-    if (entry.expr or entry.kernel) and entry.dtypes is None:
-        own = entry.where_key().source
-        is_inherited = entry.where("expr" if entry.expr else "kernel").source is not own
-        for key, is_given in (("dispatch", operator.function), ("decompose", entry.decompose)):
-            path = (key, "PrivateUse1")
-            if is_inherited and is_given and entry.where(*path).source is own:
-                what = "this is never used, because an inherited kernel takes every call"
-                problems.add(entry.where_key(*path), what, "Add 'kernel: null' to the entry.")
+    if entry.formula and entry.launcher:
+        problems.add(entry.where_key("launcher"), "both 'formula' and 'launcher'", "Keep one.")
     if entry.dtypes == ():
         fix = "List the dtypes that the kernel accepts, or remove the key to accept all."
         problems.add(entry.where("dtypes"), "no dtype is listed", fix)

@@ -5,15 +5,18 @@ PyTorch's composite if there is one, and otherwise to the CPU.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from .._errors import Problems
+from .._runtime.dtypes import IN_KERNELS
 from .._runtime.ops import ways
-from .._schema.load import is_built_in
-from .._schema.model import DeviceKernel, Entry
+from .._schema import dtypes
+from .._schema.load import is_built_in, is_portable
+from .._schema.model import DeviceKernel, Entry, Launcher
 from .contracts import PlannedContract
 from .device_kernels import ResolvedKernel
+from .formulas import PlannedFormula
 from .operators import ResolvedOperator, forms_of, resolve_operator
 
 
@@ -26,9 +29,11 @@ class Served:
 def plan_ways(
     operators: Sequence[ResolvedOperator],
     kernels: Sequence[ResolvedKernel],
+    formulas: Mapping[str, PlannedFormula] | None,
     contracts: Mapping[str, PlannedContract],
+    problems: Problems,
 ) -> Mapping[str, Served]:
-    """By the operator's name."""
+    """By the operator's name. `formulas` is None for a backend with no language."""
     served = {each.name: each for each in operators if each.is_served}
     for name, contract in contracts.items():
         # Left to PyTorch, these would fail.
@@ -37,48 +42,100 @@ def plan_ways(
     on_device: dict[str, list[ResolvedKernel]] = {}
     for kernel in kernels:
         on_device.setdefault(kernel.operator.name, []).append(kernel)
-    return {
-        name: Served(operator, tuple(_ways(operator, on_device.get(name, []), contracts.get(name))))
-        for name, operator in served.items()
-    }
+    planned = {}
+    for name, operator in served.items():
+        listed = [*map(_hand_written, on_device.get(name, ()))]
+        if formulas is not None:
+            listed += _generated(operator, formulas.get(name))
+        listed += _remaining(operator, contracts.get(name), has_language=formulas is not None)
+        _check_is_reached(operator, formulas is not None, problems)
+        planned[name] = Served(operator, tuple(listed))
+    return planned
 
 
-def _ways(
-    operator: ResolvedOperator, kernels: list[ResolvedKernel], contract: PlannedContract | None
+def _hand_written(kernel: ResolvedKernel) -> ways.Way:
+    return ways.DeviceKernel(
+        kernel.function,
+        kernel.argument_dtypes,
+        kernel.result_dtypes,
+        kernel.entry.contiguous,
+        kernel.entry.inplace_safe,
+        **_stated(kernel.operator.entry) | _stated(kernel.entry),
+    )
+
+
+def _generated(operator: ResolvedOperator, formula: PlannedFormula | None) -> Iterator[ways.Way]:
+    stated = _stated(operator.entry)
+    if formula:
+        yield formula.way(**stated)
+    elif launcher := operator.entry.launcher:
+        listed = IN_KERNELS if launcher.dtypes is None else dtypes.expand(launcher.dtypes)
+        yield ways.Launcher(
+            launcher.function,
+            _within(listed, operator),
+            launcher.contiguous,
+            launcher.inplace_safe,
+            **stated | _stated(launcher),
+        )
+
+
+def _remaining(
+    operator: ResolvedOperator, contract: PlannedContract | None, has_language: bool
 ) -> Iterator[ways.Way]:
     entry = operator.entry
-    stated = _stated(entry)
-    for kernel in kernels:
-        yield ways.DeviceKernel(
-            kernel.function,
-            kernel.argument_dtypes,
-            kernel.result_dtypes,
-            kernel.entry.contiguous,
-            kernel.entry.inplace_safe,
-            **stated | _stated(kernel.entry),
-        )
+    composed = _composed(operator, contract)
     if function := entry.expr or entry.kernel:
+        # Where generated kernels serve the operators inside, the work stays on the device.
+        if composed and has_language:
+            yield replace(composed, dtypes=_within(IN_KERNELS, operator))
+            # What the built-in kernel leaves is what the CPU refuses, with an error of its own.
+            key = "dispatch" if operator.function else "decompose"
+            composed = None if is_portable(entry.where(key)) else composed
         yield ways.NumpyKernel(
             function,
             operator.dtypes,
             operator.widen,
             entry.inplace_safe,
             in_blocks=_is_elementwise(operator),
-            **stated,
+            **_stated(entry),
         )
-    # Each of the rest takes every call.
+    mode: Any = entry.fallback
+    # Either takes every call.
+    yield composed or ways.Cpu(mode)
+
+
+def _composed(
+    operator: ResolvedOperator, contract: PlannedContract | None
+) -> ways.Expression | ways.Decomposition | ways.Composite | None:
     if operator.function:
-        yield ways.Expression(operator.function, **stated)
-    elif entry.decompose:
-        yield ways.Decomposition(**stated)
-    elif contract and contract.stated.composite:
-        yield ways.Composite(contract.stated.composite)
-    else:
-        mode: Any = entry.fallback
-        yield ways.Cpu(mode)
+        return ways.Expression(operator.function, **_stated(operator.entry))
+    if operator.entry.decompose:
+        return ways.Decomposition(**_stated(operator.entry))
+    if contract and contract.stated.composite:
+        return ways.Composite(contract.stated.composite)
+    return None
 
 
-def _stated(record: Entry | DeviceKernel) -> dict[str, Any]:
+def _within(listed: Sequence[str], operator: ResolvedOperator) -> tuple[str, ...]:
+    return tuple(name for name in listed if operator.dtypes is None or name in operator.dtypes)
+
+
+def _check_is_reached(operator: ResolvedOperator, has_language: bool, problems: Problems) -> None:
+    """Report a `dispatch` or a `decompose` that stands behind an inherited kernel."""
+    entry = operator.entry
+    own = entry.where_key().source
+    before = ("formula", "launcher") if has_language else ("expr", "kernel", "formula")
+    inherited = [key for key in before if entry.gives(key) and entry.where(key).source is not own]
+    if not inherited or (entry.dtypes is not None and not has_language):
+        return
+    for key, is_given in (("dispatch", operator.function), ("decompose", entry.decompose)):
+        path = (key, "PrivateUse1")
+        if is_given and entry.where(*path).source is own and not is_portable(entry.where(*path)):
+            what = "this is never used, because an inherited kernel takes every call"
+            problems.add(entry.where_key(*path), what, "Add 'kernel: null' to the entry.")
+
+
+def _stated(record: Entry | DeviceKernel | Launcher) -> dict[str, Any]:
     """What the schema says of a way's results."""
     accuracy = record.accuracy and ways.Tolerance(record.accuracy.rtol, record.accuracy.atol)
     stated = {"accuracy": accuracy, "deterministic": record.deterministic}

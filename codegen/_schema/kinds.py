@@ -360,5 +360,21 @@ class RecordOf(Kind):
         return {"type": "object", "properties": properties, "additionalProperties": False}
 
 
+class ShortRecord(RecordOf):
+    """A record that may be written as the value of its main key alone."""
+
+    def __init__(self, record: type[Record], main: str) -> None:
+        super().__init__(record)
+        self.main = main
+
+    def convert(self, node: Node, problems: Problems) -> Any:
+        if isinstance(node.value, str):
+            node = dataclasses.replace(node, value={self.main: node})
+        return super().convert(node, problems)
+
+    def json_schema(self) -> dict[str, Any]:
+        return {"anyOf": [self.keys[self.main]["kind"].json_schema(), super().json_schema()]}
+
+
 def _or_null(schema: dict[str, Any]) -> dict[str, Any]:
     return {"anyOf": [*schema.get("anyOf", [schema]), {"type": "null"}]}

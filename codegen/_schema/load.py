@@ -12,7 +12,7 @@ from .kinds import INVALID, Integer, ListOf, RecordOf, Text
 from .model import SCHEMA_VERSION, Schema
 
 MAX_EXTENDS_DEPTH = 64
-BUILT_IN = {"numpy": SCHEMAS / "numpy" / "all.yaml"}
+BUILT_IN = {name: SCHEMAS / name / "all.yaml" for name in ("numpy", "portable")}
 
 GroupKey = Callable[[str, Location, Problems], str | None]
 """Gives the qualified key of the ATen group that a name belongs to, or reports why not."""
@@ -20,12 +20,17 @@ GroupKey = Callable[[str, Location, Problems], str | None]
 _Fields = dict[str, Node]
 _MERGED_BY_NAME = ("tensor_metadata", "vars")
 _KERNEL_FIELDS = ("expr", "kernel")
+_GENERATED_FIELDS = ("formula", "launcher")
 # What one kernel can cope with. The next would give wrong values if it were held to the same.
 _PROMISES = ("inplace_safe", "widen", "accuracy")
 
 
 def is_built_in(location: Location) -> bool:
     return any(location.source.path.parent == each.parent for each in BUILT_IN.values())
+
+
+def is_portable(location: Location) -> bool:
+    return location.source.path.parent == BUILT_IN["portable"].parent
 
 
 def load_schema(path: Path, group_key: GroupKey, problems: Problems) -> Schema:
@@ -107,7 +112,7 @@ class _Loader:
         path = BUILT_IN.get(name) or beside(node.location, name)
         if not os.path.isfile(path):
             fix = self._problems.nearest(name, BUILT_IN) or (
-                f"Write 'numpy' for the built-in set, or a path from this file. Tried {path}."
+                f"Write 'numpy' or 'portable', or a path from this file. Tried {path}."
             )
             self._problems.add(node.location, f"no schema {quoted(name)} to extend", fix)
         elif (identity := os.path.realpath(path)) in map(os.path.realpath, chain):
@@ -182,7 +187,22 @@ def _overlay(earlier: Node, later: Node, combine: Callable[[Node, Node], Node]) 
 
 def _merge_entry(earlier: Node, later: Node) -> Node:
     if isinstance(earlier.value, dict) and isinstance(later.value, dict):
-        replaced = (*_KERNEL_FIELDS, *_PROMISES) if later.value.keys() & _KERNEL_FIELDS else ()
+        replaced = _replaced_keys(earlier.value, later.value)
         kept = {name: node for name, node in earlier.value.items() if name not in replaced}
         earlier = replace(earlier, value=kept)
     return _overlay(earlier, later, lambda _, value: value)
+
+
+def _replaced_keys(earlier: _Fields, later: _Fields) -> set[str]:
+    """An entry that says anew what is computed must not be passed over for what it inherits."""
+    # The two built-in sets compute the same, so neither displaces the other.
+    own = {name: node for name, node in later.items() if not is_built_in(node.key_location)}
+    has_formula = "formula" in own and own["formula"].value is not None
+    replaced: set[str] = set()
+    if has_formula or later.keys() & _KERNEL_FIELDS:
+        replaced.update(_KERNEL_FIELDS, _PROMISES)
+    if later.keys() & _GENERATED_FIELDS or own.keys() & _KERNEL_FIELDS:
+        replaced.update(_GENERATED_FIELDS)
+    if has_formula or own.keys() & _KERNEL_FIELDS:
+        replaced.update(name for name, node in earlier.items() if is_portable(node.key_location))
+    return replaced

@@ -21,6 +21,7 @@ from .kinds import (
     Name,
     Record,
     RecordOf,
+    ShortRecord,
     Text,
     Tolerance,
     key,
@@ -80,6 +81,16 @@ class DeviceKernel(Record):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Launcher(Record):
+    function: str = key(FunctionPath(), "module.function under kernels/.", "", required=True)
+    dtypes: tuple[str, ...] | None = key(_DTYPES, "The dtypes that it accepts.")
+    contiguous: bool = key(Boolean(), "True if its tensors must be contiguous.", False)
+    inplace_safe: bool = key(Boolean(), "A result may be the first tensor's own memory.", False)
+    accuracy: Accuracy | None = key(RecordOf(Accuracy), "How exact its results are.")
+    deterministic: bool | None = key(Boolean(), "False if its results can differ between runs.")
+
+
+@dataclass(frozen=True, kw_only=True)
 class OutputRule(Record):
     like: str | None = key(Name(), "The argument whose shape, dtype and stride order it has.")
     broadcast: tuple[str, ...] | None = key(_NAMES, "The arguments that broadcast to it.")
@@ -122,6 +133,9 @@ class Entry(Facts):
     kernel: str | None = key(FunctionPath(), "The kernel, as module.function under kernels/.")
     device_kernel: tuple[DeviceKernel, ...] = key(
         ListOf(RecordOf(DeviceKernel)), "C functions of the driver's, tried before the kernel.", ()
+    )
+    launcher: Launcher | None = key(
+        ShortRecord(Launcher, "function"), "A Python function that launches generated kernels."
     )
     signature: str | None = key(Text(), "Defines a new operator, such as (Tensor x) -> Tensor.")
     description: str | None = key(Text(), "What the operator does; becomes its docstring.")
@@ -175,7 +189,7 @@ class Schema(Record):
 
     schema_version: int = key(Integer(1, SCHEMA_VERSION), "The version of this format: 1.", 1)
     backend: Backend = key(RecordOf(Backend), "Write 'backend: {name: acme}'.", required=True)
-    extends: tuple[str, ...] = key(ListOf(Text()), "numpy, or paths of other schemas.", ())
+    extends: tuple[str, ...] = key(ListOf(Text()), "numpy, portable, or paths of schemas.", ())
     driver: Driver | None = key(RecordOf(Driver), "Your own driver, in place of host memory.")
     fallback: str = key(_FALLBACK, "What happens when an operator has no kernel.", "warn")
     staging: str = key(_STAGING, "What happens when work would be copied to the host.", "allow")

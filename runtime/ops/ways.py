@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, NamedTuple
 
-from ..dtypes import NAMES
+from ..dtypes import IN_KERNELS, NAMES
 
 
 class Tolerance(NamedTuple):
@@ -75,6 +75,20 @@ class Formula(Way):
 
 
 @dataclass(frozen=True)
+class Launcher(Way):
+    """A function of tensors that launches generated kernels. It may still decline a call."""
+
+    kind = "generated kernel"
+    function: Any
+    dtypes: tuple[str, ...] = IN_KERNELS
+    contiguous: bool = False
+    inplace_safe: bool = False
+
+    def accepts(self, dtype: str | None, tensors: Mapping[str, str]) -> bool:
+        return dtype is None or dtype in self.dtypes
+
+
+@dataclass(frozen=True)
 class NumpyKernel(Way):
     """It is counted as "staged" where the host cannot address the device's memory."""
 
@@ -90,8 +104,17 @@ class NumpyKernel(Way):
         return dtype is None or dtype in (self.dtypes or NAMES)
 
 
+@dataclass(frozen=True, kw_only=True)
+class _WithOtherOperators(Way):
+    dtypes: tuple[str, ...] | None = None
+    """Before a NumPy kernel, it takes only those that generated kernels have."""
+
+    def accepts(self, dtype: str | None, tensors: Mapping[str, str]) -> bool:
+        return dtype is None or self.dtypes is None or dtype in self.dtypes
+
+
 @dataclass(frozen=True)
-class Expression(Way):
+class Expression(_WithOtherOperators):
     """The schema's function of tensors, which takes every argument by position."""
 
     kind = "expression"
@@ -99,12 +122,12 @@ class Expression(Way):
 
 
 @dataclass(frozen=True)
-class Decomposition(Way):
+class Decomposition(_WithOtherOperators):
     kind = "decomposition"
 
 
 @dataclass(frozen=True)
-class Composite(Way):
+class Composite(_WithOtherOperators):
     """The contract's function of tensors, for an operator that the CPU does not have."""
 
     kind = "composite"

@@ -64,7 +64,7 @@ void load_driver(const std::string& path, int most_devices) {
                        &D::host_address, &D::stream_create, &D::stream_query,
                        &D::stream_synchronize, &D::stream_wait_event, &D::event_record,
                        &D::event_query, &D::event_synchronize, &D::event_elapsed, &D::event_release,
-                       &D::copy_tensor>(table);
+                       &D::copy_tensor, &D::compile, &D::launch>(table);
   complete_streams(table, path);
 
   int32_t present = most_devices;

@@ -3,6 +3,7 @@
 #include <ATen/ExpandUtils.h>
 
 #include "allocator.h"
+#include "map.h"
 #include "storage.h"
 #include "streams.h"
 #include "transfer.h"
@@ -39,10 +40,14 @@ bool call_copy_tensor(const at::Tensor& destination, const at::Tensor& source) {
   from.ndim = to.ndim;
   from.sizes = to.sizes;
   from.strides = expanded.strides.data();
-  const BgStatus status =
-      driver().copy_tensor(device, stream_handle(current_stream(device)), &to, &from);
-  if (status != BG_DECLINED) check_driver(status, "copy_tensor");
-  return status == BG_OK;
+  const bool negates = destination.is_neg() != source.is_neg();
+  if (driver().copy_tensor && !negates) {
+    const BgStatus status =
+        driver().copy_tensor(device, stream_handle(current_stream(device)), &to, &from);
+    if (status != BG_DECLINED) check_driver(status, "copy_tensor");
+    if (status == BG_OK) return true;
+  }
+  return Kernel::build && launch_copy(to, from, negates);
 }
 
 }  // namespace
@@ -70,9 +75,14 @@ bool spans_overlap(const at::Tensor& a, const at::Tensor& b) {
   return a_start < b_start + span_bytes(b) && b_start < a_start + span_bytes(a);
 }
 
+bool device_copies_tensors() {
+  return driver().copy_tensor || Kernel::build;
+}
+
 bool copy_with_driver(const at::Tensor& destination, const at::Tensor& source) {
-  if (!driver().copy_tensor || destination.device() != source.device() ||
-      !is_materialized(destination) || !is_materialized(source) ||
+  const auto is_readable = [](const at::Tensor& t) { return !t.is_conj() && !t._is_zerotensor(); };
+  if (!device_copies_tensors() || destination.device() != source.device() ||
+      !is_readable(destination) || !is_readable(source) ||
       !at::is_expandable_to(source.sizes(), destination.sizes())) {
     return false;
   }

@@ -26,7 +26,9 @@ using CopyObserver = bool (*)(const at::Tensor& destination, const at::Tensor& s
                               c10::function_ref<bool()> copy);
 inline std::atomic<CopyObserver> copy_observer = nullptr;
 
-// Queues a copy with the driver's copy_tensor. Returns false if the driver cannot make this one.
+bool device_copies_tensors();
+// Queues a copy with the driver's copy_tensor, or else with a generated kernel. Returns false if
+// neither can make this one.
 bool copy_with_driver(const at::Tensor& destination, const at::Tensor& source);
 
 }  // namespace bridge

@@ -2,6 +2,7 @@
 #include <c10/core/impl/DeviceGuardImplInterface.h>
 
 #include "allocator.h"
+#include "faults.h"
 #include "pending.h"
 #include "streams.h"
 #include "surfaces.h"
@@ -25,7 +26,10 @@ class Guard final : public c10::impl::DeviceGuardImplInterface {
     setDevice(device);
     return previous;
   }
-  void synchronizeDevice(c10::DeviceIndex device) const override { synchronize_device(device); }
+  void synchronizeDevice(c10::DeviceIndex device) const override {
+    synchronize_device(device);
+    raise_faults(resolve_device(device));
+  }
   c10::DeviceCapability getDeviceCapability(c10::Device) const override {
     c10::DeviceCapability capability;
     capability.capability_data.capability_bits = 0;
@@ -60,6 +64,7 @@ class Guard final : public c10::impl::DeviceGuardImplInterface {
   void synchronizeStream(const c10::Stream& stream) const override {
     synchronize_stream(stream);
     drop_finished_storages();
+    raise_faults(stream.device_index());
   }
   void recordDataPtrOnStream(const c10::DataPtr& data, const c10::Stream& stream) const override {
     device_allocator().recordStream(data, stream);
@@ -80,7 +85,9 @@ class Guard final : public c10::impl::DeviceGuardImplInterface {
   }
   bool queryEvent(void* event) const override { return !event || as_event(event)->happened(); }
   void synchronizeEvent(void* event) const override {
-    if (event) as_event(event)->synchronize();
+    if (!event) return;
+    as_event(event)->synchronize();
+    raise_faults(as_event(event)->device());
   }
   double elapsedTime(void* start, void* end, c10::DeviceIndex) const override {
     TORCH_CHECK(start && end, "Both events must be recorded before calculating elapsed time.");

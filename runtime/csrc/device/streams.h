@@ -23,6 +23,7 @@ class Event {
   Event(const Event&) = delete;
   ~Event();
 
+  c10::DeviceIndex device() const { return device_; }
   bool happened() const;
   void synchronize() const;
   void block(c10::Stream stream) const;

@@ -53,7 +53,7 @@ class Runs {
 };
 
 bool scatter_on_device(const at::Tensor& tensor, const void* host) {
-  if (!driver().copy_tensor || std::ranges::count(tensor.strides(), 0)) return false;
+  if (!device_copies_tensors() || std::ranges::count(tensor.strides(), 0)) return false;
   const at::Tensor twin = new_tensor(tensor.sizes(), tensor.strides(), tensor.scalar_type());
   queue_upload(twin.mutable_data_ptr(), host, span_bytes(tensor));
   return copy_with_driver(tensor, twin);

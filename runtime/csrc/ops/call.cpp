@@ -78,6 +78,16 @@ std::optional<at::ScalarType> Call::deciding_dtype() const {
   return std::nullopt;
 }
 
+std::optional<at::ScalarType> Call::computing_dtype() const {
+  const std::optional<at::ScalarType> dtype = deciding_dtype();
+  return dtype || outputs.empty() ? dtype : outputs[0].dtype;
+}
+
+bool Call::computes_in(const DTypes& dtypes) const {
+  const std::optional<at::ScalarType> dtype = computing_dtype();
+  return !dtype || dtypes[static_cast<size_t>(*dtype)];
+}
+
 bool Call::overlaps_input(const at::Tensor& output, bool inplace_safe) const {
   const at::Tensor* exempt = inplace_safe ? first_tensor() : nullptr;
   bool overlaps = false;

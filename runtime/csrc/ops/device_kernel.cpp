@@ -1,6 +1,4 @@
 // Serving an operator with a C function of the driver's.
-#include <ATen/MemoryOverlap.h>
-
 #include "../device/streams.h"
 #include "../device/timeline.h"
 #include "c_arguments.h"
@@ -24,10 +22,6 @@ struct DeviceKernel final : Way {
   std::vector<DTypes> dtypes;  // for each argument, and then for each result
   Needs needs{Residence::Device};
 };
-
-bool is_expanded(const at::Tensor& tensor) {
-  return at::has_internal_overlap(tensor) == at::MemOverlap::Yes;
-}
 
 class DeviceCall {
  public:
@@ -53,8 +47,7 @@ class DeviceCall {
     bool accepted = true;
     for (size_t index = 0; index < call_.signature.input_count; ++index) {
       for_each_tensor(call_.arguments[index], [&](const at::Tensor& tensor) {
-        accepted &= accepts(index, operands_.dtype_of(index, tensor)) &&
-                    !(call_.kernel_writes(index) && is_expanded(tensor));
+        accepted &= accepts(index, operands_.dtype_of(index, tensor));
       });
     }
     return accepted;
@@ -64,8 +57,7 @@ class DeviceCall {
     size_t position = call_.signature.input_count;
     return std::ranges::all_of(call_.outputs, [&](const Output& output) {
       const size_t own = position++;
-      return output.absent || (accepts(own, operands_.working_dtype(*output.dtype)) &&
-                               !(output.given && is_expanded(output.tensor)));
+      return output.absent || accepts(own, operands_.working_dtype(*output.dtype));
     });
   }
 
@@ -89,13 +81,6 @@ class DeviceCall {
     arguments_.add(value, type);
   }
 
-  bool has_nothing_to_write() const {
-    return !call_.kernel_writes_any() && !call_.outputs.empty() &&
-           std::ranges::all_of(call_.outputs, [](const Output& output) {
-             return output.absent || output.tensor.numel() == 0;
-           });
-  }
-
   BgStatus invoke() const {
     const c10::Stream stream = current_stream(-1);
     const TimelineScope timed(TimelineScope::Kind::Kernel, kernel_.name, stream.device_index());
@@ -106,7 +91,7 @@ class DeviceCall {
   bool launch() {
     kernel_.check_determinism(call_);
     for (Output& output : call_.outputs) make_ready(call_, output, {}, {});
-    call_.is_counted = !has_nothing_to_write();
+    call_.is_counted = !has_nothing_to_write(call_);
     if (!call_.is_counted) return true;
     for (size_t index = 0; index < call_.signature.input_count; ++index) add_argument(index);
     for (const Output& output : call_.outputs) {
@@ -138,7 +123,7 @@ DeviceKernel::DeviceKernel(py::handle linked)
 }
 
 bool DeviceKernel::serve(Call& call, Tally&) const {
-  return DeviceCall(call, *this).run();
+  return !writes_expanded(call) && DeviceCall(call, *this).run();
 }
 
 }  // namespace

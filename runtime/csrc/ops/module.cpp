@@ -16,6 +16,7 @@
 #include "numpy_kernel.h"
 #include "observer.h"
 #include "operator.h"
+#include "python_kernels.h"
 #include "refusals.h"
 #include "shutdown.h"
 
@@ -73,6 +74,7 @@ PYBIND11_MODULE(native, module) {
   });
   module.def("register_operator", &register_operator);
   module.def("set_attention_choice", &set_attention_choice);
+  bind_kernels(module);
 
   module.def("device_count", [] { return backend().device_count; });
   module.def("device_name", &device_name);

@@ -1,6 +1,7 @@
 #include "outputs.h"
 
 #include <ATen/ExpandUtils.h>
+#include <ATen/MemoryOverlap.h>
 #include <ATen/TensorIterator.h>
 #include <ATen/native/Resize.h>
 
@@ -265,6 +266,29 @@ void make_ready(const Call& call, Output& output, at::IntArrayRef sizes, at::Sca
   if (at::native::resize_output(output.tensor, sizes)) {
     restride(output.tensor, sizes, planned_strides(output, sizes));
   }
+}
+
+bool has_nothing_to_write(const Call& call) {
+  return !call.kernel_writes_any() && !call.outputs.empty() &&
+         std::ranges::all_of(call.outputs, [](const Output& output) {
+           return output.absent || output.tensor.numel() == 0;
+         });
+}
+
+bool is_expanded(const at::Tensor& tensor) {
+  return at::has_internal_overlap(tensor) == at::MemOverlap::Yes;
+}
+
+bool writes_expanded(const Call& call) {
+  bool found = std::ranges::any_of(call.outputs, [](const Output& output) {
+    return output.given && is_expanded(output.tensor);
+  });
+  for (size_t index = 0; index < call.signature.input_count; ++index) {
+    if (!call.kernel_writes(index)) continue;
+    for_each_tensor(call.arguments[index],
+                    [&](const at::Tensor& tensor) { found |= is_expanded(tensor); });
+  }
+  return found;
 }
 
 bool needs_reshape(const Call& call, const Output& output, at::IntArrayRef sizes) {

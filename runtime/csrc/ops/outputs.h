@@ -16,6 +16,13 @@ void complete_plan(Call& call, const char* who);
 // `sizes` and `computed`, which describe the kernel's result.
 void make_ready(const Call& call, Output& output, at::IntArrayRef sizes, at::ScalarType computed);
 
+// Whether the outputs, which must be ready, are all empty, and no argument is mutated.
+bool has_nothing_to_write(const Call& call);
+
+// Whether several of a tensor's elements share their memory.
+bool is_expanded(const at::Tensor& tensor);
+bool writes_expanded(const Call& call);
+
 // Raises unless a result of these sizes can fill the output. Returns whether it must be reshaped
 // to the tensor's sizes first.
 bool needs_reshape(const Call& call, const Output& output, at::IntArrayRef sizes);

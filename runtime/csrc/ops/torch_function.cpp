@@ -1,4 +1,6 @@
 // Serving an operator with other operators: a decomposition, or an expression of the schema's.
+#include "torch_function.h"
+
 #include "../device/copies.h"
 #include "outputs.h"
 #include "python_values.h"
@@ -30,27 +32,33 @@ void deliver_tensor(const Call& call, Output& output, py::handle returned, bool 
 
 // The operators inside prepare their own operands.
 struct TorchFunction final : Way {
-  explicit TorchFunction(py::handle linked) : function(linked.attr("function")) {}
+  explicit TorchFunction(py::handle linked) : function(linked.attr("function")) {
+    if (!linked.attr("dtypes").is_none()) dtypes = read_dtypes(linked.attr("dtypes"));
+  }
 
   bool serve(Call& call, Tally&) const override {
+    if (dtypes && !call.computes_in(*dtypes)) return false;
     check_determinism(call);
     const py::gil_scoped_acquire gil;
-    const py::object returned = function(*torch_arguments(call, /*unwrap_numbers=*/true));
-    if (!call.outputs.empty()) {
-      deliver_results(call, returned,
-                      [&](Output& output, py::handle result, const Result& declared) {
-                        deliver_tensor(call, output, result, declared.is_view);
-                      });
-    } else if (!returned.is_none()) {
-      copy_result(call, sole_mutated_output(call), returned.cast<at::Tensor>());
-    }
+    deliver_torch_results(call, function(*torch_arguments(call, /*unwrap_numbers=*/true)));
     return true;
   }
 
   py::object function;
+  std::optional<DTypes> dtypes;
 };
 
 }  // namespace
+
+void deliver_torch_results(Call& call, py::handle returned) {
+  if (!call.outputs.empty()) {
+    deliver_results(call, returned, [&](Output& output, py::handle result, const Result& declared) {
+      deliver_tensor(call, output, result, declared.is_view);
+    });
+  } else if (!returned.is_none()) {
+    copy_result(call, sole_mutated_output(call), returned.cast<at::Tensor>());
+  }
+}
 
 std::unique_ptr<Way> make_torch_function(py::handle linked) {
   return std::make_unique<TorchFunction>(linked);

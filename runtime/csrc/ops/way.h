@@ -39,6 +39,8 @@ class Way {
 
 // Each takes what ops/linking.py makes of a way.
 std::unique_ptr<Way> make_device_kernel(py::handle linked);
+std::unique_ptr<Way> make_formula(py::handle linked);
+std::unique_ptr<Way> make_launcher(py::handle linked);
 std::unique_ptr<Way> make_numpy_kernel(py::handle linked);
 std::unique_ptr<Way> make_torch_function(py::handle linked);
 std::unique_ptr<Way> make_cpu_fallback(py::handle linked);

@@ -8,6 +8,7 @@ Each line imports only from the lines above it:
     environment, dtypes, compat
     toolchain     compiles csrc/ and the driver, into the cache
     bridge        csrc/, as Python sees it
+    kernels       generated kernels, compiled on first use
     device        devices, memory, streams, generators, checkpoints
     ops           operators, their contracts and the ways that serve them
     autograd      derivative formulas

@@ -13,6 +13,7 @@ from .config import config
 from .device.methods import swap_bytes_on_the_host
 from .dtypes import COMPUTED
 from .environment import read_switch
+from .kernels.sources import Sources
 from .toolchain.driver import Driver
 
 
@@ -43,6 +44,12 @@ def register_device(driver: Driver) -> None:
         atexit.register(_finish_queued_work, os.getpid(), index)
     # This runs first, since those threads may still be queueing work.
     atexit.register(native.wait_for_autograd_threads)
+
+
+def register_sources(sources: Sources) -> None:
+    from .kernels import loading
+
+    loading.register_sources(sources)
 
 
 def verify_if_asked() -> None:

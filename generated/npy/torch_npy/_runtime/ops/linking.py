@@ -16,7 +16,16 @@ from .decompositions import decomposition
 from .element_views import with_element_views
 from .operator import Operator
 from .signature import signature_of
-from .ways import Composite, Decomposition, DeviceKernel, Expression, NumpyKernel, Way
+from .ways import (
+    Composite,
+    Decomposition,
+    DeviceKernel,
+    Expression,
+    Formula,
+    Launcher,
+    NumpyKernel,
+    Way,
+)
 
 # In the order in which the bridge passes them.
 _KEYWORDS = ("out", "generator", "result_dtype")
@@ -24,13 +33,14 @@ _KEYWORDS = ("out", "generator", "result_dtype")
 
 class Linked(NamedTuple):
     way: Way
-    runs: Literal["c", "numpy", "torch", "cpu"]
+    runs: Literal["c", "formula", "launcher", "numpy", "torch", "cpu"]
     function: Any = None
     """For a C function, its address."""
-    dtypes: Any = ()
+    dtypes: Any = None
     """Those that it accepts. A C function has a list for each argument, and then each result."""
     keywords: tuple[str, ...] = ()
     invoker: int = 0
+    arguments: tuple[str, ...] = ()
 
 
 def link(way: Way, operator: Operator, driver: Driver | None) -> Linked:
@@ -42,10 +52,16 @@ def link(way: Way, operator: Operator, driver: Driver | None) -> Linked:
     if isinstance(way, DeviceKernel):
         assert driver is not None
         return _link_device_kernel(way, operator, driver)
+    if isinstance(way, Formula):
+        return Linked(way, "formula", dtypes=_dtypes(way.dtypes), arguments=operator.arguments)
+    if isinstance(way, Launcher):
+        keywords = kernel_keywords(way.function)
+        return Linked(way, "launcher", way.function, _dtypes(way.dtypes), keywords)
     if isinstance(way, Expression | Composite):
-        return Linked(way, "torch", way.function)
+        return Linked(way, "torch", way.function, way.dtypes and _dtypes(way.dtypes))
     if isinstance(way, Decomposition):
-        return Linked(way, "torch", decomposition(operator.mutating or operator.name))
+        function = decomposition(operator.mutating or operator.name)
+        return Linked(way, "torch", function, way.dtypes and _dtypes(way.dtypes))
     return Linked(way, "cpu")
 
 

@@ -10,7 +10,7 @@ from ..bridge import native
 from ..config import config
 from ..environment import read_choice
 from .registration import operator_of
-from .ways import Composite, Cpu, Decomposition, DeviceKernel, Expression, Tolerance
+from .ways import Composite, Cpu, Decomposition, DeviceKernel, Expression, Formula, Tolerance
 
 _MODES = ("allow", "warn", "error")
 
@@ -100,8 +100,8 @@ def staging_counts() -> dict[str, int]:
 
 
 def device_kernel_counts() -> dict[str, int]:
-    """How often each operator has been served by a `device_kernel`."""
-    return _counts(DeviceKernel.kind)
+    """How often each operator has been served by a `device_kernel` or a generated kernel."""
+    return _counts(DeviceKernel.kind, Formula.kind)
 
 
 def _counts(*kinds: str) -> dict[str, int]:

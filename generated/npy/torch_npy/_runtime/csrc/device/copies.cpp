@@ -7,6 +7,7 @@
 #include <ATen/ops/_local_scalar_dense.h>
 
 #include "descriptors.h"
+#include "faults.h"
 #include "library.h"
 #include "modes.h"
 #include "pinned.h"
@@ -43,7 +44,10 @@ void copy_bytes(const at::Tensor& destination, const at::Tensor& source, bool no
   const auto queue = [&] {
     (uploading ? queue_upload : queue_download)(to, from, source.nbytes());
   };
-  if (!non_blocking || !is_pinned(use.begin)) return copy_and_wait(host.storage(), stream, queue);
+  if (!non_blocking || !is_pinned(use.begin)) {
+    copy_and_wait(host.storage(), stream, queue);
+    return raise_faults(stream.device_index());
+  }
   queue();
   keep_until_done(host.storage(), stream, use);
 }

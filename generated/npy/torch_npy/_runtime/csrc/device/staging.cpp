@@ -5,6 +5,7 @@
 #include <ATen/ops/zeros.h>
 #include <c10/core/CPUAllocator.h>
 
+#include "faults.h"
 #include "storage.h"
 #include "streams.h"
 #include "transfer.h"
@@ -54,11 +55,12 @@ at::Tensor Staging::read(const at::Tensor& tensor) {
   const c10::Stream stream = current_stream(tensor.device().index());
   if (host_addressable()) {
     synchronize_stream(stream);
-    return host;
+  } else {
+    copy_and_wait(host.storage(), stream, [&] {
+      queue_download(host.mutable_data_ptr(), tensor.const_data_ptr(), span_bytes(tensor));
+    });
   }
-  copy_and_wait(host.storage(), stream, [&] {
-    queue_download(host.mutable_data_ptr(), tensor.const_data_ptr(), span_bytes(tensor));
-  });
+  raise_faults(stream.device_index());
   return host;
 }
 

@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "allocator.h"
+#include "faults.h"
 #include "modes.h"
 #include "streams.h"
 
@@ -48,6 +49,7 @@ void copy_on_device(void* destination, const void* source, size_t nbytes) {
   const c10::Storage buffer = new_host_buffer(nbytes);
   copy_and_wait(buffer, current_stream(from.device),
                 [&] { queue_download(buffer.mutable_data(), source, nbytes); });
+  raise_faults(from.device);
   copy_and_wait(buffer, current_stream(to.device),
                 [&] { queue_upload(destination, buffer.data(), nbytes); });
 }

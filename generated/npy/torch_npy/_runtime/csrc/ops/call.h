@@ -61,6 +61,9 @@ struct Call {
   const at::Tensor* first_tensor() const;
   // The dtype by which an entry's `dtypes` judges the call.
   std::optional<at::ScalarType> deciding_dtype() const;
+  // The same, or else that of the result of an operator that takes no tensor.
+  std::optional<at::ScalarType> computing_dtype() const;
+  bool computes_in(const DTypes& dtypes) const;
   // Whether a kernel that wrote to `output` could change an input that it has yet to read.
   bool overlaps_input(const at::Tensor& output, bool inplace_safe) const;
 };

@@ -272,9 +272,16 @@ at::Tensor Operands::in_place(const at::Tensor& tensor, at::ScalarType dtype) {
   return suits(tensor, dtype) ? writable(tensor, /*keep_contents=*/false) : at::Tensor();
 }
 
+at::Tensor Operands::input_as(size_t index, const at::Tensor& tensor, at::ScalarType dtype) {
+  return !tensor.is_cpu() && suits(tensor, dtype) ? tensor : read_on_device(index, tensor, dtype);
+}
+
 at::Tensor Operands::output(const Output& output) {
+  return output_as(output, working_dtype(*output.dtype));
+}
+
+at::Tensor Operands::output_as(const Output& output, at::ScalarType dtype) {
   const at::Tensor& tensor = output.tensor;
-  const at::ScalarType dtype = working_dtype(*output.dtype);
   const bool is_safe = !output.given || (output.shape() == tensor.sizes() &&
                                          !call_.overlaps_input(tensor, needs_.inplace_safe));
   if (is_safe && suits_writing(tensor, dtype)) return writable(tensor, /*keep_contents=*/false);

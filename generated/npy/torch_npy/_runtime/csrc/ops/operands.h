@@ -32,6 +32,9 @@ class Operands {
   at::Scalar scalar(size_t index) const;
   // The output must be ready. Ask for all inputs first.
   at::Tensor output(const Output& output);
+  // The same two in a dtype of the kernel's choice, for one that broadcasts by itself.
+  at::Tensor input_as(size_t index, const at::Tensor& tensor, at::ScalarType dtype);
+  at::Tensor output_as(const Output& output, at::ScalarType dtype);
   // The tensor's own elements, to be overwritten. Undefined if they do not suit.
   at::Tensor in_place(const at::Tensor& tensor, at::ScalarType dtype);
   void write_back();

@@ -1,0 +1,132 @@
+#include "map.h"
+
+#include <ATen/core/DimVector.h>
+
+#include <numeric>
+
+namespace bridge {
+namespace {
+
+// One dimension of the results, and each tensor's stride along it: the results', then the
+// operands'.
+struct Axis {
+  int64_t size;
+  c10::SmallVector<int64_t, 6> strides;
+};
+using Axes = c10::SmallVector<Axis, 4>;
+
+int64_t broadcast_stride(const BgTensor& tensor, int64_t from_end) {
+  const int64_t dim = tensor.ndim - from_end;
+  return dim < 0 || tensor.sizes[dim] == 1 ? 0 : tensor.strides[dim];
+}
+
+// As few as possible, and at least one. The first result's innermost comes last.
+Axes axes_of(const Map& map) {
+  const BgTensor& first = map.results[0];
+  Axes axes;
+  for (int64_t dim = 0; dim < first.ndim; ++dim) {
+    // An expanded result is written once.
+    if (first.sizes[dim] == 1 || first.strides[dim] == 0) continue;
+    Axis& axis = axes.emplace_back(Axis{first.sizes[dim], {}});
+    for (const BgTensor& result : map.results) axis.strides.push_back(result.strides[dim]);
+    for (const MapOperand& each : map.operands) {
+      axis.strides.push_back(each.tensor ? broadcast_stride(*each.tensor, first.ndim - dim) : 0);
+    }
+  }
+  std::ranges::sort(axes, std::greater(), [](const Axis& axis) { return axis.strides[0]; });
+
+  Axes merged;
+  for (Axis& axis : axes) {
+    const auto steps_over = [&](int64_t outer, int64_t inner) {
+      return outer == inner * axis.size;
+    };
+    if (!merged.empty() && std::ranges::equal(merged.back().strides, axis.strides, steps_over)) {
+      axis.size *= merged.pop_back_val().size;
+    }
+    merged.push_back(std::move(axis));
+  }
+  if (merged.empty()) merged.push_back({1, {}});
+  merged[0].strides.resize(map.results.size() + map.operands.size(), 0);
+  return merged;
+}
+
+// `starts` has, for each tensor, the element at which the axes begin.
+bool launch_axes(Kernel& kernel, const Map& map, c10::ArrayRef<Axis> axes,
+                 std::vector<int64_t> starts) {
+  const size_t most_axes = kernel.declaration().parameters[1].count;
+  if (axes.size() > most_axes) {
+    for (int64_t step = 0; step < axes[0].size; ++step) {
+      if (!launch_axes(kernel, map, axes.slice(1), starts)) return false;
+      std::ranges::transform(starts, axes[0].strides, starts.begin(), std::plus());
+    }
+    return true;
+  }
+
+  Launch launch(kernel, map.dtype);
+  at::DimVector list(axes.size());
+  size_t index = 0;
+  const auto add = [&](const BgTensor* tensor) {
+    if (tensor) {
+      launch.add_tensor(tensor->memory, tensor->offset + starts[index] * tensor->itemsize,
+                        static_cast<at::ScalarType>(tensor->dtype));
+    } else {
+      launch.add_no_tensor();
+    }
+    std::ranges::transform(axes, list.begin(), [&](const Axis& a) { return a.strides[index]; });
+    launch.add_indices(list);
+    ++index;
+  };
+  for (const BgTensor& result : map.results) add(&result);
+  for (const MapOperand& operand : map.operands) {
+    add(operand.tensor ? &*operand.tensor : nullptr);
+    launch.add_number(operand.value);
+  }
+  for (const at::Scalar& number : map.numbers) launch.add_number(number);
+  std::ranges::transform(axes, list.begin(), &Axis::size);
+  launch.add_index(std::ssize(axes));
+  launch.add_indices(list);
+  for (const bool option : map.options) launch.add_option(option);
+  if (!launch.is_complete()) {
+    // The only fault that a formula has, under the name that PyTorch gives it.
+    static const Fault zero_division(Fault::Type::Runtime, "ZeroDivisionError");
+    launch.add_fault(zero_division);
+  }
+  list.back() = (list.back() + elements_per_item - 1) / elements_per_item;
+  return launch.run(c10::multiply_integers(list));
+}
+
+// A complex128 tensor, as the two halves of each element.
+struct Halves {
+  explicit Halves(const BgTensor& whole)
+      : sizes(whole.sizes, whole.sizes + whole.ndim), tensor(whole) {
+    for (int64_t dim = 0; dim < whole.ndim; ++dim) strides.push_back(2 * whole.strides[dim]);
+    sizes.push_back(2);
+    strides.push_back(1);
+    tensor = {whole.memory,    whole.offset,   BG_INT64,     8,
+              2 * whole.numel, whole.ndim + 1, sizes.data(), strides.data()};
+  }
+
+  at::DimVector sizes, strides;
+  BgTensor tensor;
+};
+
+}  // namespace
+
+bool launch_map(Kernel& kernel, const Map& map) {
+  const size_t tensors = map.results.size() + map.operands.size();
+  return launch_axes(kernel, map, axes_of(map), std::vector<int64_t>(tensors));
+}
+
+bool launch_copy(const BgTensor& destination, const BgTensor& source, bool negates) {
+  static Kernel& move = *new Kernel("copy.move");
+  static Kernel& cast = *new Kernel("copy.cast");
+  if (destination.dtype != source.dtype || negates) {
+    return launch_map(cast, {{destination}, {MapOperand{source}}, {}, {negates}});
+  }
+  if (source.dtype == BG_COMPLEX128) {
+    return launch_copy(Halves(destination).tensor, Halves(source).tensor, false);
+  }
+  return launch_map(move, {{destination}, {MapOperand{source}}});
+}
+
+}  // namespace bridge

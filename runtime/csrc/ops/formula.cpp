@@ -1,0 +1,173 @@
+// Serving an operator with the generated kernel of its formula.
+#include <ATen/Dispatch_v2.h>
+#include <ATen/ExpandUtils.h>
+
+#include "../device/descriptors.h"
+#include "../device/map.h"
+#include "operands.h"
+#include "outputs.h"
+#include "promotion.h"
+#include "python_values.h"
+
+namespace bridge {
+namespace {
+
+struct Formula final : Way {
+  explicit Formula(py::handle linked);
+  bool serve(Call& call, Tally&) const override;
+
+  mutable Kernel kernel;
+  DTypes dtypes;
+  // Positions among the operator's arguments.
+  std::vector<size_t> tensors, numbers;
+  std::vector<std::pair<size_t, c10::IValue>> tests;
+  Needs needs{.residence = Residence::Device, .inplace_safe = true};
+};
+
+bool is_absent(const c10::IValue& value) {
+  return value.isNone() || (value.isTensor() && !value.toTensor().defined());
+}
+
+// Whether PyTorch would take the number for this dtype. It lets -1 stand for an unsigned 255.
+bool is_convertible(const at::Scalar& number, at::ScalarType dtype) {
+  try {
+    AT_DISPATCH_V2(dtype, "formula", AT_WRAP([&] { number.to<scalar_t>(); }),
+                   AT_EXPAND(AT_ALL_TYPES), AT_EXPAND(AT_BAREBONES_UNSIGNED_TYPES), at::kBool,
+                   at::kHalf, at::kBFloat16);
+    return true;
+  } catch (const std::exception&) {
+    return false;
+  }
+}
+
+class FormulaCall {
+ public:
+  FormulaCall(Call& call, const Formula& formula, at::ScalarType dtype)
+      : call_(call), formula_(formula), dtype_(dtype), operands_(call, formula.needs) {}
+
+  bool run() {
+    if (!add_numbers()) return false;
+    const Outputs planned = call_.outputs;
+    for (size_t index = 0; index < call_.outputs.size(); ++index) {
+      if (!call_.outputs[index].dtype) call_.outputs[index].dtype = dtype_of_tensor(index);
+    }
+    complete_plan(call_, "formula");
+    if (accepts_tensors() && launch()) return true;
+    call_.outputs = planned;
+    return false;
+  }
+
+ private:
+  // Of the kernel's tensors, which are the results and then the operands.
+  at::ScalarType dtype_of_tensor(size_t index) const {
+    for (const KernelParameter& parameter : formula_.kernel.declaration().parameters) {
+      if (parameter.kind != KernelParameter::Kind::Tensor || index-- > 0) continue;
+      return parameter.variable ? dtype_ : parameter.dtype;
+    }
+    TORCH_CHECK(false, "The kernel ", formula_.kernel.name, " takes too few tensors.");
+  }
+
+  // A number that the dtype cannot hold is left to the next way, which raises or copes.
+  bool add_numbers() {
+    for (const size_t index : formula_.numbers) {
+      const c10::IValue& argument = call_.arguments[index];
+      if (!argument.isNone() && argument.toScalar().isComplex()) return false;
+      const at::Scalar number = argument.isNone() ? at::Scalar(0) : operands_.scalar(index);
+      const bool is_operand = call_.promoted && call_.op.is_operand(index);
+      if (!(is_operand && call_.signature.parameters[index].wraps)) {
+        const bool is_below = is_operand && !c10::isSignedType(dtype_) && number.toDouble() < 0;
+        if (is_below || !is_convertible(number, dtype_)) return false;
+      }
+      map_.numbers.push_back(number);
+    }
+    return true;
+  }
+
+  bool accepts_tensors() const {
+    const Output& first = call_.outputs[0];
+    const auto fits = [&](const Output& output) {
+      return !output.absent && output.shape() == first.shape();
+    };
+    if (!std::ranges::all_of(call_.outputs, fits)) return false;
+    return std::ranges::all_of(formula_.tensors, [&](size_t index) {
+      if (is_absent(call_.arguments[index])) return true;
+      const at::Tensor& tensor = call_.arguments[index].toTensor();
+      return !tensor.is_complex() && at::is_expandable_to(tensor.sizes(), first.shape()) &&
+             !(first.given && is_expanded(first.tensor) && !repeats_like(tensor, first.tensor));
+    });
+  }
+
+  // Only then do all the writes to one element of an expanded result agree.
+  static bool repeats_like(const at::Tensor& operand, const at::Tensor& result) {
+    return operand.numel() == 1 ||
+           (operand.sizes() == result.sizes() && operand.strides() == result.strides());
+  }
+
+  MapOperand operand(size_t index, at::ScalarType dtype) {
+    if (is_absent(call_.arguments[index])) return {};
+    const at::Tensor& tensor = call_.arguments[index].toTensor();
+    if (!tensor.is_cpu() || tensor.dim() > 0) {
+      return {describe(held_.emplace_back(operands_.input_as(index, tensor, dtype)), false)};
+    }
+    const bool is_rounded = c10::isReducedFloatingType(dtype) && rounds_scalars(call_);
+    return {std::nullopt, (is_rounded ? tensor.to(dtype) : tensor).item()};
+  }
+
+  bool launch() {
+    formula_.check_determinism(call_);
+    for (Output& output : call_.outputs) make_ready(call_, output, {}, {});
+    call_.is_counted = !has_nothing_to_write(call_);
+    if (!call_.is_counted) return true;
+    size_t position = call_.outputs.size();
+    for (const size_t index : formula_.tensors) {
+      map_.operands.push_back(operand(index, dtype_of_tensor(position++)));
+    }
+    for (const Output& output : call_.outputs) {
+      const at::Tensor& tensor =
+          held_.emplace_back(operands_.output_as(output, dtype_of_tensor(map_.results.size())));
+      map_.results.push_back(describe(tensor, true));
+    }
+    for (const auto& [index, value] : formula_.tests) {
+      const c10::IValue& argument = call_.arguments[index];
+      map_.options.push_back(value.isNone() ? is_absent(argument) : argument == value);
+    }
+    map_.dtype = dtype_;
+    if (!launch_map(formula_.kernel, map_)) return false;
+    operands_.write_back();
+    return true;
+  }
+
+  Call& call_;
+  const Formula& formula_;
+  const at::ScalarType dtype_;
+  Operands operands_;
+  Map map_;
+  c10::SmallVector<at::Tensor, 6> held_;
+};
+
+Formula::Formula(py::handle linked)
+    : kernel(linked.attr("way").attr("function").cast<std::string>()),
+      dtypes(read_dtypes(linked.attr("dtypes"))) {
+  const py::object way = linked.attr("way");
+  const auto position = [&](py::handle name) {
+    return linked.attr("arguments").attr("index")(name).cast<size_t>();
+  };
+  for (const py::handle name : way.attr("tensors")) tensors.push_back(position(name));
+  for (const py::handle name : way.attr("numbers")) numbers.push_back(position(name));
+  for (const py::handle test : way.attr("tests")) {
+    tests.emplace_back(position(test[py::int_(0)]), to_plain_value(test[py::int_(1)]));
+  }
+}
+
+bool Formula::serve(Call& call, Tally&) const {
+  const std::optional<at::ScalarType> dtype = call.computing_dtype();
+  return dtype && dtypes[static_cast<size_t>(*dtype)] && FormulaCall(call, *this, *dtype).run();
+}
+
+}  // namespace
+
+std::unique_ptr<Way> make_formula(py::handle linked) {
+  return std::make_unique<Formula>(linked);
+}
+
+}  // namespace bridge

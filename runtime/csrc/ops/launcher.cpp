@@ -1,0 +1,111 @@
+// Serving an operator with a Python function that launches generated kernels.
+#include "operands.h"
+#include "outputs.h"
+#include "python_kernels.h"
+#include "python_values.h"
+#include "torch_function.h"
+
+namespace bridge {
+namespace {
+
+struct Launcher final : Way {
+  explicit Launcher(py::handle linked);
+  bool serve(Call& call, Tally&) const override;
+
+  py::object function;
+  DTypes dtypes;
+  bool takes_out;
+  Needs needs{Residence::Device};
+};
+
+class LauncherCall {
+ public:
+  LauncherCall(Call& call, const Launcher& launcher)
+      : call_(call), launcher_(launcher), operands_(call, launcher.needs) {}
+
+  bool run() {
+    launcher_.check_determinism(call_);
+    if (launcher_.takes_out) {
+      complete_plan(call_, "launcher");
+      for (Output& output : call_.outputs) make_ready(call_, output, {}, {});
+      call_.is_counted = !has_nothing_to_write(call_);
+      if (!call_.is_counted) return true;
+    }
+    c10::SmallVector<c10::IValue, 12> values;
+    for (size_t index = 0; index < call_.signature.input_count; ++index) {
+      values.push_back(prepared(index));
+    }
+    c10::SmallVector<c10::IValue, 3> outs;
+    for (const Output& output : launcher_.takes_out ? call_.outputs : c10::ArrayRef<Output>()) {
+      outs.push_back(output.absent ? at::Tensor() : operands_.output(output));
+    }
+    if (!invoke(values, outs)) return false;
+    operands_.write_back();
+    return true;
+  }
+
+ private:
+  c10::IValue prepared(size_t index) {
+    const c10::IValue& value = call_.arguments[index];
+    if (call_.signature.parameters[index].type == ValueType::Scalar && !value.isNone()) {
+      return operands_.scalar(index);
+    }
+    return map_tensors(value,
+                       [&](const at::Tensor& tensor) { return operands_.input(index, tensor); });
+  }
+
+  bool invoke(Arguments values, Arguments outs) {
+    const py::gil_scoped_acquire gil;
+    py::tuple arguments(values.size());
+    for (size_t index = 0; index < values.size(); ++index) {
+      arguments[index] =
+          from_torch_value(values[index], call_.signature.parameters[index].type, false);
+    }
+    py::dict keywords;
+    if (launcher_.takes_out) {
+      py::tuple results(outs.size());
+      for (size_t index = 0; index < outs.size(); ++index) {
+        results[index] = from_torch_value(outs[index], ValueType::Tensor, false);
+      }
+      keywords["out"] = outs.size() == 1 ? py::object(results[0]) : results;
+    }
+    const auto returned = py::reinterpret_steal<py::object>(
+        PyObject_Call(launcher_.function.ptr(), arguments.ptr(), keywords.ptr()));
+    if (!returned && PyErr_ExceptionMatches(declined_error())) {
+      PyErr_Clear();
+      return false;
+    }
+    if (!returned) throw py::error_already_set();
+    if (returned.ptr() == Py_NotImplemented) return false;
+    if (!launcher_.takes_out) deliver_torch_results(call_, returned);
+    return true;
+  }
+
+  Call& call_;
+  const Launcher& launcher_;
+  Operands operands_;
+};
+
+Launcher::Launcher(py::handle linked)
+    : function(linked.attr("function")),
+      dtypes(read_dtypes(linked.attr("dtypes"))),
+      takes_out(linked.attr("keywords").contains("out")) {
+  needs.contiguous = linked.attr("way").attr("contiguous").cast<bool>();
+  needs.inplace_safe = linked.attr("way").attr("inplace_safe").cast<bool>();
+}
+
+bool Launcher::serve(Call& call, Tally&) const {
+  if (!call.computes_in(dtypes) || writes_expanded(call)) return false;
+  const Outputs planned = call.outputs;
+  if (LauncherCall(call, *this).run()) return true;
+  call.outputs = planned;
+  return false;
+}
+
+}  // namespace
+
+std::unique_ptr<Way> make_launcher(py::handle linked) {
+  return std::make_unique<Launcher>(linked);
+}
+
+}  // namespace bridge

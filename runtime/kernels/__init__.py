@@ -1,0 +1,1 @@
+"""Generated kernels: what they declare, their sources, and compiling them on first use."""

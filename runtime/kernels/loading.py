@@ -1,0 +1,43 @@
+"""Giving the bridge each generated kernel, when it is first launched."""
+
+from dataclasses import dataclass
+
+import torch
+
+from ..bridge import native
+from ..config import config
+from ..toolchain.kernels import load_program
+from .declaration import Declaration, Variant
+from .sources import Sources
+
+
+def register_sources(sources: Sources) -> None:
+    if not native.can_launch():
+        raise ImportError(
+            f"The schema of '{config.name}' names a `driver.language`, but its driver does not set "
+            "`compile` and `launch`. Add the two entries that driver.h describes, or remove the "
+            "language. `backendgen init NAME --language ...` writes a driver that has them."
+        )
+    native.initialize_kernels(_Loader(sources), sources.run)
+
+
+@dataclass(frozen=True)
+class _Loader:
+    sources: Sources
+
+    def declaration(self, kernel: str) -> Declaration:
+        return self.sources.declaration(kernel)
+
+    def build(
+        self, kernel: str, dtypes: list[torch.dtype | None], options: int, device: int
+    ) -> int | None:
+        """The driver's handle, or None if it declines."""
+        names = tuple(dtype and str(dtype).removeprefix("torch.") for dtype in dtypes)
+        program = self.sources.program(kernel, Variant(names, options))
+
+        def compile_on_device(path: str) -> int | None:
+            return native.compile_kernel(
+                device, program.name, program.source, path, program.needs_float64
+            )
+
+        return load_program(program, self.sources.host_flags, compile_on_device)

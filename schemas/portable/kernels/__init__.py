@@ -1,0 +1,1 @@
+"""The built-in launchers: functions of tensors that launch generated kernels."""
