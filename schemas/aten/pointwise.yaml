@@ -83,8 +83,8 @@ ops:
   nan_to_num: {meta: none, output: {dtype: self}, out_dtype: exact}
 
   # Filling. A backend has only the in-place forms, whose result is `self`.
-  zero: {meta: none, writes_expanded: true}
-  fill.Scalar: {meta: none, writes_expanded: true}
+  zero: {pointwise: true, promote: none, meta: none, writes_expanded: true}
+  fill.Scalar: {pointwise: true, promote: none, meta: none, writes_expanded: true}
   fill.Tensor:
     pointwise: true
     promote: none

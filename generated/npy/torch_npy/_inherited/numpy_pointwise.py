@@ -1699,9 +1699,10 @@ OPERATORS: tuple[Operator, ...] = (
         arguments=("self",),
         inplace="aten::zero_",
         ways=(
-            NumpyKernel(numpy_selection.zero, widen=False, inplace_safe=True),
+            NumpyKernel(numpy_selection.zero, widen=False, inplace_safe=True, in_blocks=True),
             Cpu(),
         ),
+        pointwise=True,
     ),
     # numpy/pointwise.yaml:134: aten::fill.Scalar, for PrivateUse1
     Operator(
@@ -1709,9 +1710,10 @@ OPERATORS: tuple[Operator, ...] = (
         arguments=("self", "value"),
         inplace="aten::fill_.Scalar",
         ways=(
-            NumpyKernel(numpy_selection.fill, widen=False, inplace_safe=True),
+            NumpyKernel(numpy_selection.fill, widen=False, inplace_safe=True, in_blocks=True),
             Cpu(),
         ),
+        pointwise=True,
     ),
     # numpy/pointwise.yaml:135: aten::fill.Tensor, for PrivateUse1
     Operator(
