@@ -207,6 +207,10 @@ def _way(backend: Backend, way: ways.Way) -> str:
         case ways.DeviceKernel():
             accepted = next(iter({**way.arguments, **way.results}.values()), ())
             text = f"device_kernel: {way.function}{only_for(accepted) if accepted else ''}"
+        case ways.Formula():
+            text = f"the generated kernel {way.function}{only_for(way.dtypes)}"
+        case ways.Launcher():
+            text = f"launcher: {way.function}{only_for(way.dtypes)}"
         case ways.NumpyKernel():
             text = f"{'kernel' if isinstance(way.function, str) else 'expr'}: {way.function}"
             text += only_for(way.dtypes) if way.dtypes else ""
@@ -219,6 +223,8 @@ def _way(backend: Backend, way: ways.Way) -> str:
             text = f"the built-in composite {way.function}"
         case ways.Cpu():
             text = f"the CPU fallback ({way.mode or backend.schema.fallback})"
+    if isinstance(way, ways.Expression | ways.Decomposition | ways.Composite) and way.dtypes:
+        text += only_for(way.dtypes)
     if accuracy := way.accuracy:
         text += f", within rtol={accuracy.rtol:g} and atol={accuracy.atol:g}"
     return text if way.deterministic else f"{text}, not deterministic"

@@ -10,7 +10,7 @@ import torch
 from .. import compat
 from ..device.random import default_generators
 from ..ops.linking import kernel_keywords
-from ..ops.ways import Expression, NumpyKernel, Way
+from ..ops.ways import Expression, Launcher, NumpyKernel, Way
 
 # As in np.random.rand and scipy.stats.norm.rvs.
 _RANDOM_IN_NUMPY = frozenset({"random", "rvs"})
@@ -31,7 +31,8 @@ def random_operators(ways: Mapping[str, Sequence[Way]]) -> set[str]:
             name
             for name in ways.keys() - found
             for way in ways[name]
-            if isinstance(way, Expression) and not packets.isdisjoint(_names_in(way.function))
+            if isinstance(way, Expression | Launcher)
+            and not packets.isdisjoint(_names_in(way.function))
         }
         if not callers:
             return found
@@ -46,7 +47,10 @@ def _draws(way: Way) -> bool:
     if isinstance(way, NumpyKernel):
         asks = "generator" in kernel_keywords(way.function)
         return asks or not _RANDOM_IN_NUMPY.isdisjoint(_names_in(way.function))
-    return isinstance(way, Expression) and any(map(_is_random_in_torch, _names_in(way.function)))
+    if isinstance(way, Expression | Launcher):
+        names = set(_names_in(way.function))
+        return "draw_seed" in names or any(map(_is_random_in_torch, names))
+    return False
 
 
 def _is_random_in_torch(name: str) -> bool:

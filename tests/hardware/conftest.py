@@ -1,18 +1,6 @@
-"""A process holds one backend, so each backend's checks run in a pytest of their own."""
-
-import ctypes
-import ctypes.util
-import os
-import subprocess
-import sys
-from pathlib import Path
-
 import pytest
 from backendgen._cli import app
-from backendgen._cli.generate import generate
 from typer.testing import CliRunner
-
-ROOT = Path(__file__).parents[2]
 
 
 @pytest.fixture
@@ -23,62 +11,3 @@ def cli():
         return result.output
 
     return run
-
-
-@pytest.fixture
-def python():
-    """Run Python with a project on its path, and give what it printed."""
-
-    def run(project, *arguments, status=0, **environment):
-        finished = subprocess.run(
-            [sys.executable, *map(str, arguments)],
-            env={**os.environ, "PYTHONPATH": str(project), **environment},
-            capture_output=True,
-            text=True,
-            timeout=900,
-        )
-        output = finished.stdout + finished.stderr
-        assert finished.returncode == status, output
-        return output
-
-    return run
-
-
-@pytest.fixture
-def run_checks(python):
-    """Run the project's generated tests and the modules of checks/ that are named."""
-
-    def run(project, name, generated, checks, **environment):
-        folder = Path(__file__).with_name("checks")
-        files = [project / "tests" / f"test_{each}.py" for each in generated]
-        files += [folder / f"check_{each}.py" for each in checks]
-        options = ("-q", "-p", "no:cacheprovider", "-c", os.devnull, f"--confcutdir={folder}")
-        environment |= {"BACKEND": name, f"TORCH_{name.upper()}_FALLBACK": "error"}
-        return python(project, "-m", "pytest", *options, *files, **environment)
-
-    return run
-
-
-@pytest.fixture(scope="session")
-def ocl_project(tmp_path_factory):
-    if reason := why_no_opencl():
-        if os.environ.get("BACKENDGEN_REQUIRE_OPENCL") == "1":
-            pytest.fail(f"BACKENDGEN_REQUIRE_OPENCL is set, but {reason}")
-        pytest.skip(f"{reason}: install pocl-opencl-icd and ocl-icd-opencl-dev")
-    project = tmp_path_factory.mktemp("ocl")
-    generate(ROOT / "schemas" / "ocl.yaml", project)
-    return project
-
-
-def why_no_opencl():
-    library = ctypes.util.find_library("OpenCL")
-    if library is None:
-        return "there is no OpenCL library"
-    header = subprocess.run(
-        ["c++", "-E", "-xc", "-"], input=b"#include <CL/cl.h>", capture_output=True
-    )
-    if header.returncode:
-        return "OpenCL's headers are missing"
-    platforms = ctypes.c_uint()
-    ctypes.CDLL(library).clGetPlatformIDs(0, None, ctypes.byref(platforms))
-    return None if platforms.value else "there is no OpenCL platform"

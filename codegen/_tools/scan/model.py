@@ -14,6 +14,7 @@ class Way(StrEnum):
     """The kind of way that serves a call."""
 
     DEVICE_KERNEL = ways.DeviceKernel.kind
+    GENERATED_KERNEL = ways.Formula.kind
     KERNEL = ways.NumpyKernel.kind
     EXPRESSION = ways.Expression.kind
     DECOMPOSITION = ways.Decomposition.kind

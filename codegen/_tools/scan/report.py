@@ -9,6 +9,7 @@ from functools import cached_property
 
 from ..._installation import torch_version
 from ..._plan.backend import Backend
+from ..._runtime.dtypes import IN_KERNELS
 from .model import PHASES, Outcome, Usage, Way
 from .remaining import Gap, find_gaps
 
@@ -47,9 +48,11 @@ class Report:
         is_written = folder and any(
             re.search(rb"\.copy_tensor\s*=", (folder / name).read_bytes()) for name in sources
         )
-        return (
-            self.outcome.recording.copies if self.device_kernels and not is_written else Counter()
-        )
+        if is_written or not self.device_kernels:
+            return Counter()
+        copies = self.outcome.recording.copies
+        generated = set(IN_KERNELS if self.resolved.language else ())
+        return Counter({dtypes: n for dtypes, n in copies.items() if not dtypes <= generated})
 
     @property
     def copied_dtypes(self) -> set[str]:

@@ -15,7 +15,7 @@ from typing import Any
 from .. import compat
 from ..config import config
 from ..ops.registration import OPERATORS
-from ..ops.ways import NumpyKernel
+from ..ops.ways import Launcher, NumpyKernel
 
 # Programs call these directly, and may want them compiled.
 _TRACEABLE = {f"{config.package}.{name}" for name in ("nn", "ops", "_runtime.device.methods")}
@@ -30,7 +30,7 @@ def hide_kernels_from_dynamo() -> None:
 def _kernel_code() -> Iterator[Any]:
     """A kernel may come from any module, and may be a partial or another callable object."""
     for way in (way for operator in OPERATORS.values() for way in operator.ways):
-        if isinstance(way, NumpyKernel):
+        if isinstance(way, NumpyKernel | Launcher):
             kernel = getattr(way.function, "func", way.function)
             function = kernel if inspect.isfunction(kernel) else type(kernel).__call__
             yield getattr(function, "__code__", None)

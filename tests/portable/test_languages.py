@@ -1,0 +1,32 @@
+"""The checks of the generated kernels, in each language."""
+
+from pathlib import Path
+
+import pytest
+from backendgen._cli.generate import generate
+
+HERE = Path(__file__).parent
+CHECKS = sorted(path.stem.removeprefix("check_") for path in HERE.glob("checks/check_*.py"))
+# The others compile hundreds of kernels.
+QUICK = {("cdev", "launches")}
+
+
+def marks(backend, check):
+    if check == "transformers":
+        return pytest.mark.pretrained
+    return () if (backend, check) in QUICK else pytest.mark.slow
+
+
+@pytest.fixture(scope="session")
+def cdev_project(tmp_path_factory):
+    project = tmp_path_factory.mktemp("cdev")
+    generate(HERE / "cdev.yaml", project)
+    return project
+
+
+@pytest.mark.parametrize(
+    ("backend", "check"),
+    [pytest.param(b, c, marks=marks(b, c)) for b in ("cdev", "ocl") for c in CHECKS],
+)
+def test_checks_pass(request, run_checks, backend, check):
+    run_checks(request.getfixturevalue(f"{backend}_project"), backend, [], [check])
