@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "opencl.h"
+#include "programs.h"
 
 namespace {
 
@@ -109,12 +110,8 @@ BgStatus copy(int32_t device, const BgCopy* request, BgStream handle) {
 BgStatus stream_create(int32_t index, int32_t priority, BgStream* stream) {
   return guarded([&] {
     Device& device = *devices[index];
-    cl_int no_fault = 0;
-    *stream = new Stream{device,
-                         create("clCreateCommandQueue", clCreateCommandQueue, device.context,
-                                device.id, CL_QUEUE_PROFILING_ENABLE),
-                         create("clCreateBuffer", clCreateBuffer, device.context,
-                                CL_MEM_COPY_HOST_PTR, sizeof(no_fault), &no_fault)};
+    *stream = new Stream{device, create("clCreateCommandQueue", clCreateCommandQueue,
+                                        device.context, device.id, CL_QUEUE_PROFILING_ENABLE)};
   });
 }
 
@@ -137,25 +134,11 @@ BgStatus stream_query(int32_t device, BgStream stream) {
                [&] { return devices[device]->commands.are_running(as_stream(stream).queue); });
 }
 
-void report_fault(Stream& stream) {
-  cl_int fault = 0;
-  const cl_int none = 0;
-  check(clEnqueueReadBuffer(stream.queue, stream.fault, CL_TRUE, 0, sizeof(fault), &fault, 0,
-                            nullptr, nullptr),
-        "clEnqueueReadBuffer");
-  if (fault == none) return;
-  check(clEnqueueWriteBuffer(stream.queue, stream.fault, CL_TRUE, 0, sizeof(none), &none, 0,
-                             nullptr, nullptr),
-        "clEnqueueWriteBuffer");
-  throw Failure{BG_FAILED, "a target of an earlier nll_loss is out of bounds"};
-}
-
 BgStatus stream_synchronize(int32_t device, BgStream handle) {
   Stream& stream = as_stream(handle);
   return guarded([&] {
     check(clFinish(stream.queue), "clFinish");
     stream.device.commands.check_ended();
-    if (stream.may_have_fault.exchange(false)) report_fault(stream);
   });
 }
 
@@ -205,6 +188,18 @@ BgStatus event_release(int32_t device, BgEvent event) {
   return guarded([&] { check(clReleaseEvent(static_cast<cl_event>(event)), "clReleaseEvent"); });
 }
 
+BgStatus compile(int32_t device, const BgProgram* program, BgKernel* kernel) {
+  return guarded([&] { *kernel = new_kernel(*devices[device], *program); });
+}
+
+BgStatus launch(int32_t device, BgStream handle, const BgLaunch* request) {
+  Stream& stream = as_stream(handle);
+  return guarded([&] {
+    stream.enqueue("clEnqueueNDRangeKernel",
+                   [&](cl_event* done) { return enqueue_kernel(stream.queue, *request, done); });
+  });
+}
+
 }  // namespace
 
 const BgDriver* bg_driver() {
@@ -228,7 +223,9 @@ const BgDriver* bg_driver() {
       .event_synchronize = event_synchronize,
       .event_elapsed = event_elapsed,
       .event_release = event_release,
-      .copy_tensor = copy_tensor,
+      .copy_tensor = nullptr,
+      .compile = compile,
+      .launch = launch,
   };
   return &driver;
 }

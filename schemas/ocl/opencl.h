@@ -1,7 +1,6 @@
-// What the driver and the kernels share: devices and streams.
+// Devices, streams, and the commands that are queued on them.
 #pragma once
 
-#include <atomic>
 #include <deque>
 #include <map>
 #include <mutex>
@@ -63,8 +62,6 @@ struct Device {
   cl_command_queue allocations;
   std::string name;
   Commands commands{};
-  std::mutex mutex{};
-  cl_program program = nullptr;
 };
 
 template <class Value>
@@ -74,21 +71,10 @@ Value device_info(cl_device_id device, cl_device_info name) {
   return value;
 }
 
-struct Kernel {
-  cl_kernel handle = nullptr;
-  size_t group = 0;
-};
-
 struct Stream {
   Device& device;
   cl_command_queue queue;
-  // A kernel that meets a bad index sets this word, which the next synchronization reads.
-  cl_mem fault;
-  std::atomic<bool> may_have_fault = false;
-
   std::mutex mutex{};
-  // A cl_kernel holds its arguments, so streams cannot share one.
-  std::map<std::string, Kernel> kernels{};
 
   // `command` queues something, and gives its event.
   template <class Command>
@@ -103,5 +89,3 @@ struct Stream {
 inline Stream& as_stream(BgStream stream) {
   return *static_cast<Stream*>(stream);
 }
-
-BgStatus copy_tensor(int32_t device, BgStream stream, const BgTensor* to, const BgTensor* from);
