@@ -1,0 +1,43 @@
+"""Dropout, whose mask depends only on the call's seed and on positions in row-major order."""
+
+import torch
+from torch import Tensor
+
+from ...launching import RUN, Kernel, draw_seed
+from ._geometry import ceil_div
+from ._packing import filling
+
+_ROWS = Kernel("dropout.rows")
+
+_MOST_DIMS = 8
+# Shorter rows are copied into one, since they would not fill a vector.
+_LEAST_ROW = 32
+# An item takes at least the elements that one block of random bits decides.
+_RUN = max(RUN, 4)
+
+
+def forward(x: Tensor, p: float, train: bool | None, *, out: tuple[Tensor, Tensor]) -> None:
+    result, mask = out
+    if train is False:
+        result.copy_(x)
+        mask.fill_(True)
+    elif x.is_contiguous() and result.is_contiguous() and mask.is_contiguous():
+        _drop(x, p, result, mask, x.numel(), 0)
+    elif x.stride() == result.stride() == mask.stride() and _has_long_rows(x):
+        # Attention's result is a transposed view.
+        _drop(x, p, result, mask, x.size(-1), x.dim() - 1)
+    else:
+        with filling(result, x.dtype) as dense, filling(mask, torch.bool) as dense_mask:
+            _drop(x.contiguous(), p, dense, dense_mask, x.numel(), 0)
+
+
+def _has_long_rows(x: Tensor) -> bool:
+    return x.dim() <= _MOST_DIMS and x.stride(-1) == 1 and x.size(-1) >= _LEAST_ROW
+
+
+def _drop(x: Tensor, p: float, result: Tensor, mask: Tensor, length: int, ndim: int) -> None:
+    """The first `ndim` dimensions count the rows."""
+    items = x.numel() // length * ceil_div(length, _RUN)
+    threshold, scale = round(p * 2**32), 1 / (1 - p) if p < 1 else 0.0
+    rows = ndim, x.shape[:ndim], x.stride()[:ndim]
+    _ROWS(items, result, mask, x, draw_seed(None), threshold, scale, length, _RUN, *rows)
