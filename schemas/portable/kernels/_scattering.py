@@ -1,0 +1,147 @@
+"""Writing and reducing by index.
+
+Note [Scattering without atomics]
+A lane is a line of terms along the indexed dimension, and only terms of one lane can name the same
+element. There are two ways to keep work items apart.
+
+In order: an item reads some lanes from end to end, and applies the terms that fall in its range of
+places. So the last term wins, and a sum rounds as the CPU's does. This needs no scratch memory.
+
+By groups: a stable sort brings equal places together, and an item reduces a group in its registers.
+That is needed to count the terms, to round a half type once, and to keep a long sum accurate.
+"""
+
+import torch
+from torch import Tensor
+from torch.types import Number
+
+from ...launching import RUN, Kernel
+from ._geometry import ceil_div
+from ._indices import Bounds, as_int64, checked, unexpanded
+from ._walks import coordinate, launch_walks, plan_walks, replaced
+
+_ASSIGN = Kernel("scatter.assign")
+_COMBINE = Kernel("scatter.combine")
+_REDUCE_GROUPS = Kernel("scatter.reduce_groups")
+
+# As in templates/kernels/scatter.c.jinja.
+_REDUCTIONS = {"add": 0, "sum": 0, "mean": 1, "multiply": 2, "prod": 2, "amax": 3, "amin": 4}
+_REDUCTIONS |= {"max": _REDUCTIONS["amax"], "min": _REDUCTIONS["amin"]}
+
+# A float32 sum of so many equal terms, one after another, is still right to about four digits.
+_LONGEST_PLAIN_SUM = 4096
+# Each range of places reads all the indices again. A GPU has the items to spare for that.
+_FEWEST_ITEMS = max(4, 4096 // RUN)
+_LEAST_TERMS_PER_RANGE = 16 * RUN
+# Reading an index costs about as much as writing so many neighbouring elements.
+_ELEMENTS_PER_INDEX = 32
+_LANES_ACROSS = min(RUN, 1024)
+
+
+def start_from(x: Tensor, out: Tensor) -> None:
+    """An operator that runs in place has nothing to copy."""
+    if out is not x:
+        out.copy_(x)
+
+
+def along(index: Tensor, dim: int, source: Tensor) -> Tensor:
+    """A vector of indices as `scatter` takes them, for the slices of `source` along `dim`."""
+    strides = replaced((0,) * source.dim(), dim, index.stride(0) if index.dim() else 0)
+    return index.as_strided(source.shape, strides)
+
+
+def scatter(
+    table: Tensor,
+    dim: int,
+    index: Tensor,
+    bounds: Bounds,
+    source: Tensor,
+    reduce: str | None = None,
+    include_self: bool = True,
+    alpha: Number = 1,
+) -> None:
+    """Assign or reduce the terms of `source`, which has the shape of `index`, times `alpha`."""
+    if not source.numel():
+        return
+    if reduce is None:
+        _in_order(_ASSIGN, table, dim, index, bounds, source)
+        return
+    is_sum = _REDUCTIONS[reduce] == _REDUCTIONS["sum"]
+    is_long_sum = is_sum and source.shape[dim] > _LONGEST_PLAIN_SUM
+    if reduce == "mean" or (table.is_floating_point() and (table.itemsize < 4 or is_long_sum)):
+        places, order = checked(unexpanded(index, dim), table.shape[dim], bounds).sort(
+            dim=dim, stable=True
+        )
+        reduce_groups(table, dim, places, order, source, reduce, include_self, alpha)
+        return
+    if not include_self:
+        identity = source.new_full((), _identity(reduce, source.dtype)).expand(source.shape)
+        _in_order(_ASSIGN, table, dim, index, bounds, identity)
+    _in_order(_COMBINE, table, dim, index, bounds, source, _REDUCTIONS[reduce], alpha)
+
+
+def _identity(reduce: str, dtype: torch.dtype) -> Number:
+    if dtype.is_floating_point:
+        lowest, highest = -torch.inf, torch.inf
+    else:
+        info = None if dtype == torch.bool else torch.iinfo(dtype)
+        lowest, highest = (info.min, info.max) if info else (0, 1)
+    return (0, 0, 1, lowest, highest)[_REDUCTIONS[reduce]]
+
+
+def _in_order(
+    kernel: Kernel,
+    table: Tensor,
+    dim: int,
+    index: Tensor,
+    bounds: Bounds,
+    source: Tensor,
+    *arguments: Number,
+) -> None:
+    index = as_int64(index)
+    size, pitch, length = table.shape[dim], table.stride(dim), source.shape[dim]
+    operands = (table, source, index, size, pitch, bounds.from_end, bounds.fault)
+    lane = (length, source.stride(dim), index.stride(dim))
+    shape = replaced(source.shape, dim, 1)
+    for walk in plan_walks(shape, table.stride(), source.stride(), index.stride()):
+        table_step, _, index_step = walk.strides[:3]
+        # The inner loop goes across the lanes if they lie closer together than the places do.
+        across = walk.positions > 1 and table_step < pitch
+        lanes = max(RUN // length, _LANES_ACROSS if across else 1)
+        runs = ceil_div(walk.positions, lanes)
+        shared = walk.sizes[0] if across and not index_step else 1
+        ranges = min(
+            max(_FEWEST_ITEMS, shared // _ELEMENTS_PER_INDEX) // runs,
+            min(lanes, walk.positions) * length // _LEAST_TERMS_PER_RANGE,
+        )
+        places = max(ceil_div(size, max(ranges, 1)), 1)
+        items = runs * max(ceil_div(size, places), 1)
+        kernel(items, *operands, *lane, lanes, places, across, *walk, *arguments)
+
+
+def reduce_groups(
+    table: Tensor,
+    dim: int,
+    places: Tensor,
+    order: Tensor,
+    source: Tensor,
+    reduce: str,
+    include_self: bool,
+    alpha: Number = 1,
+    weights: Tensor | None = None,
+) -> None:
+    """Reduce the terms at `order` into `places`, which are in range or -1, and sorted along `dim`.
+
+    Both have one shape, which broadcasts to that of `source` in the other dimensions. So do
+    `weights`, which replace `alpha`.
+    """
+    length = places.shape[dim]
+    shape = replaced(source.shape, dim, length)
+    places, order = places.contiguous(), order.contiguous()
+    of_places = places.expand(shape).stride()
+    of_table, of_source = replaced(table.stride(), dim, 0), replaced(source.stride(), dim, 0)
+    # With the places first, lanes that share them are innermost.
+    walks = plan_walks(shape, of_places, of_table, of_source, coordinate(len(shape), dim))
+    pitches = (table.stride(dim), length, source.stride(dim), of_places[dim])
+    how = (_REDUCTIONS[reduce], include_self, alpha)
+    launch_walks(_REDUCE_GROUPS, walks, table, source, places, order, weights, *pitches, *how)

@@ -1,0 +1,103 @@
+"""Ranges, identity matrices and the indices of triangles."""
+
+import ctypes
+import math
+
+import torch
+from torch import Tensor
+
+from ...launching import RUN, Kernel
+from ._geometry import ceil_div
+
+_INTEGERS = Kernel("factories.integers")
+_REALS = Kernel("factories.reals")
+
+_LARGEST_SCALE = 120
+
+
+def progression(start: float, end: float, step: float, *, out: Tensor) -> None:
+    if out.is_floating_point():
+        _fill(out, start, step, 0)
+    else:
+        _INTEGERS(ceil_div(out.numel(), RUN), out, out.numel(), int(start), int(step))
+
+
+def linspace(start: float, end: float, steps: int, *, out: Tensor) -> None:
+    if steps == 1:
+        out.fill_(start)
+        return
+    # The values serve as positions, so each of these rounds as it does on the CPU.
+    start, end = _rounded(start.real, out.dtype), _rounded(end.real, out.dtype)
+    dtype = torch.float32 if out.is_floating_point() and out.itemsize < 8 else torch.float64
+    _fill_from_both_ends(
+        out, start, end, _rounded(_rounded(end - start, dtype) / (steps - 1), dtype)
+    )
+
+
+def logspace(start: float, end: float, steps: int, base: float, *, out: Tensor) -> None:
+    start, end = start.real, end.real
+    if steps > 1:
+        start, end = _rounded(start, out.dtype), _rounded(end, out.dtype)
+        _fill_from_both_ends(out, start, end, (end - start) / (steps - 1), base)
+    else:
+        _fill_from_both_ends(out, start, start, 0, base)
+
+
+def _fill_from_both_ends(
+    out: Tensor, start: float, end: float, step: float, base: float | None = None
+) -> None:
+    """Each half counts from its own end, so that both ends are exact."""
+    # Integers are truncated from float64, and which side of a whole number that lies on matters.
+    values = out if out.is_floating_point() else torch.empty_like(out, dtype=torch.float64)
+    front, back = values.view(-1).tensor_split([out.numel() // 2])
+    _fill(front, start, step, 0, base)
+    _fill(back, end, step, 1 - len(back), base)
+    if values is not out:
+        out.copy_(values)
+
+
+def _fill(out: Tensor, origin: float, step: float, first: int, base: float | None = None) -> None:
+    exponent = math.frexp(max(abs(origin), abs(step)))[1]
+    scale = 2.0 ** max(-_LARGEST_SCALE, min(exponent, _LARGEST_SCALE))
+    pairs = (*_pair(origin / scale, out.dtype), *_pair(step / scale, out.dtype))
+    high, low = _pair(base or 0, out.dtype)
+    power = (high, low / high if high else 0, base is not None)
+    _REALS(ceil_div(out.numel(), RUN), out, out.numel(), first, *pairs, scale, *power)
+
+
+def _pair(number: float, dtype: torch.dtype) -> tuple[float, float]:
+    """What the type that computes `dtype` holds of a number, and the rest."""
+    high = float(number) if dtype == torch.float64 else _rounded(number, torch.float32)
+    return high, number - high if math.isfinite(high) else 0
+
+
+def _rounded(number: float, dtype: torch.dtype) -> float:
+    if dtype == torch.float32:
+        return ctypes.c_float(number).value
+    return torch.tensor(number, dtype=dtype, device="cpu").item()
+
+
+def eye(n: int, m: int | None = None, *, out: Tensor) -> None:
+    out.zero_().diagonal().fill_(1)
+
+
+def tril_indices(rows: int, columns: int, offset: int, *_: object, out: Tensor) -> None:
+    offset = max(-rows, min(offset, columns))
+    row = torch.arange(max(-offset, 0), rows, device=out.device)
+    ends = (row + (offset + 1)).clamp_(max=columns)
+    _list_spans(row, ends, ends, out)
+
+
+def triu_indices(rows: int, columns: int, offset: int, *_: object, out: Tensor) -> None:
+    offset = max(-rows, min(offset, columns))
+    row = torch.arange(min(rows, columns - offset), device=out.device)
+    _list_spans(row, ((columns - offset) - row).clamp_(max=columns), columns, out)
+
+
+def _list_spans(rows: Tensor, lengths: Tensor, ends: Tensor | int, out: Tensor) -> None:
+    """List the coordinates of a run of columns in each row, without building the whole matrix."""
+    count = out.shape[1]
+    spans = torch.stack([rows, ends - lengths.cumsum(0)])
+    spans = spans.repeat_interleave(lengths, 1, output_size=count)
+    spans[1] += torch.arange(count, device=out.device)
+    out.copy_(spans)
