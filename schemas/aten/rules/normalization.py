@@ -81,6 +81,24 @@ def layer_norm_backward(
     return _wanted(output_mask, x, weight, bias)
 
 
+def rms_norm(
+    x: Tensor, normalized_shape: Sequence[int], weight: Tensor | None, eps: float | None
+) -> _Results:
+    return x, empty(_layer_statistics(x, normalized_shape, weight, None), _wide(x.dtype))
+
+
+def rms_norm_backward(
+    grad: Tensor,
+    x: Tensor,
+    normalized_shape: Sequence[int],
+    rstd: Tensor,
+    weight: Tensor | None,
+    output_mask: Sequence[bool],
+) -> _Results:
+    mask = (*output_mask, False)
+    return layer_norm_backward(grad, x, normalized_shape, rstd, rstd, weight, None, mask)[:2]
+
+
 def group_norm(
     x: Tensor,
     weight: Tensor | None,

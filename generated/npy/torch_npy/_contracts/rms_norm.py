@@ -9,11 +9,12 @@
 # mypy: disable-error-code="return-value, union-attr"
 
 from .._runtime.ops.contract import Contract
-from .rules import rms_norm
+from .rules import normalization, rms_norm
 
 CONTRACTS = (
-    Contract(  # aten/rms_norm.yaml:3
+    Contract(  # aten/rms_norm.yaml:4
         ("aten::_fused_rms_norm_backward",),
+        meta=normalization.rms_norm_backward,
         composite=rms_norm.backward,
         uses_pytorch_meta=False,
     ),
