@@ -1,4 +1,4 @@
-"""Measure the reference device against PyTorch's CPU device, as ratios within one run."""
+"""Measure the reference device and the generated kernels, as ratios within one run."""
 
 import argparse
 import compileall
@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 
 import backendgen
+import generated_kernels
 import regenerate
 import torch
 import torch_npy
@@ -133,7 +134,8 @@ def main() -> None:
             target = f"{row.target}x" if row.target else ""
             print(f"| {row.name} | {results[-1][1]:.2f}x | {target} |", flush=True)
     if not options.only:
-        print(f"\nFrom a cold cache to the first tensor: {cold_start_seconds():.0f} s")
+        print(f"\nFrom a cold cache to the first tensor: {cold_start_seconds():.0f} s\n")
+        generated_kernels.report()
     if options.chart:
         draw(results, options.chart)
 

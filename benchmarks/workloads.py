@@ -1,6 +1,7 @@
 """The work that is timed. Each function prepares it on a device and returns one repetition."""
 
 from collections.abc import Callable
+from typing import Any
 
 import torch
 from backendgen._tools.bench.meters import Work
@@ -8,6 +9,52 @@ from torch import Tensor, nn
 
 # Enough calls in one repetition that the loop around them does not count.
 SMALL_CALLS = 1000
+
+
+def _activation(name: str, **options: str) -> Callable[[Any, Any, Any], Any]:
+    """A function in PyTorch, and a method in tinygrad."""
+    return lambda x, y, u: getattr(nn.functional if isinstance(x, Tensor) else type(x), name)(
+        x, **options
+    )
+
+
+# Each takes two tensors of normal samples and one of numbers between 0 and 1. They are written in
+# the methods that PyTorch and tinygrad share.
+POINTWISE: dict[str, Callable[[Any, Any, Any], Any]] = {
+    "add": lambda x, y, u: x + y,
+    "add a number": lambda x, y, u: x + 2.5,
+    "sub": lambda x, y, u: x - y,
+    "mul": lambda x, y, u: x * y,
+    "div": lambda x, y, u: x / y,
+    "neg": lambda x, y, u: -x,
+    "abs": lambda x, y, u: x.abs(),
+    "maximum": lambda x, y, u: x.maximum(y),
+    "clamp": lambda x, y, u: x.clamp(-1.0, 1.0),
+    "less": lambda x, y, u: x < y,
+    "floor": lambda x, y, u: x.floor(),
+    "lerp": lambda x, y, u: x.lerp(y, u),
+    "reciprocal": lambda x, y, u: x.reciprocal(),
+    "sqrt": lambda x, y, u: u.sqrt(),
+    "rsqrt": lambda x, y, u: u.rsqrt(),
+    "square": lambda x, y, u: x**2,
+    "pow": lambda x, y, u: u**y,
+    "exp": lambda x, y, u: x.exp(),
+    "log": lambda x, y, u: u.log(),
+    "sin": lambda x, y, u: x.sin(),
+    "cos": lambda x, y, u: x.cos(),
+    "atan": lambda x, y, u: x.atan(),
+    "tanh": lambda x, y, u: x.tanh(),
+    "erf": lambda x, y, u: x.erf(),
+    "sigmoid": lambda x, y, u: x.sigmoid(),
+    "relu": lambda x, y, u: x.relu(),
+    "gelu": _activation("gelu", approximate="none"),
+    "gelu, tanh": _activation("gelu", approximate="tanh"),
+    "silu": _activation("silu"),
+    "elu": _activation("elu"),
+    "leaky_relu": _activation("leaky_relu"),
+    "softplus": _activation("softplus"),
+    "hardswish": _activation("hardswish"),
+}
 
 
 def small_add(device: str) -> Work:
@@ -33,6 +80,16 @@ def view(device: str) -> Work:
 def matmul(device: str) -> Work:
     a, b = torch.randn(512, 512).to(device), torch.randn(512, 512).to(device)
     return lambda: a @ b
+
+
+def pointwise_operands() -> tuple[Tensor, Tensor, Tensor]:
+    count = 1 << 20
+    return torch.randn(count), torch.randn(count), torch.rand(count)
+
+
+def pointwise(name: str, device: str) -> Work:
+    x, y, u = (each.to(device) for each in pointwise_operands())
+    return lambda: POINTWISE[name](x, y, u)
 
 
 def _training_step(model: nn.Module, loss: Callable[[], Tensor]) -> Work:

@@ -1,0 +1,290 @@
+"""Convolution in up to three dimensions, as matrix products with the unfolded image.
+
+The image is the tensor that the windows slide over, and the response has an element for each
+window: the input and the result, or the reverse for a transposed convolution. Unfolding multiplies
+the image's size by the filter's, so it is done for a block of windows at a time.
+"""
+
+import contextlib
+import math
+from collections.abc import Iterator, Sequence
+from types import NotImplementedType
+
+import torch
+from torch import Tensor
+
+from ...launching import real_dtype
+from ._products import multiply, widened
+from ._unfolding import Windows, as_volumes
+
+_Gradients = tuple[Tensor | None, Tensor | None, Tensor | None]
+_Sizes = Sequence[int]
+
+_SCRATCH_ELEMENTS = 1 << 20
+# A product with fewer columns is slow, so a block has this many even if that takes more scratch.
+_FEWEST_WINDOWS = 128
+
+
+def convolution(
+    x: Tensor,
+    weight: Tensor,
+    bias: Tensor | None,
+    stride: _Sizes,
+    padding: _Sizes,
+    dilation: _Sizes,
+    transposed: bool,
+    output_padding: _Sizes,
+    groups: int,
+    *,
+    out: Tensor,
+) -> NotImplementedType | None:
+    if weight.dim() > 5:
+        return NotImplemented
+    windows = Windows.of(weight.shape[2:], stride, padding, dilation)
+    bias = None if bias is None else _summable(bias)
+    with _summed_into(out) as result:
+        compute = _spread if transposed else _correlate
+        compute(result, _summable(x), _summable(weight), bias, windows, groups)
+    return None
+
+
+def convolution_backward(
+    grad: Tensor,
+    x: Tensor,
+    weight: Tensor,
+    stride: _Sizes,
+    padding: _Sizes,
+    dilation: _Sizes,
+    transposed: bool,
+    output_padding: _Sizes,
+    groups: int,
+    output_mask: Sequence[bool],
+    *,
+    out: _Gradients,
+) -> NotImplementedType | None:
+    if weight.dim() > 5:
+        return NotImplemented
+    windows = Windows.of(weight.shape[2:], stride, padding, dilation)
+    grad_input, grad_weight, grad_bias = out
+    if grad_bias is not None:
+        torch.sum(grad, [0, *range(2, grad.dim())], out=grad_bias)
+    grad = widened(grad)
+    if grad_input is not None:
+        with _summed_into(grad_input) as result:
+            compute = _correlate if transposed else _spread
+            compute(result, grad, widened(weight), None, windows, groups)
+    if grad_weight is not None:
+        with _summed_into(grad_weight) as result:
+            image, response = (grad, widened(x)) if transposed else (widened(x), grad)
+            _weight_gradient(result, image, response, windows, groups)
+    return None
+
+
+def slow_conv(
+    x: Tensor,
+    weight: Tensor,
+    kernel_size: _Sizes,
+    bias: Tensor | None,
+    stride: _Sizes,
+    padding: _Sizes,
+    dilation: _Sizes = (1,),
+    *,
+    out: Tensor,
+) -> None:
+    weight = _unflattened(weight, kernel_size)
+    x, out = _batched(x, weight), _batched(out, weight)
+    groups = max(1, x.shape[1] // max(1, weight.shape[1]))
+    convolution(x, weight, bias, stride, padding, dilation, False, (0,), groups, out=out)
+
+
+def slow_conv_transpose(
+    x: Tensor,
+    weight: Tensor,
+    kernel_size: _Sizes,
+    bias: Tensor | None,
+    stride: _Sizes,
+    padding: _Sizes,
+    output_padding: _Sizes,
+    dilation: _Sizes,
+    *,
+    out: Tensor,
+) -> None:
+    x, out = _batched(x, weight), _batched(out, weight)
+    convolution(x, weight, bias, stride, padding, dilation, True, output_padding, 1, out=out)
+
+
+def slow_conv_backward(
+    grad: Tensor,
+    x: Tensor,
+    weight: Tensor,
+    kernel_size: _Sizes,
+    stride: _Sizes,
+    padding: _Sizes,
+    output_mask: Sequence[bool] = (True, True, True),
+    *,
+    out: _Gradients,
+) -> None:
+    options = stride, padding, (1,), False, (0,), 1
+    grad_weight = None if out[1] is None else _unflattened(out[1], kernel_size)
+    weight, out = _unflattened(weight, kernel_size), (out[0], grad_weight, out[2])
+    convolution_backward(grad, x, weight, *options, output_mask, out=out)
+
+
+def im2col(
+    x: Tensor, taps: _Sizes, dilation: _Sizes, padding: _Sizes, stride: _Sizes, *, out: Tensor
+) -> None:
+    windows = Windows.of(taps, stride, padding, dilation)
+    image = as_volumes(x if x.dim() == 4 else x.unsqueeze(0))
+    windows.unfold(_by_tap(out, image, windows), image)
+
+
+def col2im(
+    columns: Tensor,
+    output_size: _Sizes,
+    taps: _Sizes,
+    dilation: _Sizes,
+    padding: _Sizes,
+    stride: _Sizes,
+    *,
+    out: Tensor,
+) -> None:
+    windows = Windows.of(taps, stride, padding, dilation)
+    with _summed_into(out if out.dim() == 4 else out.unsqueeze(0)) as result:
+        image = as_volumes(result.zero_())
+        windows.fold(image, _by_tap(_summable(columns), image, windows))
+
+
+def _by_tap(columns: Tensor, image: Tensor, windows: Windows) -> Tensor:
+    """View the columns of `im2col` with the axes that `Windows.unfold` takes."""
+    counts = (
+        (size - 2 * origin - (taps - 1) * dilation - 1) // stride + 1
+        for size, taps, stride, dilation, origin in zip(image.shape[2:], *windows, strict=True)
+    )
+    return columns.view(*image.shape[:2], math.prod(windows.taps), *counts).movedim(2, -1)
+
+
+def _unflattened(weight: Tensor, kernel_size: _Sizes) -> Tensor:
+    """A view of a weight that may have a row for each filter."""
+    return weight.view(len(weight), -1, *kernel_size) if weight.dim() == 2 else weight
+
+
+def _batched(x: Tensor, weight: Tensor) -> Tensor:
+    """The operators that predate `convolution` also take a single image."""
+    return x if x.dim() == weight.dim() else x.unsqueeze(0)
+
+
+def _summable(x: Tensor) -> Tensor:
+    return x.to(_dtype_of_sums(x.dtype))
+
+
+def _dtype_of_sums(dtype: torch.dtype) -> torch.dtype:
+    return real_dtype(dtype) if dtype.is_floating_point else torch.int64
+
+
+@contextlib.contextmanager
+def _summed_into(out: Tensor) -> Iterator[Tensor]:
+    """Give `out`, or a wider tensor that is then rounded into it."""
+    dtype = _dtype_of_sums(out.dtype)
+    result = out if dtype == out.dtype else torch.empty_like(out, dtype=dtype)
+    yield result
+    if result is not out:
+        out.copy_(result)
+
+
+def _correlate(
+    out: Tensor, x: Tensor, weight: Tensor, bias: Tensor | None, windows: Windows, groups: int
+) -> None:
+    out, x = as_volumes(out), as_volumes(x)
+    if not (x.numel() and weight.numel() and out.numel()):
+        _start_from(out, bias)
+        return
+    if _is_depthwise(weight, groups):
+        _start_from(out, bias)
+        windows.correlate(out, x, weight)
+        return
+    filters = _filters(weight, groups)
+    bias = None if bias is None else bias.view(groups, -1, 1)
+    for part, image, response in windows.blocks(x, out, _block_length(filters)):
+        columns = _unfolded(image, response, part, groups)
+        if len(response) == 1:
+            multiply(response.view(*filters.shape[:2], -1), filters, columns, bias)
+        else:
+            by_channel = response.transpose(0, 1)
+            product = out.new_empty(by_channel.shape)
+            multiply(product.view(*filters.shape[:2], -1), filters, columns, bias)
+            by_channel.copy_(product)
+
+
+def _spread(
+    out: Tensor, x: Tensor, weight: Tensor, bias: Tensor | None, windows: Windows, groups: int
+) -> None:
+    """The adjoint of `_correlate`: each element of `x` adds a scaled filter to the result."""
+    out, x = as_volumes(out), as_volumes(x)
+    _start_from(out, bias)
+    if not (x.numel() and weight.numel() and out.numel()):
+        return
+    if _is_depthwise(weight, groups):
+        windows.spread(out, x, weight)
+        return
+    filters = _filters(weight, groups)
+    for part, image, response in windows.blocks(out, x, _block_length(filters)):
+        matrices, columns = _scratch(image, response, part, groups)
+        multiply(matrices, filters.mT, _matrices(response, groups))
+        part.fold(image, columns)
+
+
+def _weight_gradient(out: Tensor, x: Tensor, grad: Tensor, windows: Windows, groups: int) -> None:
+    if not (x.numel() and grad.numel()):
+        out.zero_()
+        return
+    filters, so_far = _filters(out, groups), None
+    blocks = windows.blocks(as_volumes(x), as_volumes(grad), _block_length(filters))
+    for part, image, response in blocks:
+        columns = _unfolded(image, response, part, groups)
+        multiply(filters, _matrices(response, groups), columns.mT, so_far)
+        so_far = filters
+
+
+def _is_depthwise(weight: Tensor, groups: int) -> bool:
+    return weight.shape[:2] == (groups, 1) and weight.dtype.is_floating_point
+
+
+def _start_from(out: Tensor, bias: Tensor | None) -> None:
+    if bias is None:
+        out.zero_()
+    else:
+        out.copy_(bias.view(-1, 1, 1, 1))
+
+
+def _filters(weight: Tensor, groups: int) -> Tensor:
+    """A matrix for each group, with a row for each filter."""
+    return weight.view(groups, len(weight) // groups, -1)
+
+
+def _block_length(filters: Tensor) -> int:
+    groups, rows, columns = filters.shape
+    return max(_SCRATCH_ELEMENTS // (groups * (rows + columns)), _FEWEST_WINDOWS)
+
+
+def _matrices(x: Tensor, groups: int) -> Tensor:
+    """A matrix for each group, with a row for each channel. It is a view if there is one sample."""
+    return x.transpose(0, 1).reshape(groups, x.shape[1] // groups, -1)
+
+
+def _scratch(
+    image: Tensor, response: Tensor, windows: Windows, groups: int
+) -> tuple[Tensor, Tensor]:
+    """Room for the unfolded image: as a matrix for each group, and as `Windows.unfold` takes it."""
+    shape = (len(response), *response.shape[2:])
+    scratch = image.new_empty((image.shape[1], math.prod(windows.taps), *shape))
+    return scratch.view(groups, -1, math.prod(shape)), scratch.permute(2, 0, 3, 4, 5, 1)
+
+
+def _unfolded(image: Tensor, response: Tensor, windows: Windows, groups: int) -> Tensor:
+    """A matrix for each group, with a column for each window."""
+    is_identity = windows.taps == windows.stride == (1, 1, 1) and not any(windows.origin)
+    if is_identity and image.shape[2:] == response.shape[2:]:
+        return _matrices(image, groups)
+    matrices, columns = _scratch(image, response, windows, groups)
+    windows.unfold(columns, image)
+    return matrices
