@@ -51,6 +51,7 @@ def _row(derivatives: Derivatives, taken: set[str]) -> _Row:
         non_differentiable_results=(derivatives.non_differentiable_results, ()),
         synonyms=(derivatives.results.synonyms | escaped, {}),
         missing=(derivatives.missing, "error"),
+        computed_with=(derivatives.inputs if derivatives.is_derived else None, None),
     )
     return _Row(operator, target.name, backward, forward, derivatives.inputs, options)
 

@@ -12,7 +12,7 @@ from .contracts import contracts_context
 from .device_sources import sources_context
 from .dispatch import definitions_context, dispatch_context
 from .examples import examples_context
-from .functions import kernel_function, torch_function
+from .functions import formula_functions, kernel_function, torch_function
 from .methods import methods_context, ops_context
 from .outputs import output_function, uses_of
 from .python import module_of
@@ -40,6 +40,7 @@ def context_of(backend: Backend) -> dict[str, Any]:
         "_expressions": module_of(
             kernel_function(each, each.identifier) for each in operators if each.entry.expr
         ),
+        "_formula_kernels": module_of(formula_functions(backend.served.values())),
         "_device_functions": module_of(
             torch_function(each, each.function.text) for each in operators if each.function
         ),

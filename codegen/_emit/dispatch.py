@@ -54,6 +54,7 @@ def _options(definition: Definition) -> list[str]:
         pointwise=(operator.pointwise, False),
         operands=(operator.operands if operator.pointwise else (), ()),
         promotes_to_float=(operator.pointwise and operator.promote == "float", False),
+        gives_promoted=(definition.gives_promoted, False),
     )
 
 

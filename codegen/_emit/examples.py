@@ -12,6 +12,7 @@ from .python import constant, names_in, overload_path
 
 _SAMPLES = {
     Sample.VALUES: "_sample()",
+    Sample.INTEGERS: "torch.randint(1, 8, (3, 3))",
     Sample.INDEX: "torch.tensor([2, 0, 1])",
     Sample.MASK: "_sample() > 0",
 }

@@ -1,6 +1,11 @@
 """The functions that serve an operator: its expressions and kernel stubs."""
 
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from .._plan.formula_kernels import is_from_formula
 from .._plan.operators import KERNEL_KEYWORDS, ResolvedOperator
+from .._plan.ways import Served
 from .python import Function, Parameter, returning, torch_parameters
 
 _KEYWORD_TYPES = {"generator": "Generator", "result_dtype": "DType | None"}
@@ -18,6 +23,14 @@ def kernel_function(operator: ResolvedOperator, name: str) -> Function:
         if keyword in asked
     ]
     return Function(operator, name, takes, returns, expr.text if expr else "")
+
+
+def formula_functions(served: Iterable[Served]) -> Iterator[Function]:
+    """The NumPy kernels that follow from formulas. Their bodies are statements."""
+    for each in served:
+        for way in filter(is_from_formula, each.ways):
+            function = kernel_function(each.operator, way.function.name)
+            yield replace(function, body=way.function.body)
 
 
 def torch_function(operator: ResolvedOperator, body: str) -> Function:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from .._plan.backend import Backend
+from .._plan.formula_kernels import is_from_formula
 from .._plan.kernels import Kernel
 from .._plan.operators import ResolvedOperator
 from .._plan.ways import Served
@@ -71,6 +72,7 @@ def _table(backend: Backend, source: str, module: str, operators: list[ResolvedO
     needed = {
         "_device_functions": any(isinstance(way, ways.Expression) for way in all_ways),
         "_expressions": any(each.operator.entry.expr for each in served),
+        "_formulas": any(map(is_from_formula, all_ways)),
         "_outputs": any(each.operator.output for each in served),
     }
     composites = (way.function for way in all_ways if isinstance(way, ways.Composite))
@@ -152,6 +154,8 @@ def _way(backend: Backend, served: Served, way: ways.Way) -> _Way:
             function = (
                 f"{kernel.alias}.{kernel.function}" if kernel else f"_expressions.{identifier}"
             )
+            if is_from_formula(way):
+                function = f"_formulas.{way.function.name}"
             options = fields(
                 dtypes=(way.dtypes, None),
                 widen=(way.widen, True),

@@ -1,6 +1,7 @@
 """Everything that a formula can apply, with what each printer needs to know of it."""
 
 import ast
+import sys
 from dataclasses import KW_ONLY, dataclass
 
 from .._schema.dtypes import GROUPS
@@ -15,7 +16,24 @@ PARAMETERS = ("x", "y", "z")
 """How the spellings and the derivatives below name a function's arguments."""
 
 
-@dataclass(frozen=True)
+_LARGEST = {
+    "float16": (2 - 2**-10) * 2**15,
+    "bfloat16": (2 - 2**-7) * 2**127,
+    "float32": (2 - 2**-23) * 2**127,
+    "float64": sys.float_info.max,
+}
+
+
+def limits(dtype: str) -> tuple[float, float]:
+    """The lowest and the highest finite value."""
+    if dtype in FLOATING:
+        return -_LARGEST[dtype], _LARGEST[dtype]
+    count = 2 if dtype == "bool" else 2 ** int(dtype.partition("int")[2])
+    lowest = -count // 2 if dtype.startswith("int") else 0
+    return lowest, lowest + count - 1
+
+
+@dataclass(frozen=True, eq=False)
 class Function:
     name: str
     numpy: str
@@ -60,7 +78,10 @@ def _predicate(name: str) -> Function:
 
 def _extreme(name: str, wins: str) -> Function:
     # As in PyTorch, equal arguments share the gradient.
-    derivatives = (f"0.5 if x == y else x {wins} y", f"0.5 if x == y else y {wins} x")
+    derivatives = (
+        f"0 if y {wins} x else 0.5 if x == y else 1",
+        f"0 if x {wins} y else 0.5 if x == y else 1",
+    )
     spellings = f"np.{name}(x, y)", f"torch.{name}(x, y)"
     return Function(name, *spellings, derivatives, arity=2, domain=EVERY, c=f"T_{name}")
 
@@ -71,11 +92,12 @@ def _operator(
     derivatives: tuple[str, str] | None = None,
     integers: OnIntegers | None = None,
     macro: str = "",
+    torch: str = "",
 ) -> Function:
     return Function(
         symbol,
         f"x {symbol} y",
-        f"x {symbol} y",
+        torch or f"x {symbol} y",
         derivatives,
         arity=2,
         domain=domain,
@@ -90,8 +112,8 @@ def _comparison(symbol: str) -> Function:
     return Function(symbol, spelling, spelling, None, arity=2, domain=EVERY, gives_truth=True)
 
 
-def _division(macro: str, numpy: str) -> OnIntegers:
-    return OnIntegers(macro, f"_integers.{numpy}(x, y)", divides=True)
+def _division(macro: str, numpy: str = "") -> OnIntegers:
+    return OnIntegers(macro, numpy, divides=True)
 
 
 POWER = Function(
@@ -111,11 +133,14 @@ OPERATORS: dict[type[ast.AST], Function] = {
     ast.Mult: _operator("*", EVERY, ("y", "x"), OnIntegers("wrapping_multiply")),
     ast.Div: _operator("/", FLOATING, ("1 / y", "-(x / y / y)")),
     ast.FloorDiv: _operator(
-        "//", NUMERIC, ("0", "0"), _division("integer_floor_divide", "floor_divide"), "floor_divide"
+        "//",
+        NUMERIC,
+        ("0", "0"),
+        _division("integer_floor_divide"),
+        "floor_divide",
+        "torch.div(x, y, rounding_mode='floor')",
     ),
-    ast.Mod: _operator(
-        "%", NUMERIC, ("1", "-(x // y)"), _division("integer_modulo", "modulo"), "modulo"
-    ),
+    ast.Mod: _operator("%", NUMERIC, ("1", "-(x // y)"), _division("integer_modulo"), "modulo"),
     ast.Pow: POWER,
     ast.LShift: _operator("<<", INTEGER, macro="shift_left"),
     ast.RShift: _operator(">>", INTEGER, macro="shift_right"),
@@ -133,6 +158,10 @@ OPERATORS: dict[type[ast.AST], Function] = {
     ast.Gt: _comparison(">"),
     ast.GtE: _comparison(">="),
 }
+
+ADD, SUBTRACT, MULTIPLY, DIVIDE, NEGATE = (
+    OPERATORS[each] for each in (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.USub)
+)
 
 _NAMED = (
     Function(
@@ -166,7 +195,7 @@ _NAMED = (
         ("1", "-trunc_divide(x, y)"),
         arity=2,
         domain=NUMERIC,
-        integers=_division("integer_fmod", "fmod"),
+        integers=_division("integer_fmod"),
     ),
     Function(
         "trunc_divide",
@@ -176,7 +205,7 @@ _NAMED = (
         arity=2,
         domain=NUMERIC,
         macros=("trunc_divide",),
-        integers=_division("integer_trunc_divide", "trunc_divide"),
+        integers=_division("integer_trunc_divide", "_integers.trunc_divide(x, y)"),
     ),
     _unary("floor", "0"),
     _unary("ceil", "0"),

@@ -8,8 +8,8 @@ from functools import reduce
 from .._aten.signature import Value
 from .._errors import Problems, quoted
 from .._schema import dtypes
-from .._schema.expression import MAX_DEPTH, Expression
-from .functions import EVERY, FLOATING, FUNCTIONS, INTEGER, OPERATORS, Function
+from .._schema.expression import Expression
+from .functions import EVERY, FLOATING, FUNCTIONS, INTEGER, OPERATORS, Function, limits
 from .tree import (
     Apply,
     Argument,
@@ -21,8 +21,9 @@ from .tree import (
     Not,
     Test,
     as_number,
-    children,
+    is_too_large,
     is_truth,
+    shown_present,
 )
 
 CONSTANTS: Mapping[str, Node] = {
@@ -35,8 +36,6 @@ CONSTANTS: Mapping[str, Node] = {
 }
 _NUMBER_TYPES = ("Tensor", "Scalar", "int", "SymInt", "float")
 _TRUTH_TYPES = ("bool", "SymBool")
-# A chain of comparisons repeats its middle parts, and a chain of `and` is deep as a tree.
-_MOST_NODES = 5_000
 
 
 class _Refused(Exception):
@@ -109,7 +108,7 @@ class Reader:
     def _read(self, node: ast.expr, present: frozenset[str]) -> Node:
         """`present` has the optional arguments that cannot be None here."""
         tree = self._convert(node, present)
-        if _is_too_large(tree):
+        if is_too_large(tree):
             raise self._refuse(node, "this is too large for a formula", "Use 'expr' or 'kernel'.")
         return tree
 
@@ -207,13 +206,13 @@ class Reader:
         truths = []
         for part in node.values:
             truths.append(self._truth(part, present))
-            present |= _shown_present(truths[-1], is_and)
+            present |= shown_present(truths[-1], is_and)
         return reduce(lambda left, right: Logic("and" if is_and else "or", left, right), truths)
 
     def _choice(self, node: ast.IfExp, present: frozenset[str]) -> Node:
         condition = self._truth(node.test, present)
-        then = self._read(node.body, present | _shown_present(condition, True))
-        otherwise = self._read(node.orelse, present | _shown_present(condition, False))
+        then = self._read(node.body, present | shown_present(condition, True))
+        otherwise = self._read(node.orelse, present | shown_present(condition, False))
         if is_truth(then) != is_truth(otherwise):
             then, otherwise = as_number(then), as_number(otherwise)
         return Choice(condition, then, otherwise)
@@ -257,38 +256,10 @@ def listed(names: Iterable[str]) -> str:
     return ", ".join(dtypes.abbreviate(dtypes.expand(tuple(names))))
 
 
-def _is_too_large(tree: Node) -> bool:
-    level, count = [tree], 0
-    for _ in range(MAX_DEPTH):
-        count += len(level)
-        level = [child for node in level for child in children(node)]
-        if not level or count > _MOST_NODES:
-            return count > _MOST_NODES
-    return True
-
-
 def _holding(value: int | float) -> frozenset[str]:
     """The dtypes in which a constant keeps its meaning."""
     if isinstance(value, float):
         return FLOATING
     if value in (0, 1):
         return EVERY
-    return FLOATING | {name for name in INTEGER if _is_in_range(value, name)}
-
-
-def _is_in_range(value: int, dtype: str) -> bool:
-    count = 2 ** int(dtype.partition("int")[2])
-    return 0 <= value + (0 if dtype.startswith("u") else count // 2) < count
-
-
-def _shown_present(truth: Node, outcome: bool) -> frozenset[str]:
-    """The optional arguments that are not None if `truth` has this outcome."""
-    match truth:
-        case Test(value, None) if not outcome:
-            return frozenset({value.identifier})
-        case Not(inner):
-            return _shown_present(inner, not outcome)
-        case Logic(word, left, right):
-            sides = _shown_present(left, outcome), _shown_present(right, outcome)
-            return sides[0] | sides[1] if outcome == (word == "and") else sides[0] & sides[1]
-    return frozenset()
+    return FLOATING | {name for name in INTEGER if limits(name)[0] <= value <= limits(name)[1]}

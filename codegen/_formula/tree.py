@@ -7,6 +7,10 @@ from typing import Literal
 from .._aten.signature import Value
 from .functions import Function
 
+_MOST_NODES = 5_000
+# Python parses 200 levels of brackets, and a function may be printed with three.
+_DEEPEST = 64
+
 
 @dataclass(frozen=True)
 class Argument:
@@ -141,9 +145,25 @@ def walk(*nodes: Node) -> Iterator[Node]:
         yield from walk(*children(node))
 
 
-def may_divide_by_zero(node: Node) -> bool:
-    """Whether the node itself can fail on integers."""
-    if not (isinstance(node, Apply) and node.function.integers and node.function.integers.divides):
-        return False
-    divisor = node.operands[1]
-    return not (isinstance(divisor, Constant) and divisor.value)
+def is_too_large(tree: Node) -> bool:
+    """Unlike its text, a tree may hold one part many times, as for a chain of comparisons."""
+    level, count = [tree], 0
+    for _ in range(_DEEPEST):
+        count += len(level)
+        level = [child for node in level for child in children(node)]
+        if not level or count > _MOST_NODES:
+            return count > _MOST_NODES
+    return True
+
+
+def shown_present(truth: Node, outcome: bool) -> frozenset[str]:
+    """The optional arguments that are not None if `truth` has this outcome."""
+    match truth:
+        case Test(value, None) if not outcome:
+            return frozenset({value.identifier})
+        case Not(inner):
+            return shown_present(inner, not outcome)
+        case Logic(word, left, right):
+            sides = shown_present(left, outcome), shown_present(right, outcome)
+            return sides[0] | sides[1] if outcome == (word == "and") else sides[0] & sides[1]
+    return frozenset()

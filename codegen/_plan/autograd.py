@@ -8,6 +8,7 @@ from .._errors import Location, Problems
 from .._schema.expression import TORCH_MODULES, Expression
 from .._schema.model import Schema
 from . import vocabulary
+from .derived import derive, has_derived_gradient
 from .dispatch import check_functional, is_composite
 from .operators import ResolvedOperator
 from .targets import target_of
@@ -63,6 +64,8 @@ class Derivatives:
     non_differentiable_results: tuple[str, ...]
     missing: str
     """What backward does for an argument that has no formula."""
+    is_derived: bool = False
+    """Whether it follows from the entry's `formula`."""
 
     @property
     def inputs(self) -> tuple[str, ...]:
@@ -89,6 +92,8 @@ def plan_autograd(
             if check_functional(operator, problems, "derivatives"):
                 reader = _Reader(operator, problems)
                 rows.append(reader.read(entry.autograd_fallback or schema.autograd_fallback))
+        elif has_derived_gradient(operator):
+            rows.append(_derived(schema, operator, problems))
         elif lacks_formula(operator):
             missing[operator.name] = fallback_mode(schema, operator)
         elif entry.autograd_fallback and not operator.is_custom:
@@ -100,7 +105,7 @@ def plan_autograd(
 def lacks_formula(operator: ResolvedOperator) -> bool:
     entry = operator.entry
     has_one = entry.derivatives or "Autograd" in entry.dispatch or is_composite(operator)
-    return operator.is_custom and not has_one
+    return operator.is_custom and not has_one and not has_derived_gradient(operator)
 
 
 def fallback_mode(schema: Schema, operator: ResolvedOperator) -> str | None:
@@ -114,6 +119,43 @@ def fallback_mode(schema: Schema, operator: ResolvedOperator) -> str | None:
     )
     default = "warn" if target.written or target.is_view or is_overlooked else None
     return operator.entry.autograd_fallback or schema.autograd_fallback or default
+
+
+def _derived(schema: Schema, operator: ResolvedOperator, problems: Problems) -> Derivatives:
+    derived = derive(operator, problems)
+    results = vocabulary.Results(dict(derived.results), {})
+    known = {**derived.gradients, **vocabulary.value_names(operator.signature, results)}
+    backward = []
+    for argument, expression in derived.expressions.items():
+        parameters = {name: known[name] for name in known if name in expression.names}
+        backward.append(_backward((argument,), expression, parameters, derived.gradients))
+    return Derivatives(
+        operator=operator,
+        backward=tuple(backward),
+        forward=(),
+        non_differentiable=derived.selectors,
+        results=results,
+        non_differentiable_results=derived.truths,
+        missing=operator.entry.autograd_fallback or schema.autograd_fallback or "error",
+        is_derived=True,
+    )
+
+
+def _backward(
+    arguments: tuple[Value, ...],
+    expression: Expression,
+    parameters: dict[str, Value],
+    gradients: Mapping[str, Value],
+) -> Backward:
+    described = frozenset(
+        name
+        for name in vocabulary.only_described(expression) & parameters.keys() - gradients.keys()
+        if parameters[name].type in ("Tensor", "Tensor?")
+    )
+    # A formula runs only for an argument that is there.
+    if len(arguments) == 1 and (own := arguments[0].identifier) in parameters:
+        parameters[own] = replace(parameters[own], type=parameters[own].type.removesuffix("?"))
+    return Backward(arguments, parameters, described, expression)
 
 
 class _Reader:
@@ -138,7 +180,10 @@ class _Reader:
         differentiable = self._differentiable_results()
         self._check_writes()
         names = vocabulary.gradient_names(self.results, differentiable)
-        backward = [self._backward(*each, names) for each in self.backward]
+        backward = [
+            _backward(arguments, expression, self._parameters(expression, names), names)
+            for arguments, expression in self.backward
+        ]
         forward = [self._forward(name, backward, differentiable) for name in self.forward]
         if self.target.is_view and not forward and backward:
             # A view's tangent is the same view of its base's tangent.
@@ -232,20 +277,6 @@ class _Reader:
                     f"'{argument.name}' is written but not returned, so it has no gradient",
                     f"Return it, or add '{argument.name}: non_differentiable'.",
                 )
-
-    def _backward(
-        self, arguments: tuple[Value, ...], expression: Expression, names: dict[str, Value]
-    ) -> Backward:
-        parameters = self._parameters(expression, names)
-        described = frozenset(
-            name
-            for name in vocabulary.only_described(expression) & parameters.keys() - names.keys()
-            if parameters[name].type in ("Tensor", "Tensor?")
-        )
-        # A formula runs only for an argument that is there.
-        if len(arguments) == 1 and (own := arguments[0].identifier) in parameters:
-            parameters[own] = replace(parameters[own], type=parameters[own].type.removesuffix("?"))
-        return Backward(arguments, parameters, described, expression)
 
     def _forward(self, result: str, backward: list[Backward], differentiable: list[str]) -> Forward:
         expression = self.forward[result]

@@ -14,6 +14,7 @@ from .autocast import Autocast, plan_autocast
 from .autograd import Autograd, fallback_mode, lacks_formula, plan_autograd
 from .contracts import PlannedContract, plan_contracts
 from .definitions import Definition, plan_definitions
+from .derived import has_derived_gradient
 from .dispatch import Registration, plan_dispatch, traced_key
 from .driver import ResolvedDriver, check_language, resolve_driver
 from .examples import Examples, plan_examples
@@ -57,7 +58,8 @@ class Backend:
         keys = ["PrivateUse1"] * (operator.name in self.served) + list(entry.dispatch)
         if operator.is_custom and not traced_key(operator):
             keys.append("Meta")
-        if entry.derivatives or (lacks_formula(operator) and fallback_mode(self.schema, operator)):
+        has_formulas = entry.derivatives or has_derived_gradient(operator)
+        if has_formulas or (lacks_formula(operator) and fallback_mode(self.schema, operator)):
             keys.append("Autograd" if operator.is_custom else "AutogradPrivateUse1")
         if entry.autocast:
             keys.append("AutocastPrivateUse1")

@@ -30,6 +30,13 @@ class Definition:
     """The dispatch keys whose expressions compute it, outside the table of operators."""
 
     @property
+    def gives_promoted(self) -> bool:
+        """Whether each result has the promoted dtype, unless its rule gives another."""
+        operator = self.operator
+        is_alone = not (operator.entry.expr or operator.entry.kernel)
+        return bool(operator.formula) and is_alone and operator.promote != "none"
+
+    @property
     def is_enforced(self) -> bool:
         """Whether the runtime makes each result exactly what the `output` rules say."""
         operator = self.operator
@@ -50,7 +57,7 @@ def plan_definitions(
         _check_output(operator, problems)
         _check_kernel_results(operator, problems)
         if not operator.is_served and not operator.entry.dispatch:
-            fix = "Give it 'expr', 'kernel' or 'dispatch'."
+            fix = "Give it 'formula', 'expr', 'kernel' or 'dispatch'."
             problems.add(operator.entry.where_key(), f"nothing computes {operator.name}", fix)
     return tuple(map(_definition, custom))
 

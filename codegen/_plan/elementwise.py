@@ -1,19 +1,24 @@
 """Fit an entry's `formula` to its operator."""
 
 from collections.abc import Collection
+from dataclasses import replace
 
 from .._aten.catalog import Overload
 from .._aten.forms import Forms
 from .._aten.signature import Signature, Value
 from .._errors import Problems
 from .._formula.cases import read_formula
+from .._formula.functions import FLOATING
 from .._formula.reader import listed
-from .._formula.tree import Argument, Case, Formula
+from .._formula.tree import Argument, Case, Formula, is_truth
 from .._schema import dtypes
 from .._schema.contracts import stated_contracts
 from .._schema.model import Entry
+from .outputs import Rule
 
 _USE_A_KERNEL = "A formula gives each element from those at the same place. Use 'expr' or 'kernel'."
+# What a formula's NumPy kernel and gradient import.
+_HELPERS = frozenset({"_choose", "_integers"})
 
 
 def formula_of(
@@ -29,6 +34,10 @@ def formula_of(
     if reason := _why_not_elementwise(entry, signature, results):
         problems.add(entry.where_key("formula"), f"this operator {reason}", _USE_A_KERNEL)
         return None
+    for name in _HELPERS.intersection(each.name for each in signature.arguments):
+        problems.add(
+            entry.where("signature"), f"the argument name '{name}' is reserved", "Rename it."
+        )
     selectors = set(stated_contracts().usual.selectors).difference(operands)
     arguments = [
         Argument(each, each.is_tensor and each.name in selectors) for each in signature.arguments
@@ -46,6 +55,38 @@ def formula_of(
     return Formula(kept) if kept else None
 
 
+def promotion_of(formula: Formula) -> str:
+    """A custom operator's default `promote`."""
+    return "float" if formula.dtypes <= FLOATING else "common"
+
+
+def operands_of(formula: Formula, signature: Signature) -> tuple[str, ...]:
+    """A custom operator's default `operands`: its tensors, and each number that it may truncate."""
+    selectors = stated_contracts().usual.selectors
+    read = {each.value for each in formula.reads}
+    return tuple(
+        each.name
+        for each in signature.arguments
+        if (
+            each.name not in selectors
+            if each.is_tensor
+            else each in read and each.base_type != "float"
+        )
+    )
+
+
+def with_truths(formula: Formula, output: tuple[Rule, ...]) -> tuple[Rule, ...]:
+    """A custom operator's `output`, in which a truth is a bool unless a rule says otherwise."""
+    truths = [is_truth(each) for each in formula.cases[0].results]
+    if not any(truths):
+        return output
+    rules = output or [Rule(None, (), None, None, None)] * len(truths)
+    return tuple(
+        replace(rule, dtype="bool") if truth and rule.dtype is None else rule
+        for rule, truth in zip(rules, truths, strict=False)
+    )
+
+
 def _why_not_elementwise(entry: Entry, signature: Signature, results: tuple[Value, ...]) -> str:
     if any(each.is_tensor and each.is_list for each in (*signature.arguments, *results)):
         return "has a list of tensors"
@@ -53,6 +94,8 @@ def _why_not_elementwise(entry: Entry, signature: Signature, results: tuple[Valu
         return "writes to its arguments" if signature.returns else "has no result"
     if any(each.type != "Tensor" for each in results):
         return "has a result that is not a tensor"
+    if any(each.alias and not each.is_mutated for each in results):
+        return "returns a view"
     if not any(each.type == "Tensor" for each in signature.arguments):
         return "has no tensor argument that every call gives"
     return ""

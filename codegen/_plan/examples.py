@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 from .._aten.signature import Value
 from .._errors import Location, Problems
+from .._formula.functions import FLOATING
 from .._schema.expression import TORCH_MODULES, Expression, parse_expression
 from .defaults import TorchConstant, default_of
 from .dispatch import traced_key
@@ -23,6 +24,7 @@ class Sample(Enum):
     """A tensor that the tests make up."""
 
     VALUES = auto()
+    INTEGERS = auto()
     INDEX = auto()
     MASK = auto()
 
@@ -50,8 +52,9 @@ def plan_examples(
         calls = [_given(operator, index, problems) for index in range(len(entry.examples))]
         if not (operator.is_custom or entry.derivatives):
             continue
-        calls = calls or _guessed(target)
-        is_narrow = operator.is_custom and "float64" not in (operator.dtypes or ["float64"])
+        calls = calls or _guessed(target, _values(operator))
+        taken = operator.formula.dtypes if operator.formula else operator.dtypes
+        is_narrow = operator.is_custom and "float64" not in (taken or ["float64"])
         dtype = "float32" if is_narrow else "float64"
         found.append(Examples(operator, tuple(calls), _checks(operator), dtype))
     return tuple(found)
@@ -127,27 +130,35 @@ def _read(argument: Value, value: Any, location: Location, problems: Problems) -
     return expression
 
 
-def _guessed(target: Target) -> list[dict[str, Example]]:
+def _values(operator: ResolvedOperator) -> Sample:
+    """What a tensor holds, unless its name says that it is an index or a mask."""
+    taken = operator.formula.dtypes if operator.formula else FLOATING
+    return (
+        Sample.VALUES if taken & FLOATING else Sample.INTEGERS if taken - {"bool"} else Sample.MASK
+    )
+
+
+def _guessed(target: Target, values: Sample) -> list[dict[str, Example]]:
     arguments = target.signature.arguments
     full: dict[str, Example] = {}
     for each in arguments:
-        guess = _guess(each)
+        guess = _guess(each, values)
         if guess is not None or (each.is_optional and not default_of(each)):
             full[each.name] = guess
     absent: dict[str, Example] = {each.name: None for each in arguments if each.type == "Tensor?"}
     return [full, full | absent] if absent else [full]
 
 
-def _guess(argument: Value) -> Example:
+def _guess(argument: Value, values: Sample) -> Example:
     """None where the argument can do without a value, or none can be made up."""
     kind = argument.base_type
     if argument.is_tensor:
         is_index = argument.name in ("index", "indices")
         is_mask = argument.name in ("mask", "condition")
-        sample = Sample.INDEX if is_index else Sample.MASK if is_mask else Sample.VALUES
+        sample = Sample.INDEX if is_index else Sample.MASK if is_mask else values
         return [sample, sample] if argument.is_list else sample
     if argument.type in ("float", "Scalar"):
-        return _ANY_NUMBER
+        return _ANY_NUMBER if values is Sample.VALUES else 2
     if default_of(argument) or argument.is_optional:
         return None
     if kind not in _PLAIN_TYPES or kind == "str":

@@ -25,7 +25,7 @@ from .._schema.contracts import Contract, stated_contracts
 from .._schema.expression import NUMPY_MODULES, TORCH_MODULES, Expression
 from .._schema.model import Entry, Schema
 from .arguments import Arguments
-from .elementwise import check_elementwise, formula_of
+from .elementwise import check_elementwise, formula_of, operands_of, promotion_of, with_truths
 from .outputs import Rule, output_rules
 
 KERNEL_KEYWORDS = ("out", "generator", "result_dtype")
@@ -258,16 +258,22 @@ def resolve_operator(
     output = output_rules(entry, arguments, results, problems)
     formula = formula_of(entry, signature, results, given("operands") or (), problems)
     pointwise = given("pointwise")
+    own_formula = None if overloads else formula
     if pointwise is None:
         is_tagged = any("pointwise" in each.tags for each in overloads)
-        pointwise = is_tagged and not any(rule.gives_shape for rule in output)
+        pointwise = bool(own_formula) or (is_tagged and not any(r.gives_shape for r in output))
     if formula and not check_elementwise(entry, forms, overloads, pointwise, problems):
         formula = None
     promote = given("promote") or ("common" if pointwise else "none")
+    default_operands = _default_operands(signature)
+    if own_formula:
+        promote = entry.promote or promotion_of(own_formula)
+        default_operands = operands_of(own_formula, signature)
+        output = with_truths(own_formula, output)
     if entry.operands is not None:
         operands = named("operands", tensor=False)
     else:
-        operands = (given("operands") or _default_operands(signature)) if promote != "none" else ()
+        operands = (given("operands") or default_operands) if promote != "none" else ()
     takes_tensors = any(argument.is_tensor for argument in signature.arguments)
     out_dtype = "cast" if pointwise else "exact" if takes_tensors else "any"
     return ResolvedOperator(

@@ -16,6 +16,7 @@ from .._schema.load import is_built_in, is_portable
 from .._schema.model import DeviceKernel, Entry, Launcher
 from .contracts import PlannedContract
 from .device_kernels import ResolvedKernel
+from .formula_kernels import formula_kernels
 from .formulas import PlannedFormula
 from .operators import ResolvedOperator, forms_of, resolve_operator
 
@@ -43,10 +44,12 @@ def plan_ways(
     for kernel in kernels:
         on_device.setdefault(kernel.operator.name, []).append(kernel)
     planned = {}
+    function_names = {each.identifier for each in operators}
     for name, operator in served.items():
         listed = [*map(_hand_written, on_device.get(name, ()))]
         if formulas is not None:
             listed += _generated(operator, formulas.get(name))
+        listed += _from_formula(operator, function_names)
         listed += _remaining(operator, contracts.get(name), has_language=formulas is not None)
         _check_is_reached(operator, formulas is not None, problems)
         planned[name] = Served(operator, tuple(listed))
@@ -77,6 +80,11 @@ def _generated(operator: ResolvedOperator, formula: PlannedFormula | None) -> It
             launcher.inplace_safe,
             **stated | _stated(launcher),
         )
+
+
+def _from_formula(operator: ResolvedOperator, function_names: set[str]) -> Iterator[ways.Way]:
+    for kernel in formula_kernels(operator, function_names):
+        yield ways.NumpyKernel(kernel, kernel.dtypes, in_blocks=True, **_stated(operator.entry))
 
 
 def _remaining(

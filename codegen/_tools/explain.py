@@ -11,7 +11,9 @@ from .._errors import BackendgenError, Location, Problems, Source, did_you_mean,
 from .._installation import package_folder
 from .._plan.autograd import fallback_mode, lacks_formula
 from .._plan.backend import Backend
+from .._plan.derived import has_derived_gradient
 from .._plan.dispatch import EXPLICIT, IMPLICIT, traced_key
+from .._plan.formula_kernels import is_from_formula
 from .._plan.operators import ResolvedOperator, contract_of
 from .._plan.targets import target_of
 from .._plan.ways import Served
@@ -92,6 +94,8 @@ def _custom_table(backend: Backend, operator: ResolvedOperator) -> list[Row]:
         kernels["Meta"] = _fake_kernel(operator)
     if operator.entry.derivatives:
         kernels["Autograd"] = _formulas(operator)
+    elif has_derived_gradient(operator):
+        kernels["Autograd"] = "derived from the formula"
     elif lacks_formula(operator) and (mode := fallback_mode(backend.schema, operator)):
         kernels["Autograd"] = f"no formula: {mode} in backward"
     return _table(backend, kernels, ("PrivateUse1", "CPU", "Meta"))
@@ -213,6 +217,7 @@ def _way(backend: Backend, way: ways.Way) -> str:
             text = f"launcher: {way.function}{only_for(way.dtypes)}"
         case ways.NumpyKernel():
             text = f"{'kernel' if isinstance(way.function, str) else 'expr'}: {way.function}"
+            text = "the formula, in NumPy" if is_from_formula(way) else text
             text += only_for(way.dtypes) if way.dtypes else ""
             text += ", staged unless the driver has host_address" if backend.driver else ""
         case ways.Expression():

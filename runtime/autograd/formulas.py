@@ -93,6 +93,8 @@ class _Kernel:
 
     def gradients(self, scope: Scope, grads: Scope, wanted: set[str]) -> Scope:
         """Evaluate the formulas of the `wanted` arguments."""
+        if self.derivatives.computed_with is not None:
+            scope, grads = self._in_one_type(scope, grads, self.derivatives.computed_with)
         in_order = list(grads.values())
         is_one_list = len(in_order) == 1 and isinstance(in_order[0], list)
         scope = {
@@ -106,6 +108,21 @@ class _Kernel:
             scope["grad_input_mask"] = [name in wanted for name in formula.targets]
             found.update(formula(scope))
         return {name: found[name] for name in found if name in wanted}
+
+    def _in_one_type(self, scope: Scope, grads: Scope, names: Iterable[str]) -> tuple[Scope, Scope]:
+        like = next(iter(grads.values()))
+        if like.is_complex():
+            raise NotImplementedError(
+                f"{self.signature.name}: a formula gives no gradient for complex numbers. "
+                "State one in the schema's `derivatives`."
+            )
+        dtype = torch.promote_types(like.dtype, torch.float32)
+
+        def cast(value: Any) -> Any:
+            return value.to(like.device, dtype) if isinstance(value, Tensor) else value
+
+        numbers = {name: cast(scope[name]) for name in names if name in scope}
+        return scope | numbers, {name: cast(grad) for name, grad in grads.items()}
 
     def _needed_for(self, wanted: frozenset[str]) -> tuple[list[str], list[str]]:
         """The values that these gradients only ask about, and those that they read."""

@@ -81,6 +81,9 @@ class Derivatives:
     """Other names that formulas use, such as ``result1`` for ``rstd``, ``from_`` for ``from``."""
     missing: FallbackMode = "error"
     """What happens when backward needs a gradient that has no formula."""
+    computed_with: tuple[str, ...] | None = None
+    """If the formulas were derived from the entry's `formula`, the tensors that are numbers in it.
+    They arrive, like the gradients, in the type that the kernel computes in."""
 
 
 def has_tangent(values: Iterable[Any]) -> bool:

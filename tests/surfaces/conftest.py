@@ -34,10 +34,11 @@ def run_on_backend(tmp_path_factory):
     lists those that passed and those that were skipped.
     """
 
-    def run(name, with_generated_tests=True, **variables):
+    def run(name, with_generated_tests=True, schema=None, **variables):
         project = tmp_path_factory.mktemp(name)
         generate = "from backendgen._cli import main; main()"
-        command = [sys.executable, "-c", generate, "generate", HERE / name / "schema.yaml"]
+        schema = schema or HERE / name / "schema.yaml"
+        command = [sys.executable, "-c", generate, "generate", schema]
         subprocess.run([*command, "-o", project], check=True, capture_output=True)
         report = project / "report.xml"
         checks = sorted((HERE / name).glob("check_*.py"))

@@ -50,6 +50,8 @@ class Definition:
     pointwise: bool = False
     operands: tuple[str, ...] = ()
     promotes_to_float: bool = False
+    gives_promoted: bool = False
+    """Whether a result that has no rule for its dtype is known to have the promoted one."""
 
 
 def define_all(definitions: Sequence[Definition], operators: Iterable[Operator]) -> None:
@@ -104,7 +106,14 @@ def _register_fake(signature: Signature, definition: Definition) -> None:
         )
         if definition.pointwise:
             to_float = definition.promotes_to_float
-            rules = pointwise_rules(signature, arguments, rules, definition.operands, to_float)
+            rules = pointwise_rules(
+                signature,
+                arguments,
+                rules,
+                definition.operands,
+                to_float,
+                definition.gives_promoted,
+            )
         return fake_results(signature, arguments, rules)
 
     torch.library.register_fake(signature.op, fake, lib=library(signature.op.namespace))

@@ -61,6 +61,7 @@ def pointwise_rules(
     rules: Sequence[Any],
     operands: Sequence[str],
     to_float: bool,
+    gives_promoted: bool,
 ) -> list[Any]:
     """Add what a pointwise operator's own rules leave open.
 
@@ -78,7 +79,8 @@ def pointwise_rules(
     rules = rules or [Output()] * signature.result_count
     kinds = result_types(signature)
     probed = None
-    if any(isinstance(rule, Output) and rule.dtype is None for rule in rules):
+    is_open = any(isinstance(rule, Output) and rule.dtype is None for rule in rules)
+    if is_open and not gives_promoted:
         probed = pointwise_dtypes(signature, arguments)
     completed = []
     for index, rule in enumerate(rules):
@@ -103,7 +105,11 @@ def _broadcast(tensors: list[Tensor], rule: Output) -> Output:
 
 def _promoted(arguments: Arguments, operands: Sequence[str], to_float: bool) -> torch.dtype | None:
     values = [arguments[name] for name in operands]
-    numbers = [value for value in values if isinstance(value, int | float | complex)]
+    numbers = [
+        value
+        for value in values
+        if isinstance(value, int | float | complex | torch.SymInt | torch.SymFloat)
+    ]
     promoted = [*tensors_in(values), *numbers] or list(tensors_in(arguments.values()))[:1]
     if not promoted:
         return None

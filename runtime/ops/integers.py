@@ -1,0 +1,30 @@
+"""What the NumPy kernel of a formula needs, where NumPy's integers differ from PyTorch's."""
+
+from typing import Any
+
+import numpy as np
+
+
+def wrapped(number: Any, kind: type[Any]) -> Any:
+    """A number as that NumPy type. As in PyTorch, -1 stands for an unsigned 255."""
+    if issubclass(kind, np.unsignedinteger) and -np.iinfo(kind).max <= number < 0:
+        number += np.iinfo(kind).max + 1
+    return kind(number)
+
+
+def divisor(values: Any, *, where: Any = True) -> Any:
+    """The values, once it is certain that none of those in use is zero."""
+    if np.any((values == 0) & where):
+        raise RuntimeError("ZeroDivisionError")
+    return values
+
+
+def trunc_divide(dividend: Any, by: Any) -> Any:
+    return (dividend - np.fmod(dividend, by)) // by
+
+
+def power(base: Any, exponent: Any) -> Any:
+    """A negative power is truncated to zero, unless the base is 1 or -1."""
+    inverse = exponent < 0
+    result = np.power(base, np.where(inverse, exponent & 1, exponent))
+    return np.where(inverse & (np.abs(base) != 1), 0, result)

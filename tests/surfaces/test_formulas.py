@@ -1,0 +1,53 @@
+"""Formulas compute alike in NumPy and in C, and their gradients are right."""
+
+import json
+import runpy
+from pathlib import Path
+
+import pytest
+from backendgen._formula.functions import FUNCTIONS, PARAMETERS
+
+FOLDER = Path(__file__).resolve().parent / "formulas"
+RANDOM = runpy.run_path(str(FOLDER / "random_formulas.py"))
+
+
+def write_schema(path, language, count):
+    """The folder's schema, with random formulas and an operator for each function."""
+    ops = {}
+    for name, (group, text, _) in RANDOM["formulas"](count).items():
+        # Finite differences fail at their steps, so check_random_formulas.py asks autograd.
+        ops[name] = {"signature": RANDOM["SIGNATURE"], "formula": {group: text}, "gradcheck": False}
+    for name, function in FUNCTIONS.items():
+        names = PARAMETERS[: function.arity]
+        ops[f"apply_{name}"] = {
+            "signature": f"({', '.join(f'Tensor {each}' for each in names)}) -> Tensor",
+            "formula": f"{name}({', '.join(names)})",
+        }
+    schema = {"schema_version": 1, "backend": {"name": "acme"}, "ops": ops}
+    schema["extends"] = [*["numpy", "portable"] * bool(language), str(FOLDER / "schema.yaml")]
+    if language:
+        schema["driver"] = {"language": language, "sources": ["driver.c"]}
+    path.write_text(json.dumps(schema, indent=1))
+    return path
+
+
+@pytest.mark.parametrize(
+    ("language", "count"),
+    [
+        ("", 6),
+        pytest.param("", 100, marks=pytest.mark.slow),
+        pytest.param("c", 30, marks=pytest.mark.slow),
+    ],
+)
+def test_formulas(run_on_backend, tmp_path, language, count):
+    failed, passed, _ = run_on_backend(
+        "formulas",
+        with_generated_tests=not language,
+        schema=write_schema(tmp_path / "acme.yaml", language, count),
+        LANGUAGE_OF_KERNELS=language,
+        RANDOM_FORMULAS=str(count),
+        PYTEST_ADDOPTS="-k 'not opcheck or not (random_ or apply_)'",
+    )
+    assert not failed, "\n\n".join(f"{name}\n{report}" for name, report in failed.items())
+    assert "test_values[random_integer_0]" in passed
+    assert language or "test_backward_formula_passes_gradcheck[acme::apply_atan2-y]" in passed
