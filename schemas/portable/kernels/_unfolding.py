@@ -48,6 +48,10 @@ class Windows(NamedTuple):
             for count, taps, stride, dilation, origin in zip(counts, *self, strict=True)
         )
 
+    def mirrored(self) -> "Windows":
+        """With these and a flipped filter, `correlate` is `spread`, if the strides are 1."""
+        return self._replace(origin=tuple(1 - end for end in self.reach((1, 1, 1))))
+
     def are_inside(self, image: Tensor, counts: Sequence[int]) -> bool:
         ends = zip(self.reach(counts), image.shape[2:], strict=True)
         return min(self.origin) >= 0 and all(end <= size for end, size in ends)

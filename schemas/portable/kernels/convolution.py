@@ -13,7 +13,7 @@ from types import NotImplementedType
 import torch
 from torch import Tensor
 
-from ...launching import real_dtype
+from ...launching import RUN, real_dtype
 from ._products import multiply, widened
 from ._unfolding import Windows, as_volumes
 
@@ -23,6 +23,8 @@ _Sizes = Sequence[int]
 _SCRATCH_ELEMENTS = 1 << 20
 # A product with fewer columns is slow, so a block has this many even if that takes more scratch.
 _FEWEST_WINDOWS = 128
+# A loop over fewer elements spends its time in starting and ending.
+_SHORTEST_ROW = min(RUN, 64)
 
 
 def convolution(
@@ -199,8 +201,7 @@ def _correlate(
         _start_from(out, bias)
         return
     if _is_depthwise(weight, groups):
-        _start_from(out, bias)
-        windows.correlate(out, x, weight)
+        _correlate_channels(out, x, weight, bias, windows)
         return
     filters = _filters(weight, groups)
     bias = None if bias is None else bias.view(groups, -1, 1)
@@ -220,8 +221,12 @@ def _spread(
 ) -> None:
     """The adjoint of `_correlate`: each element of `x` adds a scaled filter to the result."""
     out, x = as_volumes(out), as_volumes(x)
+    is_empty = not (x.numel() and weight.numel() and out.numel())
+    if _is_depthwise(weight, groups) and windows.stride == (1, 1, 1) and not is_empty:
+        _correlate_channels(out, x, weight.flatten(1).flip(1), bias, windows.mirrored())
+        return
     _start_from(out, bias)
-    if not (x.numel() and weight.numel() and out.numel()):
+    if is_empty:
         return
     if _is_depthwise(weight, groups):
         windows.spread(out, x, weight)
@@ -243,6 +248,30 @@ def _weight_gradient(out: Tensor, x: Tensor, grad: Tensor, windows: Windows, gro
         columns = _unfolded(image, response, part, groups)
         multiply(filters, _matrices(response, groups), columns.mT, so_far)
         so_far = filters
+
+
+def _correlate_channels(
+    out: Tensor, x: Tensor, weight: Tensor, bias: Tensor | None, windows: Windows
+) -> None:
+    """With one filter for each channel."""
+    (height, width), (_, top, left) = out.shape[3:], windows.origin
+    _, bottom, right = windows.reach(out.shape[2:])
+    padding = (-left, right - x.shape[4], -top, bottom - x.shape[3])
+    is_narrow = height > 1 and width < _SHORTEST_ROW and right - left <= 2 * width
+    if not is_narrow or windows.stride[1:] != (1, 1) or min(padding) < 0:
+        _start_from(out, bias)
+        windows.correlate(out, x, weight)
+        return
+    # Once padded, a plane is one long row. The windows that wrap round its edge are dropped.
+    padded = torch.constant_pad_nd(x, padding).contiguous()
+    wide = out.new_empty((*out.shape[:4], right - left))
+    _start_from(wide, bias)
+    dropped = right - left - width
+    rows = (bottom - top - height + 1, height * (right - left))
+    image = padded.as_strided((*x.shape[:3], *rows), padded.stride())
+    response = wide.as_strided((*out.shape[:3], 1, rows[1] - dropped), wide.stride())
+    windows._replace(origin=(windows.origin[0], 0, 0)).correlate(response, image, weight)
+    out.copy_(wide[..., :width])
 
 
 def _is_depthwise(weight: Tensor, groups: int) -> bool:
