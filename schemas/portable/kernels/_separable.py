@@ -12,7 +12,7 @@ from torch import Tensor
 
 from ...launching import RUN, Kernel
 from ._geometry import around, ceil_div
-from ._packing import filling, packed
+from ._working import Results, packed
 
 Step: TypeAlias = Callable[[Tensor, int, Tensor], Any]
 """From a contiguous tensor, fills another that differs in size only along the given dimension."""
@@ -20,8 +20,8 @@ Step: TypeAlias = Callable[[Tensor, int, Tensor], Any]
 _TRANSPOSED_SPANS = Kernel("separable.transposed_spans")
 _SUMS = Kernel("separable.sums")
 
-# Fewer neighbours than this do not pay for the start of a vectorised loop.
-_LEAST_LANES = 8
+# With WIDE, the kernels of separable.c need this many neighbours.
+_LANES = 16
 
 
 def axis_by_axis(x: Tensor, out: Tensor, steps: Sequence[Step | None], dtype: torch.dtype) -> None:
@@ -34,7 +34,7 @@ def axis_by_axis(x: Tensor, out: Tensor, steps: Sequence[Step | None], dtype: to
         out.copy_(x)
         return
     if not out.is_contiguous():
-        order = sorted(range(out.dim()), key=lambda dim: -out.stride(dim))
+        order = sorted(range(out.dim()), key=out.stride().__getitem__, reverse=True)
         x, out = x.permute(order), out.permute(order)
         work = [(order.index(dim), step) for dim, step in work]
     # Whole rows are the cheapest to combine, so an outer axis shrinks first and grows last.
@@ -47,7 +47,8 @@ def axis_by_axis(x: Tensor, out: Tensor, steps: Sequence[Step | None], dtype: to
         step(x, dim, partial)
         x = partial
     dim, step = work[-1]
-    with filling(out, dtype) as target:
+    with Results() as results:
+        target = results.written(out, dtype)
         step(x, dim, target)
 
 
@@ -57,7 +58,7 @@ def shared_out(positions: int, inner: int, cost: int) -> tuple[int, int, bool]:
     Each position has `inner` neighbours, which read about `cost` elements each.
     """
     run = max(1, RUN // (min(inner, RUN) * max(1, cost)))
-    return ceil_div(positions, run) * ceil_div(inner, RUN), run, inner >= _LEAST_LANES
+    return ceil_div(positions, run) * max(1, inner // RUN), run, min(inner, RUN) >= _LANES
 
 
 def summing(kernel: Kernel, *tables: Tensor | int, **options: bool) -> Step:

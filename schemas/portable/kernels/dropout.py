@@ -5,7 +5,7 @@ from torch import Tensor
 
 from ...launching import RUN, Kernel, draw_seed
 from ._geometry import ceil_div
-from ._packing import filling
+from ._working import Results
 
 _ROWS = Kernel("dropout.rows")
 
@@ -27,7 +27,9 @@ def forward(x: Tensor, p: float, train: bool | None, *, out: tuple[Tensor, Tenso
         # Attention's result is a transposed view.
         _drop(x, p, result, mask, x.size(-1), x.dim() - 1)
     else:
-        with filling(result, x.dtype) as dense, filling(mask, torch.bool) as dense_mask:
+        with Results() as results:
+            dense = results.written(result, x.dtype)
+            dense_mask = results.written(mask, torch.bool)
             _drop(x.contiguous(), p, dense, dense_mask, x.numel(), 0)
 
 

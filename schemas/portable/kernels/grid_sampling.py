@@ -7,7 +7,7 @@ from torch import Tensor
 
 from ...launching import RUN, Kernel, real_dtype
 from ._geometry import ceil_div
-from ._packing import filling
+from ._working import Results
 
 _SAMPLES = Kernel("grid_sampling.samples")
 _GRID_GRADIENT = Kernel("grid_sampling.grid_gradient")
@@ -19,7 +19,8 @@ _SCATTERED_CHANNELS = min(RUN, 16)
 
 
 def forward(x: Tensor, grid: Tensor, *options: Any, out: Tensor) -> None:
-    with filling(out, out.dtype) as samples:
+    with Results() as results:
+        samples = results.written(out, out.dtype)
         _by_points(_SAMPLES, (samples, x, grid.contiguous()), x, grid, options)
 
 
@@ -31,10 +32,12 @@ def backward(
     if options[0] == _NEAREST or not grad.numel():
         grad_grid.zero_()
     else:
-        with filling(grad_grid, grid.dtype) as slopes:
+        with Results() as results:
+            slopes = results.written(grad_grid, grid.dtype)
             _by_points(_GRID_GRADIENT, (slopes, grad, x, grid), x, grid, options)
     if grad_x is not None:
-        with filling(grad_x, real_dtype(x.dtype)) as image:
+        with Results() as results:
+            image = results.written(grad_x, real_dtype(x.dtype))
             items = len(x) * ceil_div(x.size(1), _SCATTERED_CHANNELS)
             geometry = *_geometry(image, grid), *options, _SCATTERED_CHANNELS
             _IMAGE_GRADIENT(items, image.zero_(), grad, grid, *geometry, VOLUME=x.dim() == 5)

@@ -8,9 +8,9 @@ from torch import Tensor
 
 from ...launching import RUN, Fault, Kernel, real_dtype
 from ._geometry import ceil_div
-from ._packing import filling, packed
 from ._pooling import Sizes, adaptive, per_axis, sliding
 from ._separable import shared_out
+from ._working import Results, packed
 
 _FRACTIONAL = Kernel("pooling.fractional")
 _MAXIMA = Kernel("pooling.maxima")
@@ -103,7 +103,9 @@ def _pool(
         inner, (values, indices, x) = _as_laid_out(rank, values, indices, x)
     pixels = values.numel() // inner
     items, run, wide = shared_out(pixels, inner, x.numel() // values.numel())
-    with filling(values, x.dtype) as maxima, filling(indices, torch.int64) as places:
+    with Results() as results:
+        maxima = results.written(values, x.dtype)
+        places = results.written(indices, torch.int64)
         windows = [None, *tables][-3:]
         _MAXIMA(
             items,
@@ -125,6 +127,7 @@ def _scatter(rank: int, values: Tensor, indices: Tensor, out: Tensor, add: bool)
     inner, (out, values, indices) = _as_laid_out(rank, out, values, indices)
     items = out.numel() // (area * inner) * ceil_div(inner, _SCATTERED_LANES)
     dtype = real_dtype(out.dtype)
-    with filling(out, dtype) as target:
+    with Results() as results:
+        target = results.written(out, dtype)
         operands = target.zero_(), packed(values, dtype), indices.contiguous()
         _SCATTER(items, *operands, area, count, inner, _SCATTERED_LANES, _BAD_INDEX, ADD=add)

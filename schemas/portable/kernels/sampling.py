@@ -8,7 +8,7 @@ from torch import Generator, Tensor
 
 from ...launching import RUN, Fault, Kernel, draw_seed, real_dtype
 from ._geometry import ceil_div
-from ._packing import filling, packed
+from ._working import Results, packed
 
 _UNIFORM = Kernel("random.uniform")
 _INTEGERS = Kernel("random.integers")
@@ -157,7 +157,8 @@ def rrelu(
     out: Tensor,
 ) -> None:
     if training:
-        with filling(noise, self.dtype) as slopes:
+        with Results() as results:
+            slopes = results.written(noise, self.dtype)
             _draw(_RRELU, out, generator, self, slopes, lower, upper)
     else:
         torch.ops.aten.leaky_relu.out(self, (lower + upper) / 2, out=out)
