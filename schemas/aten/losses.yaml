@@ -8,12 +8,17 @@ ops:
   # PyTorch's meta functions for these promote the result, where the CPU keeps the input's dtype.
   mse_loss_backward: {meta: losses.regression_backward}
   smooth_l1_loss_backward: {meta: losses.regression_backward}
-  huber_loss: {promote: common, operands: [self, target], meta: losses.huber}
+  huber_loss:
+    promote: common
+    operands: [self, target]
+    meta: losses.huber
+    output: {memory_format: self if not reduction and self.dim() >= target.dim() else None}
   huber_loss_backward: {same_dtype: [grad_output, self, target], meta: losses.regression_backward}
   binary_cross_entropy:
     same_dtype: [self, target]
     unsafe_in_autocast: use binary_cross_entropy_with_logits
     meta: losses.binary_cross_entropy
+    output: {memory_format: None if reduction else self}
   binary_cross_entropy_backward:
     same_dtype: [grad_output, self, target]
     check: losses.check_binary_cross_entropy_backward

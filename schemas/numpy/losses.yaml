@@ -6,15 +6,9 @@ ops:
   mse_loss_backward: {kernel: losses.mse_backward, dtypes: [floating]}
   smooth_l1_loss: {kernel: losses.smooth_l1, dtypes: [floating]}
   smooth_l1_loss_backward: {kernel: losses.smooth_l1_backward, dtypes: [floating]}
-  huber_loss:
-    kernel: losses.huber
-    dtypes: [floating]
-    output: {memory_format: torch.preserve_format}
+  huber_loss: {kernel: losses.huber, dtypes: [floating]}
   huber_loss_backward: {kernel: losses.huber_backward, dtypes: [floating]}
-  binary_cross_entropy:
-    kernel: losses.binary_cross_entropy
-    dtypes: [floating]
-    output: {memory_format: torch.preserve_format}
+  binary_cross_entropy: {kernel: losses.binary_cross_entropy, dtypes: [floating]}
   binary_cross_entropy_backward: {kernel: losses.binary_cross_entropy_backward, dtypes: [floating]}
 
   nll_loss_forward: {kernel: losses.nll, widen: false, dtypes: [floating]}

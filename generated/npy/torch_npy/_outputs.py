@@ -178,23 +178,6 @@ def _fft_c2r(
     )
 
 
-def huber_loss(self: Tensor, target: Tensor, reduction: int, delta: float) -> tuple[Any, ...]:
-    return (
-        _rules.Output(layout=torch.preserve_format),
-    )
-
-
-def binary_cross_entropy(
-    self: Tensor,
-    target: Tensor,
-    weight: Tensor | None,
-    reduction: int,
-) -> tuple[Any, ...]:
-    return (
-        _rules.Output(layout=torch.preserve_format),
-    )
-
-
 def fused_rms_norm(x: Tensor, weight: Tensor | None, eps: float) -> tuple[Any, ...]:
     return (
         _rules.like(x, layout=torch.contiguous_format),

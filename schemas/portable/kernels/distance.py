@@ -21,7 +21,7 @@ def cdist(x1: Tensor, x2: Tensor, p: float, compute_mode: int | None, *, out: Te
 def cdist_backward(
     grad: Tensor, x1: Tensor, x2: Tensor, p: float, distances: Tensor, *, out: Tensor
 ) -> None:
-    _backward(grad, _batched(x1, out), _batched(x2, out), p, distances, False, out)
+    _backward(grad, x1, x2, p, distances, False, out)
 
 
 def pdist(x: Tensor, p: float, *, out: Tensor) -> None:
@@ -53,9 +53,10 @@ def _backward(
     is_condensed: bool,
     out: Tensor,
 ) -> None:
-    if not p or not grad.numel():
+    if not p or not grad.numel() or not x1.numel():
         out.zero_()
         return
+    x1, x2 = _batched(x1, out), _batched(x2, out)
     read = (packed(grad, out.dtype), packed(distances, out.dtype), x1, x2, p, x1.shape[-2])
     tiling = tiles(math.prod(x1.shape[:-1]), x2.shape[-2], x1.shape[-1])
     tiling.launch(_BACKWARD, out, (out, *read, is_condensed), EUCLIDEAN=p == 2)

@@ -17,6 +17,28 @@ from .._runtime.ops.contract import Contract
 from .rules import losses
 
 
+def huber_loss_output(
+    self: Tensor,
+    target: Tensor,
+    reduction: int,
+    delta: float,
+) -> tuple[Any, ...]:
+    return (
+        _rules.Output(layout=self if not reduction and self.dim() >= target.dim() else None),
+    )
+
+
+def binary_cross_entropy_output(
+    self: Tensor,
+    target: Tensor,
+    weight: Tensor | None,
+    reduction: int,
+) -> tuple[Any, ...]:
+    return (
+        _rules.Output(layout=None if reduction else self),
+    )
+
+
 def binary_cross_entropy_backward_output(
     grad_output: Tensor,
     self: Tensor,
@@ -66,91 +88,93 @@ CONTRACTS = (
     Contract(  # aten/losses.yaml:11
         ("aten::huber_loss", "aten::huber_loss.out"),
         meta=losses.huber,
+        output=huber_loss_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/losses.yaml:12
+    Contract(  # aten/losses.yaml:16
         ("aten::huber_loss_backward", "aten::huber_loss_backward.out"),
         meta=losses.regression_backward,
         uses_pytorch_meta=False,
         same_dtype=("grad_output", "self", "target"),
     ),
-    Contract(  # aten/losses.yaml:13
+    Contract(  # aten/losses.yaml:17
         ("aten::binary_cross_entropy", "aten::binary_cross_entropy.out"),
         meta=losses.binary_cross_entropy,
+        output=binary_cross_entropy_output,
         uses_pytorch_meta=False,
         same_dtype=("self", "target"),
         unsafe_in_autocast="use binary_cross_entropy_with_logits",
     ),
-    Contract(  # aten/losses.yaml:17
+    Contract(  # aten/losses.yaml:22
         ("aten::binary_cross_entropy_backward", "aten::binary_cross_entropy_backward.grad_input"),
         check=losses.check_binary_cross_entropy_backward,
         output=binary_cross_entropy_backward_output,
         uses_pytorch_meta=False,
         same_dtype=("grad_output", "self", "target"),
     ),
-    Contract(  # aten/losses.yaml:24
+    Contract(  # aten/losses.yaml:29
         ("aten::nll_loss2d_forward", "aten::nll_loss2d_forward.output"),
         meta=losses.nll2d,
         uses_pytorch_meta=False,
         same_dtype=("self", "weight"),
     ),
-    Contract(  # aten/losses.yaml:25
+    Contract(  # aten/losses.yaml:30
         ("aten::nll_loss2d_backward", "aten::nll_loss2d_backward.grad_input"),
         meta=losses.nll2d_backward,
         uses_pytorch_meta=False,
         same_dtype=("grad_output", "self", "weight"),
     ),
-    Contract(  # aten/losses.yaml:28
+    Contract(  # aten/losses.yaml:33
         ("aten::multi_margin_loss", "aten::multi_margin_loss.out"),
         meta=losses.multi_margin,
         uses_pytorch_meta=False,
         same_dtype=("self", "weight"),
     ),
-    Contract(  # aten/losses.yaml:29
+    Contract(  # aten/losses.yaml:34
         ("aten::multi_margin_loss_backward", "aten::multi_margin_loss_backward.grad_input"),
         meta=losses.multi_margin_backward,
         uses_pytorch_meta=False,
         same_dtype=("grad_output", "self", "weight"),
     ),
-    Contract(  # aten/losses.yaml:32
+    Contract(  # aten/losses.yaml:37
         ("aten::multilabel_margin_loss_forward", "aten::multilabel_margin_loss_forward.output"),
         meta=losses.multilabel_margin,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/losses.yaml:33
+    Contract(  # aten/losses.yaml:38
         ("aten::multilabel_margin_loss_backward", "aten::multilabel_margin_loss_backward.grad_input"),
         meta=losses.multilabel_margin_backward,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/losses.yaml:36
+    Contract(  # aten/losses.yaml:41
         ("aten::_ctc_loss.Tensor", "aten::_ctc_loss.Tensor_out"),
         check=losses.check_ctc,
         output=_ctc_loss_Tensor_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/losses.yaml:42
+    Contract(  # aten/losses.yaml:47
         ("aten::_ctc_loss_backward", "aten::_ctc_loss_backward.out"),
         meta=losses.ctc_backward,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/losses.yaml:43
+    Contract(  # aten/losses.yaml:48
         ("aten::_ctc_loss_backward.Tensor",),
         meta=losses.ctc_backward,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/losses.yaml:45
+    Contract(  # aten/losses.yaml:50
         ("aten::_cdist_forward", "aten::_cdist_forward.out"),
         same_dtype=("x1", "x2"),
     ),
-    Contract(  # aten/losses.yaml:46
+    Contract(  # aten/losses.yaml:51
         ("aten::_cdist_backward", "aten::_cdist_backward.out"),
         check=losses.check_cdist_backward,
     ),
-    Contract(  # aten/losses.yaml:47
+    Contract(  # aten/losses.yaml:52
         ("aten::_pdist_forward", "aten::_pdist_forward.out"),
         check=losses.check_pdist,
     ),
-    Contract(  # aten/losses.yaml:48
+    Contract(  # aten/losses.yaml:53
         ("aten::_pdist_backward", "aten::_pdist_backward.out"),
         check=losses.check_pdist_backward,
     ),

@@ -5,7 +5,6 @@
 # fmt: off
 # ruff: noqa: E501, I001, RUF100
 
-from .. import _outputs
 from .._kernels.numpy import ctc as numpy_ctc
 from .._kernels.numpy import distance as numpy_distance
 from .._kernels.numpy import losses as numpy_losses
@@ -70,11 +69,10 @@ OPERATORS: tuple[Operator, ...] = (
             NumpyKernel(numpy_losses.huber, dtypes=("float16", "bfloat16", "float32", "float64")),
             Cpu(),
         ),
-        output=_outputs.huber_loss,
         promote="common",
         operands=("self", "target"),
     ),
-    # numpy/losses.yaml:13: aten::huber_loss_backward, for PrivateUse1
+    # numpy/losses.yaml:10: aten::huber_loss_backward, for PrivateUse1
     Operator(
         name="aten::huber_loss_backward",
         arguments=("grad_output", "self", "target", "reduction", "delta"),
@@ -84,7 +82,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/losses.yaml:14: aten::binary_cross_entropy, for PrivateUse1
+    # numpy/losses.yaml:11: aten::binary_cross_entropy, for PrivateUse1
     Operator(
         name="aten::binary_cross_entropy",
         arguments=("self", "target", "weight", "reduction"),
@@ -94,9 +92,8 @@ OPERATORS: tuple[Operator, ...] = (
             NumpyKernel(numpy_losses.binary_cross_entropy, dtypes=("float16", "bfloat16", "float32", "float64")),
             Cpu(),
         ),
-        output=_outputs.binary_cross_entropy,
     ),
-    # numpy/losses.yaml:18: aten::binary_cross_entropy_backward, for PrivateUse1
+    # numpy/losses.yaml:12: aten::binary_cross_entropy_backward, for PrivateUse1
     Operator(
         name="aten::binary_cross_entropy_backward",
         arguments=("grad_output", "self", "target", "weight", "reduction"),
@@ -107,7 +104,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/losses.yaml:20: aten::nll_loss_forward, for PrivateUse1
+    # numpy/losses.yaml:14: aten::nll_loss_forward, for PrivateUse1
     Operator(
         name="aten::nll_loss_forward",
         arguments=("self", "target", "weight", "reduction", "ignore_index"),
@@ -118,7 +115,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/losses.yaml:21: aten::nll_loss_backward, for PrivateUse1
+    # numpy/losses.yaml:15: aten::nll_loss_backward, for PrivateUse1
     Operator(
         name="aten::nll_loss_backward",
         arguments=("grad_output", "self", "target", "weight", "reduction", "ignore_index", "total_weight"),
@@ -129,7 +126,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/losses.yaml:22: aten::nll_loss2d_forward, for PrivateUse1
+    # numpy/losses.yaml:16: aten::nll_loss2d_forward, for PrivateUse1
     Operator(
         name="aten::nll_loss2d_forward",
         arguments=("self", "target", "weight", "reduction", "ignore_index"),
@@ -140,7 +137,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/losses.yaml:23: aten::nll_loss2d_backward, for PrivateUse1
+    # numpy/losses.yaml:17: aten::nll_loss2d_backward, for PrivateUse1
     Operator(
         name="aten::nll_loss2d_backward",
         arguments=("grad_output", "self", "target", "weight", "reduction", "ignore_index", "total_weight"),
@@ -151,7 +148,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/losses.yaml:24: aten::multi_margin_loss, for PrivateUse1
+    # numpy/losses.yaml:18: aten::multi_margin_loss, for PrivateUse1
     Operator(
         name="aten::multi_margin_loss",
         arguments=("self", "target", "p", "margin", "weight", "reduction"),
@@ -162,7 +159,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/losses.yaml:25: aten::multi_margin_loss_backward, for PrivateUse1
+    # numpy/losses.yaml:19: aten::multi_margin_loss_backward, for PrivateUse1
     Operator(
         name="aten::multi_margin_loss_backward",
         arguments=("grad_output", "self", "target", "p", "margin", "weight", "reduction"),
@@ -173,7 +170,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/losses.yaml:26: aten::multilabel_margin_loss_forward, for PrivateUse1
+    # numpy/losses.yaml:20: aten::multilabel_margin_loss_forward, for PrivateUse1
     Operator(
         name="aten::multilabel_margin_loss_forward",
         arguments=("self", "target", "reduction"),
@@ -184,7 +181,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/losses.yaml:27: aten::multilabel_margin_loss_backward, for PrivateUse1
+    # numpy/losses.yaml:21: aten::multilabel_margin_loss_backward, for PrivateUse1
     Operator(
         name="aten::multilabel_margin_loss_backward",
         arguments=("grad_output", "self", "target", "reduction", "is_target"),
@@ -195,7 +192,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/losses.yaml:31: aten::_ctc_loss, for PrivateUse1
+    # numpy/losses.yaml:25: aten::_ctc_loss, for PrivateUse1
     Operator(
         name="aten::_ctc_loss",
         arguments=("log_probs", "targets", "input_lengths", "target_lengths", "blank", "zero_infinity"),
@@ -205,7 +202,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/losses.yaml:32: aten::_ctc_loss.Tensor, for PrivateUse1
+    # numpy/losses.yaml:26: aten::_ctc_loss.Tensor, for PrivateUse1
     Operator(
         name="aten::_ctc_loss.Tensor",
         arguments=("log_probs", "targets", "input_lengths", "target_lengths", "blank", "zero_infinity"),
@@ -215,7 +212,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/losses.yaml:33: aten::_ctc_loss_backward, for PrivateUse1
+    # numpy/losses.yaml:27: aten::_ctc_loss_backward, for PrivateUse1
     Operator(
         name="aten::_ctc_loss_backward",
         arguments=("grad", "log_probs", "targets", "input_lengths", "target_lengths", "neg_log_likelihood", "log_alpha", "blank", "zero_infinity"),
@@ -225,7 +222,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/losses.yaml:34: aten::_ctc_loss_backward.Tensor, for PrivateUse1
+    # numpy/losses.yaml:28: aten::_ctc_loss_backward.Tensor, for PrivateUse1
     Operator(
         name="aten::_ctc_loss_backward.Tensor",
         arguments=("grad", "log_probs", "targets", "input_lengths", "target_lengths", "neg_log_likelihood", "log_alpha", "blank", "zero_infinity"),
@@ -235,7 +232,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/losses.yaml:36: aten::_cdist_forward, for PrivateUse1
+    # numpy/losses.yaml:30: aten::_cdist_forward, for PrivateUse1
     Operator(
         name="aten::_cdist_forward",
         arguments=("x1", "x2", "p", "compute_mode"),
@@ -245,7 +242,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/losses.yaml:37: aten::_cdist_backward, for PrivateUse1
+    # numpy/losses.yaml:31: aten::_cdist_backward, for PrivateUse1
     Operator(
         name="aten::_cdist_backward",
         arguments=("grad", "x1", "x2", "p", "cdist"),
@@ -255,7 +252,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/losses.yaml:38: aten::_pdist_forward, for PrivateUse1
+    # numpy/losses.yaml:32: aten::_pdist_forward, for PrivateUse1
     Operator(
         name="aten::_pdist_forward",
         arguments=("self", "p"),
@@ -265,7 +262,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/losses.yaml:39: aten::_pdist_backward, for PrivateUse1
+    # numpy/losses.yaml:33: aten::_pdist_backward, for PrivateUse1
     Operator(
         name="aten::_pdist_backward",
         arguments=("grad", "self", "p", "pdist"),
