@@ -20,7 +20,7 @@ _ELIMINATE = Kernel("linalg.eliminate")
 
 _BAD_PIVOT = Fault(
     RuntimeError,
-    "The pivot {0} is not between 1 and {1}. Did you properly pass the result of lu_factor?",
+    "Pivots must be between 1 and {1}, but one is {0}. Pass those that lu_factor returned.",
 )
 _LARGEST_SIDE = 32
 _COLUMNS_EACH = min(RUN, 128)

@@ -57,5 +57,5 @@ def test_the_status_names_the_first_failure():
 @pytest.mark.parametrize("pivot", [0, 4])
 def test_a_pivot_out_of_range_raises(pivot):
     pivots = torch.tensor([1, pivot, 3], dtype=torch.int32)
-    with pytest.raises(RuntimeError, match=f"pivot {pivot} is not between 1 and 3"):
+    with pytest.raises(RuntimeError, match=f"between 1 and 3, but one is {pivot}"):
         on_device(torch.linalg.lu_solve, normal(3, 3), pivots, normal(3, 2))
