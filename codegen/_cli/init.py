@@ -3,6 +3,7 @@
 import importlib.util
 import os
 import shlex
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 from urllib.parse import quote
@@ -24,13 +25,27 @@ backend:
   name: "{name}"
   devices: 1
 
-# The built-in NumPy kernels. Leave this out to start with none.
-extends: numpy
-{driver}
+{kernels}
 # What an operator with no kernel does: run on the CPU (allow), also say so (warn), or error.
 fallback: warn
 
 ops:
+{ops}"""
+
+_NUMPY = """\
+# The built-in NumPy kernels. Leave this out to start with none.
+extends: numpy
+"""
+
+_DRIVER = """
+# Your driver and device kernels, in torch_{name}/driver/. You get a skeleton that works.
+driver:
+  sources: [driver.c, kernels.c]
+  # compile_flags: [-I$SDK/include]
+  # link_flags: [-L$SDK/lib, -l{name}]
+"""
+
+_NUMPY_OPS = """\
   # One entry gives an ATen operator's functional, in-place and out= forms.
   # Its kernel is a NumPy expression of the operator's own arguments ...
   sigmoid:
@@ -49,13 +64,52 @@ ops:
       x: grad * scale * (1 - torch.tanh(x) ** 2)
 """
 
-_DRIVER = """
-# Your driver and device kernels, in torch_{name}/driver/. You get a skeleton that works.
+_GENERATED = """\
+# portable: kernels that are generated for the device. numpy: the rest, computed on the host.
+extends: [numpy, portable]
+
+# Your driver and hand-written kernels, in torch_{name}/driver/. You get a driver that works.
 driver:
-  sources: [driver.c, kernels.c]
-  # compile_flags: [-I$SDK/include]
-  # link_flags: [-L$SDK/lib, -l{name}]
+  language: {language}
+{build}
+# What a call that is computed on the host does: run (allow), also say so (warn), or error.
+staging: warn
 """
+
+_GENERATED_OPS = """\
+  # An entry with a signature defines a new operator: torch.ops.{name}.scaled_tanh.
+  # A formula is what happens to one element. It gives the kernels and the gradient.
+  scaled_tanh:
+    signature: (Tensor x, float scale=1.0) -> Tensor
+    pointwise: true
+    formula: scale * tanh(x)
+
+  # A hand-written kernel is tried before the generated one. You get a stub for it.
+  # mm:
+  #   device_kernel: {{function: {name}_mm, dtypes: [float32]}}
+"""
+
+
+class Language(StrEnum):
+    """Those that come with a driver."""
+
+    C = "c"
+    OPENCL = "opencl"
+
+
+_BUILDS = {
+    Language.C: "  sources: [driver.c, kernels.c]\n",
+    Language.OPENCL: "  sources: [driver.cpp, kernels.cpp]\n  link_flags: [-lOpenCL]\n",
+}
+
+
+def _starter(name: str, folder: Path, driver: bool, language: Language | None) -> str:
+    if language:
+        kernels = _GENERATED.format(name=name, language=language, build=_BUILDS[language])
+    else:
+        kernels = _NUMPY + _DRIVER.format(name=name) * driver
+    ops = (_GENERATED_OPS if language else _NUMPY_OPS).format(name=name)
+    return _STARTER.format(name=name, folder=quote(folder.as_posix()), kernels=kernels, ops=ops)
 
 
 def init(
@@ -64,6 +118,10 @@ def init(
     driver: Annotated[
         bool, typer.Option("--driver", help="Also write the skeleton of a driver of your own.")
     ] = False,
+    language: Annotated[
+        Language | None,
+        typer.Option(help="Generate device kernels in this language, and a driver that runs them."),
+    ] = None,
 ) -> None:
     """Write the starter schema NAME.yaml, and generate it into the folder NAME."""
     if reason := why_refused(name):
@@ -76,10 +134,7 @@ def init(
         raise BackendgenError(f"{folder} already holds a backend. Choose another folder with -o.")
     if importlib.util.find_spec(f"torch_{name}"):
         warn([f"a package torch_{name} is installed already, and only one can be imported."])
-    starter = _STARTER.format(
-        name=name, folder=quote(folder.as_posix()), driver=_DRIVER.format(name=name) * driver
-    )
-    write_atomically(schema, starter.encode())
+    write_atomically(schema, _starter(name, folder, driver, language).encode())
     try:
         generate(schema, folder)
     except (BackendgenError, OSError):

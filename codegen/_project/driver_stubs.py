@@ -6,17 +6,18 @@ from pathlib import Path
 
 from .._emit.project import Project
 from .._emit.templates import PARTIALS
-from .._installation import files_under
+from .._installation import SCHEMAS, files_under
 from .._plan.driver import ResolvedDriver
 from .changes import Change
 
 _HEADER = b"device_kernels.h"
 _COMMENT_OR_STRING = re.compile(rb'//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"', re.DOTALL)
 _CODE = (".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".inc")
+_OPENCL_DRIVER = SCHEMAS / "ocl" / "driver.cpp"
 
 
 def plan_driver_files(
-    folder: Path, package: str, driver: ResolvedDriver, project: Project
+    folder: Path, package: str, driver: ResolvedDriver, language: str | None, project: Project
 ) -> Iterator[Change]:
     """Changes that only add to the user's files. Nothing outside the project is written."""
     if not driver.sources:
@@ -43,7 +44,9 @@ def plan_driver_files(
             continue
         text = old.get(name, b"")
         if name not in old and needs_skeleton:
-            text = project.renderer.render(f"{PARTIALS}driver_skeleton.c").encode()
+            text, headers = _skeleton(name, language, project)
+            for header in sorted(headers.keys() - old.keys() - seeded.keys()):
+                yield Change("create", prefix + header, None, headers[header])
             needs_skeleton = False
         kernels = missing if name == last else []
         if kernels or (name not in old and not text):
@@ -57,6 +60,14 @@ def plan_driver_files(
             text += stubs.replace(b"\n", b"\r\n") if b"\r\n" in text else stubs
         if text != old.get(name):
             yield Change("append" if name in old else "create", prefix + name, old.get(name), text)
+
+
+def _skeleton(name: str, language: str | None, project: Project) -> tuple[bytes, dict[str, bytes]]:
+    """A driver to start the file `name` with, and the headers that it includes."""
+    if language != "opencl" or name.endswith(".c"):
+        return project.renderer.render(f"{PARTIALS}driver_skeleton.c").encode(), {}
+    headers = {path.name: path.read_bytes() for path in _OPENCL_DRIVER.parent.glob("*.h")}
+    return _OPENCL_DRIVER.read_bytes(), headers
 
 
 def _code_files(home: Path) -> dict[str, Path]:

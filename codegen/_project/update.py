@@ -52,7 +52,7 @@ def _plan(backend: Backend, project: Project, folder: Path) -> Plan:
     removed = {change.name for change in changes if change.action == "remove"}
     changes += plan_user_files(folder, backend, project, removed)
     if backend.driver:
-        changes += plan_driver_files(folder, package, backend.driver, project)
+        changes += plan_driver_files(folder, package, backend.driver, backend.language, project)
     hashes = {name: content_hash(data) for name, data in project.files.items()}
     signatures = signatures_of(backend.operators)
     manifest = Manifest(VERSION, torch_version(), hashes, project.overridden, signatures)
