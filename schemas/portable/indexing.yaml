@@ -31,7 +31,6 @@ ops:
   index_fill.int_Scalar: {launcher: {function: scatter.index_fill, <<: *writes}}
   index_fill.int_Tensor: {launcher: {function: scatter.index_fill, <<: *writes}}
 
-  embedding: {launcher: {function: embedding.embedding, <<: *reads}}
   embedding_dense_backward: {launcher: {function: embedding.embedding_backward, <<: *by_rows}}
   embedding_renorm_:
     launcher: {function: embedding.embedding_renorm, inplace_safe: true, <<: *by_rows}

@@ -6,6 +6,8 @@ element. There are two ways to keep work items apart.
 
 In order: an item reads some lanes from end to end, and applies the terms that fall in its range of
 places. So the last term wins, and a sum rounds as the CPU's does. This needs no scratch memory.
+A long sum of narrow terms, where a sort would cost far more than the additions, also goes in order.
+Beside the table it then keeps what each addition rounds away.
 
 By groups: a stable sort brings equal places together, and an item reduces a group in its registers.
 That is needed to count the terms, to round a half type once, and to keep a long sum accurate.
@@ -22,20 +24,21 @@ from ._walks import coordinate, launch_walks, plan_walks, replaced
 
 _ASSIGN = Kernel("scatter.assign")
 _COMBINE = Kernel("scatter.combine")
+_ADD_CARRYING = Kernel("scatter.add_carrying")
 _REDUCE_GROUPS = Kernel("scatter.reduce_groups")
 
 # As in templates/kernels/scatter.c.jinja.
 _REDUCTIONS = {"add": 0, "sum": 0, "mean": 1, "multiply": 2, "prod": 2, "amax": 3, "amin": 4}
-_REDUCTIONS |= {"max": _REDUCTIONS["amax"], "min": _REDUCTIONS["amin"]}
 
 # A float32 sum of so many equal terms, one after another, is still right to about four digits.
 _LONGEST_PLAIN_SUM = 4096
 # Each range of places reads all the indices again. A GPU has the items to spare for that.
 _FEWEST_ITEMS = max(4, 4096 // RUN)
-_LEAST_TERMS_PER_RANGE = 16 * RUN
+_LEAST_ELEMENTS_PER_RANGE = 64 * RUN
 # Reading an index costs about as much as writing so many neighbouring elements.
 _ELEMENTS_PER_INDEX = 32
-_LANES_ACROSS = min(RUN, 1024)
+# Sorting an index costs about as much as carrying for so many elements.
+_ELEMENTS_PER_SORTED_INDEX = 8
 
 
 def start_from(x: Tensor, out: Tensor) -> None:
@@ -67,17 +70,27 @@ def scatter(
         _in_order(_ASSIGN, table, dim, index, bounds, source)
         return
     is_sum = _REDUCTIONS[reduce] == _REDUCTIONS["sum"]
-    is_long_sum = is_sum and source.shape[dim] > _LONGEST_PLAIN_SUM
-    if reduce == "mean" or (table.is_floating_point() and (table.itemsize < 4 or is_long_sum)):
-        places, order = checked(unexpanded(index, dim), table.shape[dim], bounds).sort(
-            dim=dim, stable=True
-        )
+    is_long_sum = is_sum and table.is_floating_point() and source.shape[dim] > _LONGEST_PLAIN_SUM
+    is_half = table.is_floating_point() and table.itemsize < 4
+    if reduce == "mean" or is_half or (is_long_sum and not _suits_carrying(table, dim, index)):
+        places = checked(unexpanded(index, dim), table.shape[dim], bounds)
+        places, order = places.sort(dim=dim, stable=True)
         reduce_groups(table, dim, places, order, source, reduce, include_self, alpha)
         return
     if not include_self:
         identity = source.new_full((), _identity(reduce, source.dtype)).expand(source.shape)
         _in_order(_ASSIGN, table, dim, index, bounds, identity)
-    _in_order(_COMBINE, table, dim, index, bounds, source, _REDUCTIONS[reduce], alpha)
+    if is_long_sum:
+        _in_order(_ADD_CARRYING, table, dim, index, bounds, source, torch.zeros_like(table), alpha)
+    else:
+        _in_order(_COMBINE, table, dim, index, bounds, source, _REDUCTIONS[reduce], alpha)
+
+
+def _suits_carrying(table: Tensor, dim: int, index: Tensor) -> bool:
+    """Whether carries cost less than a sort, and no more memory than its results."""
+    distinct = unexpanded(index, dim).numel()
+    is_narrow = index.numel() < _ELEMENTS_PER_SORTED_INDEX * distinct
+    return is_narrow and table.numel() <= 4 * distinct and table.is_contiguous()
 
 
 def _identity(reduce: str, dtype: torch.dtype) -> Number:
@@ -96,7 +109,7 @@ def _in_order(
     index: Tensor,
     bounds: Bounds,
     source: Tensor,
-    *arguments: Number,
+    *arguments: Tensor | Number,
 ) -> None:
     index = as_int64(index)
     size, pitch, length = table.shape[dim], table.stride(dim), source.shape[dim]
@@ -107,12 +120,12 @@ def _in_order(
         table_step, _, index_step = walk.strides[:3]
         # The inner loop goes across the lanes if they lie closer together than the places do.
         across = walk.positions > 1 and table_step < pitch
-        lanes = max(RUN // length, _LANES_ACROSS if across else 1)
+        lanes = max(RUN // length, min(RUN, 256 if index_step else 1024) if across else 1)
         runs = ceil_div(walk.positions, lanes)
         shared = walk.sizes[0] if across and not index_step else 1
         ranges = min(
             max(_FEWEST_ITEMS, shared // _ELEMENTS_PER_INDEX) // runs,
-            min(lanes, walk.positions) * length // _LEAST_TERMS_PER_RANGE,
+            min(lanes, walk.positions) * min(length, size) // _LEAST_ELEMENTS_PER_RANGE,
         )
         places = max(ceil_div(size, max(ranges, 1)), 1)
         items = runs * max(ceil_div(size, places), 1)

@@ -1,4 +1,4 @@
-"""Embeddings and bags of embeddings. No launcher copies a table, or widens it."""
+"""Embeddings and bags of embeddings. The lookup itself is PyTorch's composite of index_select."""
 
 from types import NotImplementedType
 
@@ -27,18 +27,6 @@ _BAD_OFFSET = Fault(
     RuntimeError,
     "offsets have to start at 0 and rise to at most the input's length, but offsets[{0}] is {1}",
 )
-
-
-def embedding(
-    weight: Tensor,
-    indices: Tensor,
-    padding_idx: int,
-    scale_grad_by_freq: bool,
-    sparse: bool,
-    *,
-    out: Tensor,
-) -> None:
-    read_slices(out, weight, 0, indices, _ROW)
 
 
 def embedding_backward(
@@ -143,7 +131,8 @@ def embedding_bag_backward(
     if sparse:
         return NotImplemented
     options = (num_weights, scale_grad_by_freq, mode, per_sample_weights, padding_idx)
-    return embedding_bag_dense_backward(grad, indices, bag_of, sizes, winners, *options, out=out)
+    embedding_bag_dense_backward(grad, indices, bag_of, sizes, winners, *options, out=out)
+    return None
 
 
 def embedding_bag_dense_backward(

@@ -12,7 +12,7 @@ from ._geometry import ceil_div
 _INTEGERS = Kernel("factories.integers")
 _REALS = Kernel("factories.reals")
 
-_LARGEST_SCALE = 120
+_TINY = 2.0**-60
 
 
 def progression(start: float, end: float, step: float, *, out: Tensor) -> None:
@@ -57,8 +57,8 @@ def _fill_from_both_ends(
 
 
 def _fill(out: Tensor, origin: float, step: float, first: int, base: float | None = None) -> None:
-    exponent = math.frexp(max(abs(origin), abs(step)))[1]
-    scale = 2.0 ** max(-_LARGEST_SCALE, min(exponent, _LARGEST_SCALE))
+    # Scaling keeps the low digits of tiny numbers, and the distance between huge ones, in range.
+    scale = _TINY if max(abs(origin), abs(step)) < _TINY else 4
     pairs = (*_pair(origin / scale, out.dtype), *_pair(step / scale, out.dtype))
     high, low = _pair(base or 0, out.dtype)
     power = (high, low / high if high else 0, base is not None)

@@ -52,7 +52,7 @@ def scatter(
 def scatter_value(
     x: Tensor, dim: int, index: Tensor, value: Number, reduce: str | None = None, *, out: Tensor
 ) -> None:
-    source = x.new_full((), value).expand(index.shape) if index.numel() else index
+    source = _repeated(value, x, index.shape) if index.numel() else index
     scatter(x, dim, index, source, reduce, out=out)
 
 
@@ -94,10 +94,15 @@ def index_reduce(
 
 
 def index_fill(x: Tensor, dim: int, index: Tensor, value: Tensor | Number, *, out: Tensor) -> None:
-    filler = value.to(x.dtype) if isinstance(value, Tensor) else x.new_full((), value)
+    table = with_a_dim(out)
+    dim %= table.dim()
+    source = _repeated(value, x, replaced(table.shape, dim, index.numel()))
     start_from(x, out)
-    out = with_a_dim(out)
-    dim %= out.dim()
-    source = filler.expand(replaced(out.shape, dim, index.numel()))
     bounds = bounds_of(dim, IndexError, True)
-    _scattering.scatter(out, dim, along(index, dim, source), bounds, source)
+    _scattering.scatter(table, dim, along(index, dim, source), bounds, source)
+
+
+def _repeated(value: Tensor | Number, like: Tensor, shape: tuple[int, ...]) -> Tensor:
+    # PyTorch lets a number overflow a half type if it fills just one element.
+    filler = value.to(like.dtype) if isinstance(value, Tensor) else like.new_full((2,), value)
+    return filler.as_strided(shape, (0,) * len(shape))

@@ -11,6 +11,7 @@ from torch.types import Number
 
 from ._common import empty, require, wrap_dim
 from ._dimensions import broadcast_shape, expands_to, require_expands
+from ._numbers import require_fit
 
 _INDEX_DTYPES = (torch.int32, torch.int64)
 _MASK_DTYPES = (torch.bool, torch.uint8)
@@ -36,6 +37,7 @@ def index_select(x: Tensor, dim: int, index: Tensor) -> Tensor:
 
 def index_add(x: Tensor, dim: int, index: Tensor, source: Tensor, alpha: Number) -> Tensor:
     _check_slices("index_add_()", x, dim, index, source)
+    require_fit(torch.float32 if x.is_floating_point() and x.itemsize < 4 else x.dtype, alpha)
     return x
 
 
