@@ -38,6 +38,7 @@ ops:
   multilabel_margin_loss_backward: {meta: losses.multilabel_margin_backward}
 
   # PyTorch has a meta function only for the `_ctc_loss` that takes its lengths as lists.
+  _ctc_loss: {check: losses.check_ctc}
   _ctc_loss.Tensor:
     check: losses.check_ctc
     meta: none

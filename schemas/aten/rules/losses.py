@@ -167,6 +167,7 @@ def ctc_backward(
 
 
 def check_cdist_backward(grad: Tensor, x1: Tensor, x2: Tensor, p: float, distances: Tensor) -> None:
+    require(x1.size(-1) == x2.size(-1), "X1 and X2 must have the same number of columns")
     shape = (*broadcast_shape(x1.shape[:-2], x2.shape[:-2]), x1.size(-2), x2.size(-2))
     require_shape("grad", grad, shape)
     require_shape("cdist", distances, shape)

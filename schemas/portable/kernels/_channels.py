@@ -65,7 +65,7 @@ class Channels(NamedTuple):
 
     @classmethod
     def of_groups(cls, x: Tensor, batch: int, channels: int, area: int, groups: int) -> "Channels":
-        is_last = _has_channels_last(x)
+        is_last = _has_channels_last(x) and x.shape[:2] == (batch, channels)
         tiling = (
             tiles(batch, area, channels) if is_last or area == 1 else tiles(batch * channels, area)
         )

@@ -200,6 +200,22 @@ def test_a_bad_target_is_a_fault(error, message, function, target):
         on_device(function, torch.rand(2, 3), torch.tensor(target))
 
 
+def test_shapes_that_would_take_a_kernel_out_of_bounds_are_refused():
+    x, square = torch.rand(4, 3), torch.rand(4, 4)
+    with pytest.raises(RuntimeError, match="same number of columns"):
+        on_device(torch.ops.aten._cdist_backward, square, x, x[:, :2], 2.0, square)
+    with pytest.raises(RuntimeError, match="must be of size batch_size"):
+        on_device(torch.ops.aten._ctc_loss, x[None], torch.ones(4, 1).long(), [1], [1] * 4)
+
+
+def test_group_norm_follows_its_own_sizes_and_not_the_inputs_shape():
+    def call(x):
+        return torch.native_group_norm(x.mT, None, None, 2, 10, 2, 2, 1e-5)[0]
+
+    x = torch.randn(2, 5, 4)
+    assert_close(on_device(call, x), call(x.mT.contiguous().mT))
+
+
 def assert_module_matches_cpu(module, *arguments, **options):
     """In its results and, unless gradients are off, in those of its parameters."""
 

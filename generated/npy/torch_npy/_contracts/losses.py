@@ -147,34 +147,38 @@ CONTRACTS = (
         uses_pytorch_meta=False,
     ),
     Contract(  # aten/losses.yaml:41
+        ("aten::_ctc_loss", "aten::_ctc_loss.out"),
+        check=losses.check_ctc,
+    ),
+    Contract(  # aten/losses.yaml:42
         ("aten::_ctc_loss.Tensor", "aten::_ctc_loss.Tensor_out"),
         check=losses.check_ctc,
         output=_ctc_loss_Tensor_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/losses.yaml:47
+    Contract(  # aten/losses.yaml:48
         ("aten::_ctc_loss_backward", "aten::_ctc_loss_backward.out"),
         meta=losses.ctc_backward,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/losses.yaml:48
+    Contract(  # aten/losses.yaml:49
         ("aten::_ctc_loss_backward.Tensor",),
         meta=losses.ctc_backward,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/losses.yaml:50
+    Contract(  # aten/losses.yaml:51
         ("aten::_cdist_forward", "aten::_cdist_forward.out"),
         same_dtype=("x1", "x2"),
     ),
-    Contract(  # aten/losses.yaml:51
+    Contract(  # aten/losses.yaml:52
         ("aten::_cdist_backward", "aten::_cdist_backward.out"),
         check=losses.check_cdist_backward,
     ),
-    Contract(  # aten/losses.yaml:52
+    Contract(  # aten/losses.yaml:53
         ("aten::_pdist_forward", "aten::_pdist_forward.out"),
         check=losses.check_pdist,
     ),
-    Contract(  # aten/losses.yaml:53
+    Contract(  # aten/losses.yaml:54
         ("aten::_pdist_backward", "aten::_pdist_backward.out"),
         check=losses.check_pdist_backward,
     ),
