@@ -2,9 +2,9 @@
 ops:
   mm: {same_dtype: [self, mat2]}
   bmm: {same_dtype: [self, mat2]}
-  addmv: {same_dtype: [self, mat, vec]}
-  baddbmm: {same_dtype: [self, batch1, batch2]}
-  addbmm: {same_dtype: [self, batch1, batch2]}
+  addmv: {same_dtype: [self, mat, vec], check: matmul.check_factors}
+  baddbmm: {same_dtype: [self, batch1, batch2], check: matmul.check_factors}
+  addbmm: {same_dtype: [self, batch1, batch2], check: matmul.check_factors}
   linalg_cross: {same_dtype: [self, other], apart: [self, other]}
 
   # Their C++ meta function leaves the shape of the bias unchecked.

@@ -14,7 +14,8 @@ ops:
   _addmm_activation: {launcher: {function: matmul.addmm_activation, dtypes: [floating]}}
   dot: {launcher: {function: matmul.dot, <<: *numbers}}
   vdot: {launcher: {function: matmul.dot, <<: *numbers}}
-  addr: {launcher: matmul.addr}
+  addr:
+    launcher: {function: matmul.addr, dtypes: [floating, int8, uint8, int16, int32, int64, bool]}
   linalg_cross: {launcher: {function: matmul.cross, <<: *numbers}}
   _int_mm: {launcher: matmul.int_mm}
   _weight_int8pack_mm: {launcher: {function: matmul.weight_int8pack_mm, dtypes: [floating]}}

@@ -68,6 +68,14 @@ def test_a_term_that_counts_for_nothing_hides_its_nan():
     assert torch.equal(on_device(torch.addmm, finite, nan, nan, alpha=0), finite)
 
 
+@pytest.mark.parametrize("factor", ["alpha", "beta"])
+def test_a_factor_must_fit_the_dtype(factor):
+    x = whole(2, 2, 2, dtype=torch.int8)
+    for function, operands in [(torch.addmm, [x[0]] * 3), (torch.baddbmm, [x] * 3)]:
+        with pytest.raises(RuntimeError, match="overflow"):
+            on_device(function, *operands, **{factor: 300})
+
+
 def test_infinity_stays_in_its_row_and_column():
     a, b = whole(13, 70).abs() + 1, whole(70, 35).abs() + 1
     a[-1, -1] = b[0, -1] = torch.inf

@@ -22,14 +22,17 @@ CONTRACTS = (
     ),
     Contract(  # aten/matmul.yaml:5
         ("aten::addmv", "aten::addmv_", "aten::addmv.out"),
+        check=matmul.check_factors,
         same_dtype=("self", "mat", "vec"),
     ),
     Contract(  # aten/matmul.yaml:6
         ("aten::baddbmm", "aten::baddbmm_", "aten::baddbmm.out"),
+        check=matmul.check_factors,
         same_dtype=("self", "batch1", "batch2"),
     ),
     Contract(  # aten/matmul.yaml:7
         ("aten::addbmm", "aten::addbmm_", "aten::addbmm.out"),
+        check=matmul.check_factors,
         same_dtype=("self", "batch1", "batch2"),
     ),
     Contract(  # aten/matmul.yaml:8

@@ -10,10 +10,16 @@ from torch.types import Number
 
 from ._common import empty, is_inexact, require
 from ._dimensions import require_expands
+from ._numbers import require_fit
+
+
+def check_factors(bias: Tensor, a: Tensor, b: Tensor, *factors: Number) -> None:
+    _require_factors_fit(a.dtype, *factors)
 
 
 def check_addmm(bias: Tensor, a: Tensor, b: Tensor, *options: Number) -> None:
     require_expands(bias, (a.shape[0], b.shape[1]))
+    _require_factors_fit(a.dtype, *options[:2])
 
 
 def dot(u: Tensor, v: Tensor) -> Tensor:
@@ -43,6 +49,7 @@ def addr(bias: Tensor, u: Tensor, v: Tensor, beta: Number, alpha: Number) -> Ten
             is_inexact(dtype) or isinstance(factor, int),
             f"For integral input tensors, argument {name} must not be a floating point number.",
         )
+    _require_factors_fit(dtype, beta, alpha)
     return empty(shape, dtype)
 
 
@@ -54,3 +61,9 @@ def linear_combination(x: Tensor, coefficients: Tensor) -> Tensor:
         f"{list(coefficients.shape)}",
     )
     return empty([coefficients.shape[0], *x.shape[1:]], x.dtype)
+
+
+def _require_factors_fit(dtype: torch.dtype, *factors: Number) -> None:
+    """A product of half-precision tensors is scaled in float32."""
+    is_half = dtype in (torch.float16, torch.bfloat16)
+    require_fit(torch.float32 if is_half else dtype, *(each for each in factors if each != 1))
