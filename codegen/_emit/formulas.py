@@ -18,7 +18,7 @@ from .sources import place
 # Beside C's own: the words of OpenCL C and CUDA, and of the kernels' prelude.
 _WORDS = """
     constant cube dim3 fault formula generic global half kernel local pipe quad read_only read_write
-    square uniform largest_finite raise_fault vec_step write_only
+    square uniform largest_finite math_errhandling raise_fault vec_step write_only
 """
 _CALLED = {
     name
@@ -92,7 +92,8 @@ def _names(planned: PlannedFormula) -> dict[Argument | Test, str]:
     for index, test in enumerate(planned.tests):
         # The text that an argument is compared with is the user's, and stays out of the source.
         outcome = f"TEXT_{index}" if isinstance(test.expected, str) else str(test.expected).upper()
-        names[test] = unique(f"{test.value.name.upper().lstrip('_')}_IS_{outcome}", taken)
+        subject = re.sub("^_+", "ARG_", test.value.name.upper())
+        names[test] = unique(f"{subject}_IS_{outcome}", taken)
     return names
 
 

@@ -77,7 +77,8 @@ class Expression:
             return self.location
         _, line, column = written[found + start]
         last = max(at for _, on, at in written[found + start : found + stop] if on == line)
-        return Location(source, line, column, last - column + 1)
+        ends_in_quote = (ast.get_source_segment(self.parsed, node) or "").endswith(("'", '"'))
+        return Location(source, line, column, last - column + 1 + ends_in_quote)
 
 
 def _significant(text: str) -> str:

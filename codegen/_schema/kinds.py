@@ -254,6 +254,19 @@ class MapOf(Kind):
         return {"type": "object", "additionalProperties": _or_null(self.item.json_schema())}
 
 
+class Cases(MapOf):
+    """A mapping in which each key lists what its value is for. None may be left out in silence."""
+
+    def convert(self, node: Node, problems: Problems) -> Any:
+        if not isinstance(node.value, dict) or not node.value:
+            raise Mismatch("Give at least one key, such as 'floating: ...'.")
+        for name, child in node.value.items():
+            if child.value is None:
+                fix = "Give it one. Inside {}, put a key or a value that has a comma in quotes."
+                problems.add(child.key_location, f"{quoted(name)} has no value", fix)
+        return super().convert(node, problems)
+
+
 class ByShape(Kind):
     """One kind for a scalar, and another for a list or a mapping."""
 

@@ -11,6 +11,7 @@ from .kinds import (
     Boolean,
     ByShape,
     ByteSize,
+    Cases,
     Choice,
     Code,
     Data,
@@ -126,7 +127,7 @@ class Facts(Record):
 @dataclass(frozen=True, kw_only=True)
 class Entry(Facts):
     formula: Expression | Mapping[str, Expression] | None = key(
-        ByShape(Code(), MapOf(Code())),
+        ByShape(Code(), Cases(Code())),
         "One element of the result; or that for each group of dtypes.",
     )
     expr: Expression | None = key(Code(), "The kernel, as a NumPy expression of the arguments.")

@@ -8,6 +8,8 @@ import torch
 import torch_npy  # noqa: F401
 import typer
 from backendgen._cli import app
+from backendgen._formula.functions import FUNCTIONS
+from backendgen._formula.reader import CONSTANTS
 from backendgen._schema import model
 from manual_pages import PAGES, ROOT
 
@@ -26,6 +28,10 @@ def unmentioned(names, *pages):
 def test_every_schema_key(record):
     keys = [field.name for field in dataclasses.fields(record) if field.metadata]
     assert unmentioned(keys, "docs/schema.md") == []
+
+
+def test_all_that_a_formula_can_name():
+    assert unmentioned([*FUNCTIONS, *CONSTANTS], "docs/formulas.md") == []
 
 
 def test_every_name_of_the_device_module():

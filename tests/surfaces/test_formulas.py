@@ -9,6 +9,8 @@ from backendgen._formula.functions import FUNCTIONS, PARAMETERS
 
 FOLDER = Path(__file__).resolve().parent / "formulas"
 RANDOM = runpy.run_path(str(FOLDER / "random_formulas.py"))
+SAME_IN_EVERY_LANGUAGE = "test_gradients or compiles"
+REPETITIVE = "opcheck and (random_ or apply_)"
 
 
 def write_schema(path, language, count):
@@ -46,7 +48,7 @@ def test_formulas(run_on_backend, tmp_path, language, count):
         schema=write_schema(tmp_path / "acme.yaml", language, count),
         LANGUAGE_OF_KERNELS=language,
         RANDOM_FORMULAS=str(count),
-        PYTEST_ADDOPTS="-k 'not opcheck or not (random_ or apply_)'",
+        PYTEST_ADDOPTS=f"-k 'not ({SAME_IN_EVERY_LANGUAGE if language else REPETITIVE})'",
     )
     assert not failed, "\n\n".join(f"{name}\n{report}" for name, report in failed.items())
     assert "test_values[random_integer_0]" in passed
