@@ -53,7 +53,7 @@ OF_IMAGES = {
     "bicubic": lambda x: F.interpolate(x, (41, 17), mode="bicubic"),
     "antialiased": lambda x: F.interpolate(x, (41, 3), mode="bicubic", antialias=True),
     "reflect": lambda x: F.pad(x, (4, -3, 2, 5), "reflect"),
-    "replicate": lambda x: F.pad(x, (-2, 300, 1, 0), "replicate"),
+    "replicate": lambda x: F.pad(x, (-2, 7, 1, 0), "replicate"),
 }
 
 
