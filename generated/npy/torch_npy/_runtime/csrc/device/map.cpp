@@ -2,6 +2,7 @@
 
 #include "map.h"
 
+#include <ATen/ceil_div.h>
 #include <ATen/core/DimVector.h>
 
 #include <numeric>
@@ -9,11 +10,13 @@
 namespace bridge {
 namespace {
 
+using Strides = c10::SmallVector<int64_t, 6>;
+
 // One dimension of the results, and each tensor's stride along it: the results', then the
 // operands'.
 struct Axis {
   int64_t size;
-  c10::SmallVector<int64_t, 6> strides;
+  Strides strides;
 };
 using Axes = c10::SmallVector<Axis, 4>;
 
@@ -22,7 +25,7 @@ int64_t broadcast_stride(const BgTensor& tensor, int64_t from_end) {
   return dim < 0 || tensor.sizes[dim] == 1 ? 0 : tensor.strides[dim];
 }
 
-// As few as possible, and at least one. The first result's innermost comes last.
+// As few as possible, and at least two. The first result's innermost comes last.
 Axes axes_of(const Map& map) {
   const BgTensor& first = map.results[0];
   Axes axes;
@@ -47,18 +50,47 @@ Axes axes_of(const Map& map) {
     }
     merged.push_back(std::move(axis));
   }
-  if (merged.empty()) merged.push_back({1, {}});
-  merged[0].strides.resize(map.results.size() + map.operands.size(), 0);
+  const size_t tensor_count = map.results.size() + map.operands.size();
+  while (merged.size() < 2) merged.insert(merged.begin(), Axis{1, Strides(tensor_count, 0)});
   return merged;
 }
 
+// What one work item takes of the last two axes.
+struct Tile {
+  int64_t height, width;
+};
+
+// It may reorder the axes.
+Tile choose_tile(Axes& axes) {
+  constexpr int64_t kShortLine = 8, kNarrowTile = 32;
+  const auto tile_within = [&](int64_t widest) {
+    const int64_t width =
+        std::clamp<int64_t>(widest, 1, std::min(axes.back().size, elements_per_item));
+    return Tile{elements_per_item / width, width};
+  };
+  // To start a line costs more than a few elements do.
+  if (Axis& outer = axes[axes.size() - 2]; axes.back().size < std::min(kShortLine, outer.size)) {
+    std::swap(outer, axes.back());
+    return tile_within(elements_per_item / outer.size);
+  }
+  // A transposed tensor uses whole lines of the cache if the tiles are tall along its inner axis.
+  for (size_t tensor = 0; tensor < axes.back().strides.size(); ++tensor) {
+    const auto is_innermost = [&](const Axis& axis) { return axis.strides[tensor] == 1; };
+    const auto across = std::ranges::find_if(axes, is_innermost);
+    if (axes.back().strides[tensor] <= 1 || across == axes.end()) continue;
+    std::rotate(across, across + 1, axes.end() - 1);
+    return tile_within(kNarrowTile);
+  }
+  return tile_within(elements_per_item);
+}
+
 // `starts` has, for each tensor, the element at which the axes begin.
-bool launch_axes(Kernel& kernel, const Map& map, c10::ArrayRef<Axis> axes,
+bool launch_axes(Kernel& kernel, const Map& map, c10::ArrayRef<Axis> axes, Tile tile,
                  std::vector<int64_t> starts) {
   const size_t most_axes = kernel.declaration().parameters[1].count;
   if (axes.size() > most_axes) {
     for (int64_t step = 0; step < axes[0].size; ++step) {
-      if (!launch_axes(kernel, map, axes.slice(1), starts)) return false;
+      if (!launch_axes(kernel, map, axes.slice(1), tile, starts)) return false;
       std::ranges::transform(starts, axes[0].strides, starts.begin(), std::plus());
     }
     return true;
@@ -87,13 +119,16 @@ bool launch_axes(Kernel& kernel, const Map& map, c10::ArrayRef<Axis> axes,
   std::ranges::transform(axes, list.begin(), &Axis::size);
   launch.add_index(std::ssize(axes));
   launch.add_indices(list);
+  launch.add_index(tile.height);
+  launch.add_index(tile.width);
   for (const bool option : map.options) launch.add_option(option);
   if (!launch.is_complete()) {
     // The only fault that a formula has, under the name that PyTorch gives it.
     static const Fault zero_division(Fault::Type::Runtime, "ZeroDivisionError");
     launch.add_fault(zero_division);
   }
-  list.back() = (list.back() + elements_per_item - 1) / elements_per_item;
+  list.back() = at::ceil_div(list.back(), tile.width);
+  list[list.size() - 2] = at::ceil_div(list[list.size() - 2], tile.height);
   return launch.run(c10::multiply_integers(list));
 }
 
@@ -116,7 +151,9 @@ struct Halves {
 
 bool launch_map(Kernel& kernel, const Map& map) {
   const size_t tensors = map.results.size() + map.operands.size();
-  return launch_axes(kernel, map, axes_of(map), std::vector<int64_t>(tensors));
+  Axes axes = axes_of(map);
+  const Tile tile = choose_tile(axes);
+  return launch_axes(kernel, map, axes, tile, std::vector<int64_t>(tensors));
 }
 
 bool launch_copy(const BgTensor& destination, const BgTensor& source, bool negates) {

@@ -2,6 +2,7 @@
 
 #include "python_kernels.h"
 
+#include <ATen/ExpandUtils.h>
 #include <torch/csrc/Exceptions.h>
 #include <torch/csrc/autograd/python_variable.h>
 
@@ -75,17 +76,29 @@ at::Scalar as_number(PyObject* value) {
   return number;
 }
 
+BgTensor describe_argument(const Kernel& kernel, std::string_view name, const at::Tensor& tensor,
+                           bool is_written) {
+  const c10::Device device(kDeviceType, current_device());
+  TORCH_CHECK(tensor.device() == device && is_materialized(tensor), "The kernel ", kernel.name,
+              " needs ", name, " on ", device, ", with no conjugate or negative bit.");
+  return describe(tensor, is_written);
+}
+
 void add_tensor_argument(Launch& launch, const Kernel& kernel, const KernelParameter& parameter,
                          PyObject* value) {
   if (value == Py_None) return launch.add_no_tensor();
   TORCH_CHECK_TYPE(THPVariable_Check(value), "The kernel ", kernel.name, " takes a tensor as ",
                    parameter.name, ", and not ", Py_TYPE(value)->tp_name);
   const at::Tensor& tensor = THPVariable_Unpack(value);
-  const c10::Device device(kDeviceType, current_device());
-  TORCH_CHECK(tensor.device() == device && is_materialized(tensor), "The kernel ", kernel.name,
-              " needs ", parameter.name, " on ", device, ", with no conjugate or negative bit.");
-  const BgTensor described = describe(tensor, parameter.is_written);
+  const BgTensor described =
+      describe_argument(kernel, parameter.name, tensor, parameter.is_written);
   launch.add_tensor(described.memory, described.offset, tensor.scalar_type());
+}
+
+[[noreturn]] void decline_dtypes(const Kernel& kernel) {
+  PyErr_Format(declined_error(), "The kernel %s does not run on these dtypes.",
+               kernel.name.c_str());
+  throw py::error_already_set();
 }
 
 void add_argument(Launch& launch, const Kernel& kernel, const KernelParameter& parameter,
@@ -124,10 +137,30 @@ void launch_from_python(Kernel& kernel, int64_t items, const py::args& positiona
     TORCH_CHECK_TYPE(value, "The kernel ", kernel.name, " was launched without ", parameter.name);
     add_argument(launch, kernel, parameter, value);
   }
-  if (launch.run(items)) return;
-  PyErr_Format(declined_error(), "The kernel %s does not run on these dtypes.",
-               kernel.name.c_str());
-  throw py::error_already_set();
+  if (!launch.run(items)) decline_dtypes(kernel);
+  END_HANDLE_TH_ERRORS_PYBIND
+}
+
+void map_from_python(Kernel& kernel, const std::vector<at::Tensor>& results,
+                     const std::vector<at::Tensor>& operands, const py::sequence& numbers,
+                     const std::vector<bool>& options) {
+  HANDLE_TH_ERRORS
+  TORCH_CHECK_VALUE(!results.empty(), "The kernel ", kernel.name, " needs a result.");
+  const at::IntArrayRef shape = results[0].sizes();
+  Map map;
+  for (const at::Tensor& result : results) {
+    TORCH_CHECK(result.sizes() == shape, "The kernel ", kernel.name, " got results of the shapes ",
+                shape, " and ", result.sizes());
+    map.results.push_back(describe_argument(kernel, "its results", result, true));
+  }
+  for (const at::Tensor& operand : operands) {
+    TORCH_CHECK(at::is_expandable_to(operand.sizes(), shape), "The kernel ", kernel.name,
+                " cannot broadcast an operand of shape ", operand.sizes(), " to ", shape);
+    map.operands.push_back({describe_argument(kernel, "its operands", operand, false)});
+  }
+  for (const py::handle number : numbers) map.numbers.push_back(as_number(number.ptr()));
+  map.options.assign(options.begin(), options.end());
+  if (results[0].numel() > 0 && !launch_map(kernel, map)) decline_dtypes(kernel);
   END_HANDLE_TH_ERRORS_PYBIND
 }
 
@@ -165,7 +198,9 @@ PyObject* declined_error() {
 void bind_kernels(py::module_& module) {
   py::class_<Kernel>(module, "Kernel", py::module_local())
       .def(py::init<std::string>())
-      .def("__call__", &launch_from_python);
+      .def("__call__", &launch_from_python)
+      .def("map", &map_from_python, py::arg("results"), py::arg("operands"),
+           py::arg("numbers") = py::tuple(), py::arg("options") = py::tuple());
   py::class_<Fault>(module, "Fault", py::module_local()).def(py::init(&new_fault));
   module.def("can_launch", [] { return driver().compile && driver().launch; });
   module.def("initialize_kernels", &initialize_kernels);
