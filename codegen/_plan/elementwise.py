@@ -10,13 +10,16 @@ from .._errors import Problems
 from .._formula.cases import read_formula
 from .._formula.functions import FLOATING
 from .._formula.reader import listed
-from .._formula.tree import Argument, Case, Formula, is_truth
+from .._formula.tree import Argument, Case, Formula, Test, is_truth
+from .._runtime.kernels.declaration import MOST_OPTIONS
 from .._schema import dtypes
 from .._schema.contracts import stated_contracts
 from .._schema.model import Entry
 from .outputs import Rule
 
 _USE_A_KERNEL = "A formula gives each element from those at the same place. Use 'expr' or 'kernel'."
+# Together they fill the words that a kernel may take, of which each tensor needs nine.
+_MOST_TENSORS, _MOST_NUMBERS = 11, 16
 # What a formula's NumPy kernel and gradient import.
 _HELPERS = frozenset({"_choose", "_integers"})
 
@@ -43,6 +46,9 @@ def formula_of(
         Argument(each, each.is_tensor and each.name in selectors) for each in signature.arguments
     ]
     formula = read_formula(entry, arguments, len(results), problems)
+    if formula and (excess := _excess(formula)):
+        fix = "Split the operator, or use 'expr'."
+        problems.add(entry.where("formula"), f"the formula has {excess}", fix)
     if formula is None or entry.dtypes is None:
         return formula
     allowed = dtypes.expand(entry.dtypes)
@@ -53,6 +59,19 @@ def formula_of(
         what = f"the formula is for {listed(formula.dtypes)}, and none of these is listed"
         problems.add(entry.where("dtypes"), what, "List one, or remove the key.")
     return Formula(kept) if kept else None
+
+
+def _excess(formula: Formula) -> str:
+    """What a kernel's arguments could not hold."""
+    tensors = sum(each.value.is_tensor for each in formula.reads)
+    counts = {
+        "tensors and results": (tensors + len(formula.cases[0].results), _MOST_TENSORS),
+        "numbers": (len(formula.reads) - tensors, _MOST_NUMBERS),
+        "tests": (len({each for each in formula.nodes if isinstance(each, Test)}), MOST_OPTIONS),
+    }
+    return " and ".join(
+        f"more than {most} {noun}" for noun, (n, most) in counts.items() if n > most
+    )
 
 
 def promotion_of(formula: Formula) -> str:

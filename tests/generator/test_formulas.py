@@ -87,6 +87,19 @@ def test_a_formula_that_is_too_large_is_refused(work, formula):
     assert "too large for a formula" in work.refused(own(formula))
 
 
+def wide(tensors=10, numbers=16, tests=16):
+    counts = {"Tensor": tensors, "Scalar": numbers, "bool": tests}
+    arguments = [(kind, f"{kind.lower()}{n}") for kind in counts for n in range(counts[kind])]
+    signature = f"({', '.join(map(' '.join, arguments))}) -> Tensor"
+    return IN_C + own(" // ".join(name for _, name in arguments), signature)
+
+
+def test_the_widest_formula_fits_a_kernel(work):
+    work.generate(wide())
+    assert "more than 11 tensors and results" in work.refused(wide(tensors=11))
+    assert "more than 16 numbers and more than 16 tests" in work.refused(wide(10, 17, 17))
+
+
 def test_a_gradient_that_is_too_large_must_be_stated(work):
     entry = own("x * sin(" * 30 + "x" + ")" * 30)
     assert "State it under 'derivatives'" in work.refused(entry)
