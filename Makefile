@@ -10,7 +10,7 @@ WITH_NPY := PYTHONPATH=$(CURDIR)/generated/npy
 CONFORM := $(WITH_NPY) $(BIN)/backendgen conform torch_npy --require-native \
 	--known tests/conform/npy_known_failures.yaml --json build/conform.json --html build/conform.html
 
-.PHONY: setup bridge demo test test-slow lint generate check conform conform-all fuzz bench bench-operators asan test-release
+.PHONY: setup bridge demo test test-slow lint generate check conform conform-all fuzz bench bench-operators asan oclgrind test-release
 
 setup: $(VENV)/.installed
 
@@ -76,6 +76,13 @@ asan: generate
 	BACKENDGEN_CXXFLAGS='-fsanitize=address -g1 -O1' ASAN_OPTIONS=detect_leaks=0 \
 	LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
 	$(ONE_THREAD) $(WITH_NPY) $(BIN)/python -m pytest -q tests/backend -m 'not slow and not measures_memory'
+
+# The OpenCL kernels under a simulator that reports what PoCL forgives: as they are, and as on a GPU.
+oclgrind: setup
+	$(BIN)/backendgen generate schemas/ocl.yaml -o build/ocl
+	$(BIN)/backendgen generate schemas/ocl.yaml -o build/ocl-gpu --templates tests/oclgrind/for_a_gpu
+	$(ONE_THREAD) $(BIN)/python tests/oclgrind/grind.py build/ocl
+	$(ONE_THREAD) $(BIN)/python tests/oclgrind/grind.py build/ocl-gpu
 
 # make test-release TORCH=2.16.0 PYTHON=python3.13
 RELEASE_VENV = .venv-torch$(TORCH)-py$(shell $(PYTHON) -c 'import sysconfig; print(sysconfig.get_python_version())')

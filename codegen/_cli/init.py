@@ -81,7 +81,6 @@ _GENERATED_OPS = """\
   # A formula is what happens to one element. It gives the kernels and the gradient.
   scaled_tanh:
     signature: (Tensor x, float scale=1.0) -> Tensor
-    pointwise: true
     formula: scale * tanh(x)
 
   # A hand-written kernel is tried before the generated one. You get a stub for it.

@@ -1,5 +1,9 @@
-"""Compiling a generated kernel into the cache."""
+"""Compiling a generated kernel into the cache, or all of them into a wheel."""
 
+import contextlib
+import ctypes
+import functools
+import os
 import re
 import sys
 import time
@@ -10,14 +14,17 @@ from pathlib import Path
 import torch
 
 from .cache import cache_folder, digest
-from .compiler import compiled, run_compiler
+from .compiler import CompileError, compiled, run_compiler
+from .prebuilt import prebuilt
 
 _FOLDER = "kernels"
 _PATIENCE_SECONDS = 3
-# By what PyTorch finds the processor to have, which ATEN_CPU_CAPABILITY can lower.
-_TARGETS = {
-    "AVX2": ("-march=x86-64-v3",),
-    "AVX512": ("-march=x86-64-v4", "-mprefer-vector-width=512"),
+_CONTEXT_LINES = 4
+# A processor of one level also runs the code of those before it.
+_LEVELS = {
+    "baseline": (),
+    "avx2": ("-march=x86-64-v3",),
+    "avx512": ("-march=x86-64-v4", "-mprefer-vector-width=512"),
 }
 
 _seconds_spent = 0.0
@@ -39,16 +46,79 @@ def load_program(
     """`load` is the driver's `compile`, which takes the path that driver.h describes."""
     start = time.monotonic()
     try:
-        if host_flags is None:
-            path = cache_folder() / _stem(program, ())
-            path.parent.mkdir(parents=True, exist_ok=True)
-        else:
-            path = _library(program, host_flags)
+        path = _drivers_path(program) if host_flags is None else _library(program, host_flags)
         handle = load(str(path))
-    except (ImportError, RuntimeError) as error:
-        raise RuntimeError(_with_source(program, str(error))) from None
+    except (CompileError, RuntimeError) as error:
+        raise RuntimeError(_with_source(program, error)) from None
+    except ImportError as error:
+        raise RuntimeError(f"Cannot build the kernel {program.name}. {_unfit()}{error}") from None
     _count_time(time.monotonic() - start)
     return handle
+
+
+def build_library(
+    programs: Sequence[Program], host_flags: Sequence[str], level: str, folder: Path
+) -> None:
+    """One library of all the programs, for a wheel. Only those that have changed are compiled."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    def compile_object(program: Program) -> Path:
+        try:
+            return _compiled(program, [*host_flags, *_LEVELS[level], "-c"], ".o")
+        except CompileError as error:
+            raise CompileError(_with_source(program, error)) from None
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        objects = list(pool.map(compile_object, programs))
+    # There are too many for a command line.
+    listing = folder / "objects.txt"
+    listing.write_bytes(b"\n".join(re.sub(rb"(\W)", rb"\\\1", bytes(each)) for each in objects))
+    run_compiler(f"@{listing}", *host_flags, "-shared", "-o", folder / f"kernels-{level}.so")
+    listing.unlink()
+
+
+def _usable_levels() -> list[str]:
+    """The best first. ATEN_CPU_CAPABILITY can lower what PyTorch finds."""
+    levels, found = list(_LEVELS), torch.backends.cpu.get_cpu_capability().lower()
+    return levels[levels.index(found) :: -1] if found in levels else levels[:1]
+
+
+@functools.cache
+def _wheels_library() -> Path | None:
+    return next(filter(None, (prebuilt(f"kernels-{level}") for level in _usable_levels())), None)
+
+
+def _unfit() -> str:
+    held = [level for level in _LEVELS if prebuilt(f"kernels-{level}")]
+    if not held or _wheels_library():
+        return ""
+    return (
+        f"This wheel's kernels need a processor with {held[0]}. For this one, build a wheel with "
+        f"`backendgen wheel --cpu {_usable_levels()[0]}`, or let them compile here. "
+    )
+
+
+def _library(program: Program, host_flags: Sequence[str]) -> Path:
+    if (library := _wheels_library()) and hasattr(ctypes.CDLL(library), program.name):
+        return library
+    return _compiled(program, [*host_flags, *_LEVELS[_usable_levels()[0]], "-shared"], ".so")
+
+
+def _compiled(program: Program, flags: Sequence[str], suffix: str) -> Path:
+    def build(target: Path) -> None:
+        source = target.with_name("kernel.c")
+        source.write_text(program.source, "utf-8")
+        run_compiler("-xc", source, "-xnone", *flags, "-o", target)
+
+    return compiled(_stem(program, flags), suffix, build)
+
+
+def _drivers_path(program: Program) -> Path:
+    path = cache_folder() / _stem(program, ())
+    # A driver must do without its files, and so a wheel needs no cache that it can write to.
+    with contextlib.suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+    return path
 
 
 def _stem(program: Program, flags: Sequence[str]) -> str:
@@ -57,30 +127,21 @@ def _stem(program: Program, flags: Sequence[str]) -> str:
     return f"{_FOLDER}/{program.name[:120]}-{digest([code, *flags], [])}"
 
 
-def _library(program: Program, host_flags: Sequence[str]) -> Path:
-    flags = [*host_flags, *_TARGETS.get(torch.backends.cpu.get_cpu_capability(), ())]
-
-    def build(library: Path) -> None:
-        source = library.with_name("kernel.c")
-        source.write_text(program.source, "utf-8")
-        run_compiler("-xc", source, "-xnone", *flags, "-shared", "-o", library)
-
-    return compiled(_stem(program, flags), ".so", build)
-
-
-def _with_source(program: Program, complaint: str) -> str:
+def _with_source(program: Program, complaint: Exception) -> str:
+    """Shows the lines that the compiler names, or else the whole of the kernel's own file."""
     lines = program.source.splitlines()
-    named = {int(number) for number in re.findall(r"[:(](\d+)[:)]", complaint)}
     own = range(len(lines) - len(program.origin.read_text("utf-8").splitlines()), len(lines))
+    named = {int(each) - 1 for each in re.findall(r"[:(](\d+)[:)]", str(complaint))}
+    near = {at + step for at in named for step in range(-_CONTEXT_LINES, _CONTEXT_LINES + 1)}
     shown = "".join(
-        f"{'>' if index + 1 in named else ' '}{index + 1:5} | {line}\n"
+        f"{'>' if index in named else ' '}{index + 1:5} | {line}\n"
         for index, line in enumerate(lines)
-        if index in own or index + 1 in named or line.startswith("#define ENTRY")
+        if index in (near or own)
     )
     return (
-        f"The kernel {program.name} does not compile. Its source is {program.origin}, which "
-        f"follows the prelude. Correct the template or the formula that gives it.\n\n"
-        f"{shown}\n{complaint}"
+        f"The kernel {program.name} does not compile. Its source is the prelude, and from line "
+        f"{own.start + 1} on, {program.origin}. Correct the template or the formula that gives "
+        f"it.\n\n{shown}\n{complaint}"
     )
 
 

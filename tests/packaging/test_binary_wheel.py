@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import re
 import subprocess
 import sys
@@ -11,7 +12,7 @@ import pytest
 from backendgen._cli.generate import generate
 from backendgen._cli.wheel import wheel
 from backendgen._errors import BackendgenError
-from backendgen._installation import torch_version
+from backendgen._installation import TEMPLATES, torch_version
 
 pytestmark = pytest.mark.packaging
 
@@ -63,9 +64,9 @@ def site(built, tmp_path):
     return install(built, tmp_path / "site")
 
 
-def use(site):
+def use(site, **variables):
     bare = {"PATH": "", "CXX": "absent", "BACKENDGEN_CACHE": str(site.with_name("cache"))}
-    environment = os.environ | bare | {"PYTHONPATH": str(site)}
+    environment = os.environ | bare | {"PYTHONPATH": str(site)} | variables
     command = [sys.executable, "-c", USE]
     return subprocess.run(command, env=environment, cwd=site, capture_output=True, text=True)
 
@@ -114,3 +115,46 @@ def test_another_release_is_refused_before_anything_is_loaded(site):
 def test_a_folder_that_is_no_project(tmp_path):
     with pytest.raises(BackendgenError, match="is not a generated project"):
         wheel(tmp_path, tmp_path / "dist")
+
+
+GENERATED = """
+schema_version: 1
+backend: {name: acme}
+driver: {language: c, sources: [driver.c]}
+templates: overlay
+staging: error
+fallback: error
+ops:
+  answer: {signature: (Tensor x) -> Tensor, formula: 41 * x}
+  add.Tensor: {formula: self + alpha * other}
+"""
+
+
+@pytest.fixture(scope="module")
+def with_kernels(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("generated")
+    # Casts between all the dtypes would be nine tenths of the work.
+    copies = (TEMPLATES / "kernels/copy.c.jinja").read_text()
+    fewer = copies.replace("floating, integer, bool", "float32, int64")
+    assert fewer != copies
+    (folder / "overlay/kernels").mkdir(parents=True)
+    (folder / "overlay/kernels/copy.c.jinja").write_text(fewer)
+    (folder / "acme.yaml").write_text(GENERATED)
+    generate(folder / "acme.yaml", folder / "project")
+    wheel(folder / "project", folder / "dist")
+    return install(*(folder / "dist").iterdir(), folder / "site")
+
+
+def test_generated_kernels_need_no_compiler_and_no_cache(with_kernels):
+    finished = use(with_kernels)
+    assert finished.stdout == "42.0\n", finished.stderr
+    assert not with_kernels.with_name("cache").exists()
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="other machines have one level")
+def test_an_older_processor_never_runs_the_kernels_of_a_newer(with_kernels):
+    finished = use(with_kernels, ATEN_CPU_CAPABILITY="default")
+    assert finished.returncode == 1
+    assert "need a processor with avx2" in finished.stderr and "--cpu baseline" in finished.stderr
+    compiler = {"PATH": os.environ["PATH"], "CXX": "", "BACKENDGEN_CACHE": ""}
+    assert use(with_kernels, ATEN_CPU_CAPABILITY="default", **compiler).stdout == "42.0\n"

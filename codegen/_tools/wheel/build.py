@@ -6,7 +6,7 @@ import subprocess
 import sys
 import sysconfig
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ..._errors import BackendgenError
@@ -16,12 +16,12 @@ from ..._layout import MANIFEST
 from ..._project.manifest import read_manifest
 
 
-def build_wheel(project: Path, output: Path) -> Path:
+def build_wheel(project: Path, output: Path, levels: Sequence[str]) -> Path:
     package = _package_of(project)
     output.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
         unpacked = _unpacked_wheel(project, Path(scratch))
-        _run("compile", f"{__package__}.libraries", unpacked / package)
+        _run("compile", f"{__package__}.libraries", unpacked / package, *levels)
         _describe_as_binary(next(unpacked.glob("*.dist-info")))
         _run("pack the wheel", "wheel", "pack", unpacked, "--dest-dir", scratch)
         built = next(Path(scratch).glob("*.whl"))

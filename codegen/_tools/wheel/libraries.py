@@ -1,16 +1,20 @@
-"""Compiles a package's libraries into its `_prebuilt` folder. The argument is the package."""
+"""Compiles a package's libraries into its `_prebuilt` folder.
+
+The arguments are the package, and the levels of processor to build its kernels for.
+"""
 
 import importlib
 import json
 import shutil
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from types import ModuleType
 
 _SOURCE_SUFFIXES = {".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".hxx"}
 
 
-def add_libraries(folder: Path) -> None:
+def add_libraries(folder: Path, levels: Sequence[str]) -> None:
     # The package's own __init__ would start the driver, and this machine may have no device.
     package = sys.modules[folder.name] = ModuleType(folder.name)
     package.__path__ = [str(folder)]
@@ -28,9 +32,26 @@ def add_libraries(folder: Path) -> None:
     prebuilt.FOLDER.mkdir()
     for name, path in libraries.items():
         shutil.copy(path, prebuilt.FOLDER / f"{name}.so")
+    if (folder / "_sources").is_dir():
+        _add_kernels(folder.name, levels, prebuilt.FOLDER)
     prebuilt.RECORD.write_text(json.dumps(prebuilt.installed_releases(), indent=2) + "\n")
     if not driver.DRIVER.is_reference:
         _remove_sources(driver.DRIVER.folder, folder)
+
+
+def _add_kernels(package: str, levels: Sequence[str], destination: Path) -> None:
+    sources = importlib.import_module(f"{package}._sources").SOURCES
+    if sources.host_flags is None:
+        return
+    toolchain = importlib.import_module(f"{package}._runtime.toolchain.kernels")
+    programs = [
+        sources.program(kernel, variant)
+        for kernel in sources.kernels()
+        for variant in sources.declaration(kernel).variants()
+    ]
+    for level in levels:
+        print(f"Building {len(programs):,} variants of kernels for {level}", file=sys.stderr)
+        toolchain.build_library(programs, sources.host_flags, level, destination)
 
 
 def _remove_sources(driver: Path, package: Path) -> None:
@@ -42,6 +63,6 @@ def _remove_sources(driver: Path, package: Path) -> None:
 
 if __name__ == "__main__":
     try:
-        add_libraries(Path(sys.argv[1]).resolve())
+        add_libraries(Path(sys.argv[1]).resolve(), sys.argv[2:])
     except (ImportError, OSError) as error:
         sys.exit(str(error))

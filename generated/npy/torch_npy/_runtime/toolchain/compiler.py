@@ -20,6 +20,10 @@ _INSTALL = (
 )
 
 
+class CompileError(ImportError):
+    """The compiler ran, and refused."""
+
+
 def compiled(stem: str, suffix: str, build: Callable[[Path], None]) -> Path:
     """The cached result of `build` on this system, with this compiler. `stem` has the rest."""
     system = [sys.platform, platform.machine(), *platform.libc_ver(), *_extra_flags()]
@@ -58,14 +62,12 @@ def find_compiler() -> list[str]:
     for name in ("c++", "g++", "clang++"):
         if shutil.which(name):
             return [name]
-    raise ImportError(
-        f"This backend compiles on first import, and found no C++ compiler. {_INSTALL}"
-    )
+    raise ImportError(f"This backend compiles on first use, and found no C++ compiler. {_INSTALL}")
 
 
 def run_compiler(*arguments: str | Path) -> None:
     command = [*find_compiler(), "-fPIC", *map(str, arguments), *_extra_flags()]
     finished = subprocess.run(command, capture_output=True, text=True, errors="replace")
     if finished.returncode:
-        raise ImportError(f"Compiling failed:\n{shlex.join(command)}\n{finished.stderr[-6000:]}")
+        raise CompileError(f"Compiling failed:\n{shlex.join(command)}\n{finished.stderr[-6000:]}")
     sys.stderr.write(finished.stderr)
