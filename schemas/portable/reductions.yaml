@@ -9,6 +9,7 @@ ops:
   prod.dim_int: {launcher: sums.prod_dim}
   trace: {launcher: {function: sums.trace, dtypes: [floating, integer]}}
   count_nonzero.dim_IntList: {launcher: sums.count_nonzero}
+  hash_tensor: {launcher: hashing.hash_tensor}
 
   var.correction: {launcher: {function: moments.var, dtypes: [floating]}}
   std.correction: {launcher: {function: moments.std, dtypes: [floating]}}

@@ -2,6 +2,7 @@
 
 import warnings
 
+import torch
 from torch import Tensor
 
 from ...launching import RUN, Kernel, real_dtype
@@ -30,6 +31,8 @@ def _spread(
             "factor (input numel divided by output numel).",
             stacklevel=1,
         )
+    if out.dtype == torch.float64:
+        x = x.double()
     largest = x.new_empty(out.shape)
     centre, error, spread = (x.new_empty(out.shape, dtype=real_dtype(x.dtype)) for _ in range(3))
     extreme_magnitude(largest, x, dims, least=False)

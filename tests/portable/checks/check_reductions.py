@@ -58,6 +58,17 @@ def test_a_spread_of_any_size_about_any_mean(mean, scale, dim):
     assert_close(on_device(torch.std_mean, x, dim), expected, rtol=1e-6, atol=0, check_dtype=False)
 
 
+def test_a_float64_out_gets_a_float64_variance():
+    x, out = torch.randn(99, 3), torch.empty(3, dtype=torch.float64)
+    actual = on_device(lambda x, out: torch.var(x, 0, out=out), x, out)
+    assert_close(actual, x.double().var(0), rtol=1e-13, atol=0)
+
+
+def test_a_hash_takes_the_bits_of_float64():
+    x = torch.tensor([0.0, -0.0, 1e-45, -3e-39, 1.5, -3e38, -math.inf, math.nan])
+    assert_matches_cpu(torch.hash_tensor, x[:, None], 1)
+
+
 def test_a_constant_has_no_variance():
     assert not on_device(torch.var, torch.full((3, 5001), 12345.678), 1).any()
 

@@ -55,16 +55,20 @@ def check_hash(x: Tensor, dim: _Dims, keepdim: bool, mode: int) -> None:
     require(mode == 0, f"Unknown hash_tensor mode: {mode}")
 
 
-def spread(x: Tensor, dim: _Dims, correction: Number | None, keepdim: bool) -> Tensor:
+def spread(
+    x: Tensor, dim: _Dims, correction: Number | None, keepdim: bool, *, out: Tensor | None
+) -> Tensor:
     require(is_inexact(x.dtype), "std and var only support floating point and complex dtypes")
     require(not isinstance(correction, complex), "std and var need a real correction")
-    return empty(reduced_shape(x, dim, keepdim), x.dtype.to_real())
+    # The CPU computes in the precision of a wider out=.
+    dtype = x.dtype if out is None else torch.promote_types(x.dtype, out.dtype)
+    return empty(reduced_shape(x, dim, keepdim), dtype.to_real())
 
 
 def spread_and_mean(
     x: Tensor, dim: _Dims, correction: Number | None, keepdim: bool
 ) -> tuple[Tensor, Tensor]:
-    result = spread(x, dim, correction, keepdim)
+    result = spread(x, dim, correction, keepdim, out=None)
     return result, empty(result.shape, x.dtype)
 
 
