@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from .._errors import Problems
+from .._errors import Location, Problems
 from .._runtime.dtypes import IN_KERNELS
 from .._runtime.ops import ways
 from .._schema import dtypes
@@ -94,11 +94,10 @@ def _remaining(
     composed = _composed(operator, contract)
     if function := entry.expr or entry.kernel:
         # Where generated kernels serve the operators inside, the work stays on the device.
-        if composed and has_language:
+        if composed and has_language and _comes_before_numpy(operator):
             yield replace(composed, dtypes=_within(IN_KERNELS, operator))
             # What the built-in kernel leaves is what the CPU refuses, with an error of its own.
-            key = "dispatch" if operator.function else "decompose"
-            composed = None if is_portable(entry.where(key)) else composed
+            composed = None if is_portable(_composed_at(operator)) else composed
         yield ways.NumpyKernel(
             function,
             operator.dtypes,
@@ -124,6 +123,18 @@ def _composed(
     return None
 
 
+def _composed_at(operator: ResolvedOperator) -> Location:
+    return operator.entry.where("dispatch" if operator.function else "decompose")
+
+
+def _comes_before_numpy(operator: ResolvedOperator) -> bool:
+    """A `dispatch` or a `decompose` does, unless it is built in and the kernel is the user's."""
+    entry = operator.entry
+    is_users = not is_built_in(entry.where("expr" if entry.expr else "kernel"))
+    is_stated = bool(operator.function or entry.decompose)
+    return is_stated and not (is_users and is_built_in(_composed_at(operator)))
+
+
 def _within(listed: Sequence[str], operator: ResolvedOperator) -> tuple[str, ...]:
     return tuple(name for name in listed if operator.dtypes is None or name in operator.dtypes)
 
@@ -138,7 +149,7 @@ def _check_is_reached(operator: ResolvedOperator, has_language: bool, problems: 
         return
     for key, is_given in (("dispatch", operator.function), ("decompose", entry.decompose)):
         path = (key, "PrivateUse1")
-        if is_given and entry.where(*path).source is own and not is_portable(entry.where(*path)):
+        if is_given and entry.where(*path).source is own and not is_built_in(entry.where(*path)):
             what = "this is never used, because an inherited kernel takes every call"
             problems.add(entry.where_key(*path), what, "Add 'kernel: null' to the entry.")
 

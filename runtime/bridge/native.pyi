@@ -11,6 +11,7 @@ def load(
     capacity: int | None,
     dtypes: Sequence[torch.dtype],
     junk_memory: bool,
+    exact_memory: bool,
     /,
 ) -> None: ...
 def register_device() -> None: ...

@@ -92,3 +92,16 @@ def test_the_cache_is_bounded_and_new_memory_can_be_junk(python):
         """,
         TORCH_NPY_JUNK_MEMORY="1",
     )
+
+
+def test_exact_memory_is_neither_rounded_nor_reused(python):
+    python(
+        """
+        import torch, torch_npy
+        for _ in range(3):
+            torch.empty(5, dtype=torch.uint8, device="npy")
+        stats = torch.npy.memory_stats()
+        assert (stats["num_device_alloc"], torch.npy.memory_reserved()) == (3, 5)
+        """,
+        TORCH_NPY_EXACT_MEMORY="1",
+    )

@@ -31,6 +31,7 @@ def test_the_order_of_ways_and_what_an_override_replaces(write):
 ops:
   add.Tensor: {device_kernel: {function: acme_add, dtypes: [float32]}}
   silu: {expr: self / 2}
+  rsub.Tensor: {expr: other - self}
   tanh: {formula: null}
   _softmax: {formula: null}
   sigmoid: {formula: null, decompose: true}
@@ -41,6 +42,7 @@ ops:
     assert ways_of(backend, "bmm") == ["Launcher", "NumpyKernel", "Cpu"]
     for name in ("silu", "tanh", "_softmax"):
         assert ways_of(backend, name) == ["NumpyKernel", "Cpu"]
+    assert ways_of(backend, "rsub.Tensor")[0] == "NumpyKernel"
     assert ways_of(backend, "sigmoid")[:2] == ["Decomposition", "NumpyKernel"]
     assert backend.served["aten::mm"].ways[0].dtypes == ("float32",)
 
@@ -99,13 +101,13 @@ PROGRAM = """\
 import pytest, torch, torch_acme
 
 x = torch.zeros(2).acme()
+with pytest.raises(RuntimeError, match=r"(?s)_sources/mine.c.*> +\\d+ .*undeclared_name;.*error"):
+    x.sin()
 assert x.cos().tolist() == [7, 7]
 assert torch.acme.device_kernel_counts() == {"aten::cos": 1}
 # The launcher declines the one, and its kernel the other.
 assert x[None].cos().tolist() == [[1, 1]] and x.double().cos().tolist() == [1, 1]
 assert torch.acme.staging_counts() == {"aten::cos": 2}
-with pytest.raises(RuntimeError, match=r"(?s)_sources/mine.c.*> +\\d+ .*undeclared_name;.*error"):
-    x.sin()
 """
 
 

@@ -20,6 +20,7 @@ struct Backend {
   std::optional<size_t> capacity;
   std::vector<c10::ScalarType> dtypes;  // those that it computes with
   bool junk_memory = false;
+  bool exact_memory = false;  // nothing is rounded up or reused, for a checker of memory
   bool asynchronous = false;  // the driver has streams of its own
   BgDriver driver{};
 };

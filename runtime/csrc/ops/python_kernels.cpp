@@ -68,7 +68,7 @@ at::Scalar as_number(PyObject* value) {
     return beyond ? at::Scalar(py::cast<uint64_t>(value)) : at::Scalar(integer);
   }
   // A complex number has no place in a kernel, and the call is left to the next way.
-  if (PyComplex_Check(value)) PyErr_SetString(declined_error(), "A kernel takes real numbers.");
+  if (PyComplex_Check(value)) PyErr_SetString(declined_error, "A kernel takes real numbers.");
   const double number = PyErr_Occurred() ? 0 : PyFloat_AsDouble(value);
   if (PyErr_Occurred()) throw py::error_already_set();
   return number;
@@ -94,8 +94,7 @@ void add_tensor_argument(Launch& launch, const Kernel& kernel, const KernelParam
 }
 
 [[noreturn]] void decline_dtypes(const Kernel& kernel) {
-  PyErr_Format(declined_error(), "The kernel %s does not run on these dtypes.",
-               kernel.name.c_str());
+  PyErr_Format(declined_error, "The kernel %s does not run on these dtypes.", kernel.name.c_str());
   throw py::error_already_set();
 }
 
@@ -188,12 +187,8 @@ std::optional<uintptr_t> compile_kernel(c10::DeviceIndex device, const std::stri
 
 }  // namespace
 
-PyObject* declined_error() {
-  static PyObject* type = PyErr_NewException("native.Declined", PyExc_NotImplementedError, nullptr);
-  return type;
-}
-
 void bind_kernels(py::module_& module) {
+  declined_error = PyErr_NewException("native.Declined", PyExc_NotImplementedError, nullptr);
   py::class_<Kernel>(module, "Kernel", py::module_local())
       .def(py::init<std::string>())
       .def("__call__", &launch_from_python)

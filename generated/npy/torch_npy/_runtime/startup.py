@@ -29,8 +29,8 @@ def register_device(driver: Driver) -> None:
     from .bridge import native
 
     dtypes = [getattr(torch, name) for name in COMPUTED]
-    junk_memory = read_switch("JUNK_MEMORY")
-    native.load(config.name, driver.library, config.devices, config.capacity, dtypes, junk_memory)
+    switches = read_switch("JUNK_MEMORY"), read_switch("EXACT_MEMORY")
+    native.load(config.name, driver.library, config.devices, config.capacity, dtypes, *switches)
 
     from . import module
 

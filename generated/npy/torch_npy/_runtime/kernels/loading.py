@@ -34,7 +34,7 @@ class _Loader:
         self, kernel: str, dtypes: list[torch.dtype | None], options: int, device: int
     ) -> int | None:
         """The driver's handle, or None if it declines."""
-        names = tuple(dtype and str(dtype).removeprefix("torch.") for dtype in dtypes)
+        names = tuple(str(dtype).removeprefix("torch.") if dtype else None for dtype in dtypes)
         program = self.sources.program(kernel, Variant(names, options))
 
         def compile_on_device(path: str) -> int | None:

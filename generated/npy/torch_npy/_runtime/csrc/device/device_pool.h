@@ -9,6 +9,7 @@
 #include <list>
 #include <map>
 
+#include "backend.h"
 #include "streams.h"
 
 namespace bridge {
@@ -40,7 +41,7 @@ struct WaitingBlock {
 using WaitingBlocks = std::vector<std::shared_ptr<const WaitingBlock>>;
 
 inline size_t round_up(size_t nbytes) {
-  return (nbytes + kGranule - 1) / kGranule * kGranule;
+  return backend().exact_memory ? nbytes : (nbytes + kGranule - 1) / kGranule * kGranule;
 }
 
 class DevicePool {
@@ -53,6 +54,7 @@ class DevicePool {
   uint64_t blocks_freed = 0;
 
   Block* take(c10::Stream stream, size_t size) {
+    if (backend().exact_memory) return nullptr;
     const auto last = free_.upper_bound({stream.id(), size + size / kOversizeDivisor});
     for (auto bin = free_.lower_bound({stream.id(), size}); bin != last; ++bin) {
       if (bin->second.empty()) continue;
@@ -89,6 +91,7 @@ class DevicePool {
   size_t reserved() const { return stats.reserved_bytes[0].current; }
 
   size_t excess_after_adding(size_t size) const {
+    if (backend().exact_memory) return reserved();
     const size_t most_in_use = std::max(high_water_, allocated() + size);
     const size_t limit = most_in_use + most_in_use / 2 + kTrimSlack;
     return std::max(reserved() + size, limit) - limit;

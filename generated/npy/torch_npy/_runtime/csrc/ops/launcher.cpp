@@ -73,7 +73,7 @@ class LauncherCall {
     }
     const auto returned = py::reinterpret_steal<py::object>(
         PyObject_Call(launcher_.function.ptr(), arguments.ptr(), keywords.ptr()));
-    if (!returned && PyErr_ExceptionMatches(declined_error())) {
+    if (!returned && PyErr_ExceptionMatches(declined_error)) {
       PyErr_Clear();
       return false;
     }

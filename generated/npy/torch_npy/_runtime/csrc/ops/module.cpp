@@ -26,7 +26,8 @@ namespace bridge {
 namespace {
 
 void load(std::string name, const std::string& driver_path, int most_devices,
-          std::optional<size_t> capacity, std::vector<at::ScalarType> dtypes, bool junk_memory) {
+          std::optional<size_t> capacity, std::vector<at::ScalarType> dtypes, bool junk_memory,
+          bool exact_memory) {
   TORCH_CHECK(!at::isPrivateUse1HooksRegistered(), "Cannot load the backend '", name,
               "': this process already has the PrivateUse1 backend '",
               c10::get_privateuse1_backend(), "', and PyTorch allows one.");
@@ -34,6 +35,7 @@ void load(std::string name, const std::string& driver_path, int most_devices,
   backend().capacity = capacity;
   backend().dtypes = std::move(dtypes);
   backend().junk_memory = junk_memory;
+  backend().exact_memory = exact_memory;
   load_driver(driver_path, most_devices);
 }
 

@@ -10,6 +10,6 @@ namespace bridge {
 void bind_kernels(py::module_& module);
 
 // What a launch raises if the kernel or the device lacks one of its dtypes.
-PyObject* declined_error();
+inline PyObject* declined_error = nullptr;
 
 }  // namespace bridge
