@@ -200,6 +200,11 @@ def test_a_bad_target_is_a_fault(error, message, function, target):
         on_device(function, torch.rand(2, 3), torch.tensor(target))
 
 
+def test_a_vector_of_ignored_targets_is_never_looked_up():
+    targets = torch.tensor([1, 2**40]).repeat(40)
+    assert_matches_cpu(F.nll_loss, torch.rand(80, 3), targets, torch.rand(3), ignore_index=2**40)
+
+
 def test_shapes_that_would_take_a_kernel_out_of_bounds_are_refused():
     x, square = torch.rand(4, 3), torch.rand(4, 4)
     with pytest.raises(RuntimeError, match="same number of columns"):
