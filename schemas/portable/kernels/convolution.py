@@ -23,6 +23,8 @@ _Sizes = Sequence[int]
 _SCRATCH_ELEMENTS = 1 << 20
 # A product with fewer columns is slow, so a block has this many even if that takes more scratch.
 _FEWEST_WINDOWS = 128
+# The depthwise kernel adds one tap after another, and a product sums more of them accurately.
+_MOST_TAPS_IN_TURN = 4096
 # A loop over fewer elements spends its time in starting and ending.
 _SHORTEST_ROW = min(RUN, 64)
 
@@ -200,7 +202,7 @@ def _correlate(
     if not (x.numel() and weight.numel() and out.numel()):
         _start_from(out, bias)
         return
-    if _is_depthwise(weight, groups):
+    if _is_depthwise(weight, groups) and math.prod(windows.taps) <= _MOST_TAPS_IN_TURN:
         _correlate_channels(out, x, weight, bias, windows)
         return
     filters = _filters(weight, groups)

@@ -55,6 +55,12 @@ def test_channels_last_halves_round_once():
     torch.testing.assert_close(actual, [each.bfloat16() for each in expected], rtol=0, atol=0)
 
 
+def test_a_long_filter_stays_accurate():
+    taps = 1_000_000
+    actual = on_device(torch.conv1d, torch.ones(1, 1, taps + 2), torch.full((1, 1, taps), 0.1))
+    torch.testing.assert_close(actual, torch.full((1, 1, 3), 0.1 * taps), rtol=2e-5, atol=0)
+
+
 def test_unfold_and_fold_large_planes():
     window = {"kernel_size": (3, 2), "dilation": (1, 2), "padding": (2, 1), "stride": (1, 2)}
 
