@@ -61,5 +61,6 @@ ops:
   hardsigmoid_backward: {pointwise: true}
   hardswish: {pointwise: true, meta: none, output: {dtype: self}, out_dtype: exact}
   hardswish_backward: *gradient
-  hardshrink_backward: {pointwise: true}
-  softshrink_backward: {pointwise: true}
+  hardshrink: {compares: true}
+  hardshrink_backward: {pointwise: true, compares: true}
+  softshrink_backward: {pointwise: true, compares: true}

@@ -14,6 +14,7 @@ ops:
   _prelu_kernel_backward:
     formula:
       floating: grad_output if self > 0 else grad_output * weight, 0 if self > 0 else grad_output * self
+  rrelu_with_noise: {launcher: {function: activations.rrelu_with_noise, dtypes: [floating]}}
   elu:
     formula: expm1(self * input_scale) * (alpha * scale) if self < 0 else self * scale
   elu_backward:
@@ -50,9 +51,14 @@ ops:
   softplus: {formula: self if self * beta > threshold else log1p(exp(self * beta)) / beta}
   softplus_backward:
     formula: grad_output if self * beta > threshold else grad_output * sigmoid(self * beta)
+  log_sigmoid_forward: {launcher: {function: activations.log_sigmoid, dtypes: [floating]}}
   # PyTorch's own formulas pass an empty buffer on some devices, so it is not relied on.
   log_sigmoid_backward: {formula: grad_output / (1 + exp(self))}
 
+  glu: {launcher: {function: activations.glu, dtypes: [floating]}}
+  glu_backward: {launcher: {function: activations.glu_backward, dtypes: [floating]}}
+  glu_jvp: {launcher: {function: activations.glu_jvp, dtypes: [floating]}}
+  glu_backward_jvp: {launcher: {function: activations.glu_backward_jvp, dtypes: [floating]}}
 
   hardtanh: {formula: {'floating, integer': 'min(max_val, max(min_val, self))'}}
   hardtanh_backward:

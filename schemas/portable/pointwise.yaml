@@ -20,8 +20,12 @@ ops:
       integer: self // other if rounding_mode == "floor" else trunc_divide(self, other)
   floor_divide: {formula: self // other}
   fmod.Tensor: {formula: 'fmod(self, other)'}
-  remainder.Tensor: {formula: self % other}
-  remainder.Scalar_Tensor: {formula: self % other}
+  # Unlike with %, a zero keeps the sign of the dividend.
+  remainder.Tensor: &remainder
+    formula:
+      floating: fmod(self, other) if fmod(self, other) == 0 else self % other
+      integer: self % other
+  remainder.Scalar_Tensor: *remainder
   neg: {formula: -self}
   reciprocal: {formula: 1 / self}
   addcmul: {formula: {'floating, integer': self + value * tensor1 * tensor2}}
@@ -30,6 +34,8 @@ ops:
   lerp.Scalar: &lerp
     formula: self + weight * (end - self) if abs(weight) < 0.5 else end + (weight - 1) * (end - self)
   lerp.Tensor: *lerp
+  gcd: {launcher: {function: arithmetic.gcd, dtypes: [integer], inplace_safe: true}}
+  lcm: {launcher: {function: arithmetic.lcm, dtypes: [integer], inplace_safe: true}}
 
   # Powers and logarithms
   pow.Tensor_Tensor: {formula: self ** exponent}
@@ -72,6 +78,8 @@ ops:
   floor: {formula: {floating: floor(self), integer: self}}
   trunc: {formula: {floating: trunc(self), integer: self}}
   round: {formula: {floating: rint(self), integer: self}}
+  round.decimals:
+    launcher: {function: arithmetic.round_to_decimals, dtypes: [floating], inplace_safe: true}
   frac: {formula: self - trunc(self)}
 
   # Signs and the parts of a number
@@ -81,8 +89,11 @@ ops:
   signbit: {formula: {floating: signbit(self), 'integer, bool': self < 0}}
   copysign.Tensor: {formula: 'copysign(self, other)'}
   nextafter: {formula: 'nextafter(self, other)'}
+  frexp.Tensor: {launcher: {function: arithmetic.frexp, dtypes: [floating]}}
   angle: {formula: self if isnan(self) else pi if self < 0 else 0}
   conj_physical: {formula: self}
+  complex: {launcher: {function: arithmetic.from_parts, dtypes: [float16, float32, float64]}}
+  polar: {launcher: {function: arithmetic.polar, dtypes: [float32, float64]}}
 
   # Comparisons
   eq.Tensor: {formula: self == other}

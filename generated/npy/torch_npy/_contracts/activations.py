@@ -251,4 +251,16 @@ CONTRACTS = (
         output=hardswish_backward_output,
         uses_pytorch_meta=False,
     ),
+    Contract(  # aten/activations.yaml:64
+        ("aten::hardshrink", "aten::hardshrink.out"),
+        compares=True,
+    ),
+    Contract(  # aten/activations.yaml:65
+        ("aten::hardshrink_backward", "aten::hardshrink_backward.grad_input"),
+        compares=True,
+    ),
+    Contract(  # aten/activations.yaml:66
+        ("aten::softshrink_backward", "aten::softshrink_backward.grad_input"),
+        compares=True,
+    ),
 )

@@ -1,0 +1,57 @@
+"""Activation functions that are more than one formula."""
+
+import torch
+from torch import Generator, Tensor
+
+from ...launching import Kernel, real_dtype
+
+_LOG_SIGMOID = Kernel("activations.log_sigmoid")
+_GLU = Kernel("activations.glu")
+_GLU_BACKWARD = Kernel("activations.glu_backward")
+
+
+def rrelu_with_noise(
+    self: Tensor,
+    noise: Tensor,
+    lower: float,
+    upper: float,
+    training: bool,
+    generator: Generator | None,
+) -> Tensor:
+    if not training:
+        return torch.nn.functional.leaky_relu(self, (lower + upper) / 2)
+    slopes = torch.empty_like(self).uniform_(lower, upper, generator=generator)
+    noise.copy_(slopes.where(self <= 0, 1))
+    return self * noise
+
+
+def log_sigmoid(self: Tensor, *, out: tuple[Tensor, Tensor]) -> None:
+    _LOG_SIGMOID.map(out, [self])
+
+
+def glu(self: Tensor, dim: int, *, out: Tensor) -> None:
+    _GLU.map([out], self.chunk(2, dim))
+
+
+def glu_backward(grad: Tensor, self: Tensor, dim: int, *, out: Tensor) -> None:
+    _GLU_BACKWARD.map(out.chunk(2, dim), [grad, *self.chunk(2, dim)])
+
+
+def glu_jvp(result: Tensor, x: Tensor, dx: Tensor, dim: int) -> Tensor:
+    opening, (dvalue, dgate) = _halves(x, dim)[1].sigmoid(), _halves(dx, dim)
+    return dvalue * opening + result * dgate * (1 - opening)
+
+
+def glu_backward_jvp(
+    grad_x: Tensor, grad: Tensor, x: Tensor, dgrad: Tensor, dx: Tensor, dim: int
+) -> Tensor:
+    (value, gate), (dvalue, dgate) = _halves(x, dim), _halves(dx, dim)
+    opening = gate.sigmoid()
+    slope = opening * (1 - opening)
+    by_value = dgrad * opening + grad * slope * dgate
+    by_gate = slope * (dgrad * value + grad * (dvalue + value * (1 - 2 * opening) * dgate))
+    return torch.cat([by_value, by_gate], dim)
+
+
+def _halves(whole: Tensor, dim: int) -> tuple[Tensor, ...]:
+    return whole.to(real_dtype(whole.dtype)).chunk(2, dim)
