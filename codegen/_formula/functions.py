@@ -267,7 +267,22 @@ _NAMED = (
     Function(
         "erfc", "scipy.special.erfc(x)", "torch.erfc(x)", ("-1.1283791670955126 * exp(-x ** 2)",)
     ),
-    Function("lgamma", "scipy.special.gammaln(x)", "torch.lgamma(x)", None),
+    Function(
+        "erfcx",
+        "scipy.special.erfcx(x)",
+        "torch.special.erfcx(x)",
+        ("2 * x * erfcx(x) - 1.1283791670955126",),
+        macros=("erfcx",),
+    ),
+    Function(
+        "erfinv",
+        "scipy.special.erfinv(x)",
+        "torch.erfinv(x)",
+        ("0.886226925452758 * exp(erfinv(x) ** 2)",),
+        macros=("erfcx", "erfinv"),
+    ),
+    Function("lgamma", "scipy.special.gammaln(x)", "torch.lgamma(x)", ("digamma(x)",)),
+    Function("digamma", "scipy.special.digamma(x)", "torch.digamma(x)", None, macros=("digamma",)),
 )
 
 FUNCTIONS = {each.name: each for each in _NAMED}
