@@ -76,10 +76,10 @@ def _predicate(name: str) -> Function:
     return Function(name, f"np.{name}(x)", f"torch.{name}(x)", None, gives_truth=True)
 
 
-def _extreme(name: str, wins: str) -> Function:
+def _extreme(name: str, wins: str, loses: str) -> Function:
     # As in PyTorch, equal arguments share the gradient.
     derivatives = (
-        f"0 if y {wins} x else 0.5 if x == y else 1",
+        f"0 if x {loses} y else 0.5 if x == y else 1",
         f"0 if x {wins} y else 0.5 if x == y else 1",
     )
     spellings = f"np.{name}(x, y)", f"torch.{name}(x, y)"
@@ -173,8 +173,8 @@ _NAMED = (
         c="fabs",
         integers=OnIntegers("wrapping_abs"),
     ),
-    _extreme("minimum", "<"),
-    _extreme("maximum", ">"),
+    _extreme("minimum", "<", ">"),
+    _extreme("maximum", ">", "<"),
     _binary("fmin", "x <= y or isnan(y)", "not (x <= y or isnan(y))"),
     _binary("fmax", "x >= y or isnan(y)", "not (x >= y or isnan(y))"),
     _binary("copysign", "copysign(x != 0, x) * copysign(1, y)", "0"),

@@ -46,7 +46,7 @@ class NumpyPrinter(Printer):
         if argument.is_truth:
             return fill("x.astype(bool, copy=False)", name)
         if argument.value.is_tensor:
-            return name if is_promoted else fill("x.astype(y)", name, self._type)
+            return name if is_promoted else fill("_integers.cast(x, y)", name, self._type)
         if self._dtype in FLOATING:
             return name
         return (

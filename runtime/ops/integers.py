@@ -1,4 +1,4 @@
-"""What the NumPy kernel of a formula needs, where NumPy's integers differ from PyTorch's."""
+"""What a formula's NumPy kernel needs, where NumPy's integers and casts differ from PyTorch's."""
 
 from typing import Any
 
@@ -10,6 +10,13 @@ def wrapped(number: Any, kind: type[Any]) -> Any:
     if issubclass(kind, np.unsignedinteger) and -np.iinfo(kind).max <= number < 0:
         number += np.iinfo(kind).max + 1
     return kind(number)
+
+
+def cast(values: Any, kind: type[Any]) -> Any:
+    """A tensor that takes no part in promotion, as that NumPy type."""
+    if np.iscomplexobj(values) and values.imag.any():
+        raise RuntimeError(f"value cannot be converted to type {kind.__name__} without overflow")
+    return values.real.astype(kind)
 
 
 def divisor(values: Any, *, where: Any = True) -> Any:

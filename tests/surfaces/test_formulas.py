@@ -9,8 +9,6 @@ from backendgen._formula.functions import FUNCTIONS, PARAMETERS
 
 FOLDER = Path(__file__).resolve().parent / "formulas"
 RANDOM = runpy.run_path(str(FOLDER / "random_formulas.py"))
-SAME_IN_EVERY_LANGUAGE = "test_gradients or compiles"
-REPETITIVE = "opcheck and (random_ or apply_)"
 
 
 def write_schema(path, language, count):
@@ -34,22 +32,23 @@ def write_schema(path, language, count):
 
 
 @pytest.mark.parametrize(
-    ("language", "count"),
+    ("language", "count", "left_out"),
     [
-        ("", 6),
-        pytest.param("", 100, marks=pytest.mark.slow),
-        pytest.param("c", 30, marks=pytest.mark.slow),
+        pytest.param("", 6, "compiles or opcheck or apply_", id="brief"),
+        pytest.param("", 100, "opcheck and random_", id="numpy", marks=pytest.mark.slow),
+        # Gradients are the same torch code in every language.
+        pytest.param("c", 30, "test_gradients or compiles", id="c", marks=pytest.mark.slow),
     ],
 )
-def test_formulas(run_on_backend, tmp_path, language, count):
+def test_formulas(run_on_backend, tmp_path, language, count, left_out):
     failed, passed, _ = run_on_backend(
         "formulas",
         with_generated_tests=not language,
         schema=write_schema(tmp_path / "acme.yaml", language, count),
         LANGUAGE_OF_KERNELS=language,
         RANDOM_FORMULAS=str(count),
-        PYTEST_ADDOPTS=f"-k 'not ({SAME_IN_EVERY_LANGUAGE if language else REPETITIVE})'",
+        PYTEST_ADDOPTS=f"-k 'not ({left_out})'",
     )
     assert not failed, "\n\n".join(f"{name}\n{report}" for name, report in failed.items())
     assert "test_values[random_integer_0]" in passed
-    assert language or "test_backward_formula_passes_gradcheck[acme::apply_atan2-y]" in passed
+    assert language or "test_backward_formula_passes_gradcheck[acme::affine-bias]" in passed

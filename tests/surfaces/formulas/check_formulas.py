@@ -149,3 +149,8 @@ def test_it_compiles_with_its_gradient():
 def test_an_aten_operator_matches_the_cpu(function):
     x = torch.linspace(-4, 4, 12).view(3, 4)
     assert_close(function(x.acme()).cpu(), function(x))
+
+
+def test_an_imaginary_part_is_not_dropped():
+    with pytest.raises(RuntimeError, match="cannot be converted"):
+        on_device([1.0]).masked_fill(on_device([True]), on_device(1j))
