@@ -10,7 +10,7 @@ WITH_NPY := PYTHONPATH=$(CURDIR)/generated/npy
 CONFORM := $(WITH_NPY) $(BIN)/backendgen conform torch_npy --require-native \
 	--known tests/conform/npy_known_failures.yaml --json build/conform.json --html build/conform.html
 
-.PHONY: setup bridge demo test test-slow lint generate check conform conform-all fuzz bench bench-operators asan oclgrind test-release
+.PHONY: setup bridge demo test test-slow lint generate check conform conform-all conform-generated fuzz bench bench-operators asan oclgrind test-release
 
 setup: $(VENV)/.installed
 
@@ -58,6 +58,11 @@ conform: bridge
 conform-all: bridge
 	mkdir -p build
 	$(CONFORM) --dtype all
+
+# BACKEND=ocl checks the OpenCL kernels.
+BACKEND ?= cdev
+conform-generated: bridge
+	$(ONE_THREAD) $(BIN)/python -m pytest -q -s -m conformance 'tests/portable/test_conformance.py::test_share[$(BACKEND)]'
 
 # Another SEED gives other programs.
 SEED ?= 0

@@ -20,13 +20,13 @@ if importlib.util.find_spec("torch_npy") is None:
 def python():
     """Run Python with a project on its path, and give what it printed."""
 
-    def run(project, *arguments, status=0, **environment):
+    def run(project, *arguments, status=0, timeout=900, **environment):
         finished = subprocess.run(
             [sys.executable, *map(str, arguments)],
             env={**os.environ, "PYTHONPATH": str(project), **environment},
             capture_output=True,
             text=True,
-            timeout=900,
+            timeout=timeout,
         )
         output = finished.stdout + finished.stderr
         assert finished.returncode == status, output

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import pytest
-from backendgen._cli.generate import generate
 
 HERE = Path(__file__).parent
 CHECKS = sorted(path.stem.removeprefix("check_") for path in HERE.glob("checks/check_*.py"))
@@ -15,13 +14,6 @@ def marks(backend, check):
     if check == "transformers":
         return pytest.mark.pretrained
     return () if (backend, check) in QUICK else pytest.mark.slow
-
-
-@pytest.fixture(scope="session")
-def cdev_project(tmp_path_factory):
-    project = tmp_path_factory.mktemp("cdev")
-    generate(HERE / "cdev.yaml", project)
-    return project
 
 
 @pytest.mark.parametrize(
