@@ -17,9 +17,9 @@ ops:
   # Logarithms in statistics
   logit:
     formula: >-
-      log(self / (1 - self)) if eps is None or eps < 0
-      else log(eps / (1 - eps)) if self < eps
-      else log(min(self, 1 - eps) / (1 - min(self, 1 - eps)))
+      log(self / (1 - self) if eps is None or eps < 0
+        else eps / (1 - eps) if self < eps
+        else min(self, 1 - eps) / (1 - min(self, 1 - eps)))
   logit_backward:
     formula: >-
       (nan if self < 0 or self > 1 else grad_output / abs(self * (1 - self))) if eps is None or eps < 0

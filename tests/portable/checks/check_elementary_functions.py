@@ -20,6 +20,7 @@ MOST_ULPS = {
     **dict.fromkeys(["sin", "cos", "tanh", "erf", "atan"], 2),
     **dict.fromkeys(["asin", "acos", "sinh", "cosh", "asinh", "acosh", "atanh"], 3),
     "tan": 4,
+    "erfc": 6,
 }
 
 
@@ -51,6 +52,22 @@ def test_error_of_angles_in_every_quadrant():
     torch.manual_seed(0)
     edges = torch.cartesian_prod(EDGES, EDGES).T
     assert_within_ulps(torch.atan2, 3, *torch.cat([torch.randn(2, 100_000), edges], 1))
+
+
+def test_hypot_neither_overflows_nor_underflows():
+    torch.manual_seed(0)
+    edges = torch.cartesian_prod(EDGES, EDGES).T
+    sides = torch.stack([NUMBERS, NUMBERS * torch.randn_like(NUMBERS)])
+    assert_within_ulps(torch.hypot, 2, *torch.cat([sides, edges], 1))
+
+
+@pytest.mark.parametrize("largest_quotient", [10, 1e7, 1e12])
+def test_fmod_is_exact_about_the_multiples_of_the_divisor(largest_quotient):
+    torch.manual_seed(0)
+    y = torch.randn(20_000)
+    x = y * torch.empty_like(y).uniform_(-largest_quotient, largest_quotient).round()
+    x = torch.stack([x, x.nextafter(2 * x), x.nextafter(0 * x)])
+    assert torch.equal(on_device(torch.fmod, x, y), torch.fmod(x, y))
 
 
 def test_whole_logarithms_and_powers_are_exact():
