@@ -26,8 +26,11 @@ _CALLED = {
     for name in (each.c or each.name, *each.macros, each.integers and each.integers.macro)
 }
 _TAKEN = frozenset({*_WORDS.split(), *_CALLED})
-# Macros and the prelude's types start with a capital. The rest are the names of types.
-_RISKY = re.compile(r"[A-Z_].*|cl_.*|.*_t|(u?(char|short|int|long)|bool|half|b?float|double)\d*")
+# Macros and the prelude's types start with a capital, and `exp` stands for its `real_exp` or
+# `float_exp`. The rest are the names of types.
+_RISKY = re.compile(
+    r"([A-Z_]|real_|float_|cl_).*|.*_t|(u?(char|short|int|long)|bool|half|b?float|double)\d*"
+)
 _CONDITIONS = {FLOATING: "T_IS_FLOAT", BITS: "!T_IS_FLOAT", INTEGER: "!T_IS_FLOAT && !T_IS_BOOL"}
 
 

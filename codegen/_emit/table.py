@@ -139,7 +139,10 @@ def _way(backend: Backend, served: Served, way: ways.Way) -> _Way:
             function = python(way.function)
             options = [f"dtypes={python(way.dtypes)}"]
             options += fields(
-                tensors=(way.tensors, ()), numbers=(way.numbers, ()), tests=(way.tests, ())
+                tensors=(way.tensors, ()),
+                numbers=(way.numbers, ()),
+                tests=(way.tests, ()),
+                widens=(way.widens, True),
             )
         case ways.Launcher():
             launcher = backend.kernels.launchers[served.operator.name]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._formula.functions import FLOATING
-from .._formula.tree import Apply, Argument, Formula, Test, walk
+from .._formula.tree import Apply, Argument, Formula, Limit, Test, walk
 from .._runtime.ops import ways
 from .._schema import dtypes
 from .operators import ResolvedOperator
@@ -38,6 +38,14 @@ class PlannedFormula:
             for node in walk(*case.results)
         )
 
+    @property
+    def widens(self) -> bool:
+        return all(
+            "float32" in case.dtypes and not any(isinstance(n, Limit) for n in walk(*case.results))
+            for case in self.formula.cases
+            if {"float16", "bfloat16"}.intersection(case.dtypes)
+        )
+
     def way(self, **stated: Any) -> ways.Formula:
         return ways.Formula(
             f"formulas/{self.identifier}.map",
@@ -45,6 +53,7 @@ class PlannedFormula:
             tuple(each.value.name for each in self.tensors),
             tuple(each.value.name for each in self.numbers),
             tuple((each.value.name, each.expected) for each in self.tests),
+            self.widens,
             **stated,
         )
 

@@ -154,11 +154,11 @@ def test_the_device_kernel_reads_like_the_formula(work):
 
 
 def test_neither_text_nor_a_name_that_c_uses_reaches_the_kernel(work):
-    signature = "(Tensor half, Tensor T, Scalar exp, str _1) -> Tensor"
-    formula = json.dumps("exp(exp) * half if _1 == 'SECRET */' else T")
+    signature = "(Tensor half, Tensor T, Scalar exp, Tensor real_exp, str _1) -> Tensor"
+    formula = json.dumps("exp(exp) * half * real_exp if _1 == 'SECRET */' else T")
     work.generate(IN_C + own(formula, signature))
     source = work.read("out/torch_acme/_sources/formulas/op.c")
-    assert "return ARG_1_IS_TEXT_0 ? exp(exp_) * half_ : arg_T;" in source
+    assert "return ARG_1_IS_TEXT_0 ? exp(exp_) * half_ * real_exp_ : arg_T;" in source
     assert "SECRET" not in source
 
 

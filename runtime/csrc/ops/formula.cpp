@@ -18,6 +18,7 @@ struct Formula final : Way {
 
   mutable Kernel kernel;
   DTypes dtypes;
+  bool widens;
   // Positions among the operator's arguments.
   std::vector<size_t> tensors, numbers;
   std::vector<std::pair<size_t, c10::IValue>> tests;
@@ -40,29 +41,50 @@ bool is_convertible(const at::Scalar& number, at::ScalarType dtype) {
   }
 }
 
+// A kernel computes the half types in float32, and would see more of the number than they hold.
+at::Scalar rounded(const at::Scalar& number, at::ScalarType dtype) {
+  if (dtype == at::kHalf) return static_cast<float>(at::Half(number.toDouble()));
+  return dtype == at::kBFloat16 ? static_cast<float>(at::BFloat16(number.toDouble())) : number;
+}
+
 class FormulaCall {
  public:
   FormulaCall(Call& call, const Formula& formula, at::ScalarType dtype)
       : call_(call), formula_(formula), dtype_(dtype), operands_(call, formula.needs) {}
 
   bool run() {
-    if (!add_numbers()) return false;
+    const bool widens = loses_a_device_scalar();
+    if (widens && !formula_.widens) return false;
+    map_.dtype = widens ? at::kFloat : dtype_;
     const Outputs planned = call_.outputs;
     for (size_t index = 0; index < call_.outputs.size(); ++index) {
-      if (!call_.outputs[index].dtype) call_.outputs[index].dtype = dtype_of_tensor(index);
+      if (!call_.outputs[index].dtype) call_.outputs[index].dtype = dtype_of_tensor(index, dtype_);
     }
     complete_plan(call_, "formula");
-    if (accepts_tensors() && launch()) return true;
+    if (add_numbers() && accepts_tensors() && launch()) return true;
     call_.outputs = planned;
     return false;
   }
 
  private:
+  // PyTorch multiplies a half tensor by a float32 one of no dimensions in float32, and not by the
+  // nearest half, which for a loss's scale of 65536 is infinite.
+  bool loses_a_device_scalar() const {
+    if (!c10::isReducedFloatingType(dtype_) || !call_.promoted || rounds_scalars(call_))
+      return false;
+    return std::ranges::any_of(formula_.tensors, [&](size_t index) {
+      if (is_absent(call_.arguments[index]) || !call_.op.is_operand(index)) return false;
+      const at::Tensor& tensor = call_.arguments[index].toTensor();
+      return tensor.dim() == 0 && !tensor.is_cpu() && tensor.scalar_type() != dtype_ &&
+             tensor.itemsize() > 1;
+    });
+  }
+
   // Of the kernel's tensors, which are the results and then the operands.
-  at::ScalarType dtype_of_tensor(size_t index) const {
+  at::ScalarType dtype_of_tensor(size_t index, at::ScalarType variable) const {
     for (const KernelParameter& parameter : formula_.kernel.declaration().parameters) {
       if (parameter.kind != KernelParameter::Kind::Tensor || index-- > 0) continue;
-      return parameter.variable ? dtype_ : parameter.dtype;
+      return parameter.variable ? variable : parameter.dtype;
     }
     TORCH_CHECK(false, "The kernel ", formula_.kernel.name, " takes too few tensors.");
   }
@@ -73,14 +95,23 @@ class FormulaCall {
       const c10::IValue& argument = call_.arguments[index];
       if (!argument.isNone() && argument.toScalar().isComplex()) return false;
       const at::Scalar number = argument.isNone() ? at::Scalar(0) : operands_.scalar(index);
-      const bool is_operand = call_.promoted && call_.op.is_operand(index);
-      if (!(is_operand && call_.signature.parameters[index].wraps)) {
-        const bool is_below = is_operand && !c10::isSignedType(dtype_) && number.toDouble() < 0;
-        if (is_below || !is_convertible(number, dtype_)) return false;
-      }
-      map_.numbers.push_back(number);
+      if (!accepts_number(index, number)) return false;
+      map_.numbers.push_back(call_.signature.contract.compares ? rounded(number, dtype_) : number);
     }
     return true;
+  }
+
+  bool accepts_number(size_t index, const at::Scalar& number) const {
+    // Only ATen's operators refuse a number for being too large for a floating dtype.
+    if (c10::isFloatingType(dtype_) && !call_.signature.is_aten) return true;
+    // Nor does fill_ of a lone half, from which torch.where(mask, x, -1e9) gets its last operand.
+    const bool fills_one =
+        formula_.tensors.empty() && c10::multiply_integers(call_.outputs[0].shape()) == 1;
+    if (c10::isReducedFloatingType(dtype_) && fills_one) return true;
+    const bool is_operand = call_.promoted && call_.op.is_operand(index);
+    if (is_operand && call_.signature.parameters[index].wraps) return true;
+    if (is_operand && !c10::isSignedType(dtype_) && number.toDouble() < 0) return false;
+    return is_convertible(number, dtype_);
   }
 
   bool accepts_tensors() const {
@@ -120,18 +151,17 @@ class FormulaCall {
     if (!call_.is_counted) return true;
     size_t position = call_.outputs.size();
     for (const size_t index : formula_.tensors) {
-      map_.operands.push_back(operand(index, dtype_of_tensor(position++)));
+      map_.operands.push_back(operand(index, dtype_of_tensor(position++, *map_.dtype)));
     }
     for (const Output& output : call_.outputs) {
-      const at::Tensor& tensor =
-          held_.emplace_back(operands_.output_as(output, dtype_of_tensor(map_.results.size())));
-      map_.results.push_back(describe(tensor, true));
+      const at::ScalarType dtype = dtype_of_tensor(map_.results.size(), *map_.dtype);
+      map_.results.push_back(
+          describe(held_.emplace_back(operands_.output_as(output, dtype)), true));
     }
     for (const auto& [index, value] : formula_.tests) {
       const c10::IValue& argument = call_.arguments[index];
       map_.options.push_back(value.isNone() ? is_absent(argument) : argument == value);
     }
-    map_.dtype = dtype_;
     if (!launch_map(formula_.kernel, map_)) return false;
     operands_.write_back();
     return true;
@@ -147,7 +177,8 @@ class FormulaCall {
 
 Formula::Formula(py::handle linked)
     : kernel(linked.attr("way").attr("function").cast<std::string>()),
-      dtypes(read_dtypes(linked.attr("dtypes"))) {
+      dtypes(read_dtypes(linked.attr("dtypes"))),
+      widens(linked.attr("way").attr("widens").cast<bool>()) {
   const py::object way = linked.attr("way");
   const auto position = [&](py::handle name) {
     return linked.attr("arguments").attr("index")(name).cast<size_t>();

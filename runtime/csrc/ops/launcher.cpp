@@ -1,4 +1,7 @@
 // Serving an operator with a Python function that launches generated kernels.
+#include <ATen/PythonTorchFunctionTLS.h>
+#include <c10/util/ScopeExit.h>
+
 #include "operands.h"
 #include "outputs.h"
 #include "python_kernels.h"
@@ -69,6 +72,12 @@ class LauncherCall {
       }
       keywords["out"] = outs.size() == 1 ? py::object(results[0]) : results;
     }
+    // Autograd hands back the subclass that it saved, whose __torch_function__ has had its say.
+    using TorchFunctions = at::impl::PythonTorchFunctionTLS;
+    const auto restore = c10::make_scope_exit([before = TorchFunctions::get_disabled_state()] {
+      TorchFunctions::set_disabled_state(before);
+    });
+    TorchFunctions::set_disabled_state(at::impl::TorchFunctionDisabledState::ALL_DISABLED);
     const auto returned = py::reinterpret_steal<py::object>(
         PyObject_Call(launcher_.function.ptr(), arguments.ptr(), keywords.ptr()));
     if (!returned && PyErr_ExceptionMatches(declined_error)) {

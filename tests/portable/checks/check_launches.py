@@ -1,6 +1,7 @@
 """Copies, the host's side of a launch, and faults."""
 
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
@@ -63,6 +64,40 @@ def test_a_python_number_keeps_its_precision_beside_a_half_type():
     assert_matches_cpu(lambda x: x * 1e-8 * 65536, torch.full((3,), 1000.0).half())
 
 
+@pytest.mark.parametrize("function", [torch.mul, torch.Tensor.div_])
+def test_so_does_a_tensor_of_no_dimensions(function):
+    halves, scale = torch.tensor([0.5, -0.25, 0]).half(), torch.tensor(65536.0)
+    actual, expected = assert_matches_cpu(function, halves, scale)
+    assert torch.equal(actual, expected)
+
+
+def test_a_number_that_is_compared_is_rounded_to_the_half_type():
+    assert_matches_cpu(torch.hardshrink, torch.tensor([0.1, 0.2]).bfloat16(), 0.1)
+
+
+def test_only_a_lone_half_is_filled_with_a_number_that_overflows():
+    assert_matches_cpu(lambda x: torch.where(x > 0, x, -1e9), torch.tensor([1.0, 0]).half())
+    with pytest.raises(RuntimeError, match="overflow"):
+        torch.empty(2, dtype=torch.half, device=DEVICE).fill_(-1e9)
+
+
+def test_a_launcher_is_hidden_from_a_subclass():
+    seen = []
+
+    class Watched(torch.Tensor):
+        @classmethod
+        def __torch_function__(cls, function, types, args=(), kwargs=None):
+            seen.append(function)
+            return super().__torch_function__(function, types, args, kwargs)
+
+    weight = torch.ones(3, device=DEVICE, requires_grad=True)
+    normal = torch.layer_norm(torch.ones(2, 3, device=DEVICE).as_subclass(Watched), [3], weight)
+    loss = normal.as_subclass(torch.Tensor).sum()
+    seen.clear()
+    loss.backward()
+    assert not seen
+
+
 def test_an_operand_may_be_the_result():
     assert_matches_cpu(lambda x: torch.add(x * 2, x, out=x), torch.randn(9000))
 
@@ -106,6 +141,23 @@ def test_a_fault_is_raised_once_by_the_next_wait(wait):
         with pytest.raises(RuntimeError, match="ZeroDivisionError"):
             WAITS[wait](numbers // numbers)
         assert (numbers // 2).tolist() == [2, 0]
+
+
+@pytest.mark.skipif(DEVICE != "cdev", reason="With streams, any thread's wait raises a fault.")
+def test_without_streams_a_fault_stays_in_its_thread():
+    ones = torch.ones(200_000, dtype=torch.int64, device=DEVICE)
+
+    def count_faults(divisor):
+        faults = 0
+        for _ in range(50):
+            try:
+                ones // divisor
+            except RuntimeError:
+                faults += 1
+        return faults
+
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(count_faults, [1, 0])) == [0, 50]
 
 
 def test_a_wrong_launch_names_the_kernel():

@@ -16,14 +16,15 @@ def on_device(values, dtype=None, grad=False):
     return torch.tensor(values, dtype=dtype, device="acme", requires_grad=grad)
 
 
-def test_the_formula_serves_the_call():
-    x = torch.linspace(-3, 3, 300_000)
+@pytest.mark.parametrize(("dtype", "scale"), [(torch.float32, 2.0), (torch.float16, 1e5)])
+def test_the_formula_serves_the_call(dtype, scale):
+    x = torch.linspace(-3, 3, 300_000).to(dtype)
     there = x.acme()
     before = torch.acme.device_kernel_counts().get("acme::scaled_tanh", 0)
-    result = ops.scaled_tanh(there, 2.0)
+    result = ops.scaled_tanh(there, scale)
     launches = torch.acme.device_kernel_counts().get("acme::scaled_tanh", 0) - before
     assert launches == bool(os.environ["LANGUAGE_OF_KERNELS"])
-    assert_close(result.cpu(), 2 * x.tanh())
+    assert_close(result.cpu(), (scale * x.float().tanh()).to(dtype))
 
 
 @pytest.mark.parametrize(
@@ -69,6 +70,11 @@ def test_the_limits_are_those_of_the_stored_dtype(dtype):
     ops.finite(x).sum().backward()
     assert ops.finite(x).tolist() == [torch.finfo(dtype).max, 1]
     assert x.grad.tolist() == [0, 1]
+
+
+def test_a_tensor_of_no_dimensions_keeps_its_precision_and_the_limits_stay():
+    result = ops.saturated(on_device([0.5, 1], torch.float16), on_device(65536.0))
+    assert result.tolist() == [32768, 65504]
 
 
 def test_only_a_division_that_is_reached_raises():

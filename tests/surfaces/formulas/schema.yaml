@@ -38,6 +38,9 @@ ops:
   finite:
     signature: (Tensor x) -> Tensor
     formula: min(max(x, lowest), highest)
+  saturated:
+    signature: (Tensor x, Tensor y) -> Tensor
+    formula: {floating: 'min(x * y, highest)'}
   by_precision:
     signature: (Tensor x) -> Tensor
     formula: {float16: 2 * x, float64: 3 * x, floating: 4 * x}

@@ -71,6 +71,8 @@ class Formula(Way):
     numbers: tuple[str, ...] = ()
     tests: tuple[tuple[str, str | bool | None], ...] = ()
     """Each is an option of the kernel's, which is set if that argument has that value."""
+    widens: bool = True
+    """Whether the float32 kernel computes what those of the half types do."""
 
     def accepts(self, dtype: str | None, tensors: Mapping[str, str]) -> bool:
         return dtype is None or dtype in self.dtypes

@@ -4,6 +4,8 @@
 
 #include <array>
 #include <atomic>
+#include <map>
+#include <thread>
 #include <unordered_map>
 
 #include "fork_safe_mutex.h"
@@ -22,9 +24,16 @@ struct FaultRecord {
   std::unordered_map<c10::Stream, uint64_t> watched;
 };
 
+using RecordKey = std::pair<c10::DeviceIndex, std::thread::id>;
+
+// Without streams a fault belongs to one call, and no other thread's call may take it.
+RecordKey record_key(c10::DeviceIndex device) {
+  return {device, backend().asynchronous ? std::thread::id() : std::this_thread::get_id()};
+}
+
 ForkSafeMutex& fault_mutex = *new ForkSafeMutex();
 auto& fault_messages = *new std::vector<std::pair<Fault::Type, std::string>>();
-auto& fault_records = *new std::unordered_map<c10::DeviceIndex, FaultRecord>();
+auto& fault_records = *new std::map<RecordKey, FaultRecord>();
 std::atomic<uint64_t> faulting_launches = 0;
 
 FaultWords exchange_with_record(c10::DeviceIndex device, const FaultRecord& record,
@@ -68,7 +77,7 @@ Fault::Fault(Type type, std::string message) {
 BgMemory fault_record(c10::DeviceIndex device) {
   {
     const std::lock_guard lock(fault_mutex);
-    const auto found = fault_records.find(device);
+    const auto found = fault_records.find(record_key(device));
     if (found != fault_records.end()) return found->second.memory;
   }
   FaultRecord record;
@@ -77,13 +86,13 @@ BgMemory fault_record(c10::DeviceIndex device) {
   exchange_with_record(device, record, BG_HOST_TO_DEVICE);
   // Of threads that get here together, the first one's record serves all.
   const std::lock_guard lock(fault_mutex);
-  return fault_records.emplace(device, record).first->second.memory;
+  return fault_records.emplace(record_key(device), record).first->second.memory;
 }
 
 void expect_faults(c10::Stream stream) {
   {
     const std::lock_guard lock(fault_mutex);
-    fault_records.at(stream.device_index()).watched[stream] = ++faulting_launches;
+    fault_records.at(record_key(stream.device_index())).watched[stream] = ++faulting_launches;
   }
   if (!backend().asynchronous) raise_faults(stream.device_index());
 }
@@ -93,7 +102,7 @@ void raise_faults(c10::DeviceIndex device) {
   FaultRecord record;
   {
     const std::lock_guard lock(fault_mutex);
-    const auto found = fault_records.find(device);
+    const auto found = fault_records.find(record_key(device));
     if (found == fault_records.end() || found->second.watched.empty()) return;
     record = found->second;
   }
@@ -103,7 +112,7 @@ void raise_faults(c10::DeviceIndex device) {
   const FaultWords words = exchange_with_record(device, record, BG_DEVICE_TO_HOST);
   {
     const std::lock_guard lock(fault_mutex);
-    auto& watched = fault_records.at(device).watched;
+    auto& watched = fault_records.at(record_key(device)).watched;
     for (const auto& [stream, last] : record.watched) {
       if (watched.contains(stream) && watched[stream] == last) watched.erase(stream);
     }
