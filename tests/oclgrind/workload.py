@@ -5,7 +5,6 @@ It runs under Oclgrind, and says which entry gave each report. The arguments are
 
 import os
 import sys
-import time
 import warnings
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -13,6 +12,7 @@ from pathlib import Path
 import torch
 import torch_ocl._sources
 from backendgen._tools.conform.worker import database
+from other_calls import CALLS
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 SOURCES = torch_ocl._sources.SOURCES
@@ -39,6 +39,10 @@ def tensors_in(tree):
 
 def small_calls(name):
     """Some of an entry's samples, from the first to the last, in one dtype."""
+    if name in CALLS:
+        function, *args = CALLS[name]
+        yield function, args, {}
+        return
     entry = database.ENTRIES[name]
     supported = entry.supported_dtypes("cpu")
     for dtype in [d for d in (torch.float32, torch.int64, torch.bool) if d in supported][:1]:
@@ -63,15 +67,15 @@ def run(function, args, kwargs):
     torch.ocl.synchronize()
 
 
-def wrong_values(calls):
-    for call in calls:
+def wrong_values(name):
+    for call in small_calls(name):
         try:
             run(*call)
         except torch.ocl.VerificationError as error:
             yield str(error)
         except Exception as error:
             # `conform` judges which calls may raise. A kernel that does not build never may.
-            if "does not compile" in str(error) or "driver failed" in str(error):
+            if name in CALLS or "does not compile" in str(error) or "driver failed" in str(error):
                 yield str(error)
 
 
@@ -83,19 +87,17 @@ def main(globs):
     torch.ocl.staging("error"), torch.ocl.fallback("error"), torch.ocl.verify(save_to=None)
     names = [name for name, entry in database.ENTRIES.items() if hasattr(entry, "op")]
     with LOG.open() as log:
-        for name in names:
+        for name in [*names, *CALLS]:
             if any(fnmatchcase(name, glob) for glob in globs or ["*"]):
-                t0 = time.process_time()
-                complaints = [*wrong_values(small_calls(name)), log.read()[:3000]]
-                if (t := time.process_time() - t0) > 1:
-                    print("SLOW", name, round(t, 1), flush=True)
+                complaints = [*wrong_values(name), log.read()[:3000]]
                 if any(complaints):
                     failures += 1
                     print(f"--- {name}", *complaints, sep="\n", flush=True)
     every = list(SOURCES.kernels())
     print(f"{len(compiled)} of {len(every)} kernels ran, with runs of {SOURCES.run}.")
     if not globs and (missed := [kernel for kernel in every if kernel not in compiled]):
-        print("Never launched:", *missed)
+        print("Never launched, so add a call to other_calls.py:", *missed)
+        return True
     return failures > 0
 
 

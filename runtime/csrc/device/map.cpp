@@ -157,7 +157,8 @@ bool launch_map(Kernel& kernel, const Map& map) {
 bool launch_copy(const BgTensor& destination, const BgTensor& source, bool negates) {
   static Kernel& move = *new Kernel("copy.move");
   static Kernel& cast = *new Kernel("copy.cast");
-  if (destination.dtype != source.dtype || negates) {
+  // As on the CPU, a strided copy of bools makes 1 of any byte but 0.
+  if (destination.dtype != source.dtype || negates || source.dtype == BG_BOOL) {
     return launch_map(cast, {{destination}, {MapOperand{source}}, {}, {negates}});
   }
   if (source.dtype == BG_COMPLEX128) {

@@ -1,11 +1,14 @@
 #include "upload.h"
 
+#include <ATen/ops/empty_like.h>
+
 #include <algorithm>
 #include <cstring>
 
 #include "allocator.h"
 #include "descriptors.h"
 #include "errand.h"
+#include "library.h"
 #include "storage.h"
 #include "streams.h"
 #include "transfer.h"
@@ -52,11 +55,24 @@ class Runs {
   std::vector<std::pair<size_t, size_t>> steps_;  // stride in bytes, and size
 };
 
-bool scatter_on_device(const at::Tensor& tensor, const void* host) {
-  if (!device_copies_tensors() || std::ranges::count(tensor.strides(), 0)) return false;
-  const at::Tensor twin = new_tensor(tensor.sizes(), tensor.strides(), tensor.scalar_type());
-  queue_upload(twin.mutable_data_ptr(), host, span_bytes(tensor));
-  return copy_with_driver(tensor, twin);
+// Uploads the elements without the gaps between them, and has the device put them in place.
+bool scatter_on_device(const at::Tensor& tensor, const at::Tensor& host) {
+  if (!device_copies_tensors() || tensor.is_conj() || std::ranges::count(tensor.strides(), 0)) {
+    return false;
+  }
+  const c10::impl::ExcludeDispatchKeyGuard plain_dispatch(kKeysAboveKernels);
+  const at::Tensor packed = at::empty_like(host);
+  const at::Tensor twin = new_tensor(packed.sizes(), packed.strides(), packed.scalar_type());
+  // With the same lazy sign on every side, both copies move the bytes as they are.
+  packed._set_neg(tensor.is_neg());
+  twin._set_neg(tensor.is_neg());
+  packed.copy_(host);
+  bool scattered = false;
+  copy_and_wait(packed.storage(), current_stream(-1), [&] {
+    queue_upload(twin.mutable_data_ptr(), packed.const_data_ptr(), packed.nbytes());
+    scattered = copy_with_driver(tensor, twin);
+  });
+  return scattered;
 }
 
 void merge_on_host(const at::Tensor& tensor, const char* host, const Runs& runs) {
@@ -86,8 +102,8 @@ void upload_elements(const at::Tensor& tensor, const at::Tensor& host,
   const auto* from = static_cast<const char*>(host.const_data_ptr());
   auto* to = static_cast<char*>(tensor.mutable_data_ptr());
   const Runs runs(tensor);
+  if (runs.count() > 1 && scatter_on_device(tensor, host)) return;
   copy_and_wait(host.storage(), current_stream(-1), [&] {
-    if (runs.count() > 1 && scatter_on_device(tensor, from)) return;
     if (runs.count() > kMostRuns && round_trip) round_trip();
     if (runs.count() > kMostRuns) return merge_on_host(tensor, from, runs);
     runs.for_each_offset(

@@ -16,7 +16,7 @@ _LOGCUMSUMEXP = Kernel("scans.logcumsumexp")
 _CUMMAX = Kernel("scans.cummax")
 _CUMMIN = Kernel("scans.cummin")
 
-_STATE_WORDS = 3
+_STATE_WORDS = 4
 # A line that is cut is read twice, so only a long one is.
 _SHORTEST_PIECE = max(16 * RUN, 64)
 

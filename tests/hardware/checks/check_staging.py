@@ -84,7 +84,8 @@ def test_lazy_bits_are_resolved():
 
 
 def test_staging_is_counted_apart_from_the_fallback():
-    x = torch.rand(4).to(DEVICE)
+    # No generated kernel takes complex numbers.
+    x = torch.rand(4, dtype=torch.complex64).to(DEVICE)
     with counted(module.staging_counts) as staged, counted(module.fallback_counts) as fallen:
         x.cos().cos_().cpu()
     assert (staged, fallen) == ({"aten::cos": 2}, {})

@@ -56,6 +56,26 @@ def test_a_copy_has_any_number_of_dimensions():
     assert_same_bits(lambda x: x.permute(*reversed(range(10))).contiguous(), tensor)
 
 
+@pytest.mark.parametrize(
+    "view",
+    [
+        lambda z: z.real[:, ::2],
+        lambda z: z.conj().imag,
+        lambda z: z.conj().imag.t()[1:],
+        lambda z: z._neg_view()[:, 1],
+        lambda z: z.conj()[:, 1:],
+    ],
+)
+def test_an_upload_into_a_view_keeps_its_sign_and_its_gaps(view):
+    values = torch.randn(view(torch.zeros(5, 4, dtype=torch.complex64)).shape)
+
+    def written(z):
+        view(z).copy_(values * (1 + 2j) if view(z).is_complex() else values)
+        return z
+
+    assert_same_bits(written, torch.randn(5, 4, dtype=torch.complex64))
+
+
 def test_a_copy_resolves_the_negative_bit_and_broadcasts():
     assert_same_bits(lambda x: x.new_empty(4, 5000).copy_(x._neg_view()), torch.randn(5000))
 

@@ -101,7 +101,7 @@ def _unfit() -> str:
 
 
 def _library(program: Program, host_flags: Sequence[str]) -> Path:
-    if (library := _wheels_library()) and hasattr(ctypes.CDLL(library), program.name):
+    if (library := _wheels_library()) and hasattr(ctypes.CDLL(str(library)), program.name):
         return library
     return _compiled(program, [*host_flags, *_LEVELS[_usable_levels()[0]], "-shared"], ".so")
 
