@@ -151,6 +151,7 @@ def _way(backend: Backend, served: Served, way: ways.Way) -> _Way:
                 dtypes=(way.dtypes, IN_KERNELS),
                 contiguous=(way.contiguous, False),
                 inplace_safe=(way.inplace_safe, False),
+                when_empty=(way.when_empty, False),
             )
         case ways.NumpyKernel():
             kernel = backend.kernels.by_operator.get(served.operator.name)

@@ -78,6 +78,7 @@ def _generated(operator: ResolvedOperator, formula: PlannedFormula | None) -> It
             _within(listed, operator),
             launcher.contiguous,
             launcher.inplace_safe,
+            launcher.when_empty,
             **stated | _stated(launcher),
         )
 

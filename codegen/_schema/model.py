@@ -87,6 +87,7 @@ class Launcher(Record):
     dtypes: tuple[str, ...] | None = key(_DTYPES, "The dtypes that it accepts.")
     contiguous: bool = key(Boolean(), "True if its tensors must be contiguous.", False)
     inplace_safe: bool = key(Boolean(), "A result may be the first tensor's own memory.", False)
+    when_empty: bool = key(Boolean(), "True if it is called for an empty result too.", False)
     accuracy: Accuracy | None = key(RecordOf(Accuracy), "How exact its results are.")
     deterministic: bool | None = key(Boolean(), "False if its results can differ between runs.")
 

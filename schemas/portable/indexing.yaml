@@ -3,14 +3,15 @@ schema_version: 1
 
 vars:
   reads: &reads {dtypes: [floating, integer, bool, complex64]}
-  writes: &writes {<<: *reads, inplace_safe: true}
-  reduces: &reduces {dtypes: [floating, uint8, int8, int16, int32, int64, bool], inplace_safe: true}
+  # An empty target still has indices to refuse.
+  writes: &writes {<<: *reads, inplace_safe: true, when_empty: true}
+  reduces: &reduces {<<: *writes, dtypes: [floating, uint8, int8, int16, int32, int64, bool]}
   by_rows: &by_rows {dtypes: [floating]}
 
 ops:
   index.Tensor: {launcher: {function: indexing.index, <<: *reads}}
   _index_put_impl_: {launcher: {function: indexing.index_put, <<: *writes}}
-  index_select: {launcher: {function: scatter.index_select, <<: *reads}}
+  index_select: {launcher: {function: scatter.index_select, when_empty: true, <<: *reads}}
   gather: {launcher: {function: scatter.gather, <<: *reads}}
   take: {launcher: {function: indexing.take, <<: *reads}}
   put: {launcher: {function: indexing.put, <<: *writes}}

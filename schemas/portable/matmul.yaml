@@ -16,6 +16,7 @@ ops:
   vdot: {launcher: {function: matmul.dot, <<: *numbers}}
   addr:
     launcher: {function: matmul.addr, dtypes: [floating, int8, uint8, int16, int32, int64, bool]}
+    output: {memory_format: torch.preserve_format}
   linalg_cross: {launcher: {function: matmul.cross, <<: *numbers}}
   _int_mm: {launcher: matmul.int_mm}
   _weight_int8pack_mm: {launcher: {function: matmul.weight_int8pack_mm, dtypes: [floating]}}

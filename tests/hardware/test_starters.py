@@ -10,7 +10,7 @@ import torch, torch_acme
 
 torch.manual_seed(0)
 model, x = torch.nn.Linear(4, 1).acme(), torch.randn(64, 4).acme()
-optimizer = torch.optim.SGD(model.parameters(), lr=0.3)
+optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
 for _ in range(60):
     optimizer.zero_grad()
     loss = torch.nn.functional.mse_loss(torch.ops.acme.scaled_tanh(model(x), 2.0), x[:, :1].tanh())

@@ -52,7 +52,7 @@ CALLS = {
     "real conjugate": (lambda x: torch.conj_physical(x, out=x.clone()), torch.randn(5)),
     "remainder of a number": (torch.remainder, 7, integers(5)),
     "integer products": (lambda n: (n.prod(), n.cumprod(0)), integers(5)),
-    "multivariate gamma": (torch.mvlgamma, floats(5), 2),
+    "multivariate gamma": (lambda x: torch.mvlgamma(x, 2, out=x.clone()), floats(5).detach()),
     "adam": (fused_step, torch.optim.Adam, floats(5)),
     "sgd": (fused_step, torch.optim.SGD, floats(5)),
     "adagrad": (fused_step, torch.optim.Adagrad, floats(5)),

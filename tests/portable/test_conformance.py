@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-FLOORS = {"float32: forward and strided": 0.85, "float32: gradients": 0.85}
+FLOORS = {"float32: forward and strided": 0.92, "float32: gradients": 0.91}
 RIGHT = ("native", "decomposed", "staged")
 
 

@@ -42,11 +42,14 @@ def dot(u: Tensor, v: Tensor, *, out: Tensor) -> None:
     multiply(out.view(1, 1), u.unsqueeze(0), v.unsqueeze(1))
 
 
-def addr(bias: Tensor, u: Tensor, v: Tensor, beta: float, alpha: float, *, out: Tensor) -> None:
+def addr(bias: Tensor, u: Tensor, v: Tensor, beta: float, alpha: float) -> Tensor:
     if u.dtype == torch.bool:
         beta, alpha = bool(beta), bool(alpha)
-    product = torch.outer(widened(u) * alpha, widened(v))
-    out.copy_(product if beta == 0 else product.add_(bias, alpha=beta))
+    scaled, other = widened(u) * alpha, widened(v)
+    # As on the CPU, the result is column-major if the bias is.
+    by_columns = bias.dim() == 2 and bias.t().is_contiguous() and not bias.is_contiguous()
+    product = torch.outer(other, scaled).t() if by_columns else torch.outer(scaled, other)
+    return (product if beta == 0 else product.add_(bias, alpha=beta)).to(u.dtype)
 
 
 def cross(a: Tensor, b: Tensor, dim: int, *, out: Tensor) -> None:

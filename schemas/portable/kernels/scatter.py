@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.types import Number
 
 from . import _scattering
-from ._indices import bounds_of, read_elements, read_slices, with_a_dim
+from ._indices import bounds_of, checked, read_elements, read_slices, with_a_dim
 from ._scattering import along, start_from
 from ._walks import replaced
 
@@ -21,6 +21,9 @@ def gather(x: Tensor, dim: int, index: Tensor, sparse_grad: bool, *, out: Tensor
 def index_select(x: Tensor, dim: int, index: Tensor, *, out: Tensor) -> None:
     x = with_a_dim(x)
     dim %= x.dim()
+    if x.dim() > 1 and not out.numel():
+        checked(with_a_dim(index), x.shape[dim], bounds_of(dim, RuntimeError))
+        return
     # The CPU has a kernel of its own for the second dimension.
     bounds = bounds_of(dim, RuntimeError if dim == 1 else IndexError)
     read_slices(with_a_dim(out), x, dim, with_a_dim(index), bounds)

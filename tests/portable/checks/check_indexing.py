@@ -118,6 +118,26 @@ def test_an_index_out_of_range_raises_and_writes_nothing(name, bad):
     assert not base.cpu().any()
 
 
+@pytest.mark.parametrize("name", OPERATORS)
+def test_an_empty_target_has_no_index_in_range(name):
+    arguments = (torch.zeros(0, 2), 0, tensor([0]), torch.ones(1, 2))
+    with pytest.raises((IndexError, RuntimeError)):
+        on_device(OPERATORS[name], *arguments)
+    assert_matches_cpu(OPERATORS[name], torch.zeros(0, 2), 0, tensor([]).long(), torch.ones(0, 2))
+
+
+def test_rows_of_no_elements_are_still_counted():
+    assert_matches_cpu(torch.embedding, torch.zeros(3, 0), tensor([2]))
+    with pytest.raises(RuntimeError, match="index 3 is out of bounds"):
+        on_device(torch.embedding, torch.zeros(3, 0), tensor([3]))
+
+
+def test_the_indices_of_an_empty_target_must_broadcast():
+    indices = [None, tensor([0, 1, 2]), tensor([True, True, False])]
+    with pytest.raises(IndexError, match="could not be broadcast"):
+        on_device(torch.ops.aten.index_put_, torch.zeros(0, 3, 3), indices, tensor(1.0))
+
+
 def test_of_several_indices_the_bad_one_is_named():
     x = torch.zeros(3, 4, device=DEVICE)
     with pytest.raises(IndexError, match="index 4 is out of bounds for dimension 1 with size 4"):

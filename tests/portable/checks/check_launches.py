@@ -41,6 +41,10 @@ def test_a_cast_wraps_and_truncates(source, target):
     assert_same_bits(lambda x: x.to(target), values.to(source))
 
 
+def test_a_fill_casts_a_host_tensor_that_it_would_refuse_as_a_number():
+    assert_same_bits(lambda x: x.fill_(torch.tensor(1e19)), torch.zeros(3, dtype=torch.uint8))
+
+
 def test_any_byte_but_zero_is_true():
     assert_same_bits(lambda x: x.view(torch.bool).float(), torch.tensor([0, 1, 2, 128]).byte())
 

@@ -145,11 +145,20 @@ def _traps(call: Call) -> bool:
     return has_least and any((each == -1).any() for each in values)
 
 
+def _negates_the_least_integer(call: Call) -> bool:
+    """The CPU subtracts by adding with `-alpha`, and refuses that if the dtype cannot hold it."""
+    least = [-(2**bits) for bits in (7, 15, 31, 63)]
+    return call.operator in ("sub", "rsub") and call.kwargs.get("alpha") in least
+
+
 def _depends_on_the_method(call: Call) -> bool:
     """Whether a term that is NaN or infinite counts, though its factor is zero."""
     name = call.operator
     if name == "linalg_solve_triangular" and not call.args[0].diagonal(0, -2, -1).all():
         return True
+    # The CPU multiplies the filter by the padding in float64, and skips the padding in float32.
+    if name in ("conv1d", "conv2d") and not call.args[1].isfinite().all():
+        return bool(torch.as_tensor(call.args[4:5]).any())
     operands = [*call.read, *(torch.tensor(each) for each in call.args if type(each) is complex)]
     if any(each.is_complex() for each in operands):
         # A complex power may go through the logarithm of its base, which for zero is infinite.
@@ -193,6 +202,7 @@ _REARRANGED = (
 _IN_TWO_STEPS = ("addcmul", "addcdiv", "lerp", "remainder", "rmod", "fmod")
 _AVOIDED: dict[str, Callable[[Call], bool]] = {
     "the least integer is divided": _traps,
+    "the least integer is negated": _negates_the_least_integer,
     "resizing adds elements with no values": lambda call: (
         call.operator == "resize" and overlaps_itself(call.args[0])
     ),

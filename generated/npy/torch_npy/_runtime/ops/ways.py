@@ -87,6 +87,7 @@ class Launcher(Way):
     dtypes: tuple[str, ...] = IN_KERNELS
     contiguous: bool = False
     inplace_safe: bool = False
+    when_empty: bool = False
 
     def accepts(self, dtype: str | None, tensors: Mapping[str, str]) -> bool:
         return dtype is None or dtype in self.dtypes

@@ -143,7 +143,9 @@ class FormulaCall {
       return {describe(held_.emplace_back(operands_.input_as(index, tensor, dtype)), false)};
     }
     const bool is_rounded = c10::isReducedFloatingType(dtype) && rounds_scalars(call_);
-    return {std::nullopt, (is_rounded ? tensor.to(dtype) : tensor).item()};
+    // A float that is a tensor is cast to an integer, where one that is a number may be refused.
+    const bool is_truncated = tensor.is_floating_point() && !c10::isFloatingType(dtype);
+    return {std::nullopt, (is_rounded || is_truncated ? tensor.to(dtype) : tensor).item()};
   }
 
   bool launch() {

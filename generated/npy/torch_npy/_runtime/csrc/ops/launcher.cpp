@@ -20,6 +20,7 @@ struct Launcher final : Way {
   py::object function;
   DTypes dtypes;
   bool takes_out;
+  bool when_empty;
   Needs needs{Residence::Device};
 };
 
@@ -33,7 +34,7 @@ class LauncherCall {
     if (launcher_.takes_out) {
       complete_plan(call_, "launcher");
       for (Output& output : call_.outputs) make_ready(call_, output, {}, {});
-      call_.is_counted = !has_nothing_to_write(call_);
+      call_.is_counted = launcher_.when_empty || !has_nothing_to_write(call_);
       if (!call_.is_counted) return true;
     }
     c10::SmallVector<c10::IValue, 12> values;
@@ -100,7 +101,8 @@ class LauncherCall {
 Launcher::Launcher(py::handle linked)
     : function(linked.attr("function")),
       dtypes(read_dtypes(linked.attr("dtypes"))),
-      takes_out(linked.attr("keywords").contains("out")) {
+      takes_out(linked.attr("keywords").contains("out")),
+      when_empty(linked.attr("way").attr("when_empty").cast<bool>()) {
   needs.contiguous = linked.attr("way").attr("contiguous").cast<bool>();
   needs.inplace_safe = linked.attr("way").attr("inplace_safe").cast<bool>();
 }
