@@ -53,3 +53,10 @@ def test_conform_tells_staged_operators_from_device_kernels(ocl_project, python,
     assert "staged through the host: aten::_fft_r2c" in output
     assert "through the host: aten::_fft_r2c" in (tmp_path / "junit").read_text()
     assert "staged through the host: 2" in (tmp_path / "html").read_text()
+
+
+@pytest.mark.slow
+def test_conform_waits_for_an_error_that_a_kernel_finds(ocl_project, python, tmp_path):
+    selection = ("--op", "gather", "--check", "errors")
+    _, results = conform(python, ocl_project, tmp_path / "json", *selection)
+    assert [each["status"] for each in results] == ["native"]

@@ -85,6 +85,8 @@ class Judge:
         kind = declared if isinstance(expected, declared) else type(expected)
         try:
             run(trial, self._device.name)
+            # A device that queues work may raise at the next wait. Every backend has this one.
+            torch.zeros(1).to(self._device.name).cpu()
         except Exception as error:
             # NotImplementedError is a RuntimeError, but a missing kernel has checked nothing.
             if isinstance(error, NotImplementedError) > isinstance(expected, NotImplementedError):
