@@ -8,7 +8,7 @@ ops:
   # Arithmetic
   add.Tensor: {formula: self + alpha * other}
   sub.Tensor: {formula: self - alpha * other}
-  rsub.Tensor: {formula: other - alpha * self}
+  rsub.Tensor: {dispatch: {PrivateUse1: 'torch.ops.aten.sub.Tensor(other, self, alpha=alpha)'}}
   mul.Tensor: {formula: self * other}
   div.Tensor: {formula: self / other}
   div.Tensor_mode:

@@ -78,3 +78,24 @@ def test_a_driver_without_compile_and_launch_is_told_of_them(start, cli, python)
     cli("generate", schema, "-o", project)
     output = python(project, "-c", "import torch_acme", status=1)
     assert "does not set `compile` and `launch`" in output
+
+
+WITHOUT_FLOAT64 = """
+import torch, torch_acme
+
+x = torch.linspace(0, 1, 5000, device="acme").view(2, -1)
+(x.cumsum(1).softmax(1) @ torch.randn(2500, 3, device="acme")).var().item()
+assert torch.acme.staging_counts() == {}
+third = torch.ones(2, dtype=torch.float64).acme() / 3
+assert third.tolist() == [1 / 3] * 2 and third.sum().item() == 2 / 3
+assert {"aten::div.Tensor", "aten::sum.dim_IntList"} <= set(torch.acme.staging_counts())
+"""
+
+
+@pytest.mark.slow
+def test_a_device_without_float64_stages_that_alone(start, python):
+    project = start("--language", "c")
+    driver = project / "torch_acme" / "driver" / "driver.c"
+    decline = "if (program->needs_float64) return BG_DECLINED;\n  void* library ="
+    driver.write_text(driver.read_text().replace("void* library =", decline))
+    python(project, "-c", WITHOUT_FLOAT64, TORCH_ACME_STAGING="allow")

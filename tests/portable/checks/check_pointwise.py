@@ -77,3 +77,11 @@ def test_a_map_refuses_an_operand_that_does_not_broadcast():
     cube = importlib.import_module(f"{package.__name__}.launching").Kernel("arithmetic.cube")
     with pytest.raises(RuntimeError, match="cannot broadcast"):
         on_device(lambda out, x: cube.map([out], [x]), torch.empty(3), torch.ones(2))
+
+
+@pytest.mark.parametrize("function", [torch.sub, torch.rsub])
+def test_integers_are_not_subtracted_with_a_fraction_for_alpha(function):
+    x = torch.arange(3)
+    assert_matches_cpu(function, x, x * 5, alpha=2)
+    with pytest.raises(RuntimeError, match="must not be a floating point"):
+        on_device(function, x, x, alpha=0.5)
