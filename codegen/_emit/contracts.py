@@ -33,7 +33,8 @@ def contracts_context(backend: Backend) -> dict[str, Any]:
     for name, contract in backend.contracts.items():
         # The CPU fallback and autocast read these for an operator that has no ways, too.
         stated = contract.stated
-        if name in backend.served or stated.on_host or stated.mutates or stated.unsafe_in_autocast:
+        is_read = stated.on_host or stated.mutates or stated.on_cpu or stated.unsafe_in_autocast
+        if name in backend.served or is_read:
             by_file.setdefault(stated.where().source.path.stem, []).append(contract)
     tables = (_table(name, contracts) for name, contracts in by_file.items())
     return {

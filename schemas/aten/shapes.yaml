@@ -5,6 +5,8 @@ ops:
   roll: {meta: shapes.roll, output: {memory_format: [self]}}
   unfold_backward: {meta: shapes.unfold_backward}
 
+  narrow_copy: {on_cpu: shapes.narrow_copy_on_cpu}
+
   # A mask is often expanded over the batch first.
   tril: {writes_expanded: true}
   triu: {writes_expanded: true}

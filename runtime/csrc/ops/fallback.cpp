@@ -22,7 +22,7 @@ namespace {
 
 ForkSafeMutex& form_mutex = *new ForkSafeMutex();
 
-// For an operator that the CPU has under another name.
+// For an operator that the CPU has under another name, or gets wrong.
 void call_stand_in(const Signature& signature, torch::jit::Stack& stack) {
   const py::gil_scoped_acquire gil;
   py::list arguments;

@@ -91,6 +91,13 @@ def test_work_that_crosses_the_host_is_counted_or_refused(name):
     assert not x.cpu().eq(2).all()
 
 
+def test_the_fallback_writes_a_narrow_copy_between_the_gaps_of_its_result():
+    base = torch.zeros(5).to(DEVICE)
+    with module.fallback("allow"):
+        torch.narrow_copy(torch.arange(4.0).to(DEVICE), 0, 1, 2, out=base[1::2])
+    assert base.tolist() == [0, 1, 0, 2, 0]
+
+
 def test_transfers_and_the_fallback_are_not_staging():
     with module.staging("error"), module.fallback("allow"), counted(module.fallback_counts) as fell:
         x = TABLE.to(DEVICE, torch.float64)

@@ -222,6 +222,9 @@ _AVOIDED: dict[str, Callable[[Call], bool]] = {
         call.operator in ("triu", "tril")
         and any(each.dim() > 3 and not each.is_contiguous() for each in call.written)
     ),
+    "the CPU's narrow_copy writes outside a strided result": lambda call: (
+        call.operator == "narrow_copy" and not all(each.is_contiguous() for each in call.written)
+    ),
     "NaN has no place in the order": _orders_nan,
 }
 _VALUES_ARE_OPEN: dict[str, Callable[[Call], bool]] = {

@@ -54,15 +54,19 @@ CONTRACTS = (
         meta=shapes.unfold_backward,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/shapes.yaml:9
+    Contract(  # aten/shapes.yaml:8
+        ("aten::narrow_copy", "aten::narrow_copy.out"),
+        on_cpu=shapes.narrow_copy_on_cpu,
+    ),
+    Contract(  # aten/shapes.yaml:11
         ("aten::tril", "aten::tril_", "aten::tril.out"),
         writes_expanded=True,
     ),
-    Contract(  # aten/shapes.yaml:10
+    Contract(  # aten/shapes.yaml:12
         ("aten::triu", "aten::triu_", "aten::triu.out"),
         writes_expanded=True,
     ),
-    Contract(  # aten/shapes.yaml:13
+    Contract(  # aten/shapes.yaml:15
         ("aten::repeat_interleave.Tensor", "aten::repeat_interleave.Tensor_out"),
         check=shapes.check_repeat_interleave,
         output=repeat_interleave_Tensor_output,

@@ -10,6 +10,17 @@ from ._common import empty, require, require_shape, wrap_dim
 from ._dimensions import distinct_dims
 
 
+def narrow_copy_on_cpu(
+    x: Tensor, dim: int, start: int, length: int, out: Tensor | None = None
+) -> Tensor:
+    """The CPU's own `out=` form writes as if its result were contiguous."""
+    result = x.narrow_copy(dim, start, length)
+    if out is None:
+        return result
+    require(out.dtype == x.dtype, f"Expected out to have dtype {x.dtype}, but got {out.dtype}")
+    return out.resize_(result.shape).copy_(result)
+
+
 def check_flip(x: Tensor, dims: Sequence[int]) -> None:
     distinct_dims(dims, x.dim())
 
