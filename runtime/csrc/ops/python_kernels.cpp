@@ -192,7 +192,7 @@ void bind_kernels(py::module_& module) {
   py::class_<Kernel>(module, "Kernel", py::module_local())
       .def(py::init<std::string>())
       .def("__call__", &launch_from_python)
-      .def("map", &map_from_python, py::arg("results"), py::arg("operands"),
+      .def("_map", &map_from_python, py::arg("results"), py::arg("operands"),
            py::arg("numbers") = py::tuple(), py::arg("options") = py::tuple());
   py::class_<Fault>(module, "Fault", py::module_local()).def(py::init(&new_fault));
   module.def("can_launch", [] { return driver().compile && driver().launch; });

@@ -26,15 +26,15 @@ def rrelu_with_noise(
 
 
 def log_sigmoid(self: Tensor, *, out: tuple[Tensor, Tensor]) -> None:
-    _LOG_SIGMOID.map(out, [self])
+    _LOG_SIGMOID._map(out, [self])
 
 
 def glu(self: Tensor, dim: int, *, out: Tensor) -> None:
-    _GLU.map([out], self.chunk(2, dim))
+    _GLU._map([out], self.chunk(2, dim))
 
 
 def glu_backward(grad: Tensor, self: Tensor, dim: int, *, out: Tensor) -> None:
-    _GLU_BACKWARD.map(out.chunk(2, dim), [grad, *self.chunk(2, dim)])
+    _GLU_BACKWARD._map(out.chunk(2, dim), [grad, *self.chunk(2, dim)])
 
 
 def glu_jvp(result: Tensor, x: Tensor, dx: Tensor, dim: int) -> Tensor:

@@ -28,7 +28,7 @@ def power(self: Tensor, exponent: float, *, out: Tensor) -> object:
     elif exponent == 2:
         torch.mul(self, self, out=out)
     elif exponent == 3 and is_floating:
-        _CUBE.map([out], [self])
+        _CUBE._map([out], [self])
     elif exponent in _SIMPLE_POWERS:
         _SIMPLE_POWERS[exponent](self, out=out)
     else:
@@ -37,20 +37,20 @@ def power(self: Tensor, exponent: float, *, out: Tensor) -> object:
 
 
 def gcd(self: Tensor, other: Tensor, *, out: Tensor) -> None:
-    _GCD.map([out], [self, other])
+    _GCD._map([out], [self, other])
 
 
 def lcm(self: Tensor, other: Tensor, *, out: Tensor) -> None:
-    _LCM.map([out], [self, other])
+    _LCM._map([out], [self, other])
 
 
 def round_to_decimals(self: Tensor, decimals: int, *, out: Tensor) -> None:
     scale = 10.0 ** abs(decimals) if abs(decimals) <= 308 else math.inf
-    _ROUND.map([out], [self], [scale], [decimals < 0])
+    _ROUND._map([out], [self], [scale], [decimals < 0])
 
 
 def frexp(self: Tensor, *, out: tuple[Tensor, Tensor]) -> None:
-    _FREXP.map(out, [self])
+    _FREXP._map(out, [self])
 
 
 def from_parts(real: Tensor, imag: Tensor, *, out: Tensor) -> None:

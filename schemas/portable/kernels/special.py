@@ -12,14 +12,14 @@ _POLYGAMMA = Kernel("special.polygamma")
 
 
 def mvlgamma(self: Tensor, p: int, *, out: Tensor) -> None:
-    _MVLGAMMA.map([out], [self], [p])
+    _MVLGAMMA._map([out], [self], [p])
 
 
 def polygamma(n: int, self: Tensor, *, out: Tensor) -> None:
     if n == 0:
         torch.digamma(self, out=out)
     else:
-        _POLYGAMMA.map([out], [self], [n])
+        _POLYGAMMA._map([out], [self], [n])
 
 
 def _launcher(
@@ -28,7 +28,7 @@ def _launcher(
     kernel = Kernel(name)
 
     def launch(*operands: Tensor, out: Tensor) -> None:
-        kernel.map([out], operands, numbers, options)
+        kernel._map([out], operands, numbers, options)
 
     return launch
 

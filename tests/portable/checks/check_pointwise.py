@@ -76,7 +76,7 @@ def test_an_assertion_raises_its_message():
 def test_a_map_refuses_an_operand_that_does_not_broadcast():
     cube = importlib.import_module(f"{package.__name__}.launching").Kernel("arithmetic.cube")
     with pytest.raises(RuntimeError, match="cannot broadcast"):
-        on_device(lambda out, x: cube.map([out], [x]), torch.empty(3), torch.ones(2))
+        on_device(lambda out, x: cube._map([out], [x]), torch.empty(3), torch.ones(2))
 
 
 @pytest.mark.parametrize("function", [torch.sub, torch.rsub])
