@@ -148,6 +148,7 @@ def damage_values(rng):
     return json.dumps(document, indent=1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("damage", [damage_text, damage_values])
 def test_a_damaged_schema_is_valid_or_gets_a_located_error(work, damage):
     work.write("base.yaml", "schema_version: 1\nops: {sin: {expr: np.sin(self)}}\n")

@@ -18,6 +18,7 @@ def test_a_device_that_defers_work_on_memory_that_the_host_shares(cli, run_check
     run_checks(tmp_path, "tardy", ["driver"], ["streams", "host_memory"], TARDY_SHARES_MEMORY="1")
 
 
+@pytest.mark.slow
 def test_opencl(ocl_project, run_checks):
     checks = ["streams", "staging", "opencl", "host_memory"]
     run_checks(ocl_project, "ocl", ["driver", "device"], checks, **TWO_DEVICES)

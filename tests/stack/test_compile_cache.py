@@ -22,6 +22,7 @@ print(x.grad.item())
 GENERATE = "from backendgen._cli import main; main()"
 
 
+@pytest.mark.slow
 def test_a_corrected_formula_is_compiled_again(python, tmp_path):
     schema, project = tmp_path / "acme.yaml", tmp_path / "acme"
     cache = {"TORCHINDUCTOR_CACHE_DIR": str(tmp_path / "cache")}
