@@ -157,8 +157,9 @@ def _depends_on_the_method(call: Call) -> bool:
     if name == "linalg_solve_triangular" and not call.args[0].diagonal(0, -2, -1).all():
         return True
     # The CPU multiplies the filter by the padding in float64, and skips the padding in float32.
-    if name in ("conv1d", "conv2d") and not call.args[1].isfinite().all():
-        return bool(torch.as_tensor(call.args[4:5]).any())
+    is_padded = name in ("conv1d", "conv2d") and torch.as_tensor(call.args[4:5]).any()
+    if is_padded and not call.args[1].isfinite().all():
+        return True
     operands = [*call.read, *(torch.tensor(each) for each in call.args if type(each) is complex)]
     if any(each.is_complex() for each in operands):
         # A complex power may go through the logarithm of its base, which for zero is infinite.
