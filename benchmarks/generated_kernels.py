@@ -75,7 +75,7 @@ def measure(name: str) -> dict[str, float]:
     }
 
 
-def measure_apart(name: str) -> dict[str, float]:
+def in_own_process(name: str, script: str, *arguments: str, **environment: str) -> dict[str, float]:
     """PyTorch has room for one backend in a process."""
     folder = ROOT / "build/bench" / name
     if name in SCHEMAS:
@@ -83,16 +83,16 @@ def measure_apart(name: str) -> dict[str, float]:
         command = [generator, "generate", SCHEMAS[name], "-o", folder]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
     output = subprocess.run(
-        [sys.executable, __file__, "--worker", name],
+        [sys.executable, script, "--worker", name, *arguments],
         check=True,
         stdout=subprocess.PIPE,
-        env=os.environ | SETTINGS | {"PYTHONPATH": str(folder)},
+        env=os.environ | SETTINGS | environment | {"PYTHONPATH": str(folder)},
     ).stdout
     return dict(json.loads(output))
 
 
 def report(names: Sequence[str] = tuple(HEADINGS), each_operator: bool = False) -> None:
-    results = [measure_apart(name) for name in names]
+    results = [in_own_process(name, __file__) for name in names]
     pointwise = [{name: each[name] for name in workloads.POINTWISE} for each in results]
 
     def show(title: str, ratios: Sequence[float], target: float | None = None) -> None:

@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 
 import backendgen
+import compiled
 import generated_kernels
 import regenerate
 import torch
@@ -136,6 +137,8 @@ def main() -> None:
     if not options.only:
         print(f"\nFrom a cold cache to the first tensor: {cold_start_seconds():.0f} s\n")
         generated_kernels.report()
+        print()
+        compiled.report()
     if options.chart:
         draw(results, options.chart)
 

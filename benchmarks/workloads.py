@@ -1,5 +1,6 @@
 """The work that is timed. Each function prepares it on a device and returns one repetition."""
 
+import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -9,6 +10,9 @@ from torch import Tensor, nn
 
 # Enough calls in one repetition that the loop around them does not count.
 SMALL_CALLS = 1000
+
+Wrap = Callable[[Callable[..., Any]], Callable[..., Any]]
+"""torch.compile, or a function that changes nothing."""
 
 
 def _activation(name: str, **options: str) -> Callable[[Any, Any, Any], Any]:
@@ -141,3 +145,41 @@ def pointwise_chain(device: str) -> Work:
     run = chain if device == "cpu" else torch.compile(chain, backend=device)
     x, y = torch.randn(8).to(device), torch.randn(8).to(device)
     return lambda: run(x, y)
+
+
+def norm_and_chain(device: str, wrap: Wrap) -> Work:
+    def compute(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        """A norm, and then ten pointwise operators."""
+        normed = nn.functional.layer_norm(x, x.shape[-1:], weight, bias)
+        gate = torch.sigmoid(normed * 1.5 + 0.25)
+        return (torch.tanh(normed * gate - x).abs() + 1).sqrt() * normed
+
+    run = wrap(compute)
+    inputs = [torch.randn(shape).to(device) for shape in ((2048, 1024), (1024,), (1024,))]
+    return lambda: run(*inputs)
+
+
+def llama_step(device: str, wrap: Wrap) -> Callable[[], Tensor]:
+    """Each repetition trains on the next batch, and gives its loss."""
+    from transformers import LlamaConfig, LlamaForCausalLM
+
+    sizes = {"hidden_size": 128, "intermediate_size": 352, "vocab_size": 512}
+    heads = {"num_attention_heads": 4, "num_key_value_heads": 2}
+    model = LlamaForCausalLM(LlamaConfig(num_hidden_layers=2, use_cache=False, **sizes, **heads))
+    model = model.to(device)
+    optimizer = torch.optim.AdamW(model.parameters(), lr=1e-3)
+    # Rows that count upwards, so that there is something to learn.
+    batches = itertools.cycle(
+        ((torch.randint(512, (16, 4, 1)) + torch.arange(128)) % 512).to(device)
+    )
+    loss_of = wrap(lambda tokens: model(tokens, labels=tokens).loss)
+    update = wrap(optimizer.step)
+
+    def work() -> Tensor:
+        optimizer.zero_grad()
+        loss = loss_of(next(batches))
+        loss.backward()
+        update()
+        return loss.detach()
+
+    return work

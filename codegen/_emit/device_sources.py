@@ -10,7 +10,7 @@ from .._errors import Problems
 from .._plan.backend import Backend
 from .._plan.device_dtypes import DeviceDTypes
 from .._runtime.dtypes import IN_KERNELS
-from .._runtime.kernels.declaration import Declaration, declare
+from .._runtime.kernels.declaration import BUFFER_COUNTS, Declaration, declare
 from .._schema import dtypes
 from .formulas import formula_context
 from .renderer import Renderer
@@ -18,7 +18,7 @@ from .templates import KERNELS, LANGUAGES, SUFFIX, Template, TemplateSet
 
 _PER_FORMULA = "__formula__.c"
 # The rest of the built-in sources are those that the portable set's launchers use.
-_ALWAYS = ("prelude.h", "copy.c")
+_ALWAYS = ("prelude.h", "fused.h", "copy.c")
 _EXPORTS = ("suffix", "run", "prelude", "entry")
 
 
@@ -52,6 +52,7 @@ def sources_context(backend: Backend) -> dict[str, Any]:
     return {
         "_language": backend.language and _language(backend),
         "_c_dtypes": {name: _c_type(name) for name in IN_KERNELS},
+        "_buffer_counts": BUFFER_COUNTS,
         "_declare": functools.partial(_declare, backend.dtypes),
     }
 

@@ -1,9 +1,9 @@
 """Print a formula in the C that all the kernel languages share."""
 
-import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from .._runtime.kernels.literals import literal
 from .functions import POWER
 from .tree import Apply, Argument, AsNumber, Choice, Constant, Limit, Logic, Node, Not, Test
 
@@ -39,7 +39,7 @@ class Printer:
             case Constant(bool(truth)):
                 return _Text("true" if truth else "false")
             case Constant(value):
-                return _Text(f"(T){_literal(value)}", _UNARY)
+                return _Text(f"(T){literal(value)}", _UNARY)
             case Limit(end) if self._floating:
                 self.macros["largest_finite"] = None
                 return _Text(f"{'-' * (end == 'lowest')}largest_finite()", _UNARY)
@@ -97,16 +97,3 @@ class Printer:
             case Constant(int(value)) if abs(value) < 2**15 and not isinstance(other, Constant):
                 return _Text(str(int(value)), _UNARY)
         return self._print(node)
-
-
-def _literal(value: int | float) -> str:
-    if math.isnan(value):
-        return "NAN"
-    if math.isinf(value):
-        return "INFINITY" if value > 0 else "-INFINITY"
-    if isinstance(value, float) or -(2**63) < value < 2**63:
-        return repr(value)
-    # C has no negative literals, and these magnitudes fit no signed type.
-    if value > 0:
-        return f"{value}u"
-    return "(-9223372036854775807 - 1)" if value == -(2**63) else repr(float(value))

@@ -21,13 +21,9 @@ from ..ops.numpy_support import COMMON_DTYPES
 from ..ops.operator import Operator
 from ..ops.registration import OPERATORS
 from ..ops.ways import NumpyKernel, first_accepting
+from .operators import is_overridden, tensor_form
 
 _WORKING_DTYPES = (torch.float32, torch.float64)
-# PyTorch serves these by making a tensor of the number. Gradient formulas are full of them.
-_NUMBER_FORMS = {
-    f"aten::{name}.Scalar": getattr(torch.ops.aten, name).Tensor
-    for name in ("add", "sub", "mul", "div")
-}
 
 
 @dataclass(frozen=True)
@@ -44,9 +40,7 @@ def plan_step(node: Node) -> Step | None:
         node.meta.get("val")
     ):
         return None
-    overload = node.target
-    if overload.name() not in OPERATORS:
-        overload = _NUMBER_FORMS.get(overload.name(), overload)
+    overload = tensor_form(node.target)
     operator = OPERATORS.get(overload.name())
     if operator is None or not _is_plain_pointwise(operator, overload):
         return None
@@ -90,15 +84,7 @@ def _is_plain_pointwise(operator: Operator, overload: compat.OpOverload) -> bool
         and operator.promote != "none"
         and not (operator.output or operator.mutates or schema.is_mutable or overload.is_view)
         and operator.arguments == tuple(each.name for each in schema.arguments)
-        and not any(map(_is_overridden, (operator.name, operator.out)))
-    )
-
-
-def _is_overridden(overload: str | None) -> bool:
-    """Whether the program has put a kernel of its own in the schema's place, with torch.library."""
-    path = (overload or "").replace("::", "/")
-    return any(
-        f"{path}{end}/PrivateUse1" in compat.python_registrations for end in ("", ".default")
+        and not is_overridden(operator)
     )
 
 

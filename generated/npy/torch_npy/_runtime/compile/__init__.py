@@ -36,6 +36,6 @@ def _register_with_dynamo(compile_program: Callable[..., Any]) -> None:
 
 
 def _register_with_inductor() -> None:
-    from .inductor import register_device
+    from .inductor.registration import register_device
 
     register_device()

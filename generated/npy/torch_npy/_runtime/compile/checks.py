@@ -97,10 +97,18 @@ def _fitted(op: compat.OpOverload, result: Any, fake: Any) -> Any:
         raise _disagreement(op, result, fake)
     if not all(map(_is_known, (*fake.shape, *fake.strides))):
         return result.contiguous()
-    steps = zip(result.shape, result.stride(), fake.strides, strict=True)
-    if all(real == traced for size, real, traced in steps if size > 1) or 0 in fake.strides:
-        return result
-    return result.new_empty_strided(fake.shape, fake.strides).copy_(result)
+    return result if 0 in fake.strides else with_strides(result, fake.strides)
+
+
+def with_strides(tensor: Tensor, strides: tuple[int, ...]) -> Tensor:
+    """The same values, laid out as a graph expects them."""
+    steps = zip(tensor.shape, tensor.stride(), strides, strict=True)
+    if not tensor.numel() or all(real == traced for size, real, traced in steps if size > 1):
+        return tensor
+    result = tensor.new_empty_strided(tensor.shape, strides)
+    once = tuple(slice(None if stride else 1) for stride in strides)
+    result[once] = tensor[once]
+    return result
 
 
 def _is_known(number: Any) -> bool:

@@ -87,7 +87,7 @@ def pointwise_rules(
         if isinstance(rule, Output) and "List" not in kinds[index]:
             found = rule.dtype or (probed[index] if probed else None)
             rule = Output(
-                rule.shape, found or _promoted(arguments, operands, to_float), rule.layout
+                rule.shape, found or promoted_dtype(arguments, operands, to_float), rule.layout
             )
             if rule.shape is None:
                 rule = _broadcast(tensors, rule)
@@ -103,7 +103,9 @@ def _broadcast(tensors: list[Tensor], rule: Output) -> Output:
     return Output(shape, rule.dtype, tensors[0].new_empty_strided(shape, strides))
 
 
-def _promoted(arguments: Arguments, operands: Sequence[str], to_float: bool) -> torch.dtype | None:
+def promoted_dtype(
+    arguments: Arguments, operands: Sequence[str], to_float: bool
+) -> torch.dtype | None:
     values = [arguments[name] for name in operands]
     numbers = [
         value

@@ -21,6 +21,8 @@ BITS = "bits"
 MOST_OPTIONS = 16
 # OpenCL promises room for 1,024 bytes of arguments, and a tensor takes a pointer beside its word.
 MOST_WORDS = 128
+BUFFER_COUNTS = (2, 4, 8, 16, 32, 48)
+"""How many buffers a kernel that torch.compile prints may take."""
 
 _BITS_DTYPES = ("uint8", "int16", "int32", "int64")
 _PARAMETER = re.compile(r"(const )?(\w+) ?(\*)? ?\b(\w+)(?:\[([1-9]\d*)\])?", re.ASCII)

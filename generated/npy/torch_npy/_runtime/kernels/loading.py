@@ -2,13 +2,13 @@
 
 """Giving the bridge each generated kernel, when it is first launched."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import torch
 
 from ..bridge import native
 from ..config import config
-from ..toolchain.kernels import load_program
+from ..toolchain.kernels import Program, load_program
 from .declaration import Declaration, Variant
 from .sources import Sources
 
@@ -20,22 +20,29 @@ def register_sources(sources: Sources) -> None:
             "`compile` and `launch`. Add the two entries that driver.h describes, or remove the "
             "language. `backendgen init NAME --language ...` writes a driver that has them."
         )
-    native.initialize_kernels(_Loader(sources), sources.run)
+    global loader
+    loader = Loader(sources)
+    native.initialize_kernels(loader, sources.run)
 
 
 @dataclass(frozen=True)
-class _Loader:
+class Loader:
     sources: Sources
+    fused: dict[str, tuple[Declaration, Program]] = field(default_factory=dict)
+    """The kernels that torch.compile has printed, by name. Each has one variant."""
 
     def declaration(self, kernel: str) -> Declaration:
-        return self.sources.declaration(kernel)
+        return self.fused[kernel][0] if kernel in self.fused else self.sources.declaration(kernel)
 
     def build(
         self, kernel: str, dtypes: list[torch.dtype | None], options: int, device: int
     ) -> int | None:
         """The driver's handle, or None if it declines."""
-        names = tuple(str(dtype).removeprefix("torch.") if dtype else None for dtype in dtypes)
-        program = self.sources.program(kernel, Variant(names, options))
+        if kernel in self.fused:
+            program = self.fused[kernel][1]
+        else:
+            names = tuple(str(dtype).removeprefix("torch.") if dtype else None for dtype in dtypes)
+            program = self.sources.program(kernel, Variant(names, options))
 
         def compile_on_device(path: str) -> int | None:
             return native.compile_kernel(
@@ -43,3 +50,7 @@ class _Loader:
             )
 
         return load_program(program, self.sources.host_flags, compile_on_device)
+
+
+loader: Loader | None = None
+"""None if the backend has no language."""

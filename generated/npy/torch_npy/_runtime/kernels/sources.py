@@ -11,7 +11,7 @@ from pathlib import Path
 from ..toolchain.kernels import Program
 from .declaration import VARIABLES, Declaration, Variant, declarations_in
 
-_PRELUDE = "prelude.h"
+_PRELUDE, _FUSED = "prelude.h", "fused.h"
 
 
 @dataclass(frozen=True)
@@ -51,9 +51,27 @@ class Sources:
             if dtype:
                 macros[f"{variable.upper()}_DTYPE"] = dtype.upper()
         macros |= {each: str(variant.options >> bit & 1) for bit, each in enumerate(options)}
+        return self._whole(macros, [_PRELUDE], _text(path), origin=str(path))
+
+    def fused_program(self, name: str, source: str, declared: Declaration, real: str) -> Program:
+        """That of a kernel which torch.compile has printed."""
+        macros = {
+            "ENTRY": f"bg_{name}",
+            "REAL_DTYPE": real.upper(),
+            "WORD_COUNT": str(declared.word_count),
+            "BUFFER_COUNT": str(declared.buffer_count),
+        }
+        return self._whole(macros, [_PRELUDE, _FUSED], source, "what torch.compile printed")
+
+    def text(self, kernel: str) -> str:
+        """The source that declares `kernel`."""
+        return _text(self._locate(kernel)[0])
+
+    def _whole(self, macros: dict[str, str], headers: list[str], own: str, origin: str) -> Program:
         defines = "".join(f"#define {macro} {value}\n" for macro, value in macros.items())
-        text = f"{defines}\n{_text(self.folder / _PRELUDE)}\n{_text(path)}"
-        return Program(name, text, variant.dtypes[-1] == "float64", origin=path)
+        text = "\n".join([defines, *(_text(self.folder / each) for each in headers), own])
+        is_double = macros["REAL_DTYPE"] == "FLOAT64"
+        return Program(macros["ENTRY"], text, is_double, origin, len(own.splitlines()))
 
     def _locate(self, kernel: str) -> tuple[Path, str]:
         source, _, function = kernel.rpartition(".")

@@ -39,7 +39,9 @@ class Program:
     name: str
     source: str
     needs_float64: bool
-    origin: Path
+    origin: str
+    own_lines: int
+    """How many of the source's last lines come from `origin`."""
 
 
 def load_program(
@@ -132,7 +134,7 @@ def _stem(program: Program, flags: Sequence[str]) -> str:
 def _with_source(program: Program, complaint: Exception) -> str:
     """Shows the lines that the compiler names, or else the whole of the kernel's own file."""
     lines = program.source.splitlines()
-    own = range(len(lines) - len(program.origin.read_text("utf-8").splitlines()), len(lines))
+    own = range(len(lines) - program.own_lines, len(lines))
     named = {int(each) - 1 for each in re.findall(r"[:(](\d+)[:)]", str(complaint))}
     near = {at + step for at in named for step in range(-_CONTEXT_LINES, _CONTEXT_LINES + 1)}
     shown = "".join(

@@ -1,6 +1,7 @@
-"""Code for the few loops that Inductor makes by itself: copies, constants and small fusions.
+"""A loop that cannot be printed, as one line of tensor operators for each step of its body.
 
-A loop becomes one line of tensor operators for each scalar operation of its body.
+Such loops are the copies and constants that Inductor makes by itself, on a device with no language
+or in a dtype that kernels do not have.
 """
 
 import itertools
@@ -10,9 +11,10 @@ from typing import Any, NoReturn
 import sympy
 import torch
 
-from .. import compat
-from ..compat import V
-from ..config import config
+from ... import compat
+from ...compat import V
+from ...config import config
+from .parameters import python, variable_of
 
 # Inductor's scalar operations that mean the same as a function of torch.
 _FUNCTIONS = {
@@ -29,32 +31,15 @@ _FUNCTIONS = {
 }
 
 
-class LoopScheduling(compat.BaseScheduling):
-    def can_fuse_vertical(self, node1: Any, node2: Any) -> bool:
-        return False
-
-    def can_fuse_horizontal(self, node1: Any, node2: Any) -> bool:
-        return False
-
-    def group_fn(self, sizes: Sequence[Sequence[sympy.Expr]]) -> tuple[tuple[sympy.Expr, ...], ...]:
-        return tuple(tuple(map(V.graph.sizevars.simplify, group)) for group in sizes)
-
-    def codegen_node(self, node: Any) -> None:
-        sizes, reduced_sizes = node.get_ranges()
-        if reduced_sizes:
-            _refuse("a reduction")
-        node.mark_run()
-        loop = _Loop(sizes, node.get_device())
-        with V.set_ops_handler(loop):
-            compat.loop_body_of(node)(loop.indices, [])
-        loop.finish()
-        self.free_buffers_in_scheduler()
-
-    def codegen_sync(self) -> None:
-        V.graph.wrapper_code.writeline(V.graph.device_ops.synchronize())
-
-    def flush(self) -> None:
-        """Nothing is held back: each loop is written as it comes."""
+def call_operators(node: Any) -> None:
+    sizes, reduced_sizes = node.get_ranges()
+    if reduced_sizes:
+        _refuse("a reduction")
+    node.mark_run()
+    loop = _Loop(sizes, node.get_device())
+    with V.set_ops_handler(loop):
+        compat.loop_body_of(node)(loop.indices, [])
+    loop.finish()
 
 
 class _Loop:
@@ -117,23 +102,18 @@ class _Loop:
     def _evaluate(self, index: sympy.Expr) -> str:
         for dim, (symbol, size) in enumerate(zip(self.indices, self._sizes, strict=True)):
             shape = _tuple([size, *itertools.repeat(1, len(self._sizes) - dim - 1)])
-            positions = f"torch.arange({_code(size)}, device={self._device}).view({shape})"
+            positions = f"torch.arange({python(size)}, device={self._device}).view({shape})"
             self._let(positions, symbol.name)
-        return self._let(f"torch.as_tensor({_code(index)}, device={self._device})")
+        return self._let(f"torch.as_tensor({python(index)}, device={self._device})")
 
 
 def _view(buffer: str, sizes: Sequence[Any], strides: Sequence[Any], offset: Any) -> str:
-    # A buffer that stands for a mutation has no variable of its own.
-    buffer = V.graph.scheduler.mutation_real_name.get(buffer, buffer)
-    return f"reinterpret_tensor({buffer}, {_tuple(sizes)}, {_tuple(strides)}, {_code(offset)})"
+    buffer = variable_of(buffer)
+    return f"reinterpret_tensor({buffer}, {_tuple(sizes)}, {_tuple(strides)}, {python(offset)})"
 
 
 def _tuple(sizes: Sequence[Any]) -> str:
-    return f"({''.join(f'{_code(size)}, ' for size in sizes)})"
-
-
-def _code(size: Any) -> str:
-    return compat.pexpr(sympy.sympify(size))
+    return f"({''.join(f'{python(size)}, ' for size in sizes)})"
 
 
 def _refuse(what: str) -> NoReturn:

@@ -1,0 +1,90 @@
+"""The loops that the nodes of one kernel share."""
+
+import functools
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import sympy
+from sympy import Expr, Symbol
+
+from ...compat import V
+
+
+@dataclass(frozen=True)
+class Axes:
+    """Each has its counter and its size, the outermost first.
+
+    A kernel with a reduction has two kinds of node: those that visit all the axes, and those that
+    visit only the kept ones, as what computes with the reduction's results does.
+    """
+
+    kept: dict[Symbol, Expr]
+    reduced: dict[Symbol, Expr]
+
+    def visits_all(self, node: Any) -> bool:
+        return _count(_sizes_of(node)) != _count(self.kept.values())
+
+    def indices_of(self, node: Any) -> list[list[Expr]]:
+        """The node's own counters, in terms of the kernel's."""
+        axes = [*self.kept.items(), *(self.reduced.items() if self.visits_all(node) else ())]
+        remaining = iter(axes)
+
+        def index(size: Expr) -> Expr:
+            position, covered = sympy.S.Zero, sympy.S.One
+            while _count([covered]) != _count([size]):
+                counter, length = next(remaining)
+                position, covered = position * length + counter, covered * length
+            return sympy.expand(position)
+
+        return [[index(size) for size in group] for group in node.get_ranges()]
+
+
+def shared_axes(nodes: Sequence[Any]) -> Axes | None:
+    """The fewest loops of which each node's own are made, or None if there are none such."""
+    reductions = [node for node in nodes if node.is_reduction()]
+    rows, length = map(_count, (reductions or nodes)[0].get_ranges())
+    # Each node cuts the positions where one of its loops ends, counted from the innermost.
+    cuts = {sympy.S.One, length, _count([rows, length])}
+    for node in nodes:
+        sizes = _sizes_of(node)
+        if node.is_reduction() and list(map(_count, node.get_ranges())) != [rows, length]:
+            return None
+        if _count(sizes) == rows:
+            sizes.append(length)
+        elif _count(sizes) != _count([rows, length]):
+            return None
+        cuts.update(_count(sizes[first:]) for first in range(len(sizes)))
+    ordered = sorted(cuts, key=functools.cmp_to_key(lambda a, b: 1 if _divides(a, b) else -1))
+    if not all(_divides(inner, outer) for outer, inner in itertools.pairwise(ordered)):
+        return None
+    sizes = [_quotient(outer, inner) for outer, inner in itertools.pairwise(ordered)]
+    split = ordered.index(length)
+    return Axes(_counted("x", sizes[:split]), _counted("r", sizes[split:]))
+
+
+def _counted(letter: str, sizes: list[Expr]) -> dict[Symbol, Expr]:
+    names = (f"{letter}{index}" for index in itertools.count())
+    return {Symbol(next(names), integer=True, nonnegative=True): size for size in sizes}
+
+
+def _sizes_of(node: Any) -> list[Expr]:
+    return [size for group in node.get_ranges() for size in group]
+
+
+def _count(sizes: Any) -> Expr:
+    return sympy.expand(V.graph.sizevars.simplify(sympy.sympify(sympy.prod(sizes))))
+
+
+def _quotient(whole: Expr, part: Expr) -> Expr:
+    quotient = whole / part
+    return quotient if _is_whole(quotient) else sympy.cancel(quotient)
+
+
+def _divides(part: Expr, whole: Expr) -> bool:
+    return _is_whole(_quotient(whole, part))
+
+
+def _is_whole(number: Expr) -> bool:
+    return sympy.denom(sympy.together(number)) == 1
