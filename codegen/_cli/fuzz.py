@@ -19,6 +19,9 @@ def fuzz(
         typer.Option(metavar="GLOB", help="Operators to leave out, such as 'fft_*'."),
     ] = None,
     timeout: Timeout = 60,
+    compiled: Annotated[
+        bool, typer.Option("--compiled", help="Run the programs under plain torch.compile.")
+    ] = False,
 ) -> None:
     """Test a backend against the CPU, with random programs.
 
@@ -27,6 +30,7 @@ def fuzz(
     # Imported here so that the other commands do not wait for it.
     from .._tools.fuzz.campaign import Campaign
 
-    with contextlib.closing(Campaign(package, words(skip), timeout, typer.echo)) as campaign:
+    campaign = Campaign(package, words(skip), timeout, typer.echo, compiled)
+    with contextlib.closing(campaign):
         passed = campaign.run(range(seed, seed + programs))
     raise typer.Exit(0 if passed else 1)

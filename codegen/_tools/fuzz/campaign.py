@@ -16,13 +16,19 @@ from .shrink import shrink
 
 # Each try of a program that hangs takes the whole timeout, and of one that crashes a new worker.
 _TRIES = {Kind.HANGS: 1, Kind.CRASHES: 8}
-_USUAL_TRIES = 200
+_USUAL_TRIES, _COMPILED_TRIES = 200, 12
 
 
 class Campaign:
     def __init__(
-        self, package: str, skip: tuple[str, ...], timeout: float, say: Callable[[str], None]
+        self,
+        package: str,
+        skip: tuple[str, ...],
+        timeout: float,
+        say: Callable[[str], None],
+        compiled: bool = False,
     ) -> None:
+        self._compiled = compiled
         self._skip, self._timeout, self._say = skip, timeout, say
         module = f"{__package__}.worker.serve"
         self._service = Service(package, module, preload=module)
@@ -62,10 +68,10 @@ class Campaign:
         return Verdict(left_out=Counter([f"the CPU itself crashes or hangs (seed {seed})"]))
 
     def _judge(self, program: Program) -> Verdict:
-        answer: Verdict | Loss = self._ask(Judge(program, self._skip))
+        answer: Verdict | Loss = self._ask(Judge(program, self._skip, self._compiled))
         if not isinstance(answer, Loss):
             return answer
-        if not answer.activity:
+        if not answer.activity.strip():
             return Verdict(left_out=Counter(["the CPU itself crashes or hangs"]))
         step, operator = answer.activity.split()
         kind = Kind.HANGS if answer.status is Status.TIMEOUT else Kind.CRASHES
@@ -88,7 +94,7 @@ class Campaign:
 
     def _report(self, seed: int, fault: Fault) -> None:
         if fault.program:
-            tries = _TRIES.get(fault.kind, _USUAL_TRIES)
+            tries = _TRIES.get(fault.kind, _COMPILED_TRIES if self._compiled else _USUAL_TRIES)
             fault = shrink(fault, lambda each: self._judge(each).fault, self._literals, tries)
         heading = f"Seed {seed}: {fault.operator} {fault.kind.value}\n{fault.message.strip()}"
         self._say(textwrap.indent(heading, "# ", lambda line: True))

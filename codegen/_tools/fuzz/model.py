@@ -44,6 +44,7 @@ class Judge:
 
     program: Program
     skip: tuple[str, ...]
+    compiled: bool = False
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,8 @@ class Fault:
     """A bound that the difference exceeds, if `assert_close` would let it pass."""
     carried: tuple[tuple[str, ...], ...] = ()
     """For each earlier line, the tensors that were right but had other bits than the CPU's."""
+    statements: tuple[str, ...] = ()
+    """What the device ran for each line, if that is known."""
 
 
 @dataclass

@@ -22,6 +22,6 @@ def script(fault: Fault, backend: Backend, timeout: float) -> str:
         Kind=Kind,
         backend=backend,
         timeout=timeout,
-        steps=itertools.zip_longest(fault.program, fault.carried, fillvalue=()),
+        steps=itertools.zip_longest(fault.statements or fault.program, fault.carried, fillvalue=()),
         words=set(re.findall(r"\w+", " ".join(fault.program))),
     )

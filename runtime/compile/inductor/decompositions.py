@@ -11,6 +11,7 @@ from ...compat import OpOverload
 from ...ops.ways import Decomposition, DeviceKernel, Formula
 from .launching import can_print
 from .serving import served, touches_device
+from .stand_ins import FROM_THE_START
 
 aten = torch.ops.aten
 
@@ -46,7 +47,7 @@ def _guarded(
     def decompose(*args: Any, **kwargs: Any) -> Any:
         chosen = usual
         if touches_device(args, kwargs):
-            chosen = (own or usual) if _may_split(op, args, kwargs) else None
+            chosen = (own or usual) if _may_split(op, args, kwargs) else FROM_THE_START.get(op)
         return chosen(*args, **kwargs) if chosen else NotImplemented
 
     return decompose

@@ -21,7 +21,7 @@ from ...._runtime.checking.reference import in_double, is_inexact, sizes
 from ...._runtime.ops.ways import Tolerance
 from ...conform.worker.device import Device, is_refusal_of_a_dtype
 from ...conform.worker.trial import LeftOut, first_line
-from ..model import Fault, Kind, Program, Verdict, assigned
+from ..model import Fault, Kind, Program, Verdict
 from .machine import Machine
 from .memory import bytes_of, extent, footprint, layout, share_storage
 from .step import Step, Unsettled
@@ -38,10 +38,10 @@ class _Found(Exception):
 def judge(
     program: Program, device: Device, skip: tuple[str, ...], announce: Callable[[str], None]
 ) -> Verdict:
-    verdict = _Lockstep(device, skip, announce, heeds_accuracy=False).judge(program)
+    verdict = Lockstep(device, skip, announce).judge(program)
     if verdict.fault and verdict.fault.kind is Kind.DIFFERS:
         # Finding what the schema states of each call's accuracy takes longer than all the rest.
-        lockstep = _Lockstep(device, skip, announce, heeds_accuracy=True)
+        lockstep = Lockstep(device, skip, announce, heeds_accuracy=True)
         again = lockstep.judge(program)
         # A fault that shows only now and then is still one.
         if lockstep.has_stated_accuracy:
@@ -49,22 +49,33 @@ def judge(
     return verdict
 
 
-class _Lockstep:
+class Lockstep:
     def __init__(
         self,
         device: Device,
         skip: tuple[str, ...],
         announce: Callable[[str], None],
-        heeds_accuracy: bool,
+        heeds_accuracy: bool = False,
     ) -> None:
         self._device, self._skip, self._announce = device, skip, announce
         self._noting_accuracy = device.noting_accuracy if heeds_accuracy else contextlib.nullcontext
         self._theirs, self._ours = Machine("cpu"), Machine(device.name)
         self._verdict = Verdict()
+        self._unjudged = 1
+        """How many lines the next statement stands for."""
         self.has_stated_accuracy = False
+        self.carried: list[tuple[str, ...]] = []
+        """For each line that was right, the tensors that had other bits than the CPU's."""
+
+    def statement(self, step: Step, later: Program) -> str | None:
+        """What the device runs for a line. With None, it catches up at one of the `later` lines."""
+        return step.line
+
+    def is_same_refusal(self, ours: Exception, theirs: Exception) -> bool:
+        return type(ours) is type(theirs)
 
     def judge(self, program: Program) -> Verdict:
-        carried: list[tuple[str, ...]] = []
+        statements: list[str] = []
         for length in range(1, len(program) + 1):
             try:
                 self._announce("")
@@ -72,48 +83,51 @@ class _Lockstep:
                 if any(fnmatchcase(step.operator, pattern) for pattern in self._skip):
                     raise LeftOut("--skip names the operator")
                 self._announce(f"{length - 1} {step.operator}")
+                statements.append(statement := self.statement(step, program[length:]) or "")
                 if step.refusal:
-                    self._require_refusal(step, step.refusal)
+                    self._require_refusal(step, statement, step.refusal)
                     self._verdict.refused += 1
                     break
-                carried.append(self._follow(step))
+                self.carried.append(self._follow(step, statement) if statement else ())
+                self._unjudged = 1 if statement else self._unjudged + 1
             except LeftOut as reason:
                 self._verdict.left_out[f"{reason}, which ends the program"] += 1
                 break
             except _Found as found:
                 self._verdict.fault = Fault(
-                    step.program, step.operator, *found.details, tuple(carried)
+                    step.program, step.operator, *found.details, (*self.carried,), (*statements,)
                 )
                 break
         return self._verdict
 
-    def _require_refusal(self, step: Step, refusal: Exception) -> None:
+    def _require_refusal(self, step: Step, statement: str, refusal: Exception) -> None:
         _excuse(step, refusal)
         theirs = f"The CPU raises {first_line(refusal)}"
         try:
-            self._ours.run(step.line)
+            self._ours.run(statement)
             torch.accelerator.synchronize()
         except Exception as error:
             _excuse(step, error)
-            if type(error) is not type(refusal):
+            if not self.is_same_refusal(error, refusal):
                 message = f"It raises {first_line(error)}\n{theirs}"
                 raise _Found(Kind.REFUSES_OTHERWISE, message) from None
         else:
             raise _Found(Kind.ACCEPTS, theirs)
 
-    def _follow(self, step: Step) -> tuple[str, ...]:
+    def _follow(self, step: Step, statement: str) -> tuple[str, ...]:
         """Make the step on the device. Return the tensors that had to be given the CPU's bits."""
         device, stated = self._device, [Tolerance()]
         device.require_room_for([t for name, t in self._theirs.tensors.items() if name[0] != "h"])
         fallbacks, stagings = device.fallbacks(), device.stagings()
+        known = set(self._ours.variables)
         with _as_a_fault(step), self._noting_accuracy(stated):
-            self._ours.run(step.line)
+            self._ours.run(statement)
         self.has_stated_accuracy |= len(stated) > 1
         status = device.status(device.fallbacks() - fallbacks, device.stagings() - stagings)
-        for name in self._theirs.variables:
-            self._require_same_kind(name, is_new=name in assigned(step.line))
+        for name in self._ours.variables:
+            self._require_same_kind(name, is_new=name not in known)
         if self._judge_values(step, functools.reduce(Tolerance.widened, stated)):
-            self._verdict.served[status] += 1
+            self._verdict.served[status] += self._unjudged
         return self._carry(step)
 
     def _require_same_kind(self, name: str, is_new: bool) -> None:
@@ -130,12 +144,17 @@ class _Lockstep:
         if ours.requires_grad != theirs.requires_grad:
             message = f"{name}.requires_grad is {ours.requires_grad}"
             raise _Found(Kind.DIFFERS, message, f"{name}.requires_grad")
-        for other, tensor in self._theirs.tensors.items() if theirs.numel() else ():
+        for other, tensor in self._compared.items() if theirs.numel() else ():
             is_view = share_storage(ours, self._ours.variables[other])
             if is_view != share_storage(theirs, tensor):
                 message = f"{name} {'shares' if is_view else 'does not share'} memory with {other}"
                 shown_by = f"{name}.untyped_storage() is {other}.untyped_storage()"
                 raise _Found(Kind.DIFFERS, message, shown_by)
+
+    @property
+    def _compared(self) -> dict[str, Tensor]:
+        """The CPU's tensors that the device has too."""
+        return {k: v for k, v in self._theirs.tensors.items() if k in self._ours.variables}
 
     def _judge_values(self, step: Step, stated: Tolerance) -> bool:
         """Whether they could be judged."""
@@ -154,7 +173,7 @@ class _Lockstep:
     def _carry(self, step: Step) -> tuple[str, ...]:
         """See Note [Carrying the CPU's values]."""
         sharing: dict[int, dict[str, Tensor]] = {}
-        for name, theirs in self._theirs.tensors.items():
+        for name, theirs in self._compared.items():
             ours = self._ours.variables[name]
             if layout(ours) != layout(theirs):
                 # What later views see would differ by right. `conform` judges strides.
@@ -200,7 +219,8 @@ def _as_a_fault(step: Step) -> Iterator[None]:
         yield
     except Exception as error:
         _excuse(step, error)
-        raise _Found(Kind.RAISES, first_line(error)) from None
+        # A compiler wraps what went wrong.
+        raise _Found(Kind.RAISES, first_line(getattr(error, "inner_exception", error))) from None
 
 
 def _on_host(value: object) -> object:

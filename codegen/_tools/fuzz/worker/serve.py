@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from ...conform.worker.device import Device
 from ...conform.worker.trial import first_line
 from ..model import Judge, Program, Spell, Verdict, Write
+from .compiled import judge_compiled
 from .literals import literals_of
 from .lockstep import judge
 from .recipes import program_of
@@ -20,8 +21,8 @@ def answer(
         match request:
             case Write(seed):
                 yield program_of(seed, device.dtypes)
-            case Judge(program, skip):
-                yield judge(program, device, skip, announce)
+            case Judge(program, skip, compiled):
+                yield (judge_compiled if compiled else judge)(program, device, skip, announce)
             case Spell(program):
                 yield literals_of(program)
     except Exception as error:

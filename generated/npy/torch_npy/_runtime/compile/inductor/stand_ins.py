@@ -47,6 +47,10 @@ def _narrow_seeds(count: int, device: torch.device) -> Tensor:
     return torch.randint(-(2**31), 2**31, [count], device=device)
 
 
+_ROUND = torch.ops.aten.round.decimals
+FROM_THE_START = dict([_stand_in(_ROUND, _ROUND)])
+"""Inductor's first passes expect these to have been decomposed, and fail on them."""
+
 STAND_INS = dict(
     [
         # Backward draws a dropout mask again from its seed, which PyTorch's eager versions ignore.
