@@ -7,7 +7,8 @@ import pytest
 HERE = Path(__file__).parent
 CHECKS = sorted(path.stem.removeprefix("check_") for path in HERE.glob("checks/check_*.py"))
 # The others compile hundreds of kernels.
-QUICK = {("cdev", "launches")}
+QUICK = {("cdev", "launches"), ("cdev", "fusion")}
+CHECKS.remove("owned_kernels")  # They have a backend of their own.
 
 
 def marks(backend, check):

@@ -1,6 +1,7 @@
 """Which nodes of a graph become loops, and which stay calls. See Note [Fusion follows the ways]."""
 
 import functools
+import operator
 from collections import Counter
 from collections.abc import Callable
 from typing import Any
@@ -50,6 +51,7 @@ _MOVES = {
 
 def choose_lowerings(graph: Graph) -> None:
     _keep_the_owners_product(graph)
+    _store_the_bases_of_results(graph)
     nodes = list(filter(_computes_on_device, graph.nodes))
     real = graph.output_node().meta[REAL] = _real_of(nodes)
     # A kernel has one `Real`, in which the functions of all its formulas compute.
@@ -152,7 +154,8 @@ def _only_moves(node: Node, args: Any, kwargs: Any) -> bool:
 
 
 def _keep_as_a_call(node: Node) -> None:
-    op: Any = STAND_INS.get(node.target, node.target)
+    op: Any = node.target
+    op = STAND_INS.get(op, op)
     schema = compat.schema_of(op)
     has_aliases = any(each.alias_info for each in (*schema.arguments, *schema.returns))
     if op.namespace in ("aten", "prims") and not has_aliases:
@@ -187,6 +190,21 @@ class _OnDevice:
 
 
 _on_device = functools.cache(_OnDevice)
+
+
+def _store_the_bases_of_results(graph: Graph) -> None:
+    """Inductor might compute a base once for each of its views, which then share no memory."""
+
+    def is_view(node: Node) -> bool:
+        if node.target is operator.getitem:
+            return is_view(node.all_input_nodes[0])
+        return isinstance(node.target, OpOverload) and node.target.is_view
+
+    for node in filter(is_view, graph.output_node().all_input_nodes):
+        while is_view(node):
+            node = node.all_input_nodes[0]
+        if node.op == "call_function" and is_on_device(node):
+            node.meta["inductor_realize_to_strides"] = True
 
 
 def _keep_the_owners_product(graph: Graph) -> None:

@@ -1,11 +1,12 @@
 """Models of transformers train and generate with nothing staged."""
 
 import copy
+import functools
 
 import pytest
 import torch
 import transformers
-from parity import DEVICE, nothing_staged
+from parity import DEVICE, module, nothing_staged
 from torch.testing import assert_close
 
 SMALL = {
@@ -55,8 +56,8 @@ def without_dropout(model):
     return model
 
 
-def train(model, batch, device, half=False, **options):
-    model = copy.deepcopy(model).to(device)
+def train(model, batch, device, half=False, wrap=lambda model: model, **options):
+    model = wrap(copy.deepcopy(model).to(device))
     batch = {key: tensor.to(device) for key, tensor in batch.items()}
     optimizer = torch.optim.AdamW(model.parameters(), lr=1e-3, **options)
     losses = []
@@ -84,6 +85,14 @@ def test_the_other_forms_of_adamw(options):
     model, batch = build("llama"), batch_for("llama")
     expected = train(model, batch, "cpu", **options)
     assert_close(train(model, batch, DEVICE, **options), expected, rtol=1e-4, atol=1e-5)
+
+
+def test_compiled_training_follows_the_cpu(tmp_path, monkeypatch):
+    monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path))
+    model, batch = build("llama"), batch_for("llama")
+    actual = train(model, batch, DEVICE, wrap=functools.partial(torch.compile, fullgraph=True))
+    assert_close(actual, train(model, batch, "cpu"), rtol=1e-4, atol=1e-5)
+    assert module.device_kernel_counts()[f"{DEVICE}_compiled::fused_kernel"] > 10 * STEPS
 
 
 def test_training_under_autocast():

@@ -3,6 +3,7 @@
 import itertools
 import math
 import os
+from collections import Counter
 
 import pytest
 import torch
@@ -60,6 +61,31 @@ def test_values(name):
         if call.divides_by_zero.any():
             with pytest.raises(RuntimeError, match="ZeroDivisionError"):
                 on_device(name, values)
+
+
+@pytest.mark.skipif(not os.environ["LANGUAGE_OF_KERNELS"], reason="NumPy kernels are not printed")
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.int8], ids=str)
+def test_fused_formulas_give_the_bits_of_their_own_kernels(dtype, tmp_path, monkeypatch):
+    monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path))
+    ops, (x, y) = torch.ops.acme, (each.acme() for each in pairs(dtype))
+    calls = [
+        lambda x, y: ops.awkward_names(x, y, x, y, 2, 3),
+        lambda x, y: (ops.curve(x, '*/ " cube'), ops.curve(x), ops.parts(x), ops.finite(x)),
+        lambda x, y: (ops.affine(x, y), ops.affine(x, y, x), ops.shifted(x, 3, 2, True)),
+        lambda x, y: (ops.by_precision(x), ops.saturated(x, y), ops.either(x > y, 2)),
+        lambda x, y: (ops.apply_erfinv(x), ops.apply_erfcx(x), ops.apply_digamma(y)),
+    ]
+    if not dtype.is_floating_point:
+        calls = [*calls[1:3], lambda x, y: ops.safe_quotient(x, y | 1)]
+
+    def every(x, y):
+        return [call(x, y) for call in calls]
+
+    before = Counter(torch.acme.device_kernel_counts())
+    actual = torch.compile(every, fullgraph=True, dynamic=False)(x, y)
+    served = Counter(torch.acme.device_kernel_counts()) - before
+    assert set(served) == {"acme_compiled::fused_kernel"}
+    assert_close(actual, every(x, y), rtol=0, atol=0, equal_nan=True)
 
 
 @pytest.mark.parametrize("name", [name for name in FORMULAS if "floating" in name])

@@ -32,19 +32,21 @@ def judge_compiled(
     eager = Lockstep(device, skip, announce)
     if (verdict := eager.judge(program)).fault:
         return verdict
-    ends = {len(eager.carried) - 1, *_rounded(eager)}
+    ends = {len(eager.carried) - 1, *(index for index, names in enumerate(eager.carried) if names)}
+
+    def is_exact(index: int) -> bool:
+        prefix = _Stretches(device, skip, announce, ends)
+        prefix.judge(program[: index + 1])
+        return prefix.carried[index:] == [()]
+
     while fault := (verdict := _Stretches(device, skip, announce, ends).judge(program)).fault:
         # A line that is exact in eager mode may round otherwise when it is compiled.
-        alone = _Stretches(device, skip, announce, range(len(program)))
-        alone.judge(fault.program)
-        if not (further := _rounded(alone) - ends - {len(fault.program) - 1}):
+        start = max(each for each in (-1, *ends) if each < len(fault.program) - 1) + 1
+        lines = (n for n in range(start, len(fault.program) - 1) if not _is_literal(program[n]))
+        if (inexact := next(itertools.filterfalse(is_exact, lines), None)) is None:
             return _unless_pytorch_is_at_fault(verdict, fault, device, announce, ends)
-        ends |= further
+        ends.add(inexact)
     return verdict
-
-
-def _rounded(lockstep: Lockstep) -> set[int]:
-    return {index for index, names in enumerate(lockstep.carried) if names}
 
 
 def _unless_pytorch_is_at_fault(

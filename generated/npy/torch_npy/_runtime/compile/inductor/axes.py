@@ -61,7 +61,7 @@ def shared_axes(nodes: Sequence[Any]) -> Axes | None:
     ordered = sorted(cuts, key=functools.cmp_to_key(lambda a, b: 1 if _divides(a, b) else -1))
     if not all(_divides(inner, outer) for outer, inner in itertools.pairwise(ordered)):
         return None
-    sizes = [_quotient(outer, inner) for outer, inner in itertools.pairwise(ordered)]
+    sizes = [_count([outer / inner]) for outer, inner in itertools.pairwise(ordered)]
     split = ordered.index(length)
     return Axes(_counted("x", sizes[:split]), _counted("r", sizes[split:]))
 
@@ -76,17 +76,10 @@ def _sizes_of(node: Any) -> list[Expr]:
 
 
 def _count(sizes: Any) -> Expr:
-    return sympy.expand(V.graph.sizevars.simplify(sympy.sympify(sympy.prod(sizes))))
-
-
-def _quotient(whole: Expr, part: Expr) -> Expr:
-    quotient = whole / part
-    return quotient if _is_whole(quotient) else sympy.cancel(quotient)
+    """As a product of factors, so that equal counts compare equal and quotients cancel."""
+    product = sympy.sympify(sympy.prod(map(V.graph.sizevars.simplify, map(sympy.sympify, sizes))))
+    return sympy.factor(product) if product.has(sympy.Add) else product
 
 
 def _divides(part: Expr, whole: Expr) -> bool:
-    return _is_whole(_quotient(whole, part))
-
-
-def _is_whole(number: Expr) -> bool:
-    return sympy.denom(sympy.together(number)) == 1
+    return sympy.denom(_count([whole / part])) == 1
