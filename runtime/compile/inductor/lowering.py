@@ -39,7 +39,7 @@ _MOVES = {
             "alias as_strided as_strided_scatter clone copy copy_ diagonal diagonal_scatter",
             "embedding expand gather index lift_fresh_copy permute repeat reshape select",
             "select_scatter slice slice_scatter split split_with_sizes squeeze unfold unsqueeze",
-            "view _unsafe_view broadcast_in_dim rev iota cat",
+            "view _unsafe_view broadcast_in_dim rev iota cat _unsafe_index",
         )
         for name in names.split()
     ),
@@ -65,7 +65,7 @@ def choose_lowerings(graph: Graph) -> None:
         args, kwargs = map_arg((node.args, node.kwargs), lambda each: each.meta.get("val"))
         if _draws_in_a_loop(op, args, kwargs):
             continue
-        is_plain = _is_plain(node, dtypes)
+        is_plain = bool(tensors_of(node)) and _is_plain(node, dtypes)
         if is_plain and (lowering := _own_lowering(node, args, kwargs)):
             _lower_with(node, lowering)
         elif is_plain and _only_moves(node, args, kwargs):
@@ -82,8 +82,9 @@ def _computes_on_device(node: Node) -> bool:
     # Inductor calls collectives anyway, and only its own lowering orders them with their waits.
     if not isinstance(node.target, OpOverload) or node.target.namespace == "_c10d_functional":
         return False
-    # A node with no tensor result is a size or a number, which Inductor has to track itself.
-    return bool(tensors_of(node)) and any(map(is_on_device, (node, *node.all_input_nodes)))
+    # Any other node is a size or a number, which Inductor has to track itself.
+    computes = bool(tensors_of(node)) or node.target is aten._assert_async.msg
+    return computes and any(map(is_on_device, (node, *node.all_input_nodes)))
 
 
 def _real_of(nodes: list[Node]) -> str:
@@ -138,7 +139,7 @@ def _only_moves(node: Node, args: Any, kwargs: Any) -> bool:
         return False
     if (call := served(op, args, kwargs)) and not call.is_generated:
         return False
-    if name in ("embedding", "gather", "index"):
+    if name in ("embedding", "gather", "index", "_unsafe_index"):
         return all(each.dtype in (torch.int32, torch.int64) for each in tensors_in(args[1:]))
     if name == "iota":
         last = kwargs["start"] + kwargs["step"] * (args[0] - 1)
@@ -158,7 +159,7 @@ def _keep_as_a_call(node: Node) -> None:
     op = STAND_INS.get(op, op)
     schema = compat.schema_of(op)
     has_aliases = any(each.alias_info for each in (*schema.arguments, *schema.returns))
-    if op.namespace in ("aten", "prims") and not has_aliases:
+    if op.namespace in ("aten", "prims") and schema.returns and not has_aliases:
         # Under its own name, a later pass might rewrite it, or have its operands copied.
         _lower_with(node, compat.fallback_handler(op, add_to_fallback_set=False))
     else:

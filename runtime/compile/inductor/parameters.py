@@ -24,7 +24,10 @@ class Parameters:
         return self.buffers.setdefault(buffer, f"t{len(self.buffers)}")
 
     def number(self, code: str, type_: str) -> str:
-        """One that the host computes with this Python, and passes by value."""
+        """One that the host computes with this Python, and passes by value.
+
+        A float's type is never `Real`, which a launch would take from its tensors.
+        """
         return self._numbers.setdefault((code, type_), f"n{len(self._numbers)}")
 
     def fault(self, name: str) -> str:

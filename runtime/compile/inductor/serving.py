@@ -20,6 +20,7 @@ from ..operators import is_overridden, tensor_form
 _REACHES = {
     "aten::_native_batch_norm_legit_functional": "aten::_native_batch_norm_legit",
     "aten::_native_batch_norm_legit_no_training": "aten::_native_batch_norm_legit",
+    "aten::_unsafe_index.Tensor": "aten::index.Tensor",
     "aten::constant_pad_nd": "aten::fill.Scalar",
     "aten::embedding": "aten::index_select",
     "aten::full": "aten::fill.Scalar",

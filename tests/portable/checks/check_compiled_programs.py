@@ -96,6 +96,23 @@ def test_host_scalars_and_numbers_that_change():
         assert_close(actual, function(*inputs))
 
 
+def test_a_float64_number_reaches_a_kernel_that_stores_no_float64():
+    def function(n, scale):
+        return (n.double() * scale * (n.size(0) / 7)).long()
+
+    inputs = torch.arange(5) * 10**9, torch.tensor(0.1, dtype=torch.float64)
+    actual = compiled(function, dynamic=True)(inputs[0].to(DEVICE), inputs[1])
+    assert torch.equal(actual.cpu(), function(*inputs))
+
+
+def test_resizing_at_any_size():
+    def function(x):
+        return F.interpolate(x, [4, 3], mode="bilinear") + F.interpolate(x, [4, 3])
+
+    optimized = compiled(function, dynamic=True)
+    assert_follows_cpu(function, torch.randn(1, 2, 7, 3).double(), optimized=optimized)
+
+
 def test_a_number_that_the_dtype_cannot_hold_is_treated_as_in_eager_mode():
     x = torch.arange(4).byte()
     assert_eager_bits(lambda x: (x + 300, x * -1, x < 256, x + 1), x)
@@ -119,6 +136,18 @@ def test_a_bad_value_raises(function, bad, error):
     assert_close(on_device(optimized, x, good), function(x, good))
     with pytest.raises((IndexError, RuntimeError), match=error):
         on_device(optimized, x, torch.tensor([1, bad]))
+
+
+def test_an_assertion_on_the_device_is_kept():
+    def function(x):
+        torch._assert_async((x > 0).all(), "not all positive")
+        return F.one_hot(x.long(), 4) * 2
+
+    optimized, x = compiled(function), torch.tensor([1.0, 3.0])
+    assert_close(on_device(optimized, x), function(x))
+    for bad, error in [(x - 1, "not all positive"), (x + 1, "smaller than num_classes")]:
+        with pytest.raises(RuntimeError, match=error):
+            on_device(optimized, bad)
 
 
 def test_a_graph_fuses_in_its_usual_precision_and_calls_operators_for_the_other():

@@ -8,6 +8,7 @@ others leave must be equal in every bit.
 
 from __future__ import annotations
 
+import ast
 import dataclasses
 import itertools
 import textwrap
@@ -87,9 +88,16 @@ class _Stretches(Lockstep):
             return step.line
         self._waiting.append(step.line)
         is_last = len(step.program) - 1 in self._ends or not later or _is_backward(later[0])
-        if not (is_last or step.refusal):
+        # Autograd sees no path from one result of a compiled function to another.
+        is_differentiated = any(
+            name in operands(line) for line in filter(_is_backward, later) for name in step.outputs
+        )
+        if not (is_last or is_differentiated or step.refusal):
             return None
         lines, self._waiting = self._waiting, []
+        # A call whose result is not used would be left out, and with it its mistake.
+        if step.refusal and isinstance(ast.parse(step.line).body[0], ast.Expr):
+            lines[-1] = f"return {step.line}"
         computed = [*itertools.filterfalse(_is_literal, lines)]
         needed = [*step.outputs, *(name for line in later for name in operands(line))]
         return "\n".join(
@@ -114,9 +122,10 @@ def _as_a_function(lines: list[str], needed: list[str], options: str) -> str:
     made = [name for line in lines for name in assigned(line)]
     used = [name for line in lines for name in operands(line)]
     taken = ", ".join(dict.fromkeys(name for name in used if name not in made))
-    given = "".join(f"{name}, " for name in made if name in needed or name not in used).rstrip()
+    kept = [] if lines[-1].startswith("return ") else made
+    given = "".join(f"{name}, " for name in kept if name in needed or name not in used).rstrip()
     body = "\n".join([*lines, *[f"return {given}"] * bool(given)])
-    is_dynamic = zlib.crc32(lines[-1].encode()) % 3 == 0
+    is_dynamic = zlib.crc32(lines[0].encode()) % 3 == 0
     return (
         f"@torch.compile(dynamic={is_dynamic}, {options})\n"
         f"def stretch({taken}):\n{textwrap.indent(body, '    ')}\n"

@@ -18,6 +18,7 @@ from .formulas import FUNCTIONS, stored, type_name
 from .indices import print_index
 from .loops import CAST
 from .parameters import Parameters, dtype_of, python, variable_of
+from .serving import name_of
 
 # Inductor's own lowerings use these steps, on positions and masks.
 _ARITHMETIC = {"add": "+", "sub": "-", "mul": "*", "truediv": "/", "and_": "&", "or_": "|"}
@@ -138,7 +139,7 @@ class Body:
         if index.is_integer or not index.free_symbols.isdisjoint(self._counters):
             text = f"({self.index(index)})"
         else:
-            text = self.parameters.number(python(index), "Real")
+            text = self.parameters.number(python(index), name_of(self._real))
         return self._let(_rounded(f"({type_name(dtype)}){text}", dtype), dtype, [index])
 
     value_expr = index_expr
@@ -155,7 +156,7 @@ class Body:
         if V.graph.get_buffer(buffer).get_device().type == "cpu":
             code = f"reinterpret_tensor({variable_of(buffer)}, (), (), {python(index)}).item()"
             if dtype.is_floating_point:
-                return Value(self.parameters.number(code, "Real"), self._real)
+                return Value(self.parameters.number(code, name_of(self._real)), self._real)
             return Value(self.parameters.number(code, "Index"), torch.int64)
         buffer, index = variable_of(buffer), self._place(index)
         key = buffer, self.index(index)
