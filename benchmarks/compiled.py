@@ -3,6 +3,7 @@
 import argparse
 import importlib
 import json
+import shutil
 import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -65,8 +66,8 @@ def measure_apart(name: str, workload: str) -> dict[str, float]:
 
 def cache_without_kernels(folder: str) -> str:
     """It keeps the bridge, whose build is no part of compiling a graph."""
-    for path in cache_folder().glob("*.*o"):
-        Path(folder, path.name).symlink_to(path)
+    for path in filter(Path.is_file, cache_folder().glob("bridge-*")):
+        shutil.copy(path, folder)
     return folder
 
 

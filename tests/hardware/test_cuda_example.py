@@ -1,5 +1,6 @@
 """examples/cuda compiles. No test runs a kernel, since that needs a GPU."""
 
+import pickle
 import re
 import shutil
 import subprocess
@@ -7,9 +8,11 @@ from pathlib import Path
 
 import pytest
 from backendgen._cli.generate import generate
+from backendgen._runtime.kernels.declaration import declare
 from backendgen._runtime.kernels.sources import Sources
 
-EXAMPLE = Path(__file__).parents[2] / "examples" / "cuda"
+TESTS = Path(__file__).parents[1]
+EXAMPLE = TESTS.parent / "examples" / "cuda"
 pytestmark = [
     pytest.mark.slow,
     pytest.mark.skipif(not shutil.which("nvcc"), reason="nvcc is not installed"),
@@ -60,7 +63,29 @@ def set_apart(program):
 
 def test_every_kernel_compiles(sources, tmp_path):
     programs = list(chosen_programs(sources))
-    source, cubin = tmp_path / "batch.cu", tmp_path / "batch.cubin"
+    assert len(programs) > 300
+    assert_compiled(programs, tmp_path)
+
+
+def test_fused_kernels_run_with_one_element_to_an_item_and_compile(sources, tmp_path, python):
+    languages = tmp_path / "overlay" / "languages"
+    languages.mkdir(parents=True)
+    overlay = (TESTS / "oclgrind" / "for_a_gpu" / "languages" / "opencl.jinja").read_text()
+    (languages / "c.jinja").write_text(overlay.replace("opencl", "c"))
+    schema = (TESTS / "portable" / "cdev.yaml").read_text().replace("cdev", "single")
+    (tmp_path / "single.yaml").write_text(f"{schema}templates: overlay\n")
+    generate(tmp_path / "single.yaml", tmp_path / "single")
+    python(tmp_path / "single", TESTS / "hardware" / "fused_sources.py", tmp_path / "printed")
+    programs = [
+        sources.fused_program(name, source, declare(signature, {}), "float32")
+        for name, source, signature in pickle.loads((tmp_path / "printed").read_bytes())
+    ]
+    assert len(programs) > 4
+    assert_compiled(programs, tmp_path)
+
+
+def assert_compiled(programs, folder):
+    source, cubin = folder / "batch.cu", folder / "batch.cubin"
     for start in range(0, len(programs), BATCH):
         batch = programs[start : start + BATCH]
         source.write_text("".join(map(set_apart, batch)))
@@ -69,7 +94,6 @@ def test_every_kernel_compiles(sources, tmp_path):
         assert finished.returncode == 0, finished.stderr
         built = cubin.read_bytes()
         assert [each.name for each in batch if f".text.{each.name}\0".encode() not in built] == []
-    assert len(programs) > 300
 
 
 def test_the_drivers_use_of_nvcc_builds_and_reports(sources, tmp_path):

@@ -151,6 +151,15 @@ def test_generated_kernels_need_no_compiler_and_no_cache(with_kernels):
     assert not with_kernels.with_name("cache").exists()
 
 
+def test_where_there_is_a_compiler_it_holds_all_that_fused_kernels_need(with_kernels, python):
+    script = """
+import torch, torch_acme
+print(torch.compile(lambda x: torch.ops.acme.answer(x) + x)(torch.ones(1).acme()).item())
+print(torch.acme.device_kernel_counts()["acme_compiled::fused_kernel"])
+"""
+    assert python(with_kernels, "-c", script).split()[-2:] == ["42.0", "1"]
+
+
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="other machines have one level")
 def test_an_older_processor_never_runs_the_kernels_of_a_newer(with_kernels):
     finished = use(with_kernels, ATEN_CPU_CAPABILITY="default")
@@ -187,3 +196,7 @@ def test_a_wheel_with_no_sources_runs(driver, tmp_path, python):
     script = "import torch, torch_acme; print(torch.ops.acme.secret(torch.ones(1).acme()).item())"
     bare = {"PATH": "", "CXX": "absent", "BACKENDGEN_CACHE": str(tmp_path / "cache")}
     assert python(site, "-c", script, **bare).split() == ["1234.5"]
+    if driver.startswith("sources"):
+        compiled = script.replace("torch.ops.acme.secret", "torch.compile(torch.ops.acme.secret)")
+        output = python(site, "-c", compiled, TORCHINDUCTOR_CACHE_DIR=str(tmp_path / "graphs"))
+        assert "cannot compile fused kernels" in output and "1234.5" in output.split()
