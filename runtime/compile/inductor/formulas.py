@@ -121,11 +121,11 @@ def _lower(
     **kwargs: Any,
 ) -> Any:
     given = signature_of(op.name()).bind(args, kwargs)
-    tensors = {name: each for name, each in given.items() if hasattr(each, "make_loader")}
-    for each in tensors.values():
-        # The CPU computes its own scalars, and the kernel takes them by value.
-        if each.get_device() != device:
-            each.realize()
+    tensors = {
+        name: each if each.get_device() == device else loops.host_scalar(each)
+        for name, each in given.items()
+        if hasattr(each, "make_loader")
+    }
     loops.limit_reads([*tensors.values()])
     expanded = compat.lowerings[torch.ops.aten.broadcast_tensors.default](*tensors.values())
     loads = {name: each.make_loader() for name, each in zip(tensors, expanded, strict=True)}

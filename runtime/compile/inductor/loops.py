@@ -12,6 +12,7 @@ from torch.fx.experimental.symbolic_shapes import optimization_hint, statically_
 from ... import compat
 from ...compat import OpOverload, ops
 from ...ops.signature import Arguments
+from ..graphs import is_on_device, tensors_of
 
 aten = torch.ops.aten
 
@@ -42,6 +43,17 @@ def pointwise(
     device: torch.device, dtype: torch.dtype, sizes: Sequence[Any], element: Callable[[Any], Any]
 ) -> Any:
     return compat.Pointwise.create(device=device, dtype=dtype, inner_fn=element, ranges=[*sizes])
+
+
+def host_scalar(scalar: Any) -> Any:
+    """The CPU computes it, and the kernel takes it by value."""
+    sources = (each for each in compat.V.graph.current_node.all_input_nodes if tensors_of(each))
+    steps = (step for each in sources if not is_on_device(each) for step in each.all_input_nodes)
+    # Inductor inlines even a stored loop if it reads no memory, which suits only a lone number.
+    if not scalar.get_read_names() and any(map(tensors_of, steps)):
+        return compat.fallback_handler(aten.clone.default, add_to_fallback_set=False)(scalar)
+    scalar.realize()
+    return scalar
 
 
 def limit_reads(operands: Sequence[Any]) -> None:

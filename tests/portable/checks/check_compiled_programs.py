@@ -96,6 +96,15 @@ def test_host_scalars_and_numbers_that_change():
         assert_close(actual, function(*inputs))
 
 
+def test_the_host_computes_its_own_scalars_even_from_sizes_alone():
+    def function(x):
+        size = torch.scalar_tensor(x.size(0), dtype=torch.float64)
+        return x * ((size + 1e10) - 1e10).sqrt(), x * torch.arange(9).exp()[2], x.std()
+
+    x = torch.randn(5, 5)
+    assert_close(on_device(compiled(function, dynamic=True), x), function(x))
+
+
 def test_a_float64_number_reaches_a_kernel_that_stores_no_float64():
     def function(n, scale):
         return (n.double() * scale * (n.size(0) / 7)).long()
