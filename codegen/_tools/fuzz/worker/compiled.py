@@ -11,6 +11,7 @@ from __future__ import annotations
 import ast
 import dataclasses
 import itertools
+import re
 import textwrap
 import zlib
 from collections import Counter
@@ -19,6 +20,7 @@ from collections.abc import Callable, Collection
 import torch
 
 from ...conform.worker.device import Device
+from ...conform.worker.trial import LeftOut
 from ..model import Fault, Program, Verdict, assigned, operands
 from .lockstep import Lockstep
 from .step import Step
@@ -86,6 +88,9 @@ class _Stretches(Lockstep):
     def statement(self, step: Step, later: Program) -> str | None:
         if not self._waiting and (_is_backward(step.line) or _is_literal(step.line)):
             return step.line
+        # With dynamic shapes it fails for CUDA too, and the CPU alone cannot show that.
+        if re.search(r"\(h\d+, .*out=v", step.line):
+            raise LeftOut("PyTorch cannot trace out= where the first operand is on the host")
         self._waiting.append(step.line)
         is_last = len(step.program) - 1 in self._ends or not later or _is_backward(later[0])
         # Autograd sees no path from one result of a compiled function to another.
