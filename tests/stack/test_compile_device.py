@@ -1,5 +1,7 @@
 """`torch.npy`, streams and activation checkpointing inside compiled functions."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 import torch
 import torch.nn.functional as F
@@ -94,6 +96,20 @@ def test_a_graph_that_names_a_stream_waits_before_and_after(compiled, monkeypatc
     for function in functions:
         function(x)
     assert waited == [0, 1, 0, 1]
+
+
+def test_a_checkpoint_that_another_thread_compiles_draws_the_same_again():
+    def layer(x):
+        return (x * torch.poisson(torch.full_like(x, 7))) ** 2
+
+    optimized = torch.compile(lambda x: checkpoint(layer, x, use_reentrant=False))
+    x = torch.ones(400, device="npy", requires_grad=True)
+    # The device registers with Inductor in the thread that first uses it.
+    torch.compile(torch.neg)(x)
+    with ThreadPoolExecutor() as pool:
+        result = pool.submit(optimized, x).result()
+    result.sum().backward()
+    assert_close(x.grad, 2 * result.detach())
 
 
 @pytest.mark.parametrize("device", ["npy:0", pytest.param("npy:1", marks=pytest.mark.slow)])

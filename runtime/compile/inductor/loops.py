@@ -68,6 +68,10 @@ def cat(operands: Sequence[Any], dim: int = 0) -> Any:
     return compat.lowerings[aten.cat.default](operands, dim)
 
 
+def is_long(length: Any) -> bool:
+    return optimization_hint(length) > _LONGEST_LINE
+
+
 def reduction(op: OpOverload, arguments: Arguments, result: Tensor) -> Callable[..., Any] | None:
     """The lowering of a call, if it is a reduction that a fused kernel should take."""
     name = compat.base_name_of(op)
@@ -80,7 +84,7 @@ def reduction(op: OpOverload, arguments: Arguments, result: Tensor) -> Callable[
     listed = [named] if isinstance(named, int) else named or range(x.dim())
     dims = sorted(each % x.dim() for each in listed)
     length = x.numel() // result.numel()
-    if statically_known_true(length == 1) or optimization_hint(length) > _LONGEST_LINE:
+    if statically_known_true(length == 1) or is_long(length):
         return None
     terms = torch.bool if name == "any" else result.dtype
     if name == "mean":

@@ -1,7 +1,6 @@
 """Which nodes of a graph become loops, and which stay calls. See Note [Fusion follows the ways]."""
 
 import functools
-import operator
 from collections import Counter
 from collections.abc import Callable
 from typing import Any
@@ -17,11 +16,12 @@ from ...compat import OpOverload
 from ...config import config
 from ...dtypes import IN_KERNELS
 from ...ops.signature import tensors_in
-from ...ops.ways import DeviceKernel, Formula
+from ...ops.ways import Formula
 from ..graphs import is_on_device, tensors_of
 from . import loops
 from .formulas import fits, formula_loop
 from .launching import can_fuse, can_print
+from .repairs import in_place_form, keep_the_owners_product, store_the_bases_of_results
 from .serving import name_of, served
 from .stand_ins import STAND_INS
 
@@ -30,6 +30,7 @@ aten, prims = torch.ops.aten, torch.ops.prims
 REAL = "real"
 """In the notes of a graph's output: the widest floating dtype that its kernels compute in."""
 _LOWERING = "lowering"
+_MOST_JOINED = 3
 
 # Inductor's own lowerings of these only move elements. Each has the argument that it fills with.
 _MOVES = {
@@ -37,7 +38,7 @@ _MOVES = {
         name
         for names in (
             "alias as_strided as_strided_scatter clone copy copy_ diagonal diagonal_scatter",
-            "embedding expand gather index lift_fresh_copy permute repeat reshape select",
+            "embedding expand gather index lift_fresh_copy permute reshape select",
             "select_scatter slice slice_scatter split split_with_sizes squeeze unfold unsqueeze",
             "view _unsafe_view broadcast_in_dim rev iota cat _unsafe_index",
         )
@@ -50,8 +51,8 @@ _MOVES = {
 
 
 def choose_lowerings(graph: Graph) -> None:
-    _keep_the_owners_product(graph)
-    _store_the_bases_of_results(graph)
+    keep_the_owners_product(graph)
+    store_the_bases_of_results(graph)
     nodes = list(filter(_computes_on_device, graph.nodes))
     real = graph.output_node().meta[REAL] = _real_of(nodes)
     # A kernel has one `Real`, in which the functions of all its formulas compute.
@@ -72,8 +73,12 @@ def choose_lowerings(graph: Graph) -> None:
             # Inductor asks only its own devices which of them is the current one.
             if "device" in node.kwargs:
                 node.update_kwarg("device", tensors_of(node)[0].device)
+            if op is aten.full.default:
+                node.update_kwarg("dtype", tensors_of(node)[0].dtype)
             if op is aten.cat.default:
                 _lower_with(node, loops.cat)
+        elif in_place := in_place_form(node):
+            _lower_with(node, functools.partial(_write, in_place))
         else:
             _keep_as_a_call(node)
 
@@ -141,6 +146,9 @@ def _only_moves(node: Node, args: Any, kwargs: Any) -> bool:
         return False
     if name in ("embedding", "gather", "index", "_unsafe_index"):
         return all(each.dtype in (torch.int32, torch.int64) for each in tensors_in(args[1:]))
+    # Each element would test for each operand in turn.
+    if name == "cat" and len(args[0]) > _MOST_JOINED:
+        return False
     if name == "iota":
         last = kwargs["start"] + kwargs["step"] * (args[0] - 1)
         return all(fits(each, result.dtype, is_size=True) for each in (kwargs["start"], last))
@@ -167,6 +175,13 @@ def _keep_as_a_call(node: Node) -> None:
         node.meta["should_fallback"] = True
 
 
+def _write(op: OpOverload, target: Any, /, *args: Any, **kwargs: Any) -> Any:
+    # This stores the loops that still have to read its old values.
+    compat.V.graph.mark_buffer_mutated(target.get_name())
+    compat.fallback_handler(op, add_to_fallback_set=False)(target, *args, **kwargs)
+    return target
+
+
 def _lower_with(node: Node, lowering: Callable[..., Any]) -> None:
     node.meta[_LOWERING] = lowering
     node.target = _on_device(node.target)
@@ -191,37 +206,3 @@ class _OnDevice:
 
 
 _on_device = functools.cache(_OnDevice)
-
-
-def _store_the_bases_of_results(graph: Graph) -> None:
-    """Inductor might compute a base once for each of its views, which then share no memory."""
-
-    def is_view(node: Node) -> bool:
-        if node.target is operator.getitem:
-            return is_view(node.all_input_nodes[0])
-        return isinstance(node.target, OpOverload) and node.target.is_view
-
-    for node in filter(is_view, graph.output_node().all_input_nodes):
-        while is_view(node):
-            node = node.all_input_nodes[0]
-        if node.op == "call_function" and is_on_device(node):
-            node.meta["inductor_realize_to_strides"] = True
-
-
-def _keep_the_owners_product(graph: Graph) -> None:
-    """Inductor has turned `a @ b + c` into addmm, for which the owner may have no kernel."""
-    for node in graph.find_nodes(op="call_function", target=aten.addmm.default):
-        args: Any = map_arg(node.args, lambda each: each.meta["val"])
-        whole, product = served(node.target, args, {}), served(aten.mm.default, args[1:], {})
-        is_passed_over = product and isinstance(product.way, DeviceKernel)
-        if (
-            is_on_device(node)
-            and is_passed_over
-            and whole
-            and whole.is_generated
-            and not node.kwargs
-        ):
-            with graph.inserting_before(node):
-                mm = graph.call_function(aten.mm.default, node.args[1:])
-            mm.meta["val"] = node.meta["val"].new_empty(node.meta["val"].shape)
-            node.target, node.args = aten.add.Tensor, (mm, node.args[0])

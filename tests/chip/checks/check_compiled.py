@@ -87,6 +87,14 @@ def test_dropout_and_indices_do_without_int64(backend):
     assert torch.equal(x.grad[1:], result)
 
 
+def test_a_fused_sum_wraps_as_the_chip_s_does():
+    def total(x):
+        return x.sum().float()
+
+    x = torch.full((5,), 2**30, device=DEVICE)
+    assert torch.compile(total)(x).item() == total(x).item() == 2**30
+
+
 def test_an_exported_graph_keeps_pytorch_s_operator():
     exported = torch.export.export(torch.nn.Linear(37, 5).to(DEVICE), (X.to(DEVICE),))
     assert "aten.linear" in str(exported.graph) and DEVICE + "." not in str(exported.graph)

@@ -1,6 +1,7 @@
 """Plain torch.compile on generated kernels, for each kind of fault that fused loops can have."""
 
 import copy
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
@@ -8,6 +9,8 @@ import torch.nn.functional as F
 from compiling import afresh, assert_eager_bits, assert_follows_cpu, compiled, kernels  # noqa: F401
 from parity import DEVICE, module, nothing_staged, on_device
 from torch import nn
+from torch._higher_order_ops import scan
+from torch._inductor.utils import run_and_get_code
 from torch.testing import assert_close
 from torch.utils.checkpoint import checkpoint
 
@@ -51,6 +54,15 @@ def test_a_sum_stays_accurate_at_a_length_that_it_was_not_compiled_for():
     assert_close(torch.cat(sums), x.double().sum(0).float().repeat(2))
 
 
+def test_a_norm_with_very_long_lines_stays_whole():
+    def function(x):
+        return F.batch_norm(x, None, None, training=True).log_softmax(0)
+
+    with kernels() as counts:
+        assert_follows_cpu(function, torch.randn(70_000, 2), rtol=1e-4, atol=1e-4)
+    assert {"native_batch_norm_backward", "_log_softmax"} <= set(counts) and "fused" not in counts
+
+
 def test_a_large_mean_costs_a_norm_no_digits():
     x = torch.stack([torch.randn(1000) + 1e5, torch.full((1000,), 1000.1)])
     norm, variance = on_device(compiled(lambda x: (F.layer_norm(x, (1000,)), x.var(1))), x)
@@ -63,6 +75,70 @@ def test_reads_under_a_condition_in_a_short_loop():
     assert_eager_bits(
         lambda x, y: torch.diff(x, 2, 0, append=y), torch.randn(5, 5), torch.randn(2, 5)
     )
+
+
+def test_integers_that_come_from_truths_or_floats():
+    # GCC 12 miscompiles each of these if it can see where the integer came from.
+    def function(table, x):
+        return table[(x > 0).long()] * 2, x[:, [1, 0]].sum(1), 1 / x.long().float()
+
+    assert_eager_bits(function, torch.randn(4)[1:], torch.randn(40, 32))
+
+
+def test_a_repeated_element_is_written_to_each_of_its_places_in_any_thread():
+    def function(x):
+        return x.exp().repeat_interleave(2) * 2
+
+    with ThreadPoolExecutor() as pool:
+        pool.submit(assert_eager_bits, function, torch.randn(4)).result()
+
+
+def test_a_cache_is_updated_in_place_after_its_earlier_readers():
+    def function(cache, totals, places, new):
+        before = cache * 2
+        cache.index_copy_(0, places, new + 1)
+        totals[places] = new
+        return before + cache, totals.sum(0)
+
+    def run(function, device):
+        inputs = (
+            torch.arange(12.0).view(4, 3),
+            torch.ones(4, 3),
+            torch.tensor([2]),
+            torch.ones(1, 3),
+        )
+        inputs = [each.to(device) for each in inputs]
+        return [each.cpu() for each in (*function(*inputs), *function(*inputs), *inputs)]
+
+    actual, (code,) = run_and_get_code(run, compiled(function), DEVICE)
+    assert_close(actual, run(function, "cpu"))
+    assert "aten.index_copy_.default(" in code and "aten.index_put_.default(" in code
+
+
+def test_a_scatter_stays_apart_from_an_input_that_is_still_needed():
+    def function(x, y, z, places):
+        x.copy_(x.index_add(0, places, x[:2]))
+        new_y, new_z = y.index_fill(0, places, 5), z.index_fill(0, places, 5)
+        difference = new_y - y
+        y.copy_(new_y)
+        z.copy_(new_z)
+        return difference, new_z
+
+    inputs = [*(torch.arange(1.0, 5) for _ in range(3)), torch.tensor([1, 2])]
+    placed = [each.to(DEVICE) for each in inputs]
+    results = compiled(function)(*placed)
+    assert_close([*results, *placed], [*function(*inputs), *inputs], check_device=False)
+    assert results[1].untyped_storage() is not placed[2].untyped_storage()
+
+
+def test_the_body_of_a_scan_is_fused_as_any_graph():
+    def function(x):
+        return scan(lambda total, row: ((total + row).tanh(), total.sum()), x[0] * 0, x)
+
+    x = torch.randn(4, 3)
+    with kernels() as counts:
+        assert_close(on_device(compiled(function), x), function(x))
+    assert "tanh" not in counts
 
 
 def test_strided_offset_expanded_and_transposed_operands():
@@ -85,7 +161,7 @@ def test_results_that_are_views_of_one_tensor_share_its_memory():
 
 def test_host_scalars_and_numbers_that_change():
     def function(x, scale, count, rate):
-        return (x * scale.sqrt() + count) * rate * x.size(0) ** -0.5
+        return (x * scale.sqrt() + count) * rate * x.size(0) ** -0.5 + (x.size(0) > 4)
 
     optimized = compiled(function, dynamic=True)
     for size, count, rate in [(3, 2, 0.1), (5, 7, 0.3)]:
@@ -187,7 +263,7 @@ def test_what_no_loop_can_hold_is_left_to_the_operators():
 
 def test_a_kernel_never_takes_more_tensors_than_a_launch_can_pass():
     def function(*xs):
-        return torch.cat([sum(xs[first : first + 8]) for first in range(0, 64, 8)]).relu(), sum(xs)
+        return torch.cat([sum(xs[first::3]) for first in range(3)]).relu(), sum(xs)
 
     assert set(assert_eager_bits(function, *torch.randn(64, 3).unbind())) == {"fused"}
 

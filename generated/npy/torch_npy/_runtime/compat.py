@@ -136,6 +136,8 @@ _NAMES = {
         "SubgraphWrapperCodegen": "torch._inductor.codegen.wrapper:SubgraphPythonWrapperCodegen",
         "V": "torch._inductor.virtualized:V",
         "WrapperCodegen": "torch._inductor.codegen.wrapper:PythonWrapperCodegen",
+        "decompose_map": "torch._inductor.fx_passes.post_grad:decompose_map_to_while_loop",
+        "decompose_scan": "torch._inductor.fx_passes.post_grad:decompose_scan_to_while_loop",
         "fallback_handler": "torch._inductor.lowering:fallback_handler",
         "graph_passes_in": "torch._inductor.custom_graph_pass:get_custom_graph_passes",
         "inductor_config": "torch._inductor:config",
@@ -150,6 +152,7 @@ _NAMES = {
         "pexpr": "torch._inductor.codegen.wrapper:pexpr",
         "register_codegen": "torch._inductor.codegen.common:register_backend_for_device",
         "register_overrides": "torch._inductor.codegen.common:register_device_op_overrides",
+        "settings_of": "ConfigModule._config",
     },
     "the schema's `fused`, verify, scan and Inductor": {
         "DisableTorchDispatch": "torch._C:_DisableTorchDispatch",

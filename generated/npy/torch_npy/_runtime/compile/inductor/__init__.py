@@ -10,6 +10,7 @@ an owner's kernel is never passed over, and nothing reaches the host uncounted.
 A graph goes through these modules in turn:
 
     decompositions    which operators Inductor may split into smaller ones
+    repairs           where Inductor, left to itself, would part from eager mode
     lowering          which nodes become loops, and which stay calls
     scheduling        which loops share a kernel
     source, body      a kernel's loops, and the statements in them

@@ -126,7 +126,7 @@ class Body:
             # GCC vectorises this, and not the cast.
             text = f"{value.text} ? ({type_name(dtype)})1 : ({type_name(dtype)})0"
         elif value.dtype.is_floating_point and not dtype.is_floating_point:
-            text = f"{type_name(dtype)}_of_float((Real){value.text})"
+            text = self._opaque(f"{type_name(dtype)}_of_float((Real){value.text})", dtype)
         return self._let(_rounded(text, dtype), dtype, [value])
 
     def constant(self, value: float, dtype: torch.dtype) -> Value:
@@ -187,7 +187,9 @@ class Body:
         name, term = self._new_name(), self.to_dtype(term, self._real) if is_real else term
         self.stages[-1].totals.append(Total(name, "Real" if is_real else "Index", kind, term.text))
         text = f"{name}[{[*self._axes.kept][-1]} - first]" if self._across else name
-        return Value(text, self._real if is_real else torch.int64, self._across)
+        if is_real:
+            return Value(text, self._real, self._across)
+        return Value(f"({type_name(torch.int64)}){text}", torch.int64, self._across)
 
     def store_reduction(self, buffer: str, index: Expr, value: Value) -> None:
         self._results.append((buffer, index, value))
@@ -212,6 +214,7 @@ class Body:
         self, value: Value, size: Expr, check: bool = True, wrap_neg: bool = True
     ) -> sympy.Symbol:
         length = self.index(size)
+        value = self._let(self._opaque(value.text, value.dtype), value.dtype, [value])
         if check:
             self._require(value.text, f"-({length})" if wrap_neg else "0", length, value.varies)
         counter = sympy.Symbol(self._new_name(), integer=True, nonnegative=True)
@@ -237,6 +240,14 @@ class Body:
     def randn(self, seed: Value, position: Value) -> Value:
         text = f"(Float32)normal_variate(threefry({seed.text}, 0, {position.text}, 0))"
         return self._let(text, torch.float32, [seed, position])
+
+    def _opaque(self, integer: str, dtype: torch.dtype) -> str:
+        """The compiler can no longer tell where it came from, since the zero is an argument.
+
+        GCC 12 reads `table[test ? 1 : 0]` at -1 when it vectorises, and casts -0.5 to an integer
+        and back as -0.0.
+        """
+        return f"{integer} ^ ({type_name(dtype)}){self.parameters.number('0', 'Index')}"
 
     def _require(self, index: str, least: str, size: str, varies: bool) -> None:
         fault = f"raise_fault({self.parameters.fault('outside')}, {index}, {size});"

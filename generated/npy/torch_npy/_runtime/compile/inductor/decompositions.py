@@ -10,8 +10,10 @@ from torch import Tensor
 
 from ... import compat
 from ...compat import OpOverload
+from ...ops.signature import Arguments
 from ...ops.ways import Decomposition, DeviceKernel, Formula
 from .launching import can_print
+from .loops import is_long
 from .serving import served, touches_device
 from .stand_ins import FROM_THE_START
 
@@ -27,7 +29,7 @@ _WORTH_SPLITTING = {
         "native_group_norm native_group_norm_backward native_batch_norm native_batch_norm_backward",
         "_native_batch_norm_legit _native_batch_norm_legit_functional",
         "_native_batch_norm_legit_no_training mse_loss mse_loss_backward",
-        "all amax amin var var_mean std std_mean pow arange cat flip tril triu rsub",
+        "all amax amin var var_mean pow arange cat flip tril triu rsub",
     )
     for name in names.split()
 }
@@ -64,7 +66,16 @@ def _may_split(op: OpOverload, args: Any, kwargs: Any) -> bool:
     if name == "native_dropout":
         return call.way is not None and not isinstance(call.way, DeviceKernel)
     is_launcher = call.is_generated and not isinstance(call.way, Formula)
-    return is_launcher and name in _WORTH_SPLITTING and can_print("float32")
+    is_worth_it = name in _WORTH_SPLITTING and not is_long(_line_length(name, call.arguments))
+    return is_launcher and is_worth_it and can_print("float32")
+
+
+def _line_length(name: str, arguments: Arguments) -> Any:
+    """Of the two that often have long lines, whose steps would then each be a call."""
+    x = next(iter(arguments.values()))
+    if "batch_norm" in name and (arguments.get("training") or arguments.get("train")):
+        return x.numel() // torch.sym_max(x.size(1), 1)
+    return x.size(arguments["dim"]) if "softmax" in name and x.dim() else 1
 
 
 def _own_decompositions() -> dict[OpOverload, Callable[..., Any]]:

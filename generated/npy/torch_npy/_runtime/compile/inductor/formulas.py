@@ -57,6 +57,8 @@ def type_name(dtype: torch.dtype) -> str:
 
 def fits(number: Any, dtype: torch.dtype, *, is_size: bool = False) -> bool:
     """If not, the operator is left to refuse the number, or to wrap it."""
+    if isinstance(number, torch.SymBool):
+        return True
     if isinstance(number, SymInt | SymFloat):
         is_held = is_size or stored(dtype) == torch.int64
         return dtype.is_floating_point or (isinstance(number, SymInt) and is_held)

@@ -18,7 +18,7 @@ from ..random import refuse_second_draws, save_draws
 from ..streams import must_wait, take_off_streams, wait_for_devices
 from .decompositions import guard_decompositions
 from .launching import FusedKernel, can_fuse, can_print
-from .lowering import choose_lowerings
+from .lowering import REAL, choose_lowerings
 from .scheduling import Scheduling
 
 _MUST_WAIT = "must_wait"
@@ -31,11 +31,19 @@ def register_device() -> None:
     # A device's own pass comes too late for these two.
     _add_pass("pre_grad_custom_pass", _take_off_streams)
     _add_pass("joint_custom_post_pass", save_draws)
+    # It takes `i // 2` for invertible, and the loop then writes out of bounds. CPUs never use it.
+    _set_default("loop_index_inversion_in_fusion", False)
 
 
 def _add_pass(setting: str, function: Callable[[Graph], None]) -> None:
     earlier = compat.graph_passes_in(getattr(compat.inductor_config, setting))
     setattr(compat.inductor_config, setting, [*earlier, _Pass(function)])
+    _set_default(setting, [_Pass(function)])
+
+
+def _set_default(setting: str, value: Any) -> None:
+    """An assignment would hold only in this thread."""
+    compat.settings_of(compat.inductor_config)[setting].default = value
 
 
 def _take_off_streams(graph: Graph) -> None:
@@ -60,7 +68,12 @@ class _DevicePass(compat.CustomGraphModulePass):
         pin_devices(module.graph)
         if must_wait(module):
             module.graph.output_node().meta[_MUST_WAIT] = True
-        choose_lowerings(module.graph)
+        # Inductor would trace their bodies again after this pass, and so lose its choices.
+        compat.decompose_scan(module)
+        compat.decompose_map(module)
+        for each in module.modules():
+            if isinstance(each, GraphModule) and REAL not in each.graph.output_node().meta:
+                choose_lowerings(each.graph)
 
     def uuid(self) -> Any:
         return _cache_key()
