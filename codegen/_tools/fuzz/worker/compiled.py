@@ -47,20 +47,27 @@ def judge_compiled(
         start = max(each for each in (-1, *ends) if each < len(fault.program) - 1) + 1
         lines = (n for n in range(start, len(fault.program) - 1) if not _is_literal(program[n]))
         if (inexact := next(itertools.filterfalse(is_exact, lines), None)) is None:
-            return _unless_pytorch_is_at_fault(verdict, fault, device, announce, ends)
+            return _unless_pytorch_is_at_fault(verdict, fault, program, device, announce, ends)
         ends.add(inexact)
     return verdict
 
 
 def _unless_pytorch_is_at_fault(
-    verdict: Verdict, fault: Fault, device: Device, announce: Callable[[str], None], ends: set[int]
+    verdict: Verdict,
+    fault: Fault,
+    program: Program,
+    device: Device,
+    announce: Callable[[str], None],
+    ends: set[int],
 ) -> Verdict:
     cpu = Device(dataclasses.replace(device.backend, device="cpu"))
     # Each shows that the worker is alive, and lays no crash at the device's door.
     blanks = itertools.cycle(" " * count for count in range(1, 16))
-    for options, name in _ON_THE_CPU.items():
-        twin = _Stretches(cpu, (), lambda _: announce(next(blanks)), ends, options)
-        found = twin.judge(fault.program).fault
+    # An earlier stretch may be this fault's cause, or have a fault that only the CPU shows.
+    last = max((n + 1 for n, each in enumerate(fault.statements[:-1]) if each), default=0)
+    for (options, name), first in itertools.product(_ON_THE_CPU.items(), sorted({0, last})):
+        twin = _Stretches(cpu, (), lambda _: announce(next(blanks)), ends, options, first)
+        found = twin.judge(program).fault
         if found and (found.program, found.kind) == (fault.program, fault.kind):
             reason = f"{name} does the same on the CPU, which ends the program"
             return dataclasses.replace(
@@ -70,7 +77,10 @@ def _unless_pytorch_is_at_fault(
 
 
 class _Stretches(Lockstep):
-    """A stretch ends at each of the lines `ends`, and before a backward pass or a refusal."""
+    """A stretch ends at each of the lines `ends`, and before a backward pass or a refusal.
+
+    The lines before `first` run eagerly.
+    """
 
     def __init__(
         self,
@@ -79,14 +89,16 @@ class _Stretches(Lockstep):
         announce: Callable[[str], None],
         ends: Collection[int],
         options: str = 'disable=device == "cpu"',
+        first: int = 0,
     ) -> None:
         super().__init__(device, skip, announce)
-        self._ends, self._options = ends, options
+        self._ends, self._options, self._first = ends, options, first
         self._waiting: list[str] = []
         torch.compiler.reset()
 
     def statement(self, step: Step, later: Program) -> str | None:
-        if not self._waiting and (_is_backward(step.line) or _is_literal(step.line)):
+        is_eager = len(step.program) <= self._first or _is_backward(step.line)
+        if not self._waiting and (is_eager or _is_literal(step.line)):
             return step.line
         # With dynamic shapes it fails for CUDA too, and the CPU alone cannot show that.
         if re.search(r"\(h\d+, .*out=v", step.line):
