@@ -16,8 +16,7 @@ _FOLDERS = {
 # The Python modules that kept their names, by their old folder and their new one in the runtime.
 _MODULES = {
     ("_bridge", "toolchain"): "cache compiler prebuilt tables",
-    ("_compile", "compile"): "__init__ frames fusion imports inductor library loops program "
-    "stand_ins steps",
+    ("_compile", "compile"): "__init__ frames fusion imports library program steps",
     ("_distributed", "distributed"): "__init__ transfers",
     ("_runtime", "ops"): "__init__ decompositions numpy_support operator outputs registration",
     ("_surfaces", "autograd"): "formulas gradients missing nodes variants",
@@ -31,6 +30,9 @@ _FILES = {
     "_bridge/csrc/runtime/c_arguments.cpp": "_runtime/csrc/ops/c_function.cpp",
     "_bridge/csrc/runtime/c_arguments.h": "_runtime/csrc/ops/device_arguments.h",
     "_bridge/csrc/runtime/device_kernel.h": "_runtime/csrc/ops/way.h",
+    "_compile/inductor.py": "_runtime/compile/inductor/registration.py",
+    "_compile/loops.py": "_runtime/compile/inductor/operator_loops.py",
+    "_compile/stand_ins.py": "_runtime/compile/inductor/stand_ins.py",
     "_device_kernels.py": "_operators.py",
     "_runtime/essentials.py": "_operators.py",
     "_runtime/recurrent_cells.py": "_contracts/rules/recurrent_cells.py",
