@@ -84,12 +84,13 @@
 
 - op: linalg.householder_product
   dtype: float32
-  check: gradient
+  check: [gradient, stress]
   status: wrong
+  sometimes: true
   message: &gradient_differs [gradient of tensor 0 differs, gradient of tensor 1 differs]
   reason:
-    PyTorch's formula is ill-conditioned for two samples. The rounding of its float32 products moves
-    the device's gradient by 3e-5 of its value.
+    PyTorch's formula is ill-conditioned for a few samples. The rounding of its float32 products,
+    which depends on the processor, moves the device's gradient by up to 2e-4 of its value.
 
 # The stress check, where the CPU is at fault.
 
@@ -150,12 +151,23 @@
 - op: [qr, linalg.qr]
   check: stress
   status: wrong
+  sometimes: true
   message: *gradient_differs
   reason: PyTorch's formula for the gradient is ill-conditioned for one of the grown samples.
+
+- op: cholesky_solve
+  check: stress
+  status: wrong
+  sometimes: true
+  message: grown to 1031
+  reason:
+    One of the grown factors is so near to singular that no digit of its float32 gradient is right,
+    on the CPU either. The generated kernels' can then lie too far from the CPU's.
 
 - op: nn.functional.linear_cross_entropy.chunked_none
   check: stress
   status: wrong
+  sometimes: true
   message: values plus 1024
   reason:
     With 1024 added, the loss is a difference of logits near 8e6, which float32 holds to within 1.

@@ -185,6 +185,10 @@ def test_known_failures_run_and_must_fail(tmp_path):
     assert run.exit_code == 1
     assert f"native now, but listed at {known}:1:3" in run.output
 
+    known.write_text("- {op: [sin, sqrt], sometimes: true, reason: Depends on the processor.}\n")
+    run = conform("--op", "sin,sqrt", "--check", "forward", "--known", known)
+    assert run.exit_code == 0 and "1 native, 1 wrong" in run.output, run.output
+
 
 def test_rerun_repeats_only_what_was_not_native(sweep, tmp_path):
     _, folder, before = sweep

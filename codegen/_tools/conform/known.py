@@ -15,7 +15,7 @@ from ..._runtime.ops.ways import Tolerance
 from .model import Case, Check, ConformError, Result, Status
 from .selection import DTYPES, suggestion
 
-_KEYS = ("op", "dtype", "check", "status", "message", "rtol", "atol", "reason")
+_KEYS = ("op", "dtype", "check", "status", "message", "sometimes", "rtol", "atol", "reason")
 _STATUSES = [s.value for s in Status if s.is_failure or s in (Status.STAGED, Status.FALLBACK)]
 
 
@@ -31,6 +31,8 @@ class Known:
     messages: tuple[str, ...]
     tolerance: Tolerance | None
     reason: str
+    # The case may also be right, as it is on some processors.
+    sometimes: bool = False
 
     def covers(self, case: Case) -> bool:
         return (
@@ -105,6 +107,8 @@ def _entry(path: Path, node: yaml.Node) -> Known:
         messages=words("message"),
         tolerance=Tolerance(**bounds) if bounds else None,
         reason=" ".join(_word(path, fields["reason"], "reason").split()),
+        sometimes="sometimes" in fields
+        and _word(path, fields["sometimes"], "value", ("true", "false")) == "true",
     )
 
 

@@ -72,8 +72,8 @@ def judge(
             return Verdict(result, entry, None)
     if status.is_failure:
         return Verdict(result, None, status.value)
-    if expecting:
-        return Verdict(result, None, f"{status} now, but listed at {expecting[0].place}")
+    if stale := [entry for entry in expecting if not entry.sometimes]:
+        return Verdict(result, None, f"{status} now, but listed at {stale[0].place}")
     if require_native and not status.is_native:
         return Verdict(result, None, "not native")
     if require_device and not status.is_on_device:

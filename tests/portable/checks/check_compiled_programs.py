@@ -263,7 +263,7 @@ def test_what_no_loop_can_hold_is_left_to_the_operators():
 
 def test_a_kernel_never_takes_more_tensors_than_a_launch_can_pass():
     def function(*xs):
-        return torch.cat([sum(xs[first::3]) for first in range(3)]).relu(), sum(xs)
+        return torch.cat([sum(xs[first::3]) for first in range(3)]).abs(), sum(xs)
 
     assert set(assert_eager_bits(function, *torch.randn(64, 3).unbind())) == {"fused"}
 

@@ -133,7 +133,7 @@ def _variance_and_mean(
     offset = distance.mean(dim, keepdim=keepdim)
     squares = (distance * distance).sum(dim, keepdim=keepdim)
     count = x.numel() // torch.sym_max(center.numel(), 1)
-    spread = torch.where(squares.isinf(), squares, (squares - offset * offset * count).relu())
+    spread = torch.where(squares.isinf(), squares, (squares - offset * offset * count).clamp(min=0))
     variance = spread / torch.sym_max(count - (1 if correction is None else correction), 0)
     center = center.view(offset.shape)
     mean = torch.where(offset.isfinite(), center + offset, center)
