@@ -14,6 +14,9 @@ CHECKS.remove("owned_kernels")  # They have a backend of their own.
 def marks(backend, check):
     if check == "transformers":
         return pytest.mark.pretrained
+    # What these check is the same in every language, and OpenCL takes minutes to build them.
+    if (backend, check) == ("ocl", "compiled_programs"):
+        return pytest.mark.conformance
     return () if (backend, check) in QUICK else pytest.mark.slow
 
 

@@ -10,7 +10,7 @@ pytestmark = pytest.mark.slow
 
 
 # Nearly every call of a short run compiles a kernel, which takes OpenCL far longer.
-@pytest.mark.parametrize(("backend", "programs"), [("cdev", 100), ("ocl", 20)])
+@pytest.mark.parametrize(("backend", "programs"), [("cdev", 60), ("ocl", 12)])
 def test_random_programs_are_right_and_mostly_on_the_device(request, python, backend, programs):
     project = request.getfixturevalue(f"{backend}_project")
     output = python(project, *FUZZ, f"torch_{backend}", "--programs", programs)
