@@ -98,7 +98,7 @@ def test_a_cache_is_updated_in_place_after_its_earlier_readers():
         before = cache * 2
         cache.index_copy_(0, places, new + 1)
         totals[places] = new
-        return before + cache, totals.sum(0)
+        return before + cache, (totals.cumsum(0) + 1).cumsum(1) * 2
 
     def run(function, device):
         inputs = (

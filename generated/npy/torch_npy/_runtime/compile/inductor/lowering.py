@@ -180,7 +180,8 @@ def _keep_as_a_call(node: Node) -> None:
 def _write(op: OpOverload, target: Any, /, *args: Any, **kwargs: Any) -> Any:
     # This stores the loops that still have to read its old values.
     compat.V.graph.mark_buffer_mutated(target.get_name())
-    compat.fallback_handler(op, add_to_fallback_set=False)(target, *args, **kwargs)
+    same = compat.fallback_handler(op, add_to_fallback_set=False)(target, *args, **kwargs)
+    compat.V.graph.never_reuse_buffers.add(same.get_name())
     return target
 
 

@@ -104,7 +104,15 @@ class _Wrapper(compat.WrapperCodegen):
 
     def codegen_multi_output(self, node: Any) -> None:
         super().codegen_multi_output(node)
-        # A kernel may lay its result out otherwise than tracing assumed, and loops rely on that.
+        self._restride(node)
+
+    def generate_fallback_kernel(self, node: Any) -> None:
+        super().generate_fallback_kernel(node)
+        # In PyTorch 2.16, a call with one result has no node for it.
+        self._restride(node)
+
+    def _restride(self, node: Any) -> None:
+        """A kernel may lay its result out otherwise than tracing told the loops."""
         if node.has_tensor_output() and node.get_size() and not node.get_inputs_that_alias_output():
             name, strides = node.get_name(), self.codegen_python_shape_tuple(node.get_stride())
             self.writeline(
