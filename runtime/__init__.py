@@ -15,4 +15,5 @@ Each line imports only from the lines above it:
     compile, distributed
     module        torch.<name>
     startup
+    adapters
 """
