@@ -1,14 +1,19 @@
 """The device's module, `torch.<name>`. It follows `torch.cuda` wherever the notion applies."""
 
+import sys as _sys
+
 import torch as _torch
+from torch import OutOfMemoryError
 
 from .checking.session import VerificationError, verify
 from .config import config as _config
+from .device import amp
 from .device.devices import (
     current_device,
     device,
     device_count,
     device_of,
+    get_device_capability,
     get_device_name,
     get_device_properties,
     is_available,
@@ -23,6 +28,7 @@ from .device.memory import (
     memory_allocated,
     memory_reserved,
     memory_stats,
+    memory_summary,
     reset_accumulated_memory_stats,
     reset_peak_memory_stats,
 )
@@ -62,9 +68,11 @@ from .ops.serving import served as _served  # noqa: F401
 
 __all__ = [
     "Event",
+    "OutOfMemoryError",
     "Stream",
     "StreamContext",
     "VerificationError",
+    "amp",
     "current_device",
     "current_stream",
     "decomposition_counts",
@@ -79,6 +87,7 @@ __all__ = [
     "fallback",
     "fallback_counts",
     "get_amp_supported_dtype",
+    "get_device_capability",
     "get_device_name",
     "get_device_properties",
     "get_metadata",
@@ -99,6 +108,7 @@ __all__ = [
     "memory_allocated",
     "memory_reserved",
     "memory_stats",
+    "memory_summary",
     "reset_accumulated_memory_stats",
     "reset_peak_memory_stats",
     "seed",
@@ -117,6 +127,9 @@ __all__ = [
 
 # torch.utils.checkpoint replays the RNG only for device modules that set this.
 _initialized = True
+
+# For `from torch.<name>.amp import autocast`.
+_sys.modules[f"torch.{_config.name}.amp"] = amp
 
 
 def init() -> None:

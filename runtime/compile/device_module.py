@@ -14,8 +14,8 @@ from ..device.devices import DeviceLike
 def teach_dynamo_the_device_module() -> None:
     # Dynamo takes the last part of this name for the attribute of torch that holds the module.
     torch.get_device_module(config.name).__name__ = f"torch.{config.name}"
-    constants = (devices.device_count, devices.get_device_name, devices.get_device_properties)
-    for function in (*constants, _default_stream_id):
+    facts = (devices.get_device_name, devices.get_device_capability, devices.get_device_properties)
+    for function in (devices.device_count, *facts, _default_stream_id):
         torch.compiler.assume_constant_result(function)
     # It follows only PyTorch's own class of stream, so these give that.
     substitute: Any = torch.compiler.substitute_in_graph

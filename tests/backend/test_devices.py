@@ -12,6 +12,9 @@ def test_it_is_pytorchs_accelerator():
     assert torch.get_device_module("npy") is torch.npy
     assert torch.bfloat16 in torch.accelerator.get_device_capability()["supported_dtypes"]
     assert torch.npy.get_device_properties(1).total_memory == torch.npy.mem_get_info()[1] > 0
+    assert (
+        torch.npy.get_device_capability(1) == (torch.npy.get_device_properties().major, 0) == (8, 0)
+    )
 
 
 def test_no_index_means_the_current_device():

@@ -32,6 +32,17 @@ def test_statistics_are_true():
     assert torch.npy.memory_allocated(0) == on_first_device
 
 
+def test_the_summary_has_the_statistics():
+    before = torch.npy.memory_allocated(1)
+    block(2)
+    lines = torch.npy.memory_summary(1).splitlines()
+    assert lines[0].split()[:3] == ["npy:1", "current", "peak"]
+    assert lines[1].split()[2:6] == [f"{before:,}", "B", f"{before + 2 * MIB:,}", "B"]
+    assert len(torch.npy.memory_summary(abbreviated=True).splitlines()) < len(lines)
+    with pytest.raises(torch.npy.OutOfMemoryError):
+        block(1 << 30)
+
+
 def test_freed_memory_is_reused_on_its_own_stream_only():
     address = block(2).data_ptr()
     with torch.npy.stream(torch.npy.Stream(1)):

@@ -74,3 +74,33 @@ def test_grad_scaler_skips_an_overflowed_step_and_then_grows(options):
             history.append((weight[0, 0].item(), scaler.get_scale()))
     # 2**16 is just beyond float16.
     assert history == [(1.0, 2.0**15), (0.75, 2.0**15), (0.5, 2.0**16)]
+
+
+def test_the_spellings_of_torch_cuda_amp():
+    from torch.npy.amp import GradScaler, autocast, custom_bwd, custom_fwd
+
+    seen = []
+
+    class Product(torch.autograd.Function):
+        @staticmethod
+        @custom_fwd
+        def forward(ctx, x):
+            return x @ x
+
+        @staticmethod
+        @custom_bwd
+        def backward(ctx, grad):
+            seen.append((grad.float() @ grad.float()).dtype)
+            return grad
+
+    class Exact(Product):
+        forward = staticmethod(custom_fwd(cast_inputs=torch.float32)(lambda ctx, x: x @ x))
+
+    x = torch.ones(2, 2, device="npy", requires_grad=True)
+    with autocast(dtype=torch.bfloat16):
+        low, exact = Product.apply(x), Exact.apply(x.bfloat16())
+        assert torch.npy.amp.autocast(False)(torch.mm)(x, x).dtype == torch.float32
+    assert (low.dtype, exact.dtype) == (torch.bfloat16, torch.float32)
+    assert autocast()(torch.mm)(x, x).dtype == torch.float16
+    GradScaler(4.0).scale(low.sum()).backward()
+    assert seen == [torch.bfloat16] and x.grad.tolist() == [[4, 4], [4, 4]]

@@ -75,15 +75,23 @@ class device_of(device):
 class _DeviceProperties:
     name: str
     total_memory: int
+    major: int
+    minor: int
 
 
 def get_device_name(device: DeviceLike = None) -> str:
     return native.device_name(device_index(device))
 
 
+def get_device_capability(device: DeviceLike = None) -> tuple[int, int]:
+    """The CUDA version that scripts test for to choose bfloat16, or else the one before it."""
+    device_index(device)
+    return (8, 0) if config.has_dtype("bfloat16") else (7, 0)
+
+
 def get_device_properties(device: DeviceLike = None) -> _DeviceProperties:
     _, total = torch.accelerator.get_memory_info(device_index(device))
-    return _DeviceProperties(get_device_name(device), total)
+    return _DeviceProperties(get_device_name(device), total, *get_device_capability(device))
 
 
 def _is_negative(device: DeviceLike) -> bool:
