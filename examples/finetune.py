@@ -4,44 +4,18 @@ The resumed run must reach the loss of the uninterrupted one. Needs the `pretrai
 """
 
 import argparse
-import os
 import tempfile
 from pathlib import Path
-from typing import Any
 
 import torch
-import torch_npy  # noqa: F401
-from transformers import (
-    AutoModelForCausalLM,
-    AutoTokenizer,
-    Trainer,
-    TrainerCallback,
-    TrainingArguments,
-)
-
-# Trainer looks for a fixed list of accelerators, and then for this variable.
-os.environ["ACCELERATE_TORCH_DEVICE"] = "npy"
+import torch_npy.adapters.huggingface  # noqa: F401
+from transformers import AutoModelForCausalLM, AutoTokenizer, Trainer, TrainingArguments
 
 SENTENCES = [
     f"The {operator} kernel runs on device {index} and returns a new tensor."
     for operator in ("add", "sum", "sort", "norm")
     for index in range(4)
 ]
-
-
-class DeviceRandomState(TrainerCallback):
-    """Trainer saves the generators of the same fixed list only, and dropout needs this one."""
-
-    def __init__(self, resumed_from: Path | None) -> None:
-        self._resumed_from = resumed_from
-
-    def on_save(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
-        folder = Path(args.output_dir, f"checkpoint-{state.global_step}")
-        torch.save(torch.npy.get_rng_state(), folder / "device_rng.pt")
-
-    def on_train_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
-        if self._resumed_from:
-            torch.npy.set_rng_state(torch.load(self._resumed_from / "device_rng.pt"))
 
 
 def train(name: str, steps: int, folder: Path, checkpoint: Path | None = None) -> list[float]:
@@ -54,19 +28,14 @@ def train(name: str, steps: int, folder: Path, checkpoint: Path | None = None) -
         save_steps=steps // 2,
         per_device_train_batch_size=2,
         learning_rate=1e-4,
-        fp16=True,
+        bf16=True,
         logging_steps=1,
         disable_tqdm=True,
         report_to="none",
     )
-    # The Hub's prebuilt kernels are for other devices, and their loader refuses this one.
-    model = AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32, use_kernels=False)
-    trainer = Trainer(
-        model,
-        arguments,
-        train_dataset=[{"input_ids": row[:length], "labels": row[:length]} for row in tokens],
-        callbacks=[DeviceRandomState(checkpoint)],
-    )
+    model = AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
+    data = [{"input_ids": row[:length], "labels": row[:length]} for row in tokens]
+    trainer = Trainer(model, arguments, train_dataset=data)
     trainer.train(resume_from_checkpoint=str(checkpoint) if checkpoint else None)
     print(f"Trained on {model.device} in {trainer.accelerator.mixed_precision}")
     return [entry["loss"] for entry in trainer.state.log_history if "loss" in entry]

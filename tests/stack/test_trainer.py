@@ -1,6 +1,4 @@
 import ast
-import math
-import re
 from pathlib import Path
 
 import pytest
@@ -18,9 +16,6 @@ def test_a_resumed_run_reaches_the_same_loss(python, tmp_path):
     transformers.GPT2LMHeadModel(config).save_pretrained(tmp_path)
 
     output = python(EXAMPLE, "--model", tmp_path, "--steps", 6).stdout
-    assert output.count("Trained on npy:0 in fp16") == 2
+    assert output.count("Trained on npy:0 in bf16") == 2
     first, second = (ast.literal_eval(line.partition(": ")[2]) for line in output.splitlines()[-2:])
     assert first == second and len(set(first)) == 6
-    # The scaler skips a step that overflows, and an untrained checkpoint would prove little.
-    norms = re.findall(r"'grad_norm': '?([\w.+-]+)", output)
-    assert any(math.isfinite(float(norm)) for norm in norms[:3])
