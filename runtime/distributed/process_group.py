@@ -2,6 +2,7 @@
 
 import weakref
 from collections.abc import Callable
+from contextlib import nullcontext
 from datetime import timedelta
 from typing import Any
 
@@ -11,6 +12,7 @@ import torch.distributed as dist
 from .. import compat
 from ..config import config
 from ..device.devices import synchronize
+from .averages import DividedSums, options_of_integer_average, summing
 from .collectives import QueuedWork, Transport
 from .routes import serve
 from .transfers import HostCopies, WaitedWork, follow
@@ -83,10 +85,15 @@ def _collective(name: str) -> Callable[..., dist.Work]:
     def run(self: StagedProcessGroup, written: Any, *args: Any, **kwargs: Any) -> dist.Work:
         if queued := serve(self._transport, self.size(), name, (written, *args), kwargs):
             return QueuedWork(queued)
-        results = HostCopies(written, flat=flat, name=name)
+        average = options_of_integer_average(written, (*args, *kwargs.values()))
+        if average:
+            results: HostCopies = DividedSums(written, self.size(), flat=flat, name=name)
+        else:
+            results = HostCopies(written, flat=flat, name=name)
         inputs = HostCopies((args, kwargs), flat=flat, name=None if results.copied_any else name)
         args, kwargs = inputs.on_host
-        work = getattr(self._host_group, name)(results.on_host, *args, **kwargs)
+        with summing(average) if average else nullcontext():
+            work = getattr(self._host_group, name)(results.on_host, *args, **kwargs)
         return follow(work, results)
 
     run.__name__ = run.__qualname__ = name

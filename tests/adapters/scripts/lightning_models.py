@@ -38,7 +38,7 @@ class Regression:
         self.losses.append(loss.item())
         self.outputs.add((str(output.device), output.dtype))
         self.rows += rows.tolist()
-        self.log("loss", loss, sync_dist=True)
+        self.log("loss", loss, on_step=True, on_epoch=True, sync_dist=True)
         return loss
 
     def configure_optimizers(self):

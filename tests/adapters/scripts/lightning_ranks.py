@@ -29,8 +29,9 @@ class Model(Reference):
         assert torch.equal(*self.all_gather(self.network[0].weight))
         losses = self.all_gather(torch.tensor(self.losses[-1]))
         assert losses[0] != losses[1]
-        logged = self.trainer.callback_metrics["loss"]
-        torch.testing.assert_close(logged, losses.mean(), check_device=False)
+        for name in ("loss_step", "loss_epoch"):
+            logged = self.trainer.callback_metrics[name]
+            torch.testing.assert_close(logged, losses.mean(), check_device=False)
         assert self.trainer.strategy.broadcast(rank + 5) == 5
         self.trainer.save_checkpoint(f"{FOLDER}/last.ckpt")
         assert os.path.exists(f"{FOLDER}/last.ckpt")

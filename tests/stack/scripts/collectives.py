@@ -70,6 +70,23 @@ def all_reduce(rank):
 
 
 @check
+def an_average_of_integers_rounds_towards_zero(rank):
+    average, values = dist.ReduceOp.AVG, [rank + 2, rank**2, -(rank**2)]
+    x, on_host = on_device(values, torch.int64), torch.tensor(values, dtype=torch.int32)
+    dist.all_reduce(x, average)
+    expect(x, [3, 1, -1])
+    dist.all_reduce(on_host, average)
+    assert on_host.tolist() == [3, 1, -1]
+    x, part = on_device(values, torch.int64), on_device([0], torch.int64)
+    expect(functional.all_reduce(x, "avg", dist.group.WORLD).wait(), [3, 1, -1])
+    dist.reduce_scatter_single(part, x, average)
+    expect(part, [[3, 1, -1][rank]])
+    dist.reduce(x, 1, average)
+    if rank == 1:
+        expect(x, [3, 1, -1])
+
+
+@check
 def strided_parameter_and_inference_tensors(rank):
     x = on_device([[1, 2], [3, 4]])
     dist.all_reduce(x[:, 1])
