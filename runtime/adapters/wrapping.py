@@ -17,6 +17,7 @@ _TESTED_RELEASES = {
     "lightning_fabric": "2.6",
     "pytorch_lightning": "2.6",
     "safetensors": "0.8",
+    "torch": "2.13",
     "transformers": "5.27",
 }
 
@@ -66,7 +67,7 @@ def apply(wraps: Iterable[Wrap]) -> None:
         setattr(owner, name, wrapped)
         if isinstance(wrapped, functools.cached_property):
             wrapped.__set_name__(owner, name)
-    _rebind(in_modules)
+    rebind(in_modules)
 
 
 def _find(wrap: Wrap) -> tuple[Any, str, Any]:
@@ -125,7 +126,7 @@ def _stand_in(original: type, construct: Callable[..., Any]) -> type:
     return StandIn(original.__name__, (), {"__doc__": original.__doc__, "__wrapped__": original})
 
 
-def _rebind(replacements: dict[int, Any]) -> None:
+def rebind(replacements: dict[int, Any]) -> None:
     """Replace objects, by their id, in every module: `from x import y` has made many names."""
     for module in list(sys.modules.values()):
         # Both isinstance and vars would make a lazy module load.

@@ -8,7 +8,7 @@ answers      a program is told that CUDA is there, and PyTorch's own code is tol
 from ... import compat
 from ...compile.frames import hide_kernels_from_dynamo
 from . import answers, arguments, namespace
-from .replacing import REPLACED, rebind_imported_names
+from .replacing import REPLACED
 
 
 def switch_on() -> None:
@@ -20,6 +20,5 @@ def switch_on() -> None:
     arguments.rename_cuda()
     namespace.lend_the_device_module()
     answers.claim_cuda()
-    rebind_imported_names()
-    # The same goes for this package's functions, which PyTorch now calls.
+    # PyTorch now calls the adapter's functions, in compiled programs too.
     hide_kernels_from_dynamo()

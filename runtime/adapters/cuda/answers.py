@@ -25,34 +25,33 @@ _WITH_IS_CUDA = ("Tensor", "UntypedStorage", "TypedStorage", "nn.utils.rnn.Packe
 
 
 def claim_cuda() -> None:
-    for name in QUESTIONS:
-        _answer(f"torch.cuda.{name}", getattr(getattr(torch, config.name), name))
+    module = getattr(torch, config.name)
+    claims = {f"torch.cuda.{name}": getattr(module, name) for name in QUESTIONS}
     if dist.is_available():
-        _answer("torch.distributed.is_nccl_available", dist.is_gloo_available)
-    for owner in _WITH_IS_CUDA:
-        _claim_is_cuda(f"torch.{owner}.is_cuda")
+        claims["torch.distributed.is_nccl_available"] = dist.is_gloo_available
+    functions = {path: _answer(pkgutil.resolve_name(path), each) for path, each in claims.items()}
+    paths = [f"torch.{owner}.is_cuda" for owner in _WITH_IS_CUDA]
+    replace(functions | {path: _is_cuda(pkgutil.resolve_name(path)) for path in paths})
     native.rewrite_device_names(_device_name)
     REPLACED.extend(("torch.device.type", "torch.device.__str__"))
 
 
-def _answer(path: str, for_a_program: Callable[[], Any]) -> None:
-    truth = pkgutil.resolve_name(path)
-
+def _answer(truth: Callable[[], Any], claim: Callable[[], Any]) -> Any:
     def answer() -> Any:
-        return for_a_program() if _is_a_program_asking() else truth()
+        return claim() if _is_a_program_asking() else truth()
 
-    # Dynamo keeps such a result under the name of the function.
+    # Dynamo keeps a constant result under the name of its function.
     answer.__name__ = answer.__qualname__ = truth.__name__
-    replace(path, torch.compiler.assume_constant_result(answer))
+    return torch.compiler.assume_constant_result(answer)
 
 
-def _claim_is_cuda(path: str) -> None:
-    truth, is_ours = pkgutil.resolve_name(path), f"is_{config.name}"
+def _is_cuda(truth: Any) -> property:
+    is_ours = f"is_{config.name}"
 
     def is_cuda(self: Any) -> Any:
         return (_is_a_program_asking() and getattr(self, is_ours)) or truth.__get__(self)
 
-    replace(path, property(is_cuda))
+    return property(is_cuda)
 
 
 def _device_name(truth: str) -> str:

@@ -8,50 +8,30 @@ import torch
 from ... import compat
 from ...config import config
 from .answers import QUESTIONS
-from .replacing import path_of, replace
+from .replacing import replace
 
-_TENSOR_TYPES = (
-    "BFloat16",
-    "Bool",
-    "Byte",
-    "Char",
-    "Double",
-    "Float",
-    "Half",
-    "Int",
-    "Long",
-    "Short",
-)
+_KINDS = ("BFloat16", "Bool", "Byte", "Char", "Double", "Float", "Half", "Int", "Long", "Short")
 # Only NVIDIA's tools would see what these do.
-_IDLE = (
-    "ipc_collect",
-    "nvtx.mark",
-    "nvtx.range_push",
-    "nvtx.range_pop",
-    "nvtx.range_start",
-    "nvtx.range_end",
-)
+_MARKERS = ("mark", "range_push", "range_pop", "range_start", "range_end")
 
 
 def lend_the_device_module() -> None:
     module = getattr(torch, config.name)
     # torch.cuda.amp needs no stand-in, since it passes "cuda" to torch.amp.
-    for name in sorted({*module.__all__} & {*torch.cuda.__all__} - {*QUESTIONS, "amp"}):
-        replace(f"torch.cuda.{name}", getattr(module, name))
-    for kind in _TENSOR_TYPES:
-        dtype = getattr(torch, f"{kind}Tensor").dtype
-        members = {"dtype": dtype, "is_cuda": True, "on_cpu": getattr(torch, f"{kind}Tensor")}
-        # `Tensor.type` goes by the name of a class.
-        tensor_type = _TensorType(f"torch.{config.name}.{kind}Tensor", (), members)
-        replace(f"torch.cuda.{kind}Tensor", tensor_type)
-    for name in _IDLE:
-        replace(f"torch.cuda.{name}", _doing_nothing())
-    replace(path_of(compat.start_cuda), _refusing("This call needs CUDA itself"))
-    replace("torch.cuda.CUDAGraph.__new__", _refusing("The device cannot capture a CUDA graph"))
+    shared = ({*module.__all__} & {*torch.cuda.__all__}) - {*QUESTIONS, "amp"}
+    stand_ins = {
+        **{name: getattr(module, name) for name in sorted(shared)},
+        **{f"{kind}Tensor": _tensor_type(f"{kind}Tensor") for kind in _KINDS},
+        **{f"nvtx.{name}": lambda *args, **kwargs: 0 for name in _MARKERS},
+        "ipc_collect": lambda: None,
+        "CUDAGraph.__new__": _refusing("The device cannot capture a CUDA graph"),
+        # Whatever else would use CUDA starts it first.
+        compat.start_cuda.__name__: _refusing("This call needs CUDA itself"),
+    }
+    replace({f"torch.cuda.{name}": each for name, each in stand_ins.items()})
 
 
 class _TensorType(type):
-    dtype: torch.dtype
     on_cpu: Callable[..., torch.Tensor]
 
     def __call__(cls, *args: Any, device: Any = None) -> torch.Tensor:
@@ -62,8 +42,11 @@ class _TensorType(type):
         return isinstance(instance, torch.Tensor) and instance.type() == cls.__name__
 
 
-def _doing_nothing() -> Callable[..., int]:
-    return lambda *args, **kwargs: 0
+def _tensor_type(name: str) -> _TensorType:
+    on_cpu = getattr(torch, name)
+    members = {"dtype": on_cpu.dtype, "is_cuda": True, "on_cpu": on_cpu}
+    # `Tensor.type` goes by the name of a class.
+    return _TensorType(f"torch.{config.name}.{name}", (), members)
 
 
 def _refusing(reason: str) -> Callable[..., NoReturn]:

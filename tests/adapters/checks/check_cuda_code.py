@@ -299,7 +299,7 @@ def test_what_needs_cuda_itself_says_so():
         lambda: torch.cuda.set_per_process_memory_fraction(0.5),
         lambda: torch.cuda.make_graphed_callables(torch.neg, (torch.ones(1).cuda(),)),
     ):
-        with pytest.raises(NotImplementedError, match="docs.cuda-code"):
+        with pytest.raises(NotImplementedError, match="what it cannot do"):
             use()
 
 

@@ -18,6 +18,12 @@ import torch
 # The modules whose import shows that a program is about to compile.
 DYNAMO_MODULE = "torch._dynamo"
 INDUCTOR_MODULE = "torch._inductor.compile_fx"
+# The modules and functions in which Dynamo works out a constant for the code that it traces.
+DYNAMO_FOLDS_IN = {
+    *(f"torch._dynamo.variables.{name}" for name in ("constant", "builtin", "misc", "descriptors")),
+    "torch._dynamo.variables.tensor:method_attr_is_cuda",
+    "torch._dynamo.variables.functions:invoke_and_store_as_constant",
+}
 # An attribute that torch.load sets on a storage which it has yet to fill.
 UNFILLED_MARK = "_torch_load_uninitialized"
 
@@ -161,6 +167,16 @@ _NAMES = {
     "verify": {
         "current_autograd_node": "torch._C:_current_autograd_node",
         "default_tolerances": "torch.testing._comparison:default_tolerances",
+    },
+    "the CUDA adapter": {
+        "BuiltinFunctions": "torch._C:_VariableFunctions",
+        "InstructionTranslator": "torch._dynamo.symbolic_convert:InstructionTranslator",
+        "all_schemas": "torch._C:_jit_get_all_schemas",
+        "cast_for_custom_fwd": "torch.amp.autocast_mode:_cast",
+        "dynamo_rules": "torch._dynamo.trace_rules:get_torch_obj_rule_map",
+        "make_nested_tensor": "torch._C._nested:nested_tensor",
+        "parse_to": "torch._C._nn:_parse_to",
+        "start_cuda": "torch.cuda:_lazy_init",
     },
     "backendgen scan": {
         "TorchDispatchMode": "torch.utils._python_dispatch:TorchDispatchMode",

@@ -16,16 +16,18 @@ def register_storage_hooks(name: str) -> None:
     def tag(storage: UntypedStorage) -> str | None:
         return str(storage.device) if storage.device.type == name else None
 
-    def deserialize(storage: UntypedStorage, location: str) -> UntypedStorage | None:
-        if location.partition(":")[0] != name:
-            return None
-        # The legacy format, which pickle uses, fills the storage afterwards. Until then it holds
-        # junk, which need not fit a narrowed int64.
-        if config.narrows_int64 and hasattr(storage, compat.UNFILLED_MARK):
-            storage.fill_(0)  # type: ignore[attr-defined]
-        return storage.to(device=_existing_device(name, location))
+    torch.serialization.register_package(_PRIORITY, tag, restore_storage)  # type: ignore[arg-type]
 
-    torch.serialization.register_package(_PRIORITY, tag, deserialize)  # type: ignore[arg-type]
+
+def restore_storage(storage: UntypedStorage, location: str) -> UntypedStorage | None:
+    """Move a storage that is being loaded to `location`, if that is on this backend."""
+    if location.partition(":")[0] != config.name:
+        return None
+    # The legacy format, which pickle uses, fills the storage afterwards. Until then it holds
+    # junk, which need not fit a narrowed int64.
+    if config.narrows_int64 and hasattr(storage, compat.UNFILLED_MARK):
+        storage.fill_(0)  # type: ignore[attr-defined]
+    return storage.to(device=_existing_device(config.name, location))
 
 
 def _existing_device(name: str, location: str) -> torch.device:

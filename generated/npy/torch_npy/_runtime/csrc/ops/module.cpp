@@ -15,6 +15,7 @@
 #include "autograd.h"
 #include "contract_results.h"
 #include "fallback.h"
+#include "interception.h"
 #include "numpy_kernel.h"
 #include "observer.h"
 #include "operator.h"
@@ -127,4 +128,7 @@ PYBIND11_MODULE(native, module) {
              py::call_guard<py::gil_scoped_release>());
   module.def("set_autocast_policy", &set_autocast_policy);
   module.def("register_default_autocast", &register_default_autocast);
+
+  module.def("rewrite_arguments", &rewrite_arguments);
+  module.def("rewrite_device_names", &rewrite_device_names);
 }
