@@ -5,6 +5,8 @@ import sys as _sys
 import torch as _torch
 from torch import OutOfMemoryError
 
+from .checking.races.listener import RaceError
+from .checking.races.session import get_sync_debug_mode, sanitize, set_sync_debug_mode
 from .checking.session import VerificationError, verify
 from .config import config as _config
 from .device import amp
@@ -69,6 +71,7 @@ from .ops.serving import served as _served  # noqa: F401
 __all__ = [
     "Event",
     "OutOfMemoryError",
+    "RaceError",
     "Stream",
     "StreamContext",
     "VerificationError",
@@ -93,6 +96,7 @@ __all__ = [
     "get_metadata",
     "get_rng_state",
     "get_rng_state_all",
+    "get_sync_debug_mode",
     "init",
     "initial_seed",
     "is_available",
@@ -111,6 +115,7 @@ __all__ = [
     "memory_summary",
     "reset_accumulated_memory_stats",
     "reset_peak_memory_stats",
+    "sanitize",
     "seed",
     "seed_all",
     "set_device",
@@ -118,6 +123,7 @@ __all__ = [
     "set_rng_state",
     "set_rng_state_all",
     "set_stream",
+    "set_sync_debug_mode",
     "staging",
     "staging_counts",
     "stream",

@@ -42,6 +42,7 @@ def register_device(driver: Driver) -> None:
         native.register_layout(layout.name, nbytes, pack, unpack, layout.contiguous)
 
     from . import module
+    from .checking.races.session import end_at_exit
 
     _warn_of_other_accelerators()
     torch.utils.rename_privateuse1_backend(config.name)
@@ -53,6 +54,7 @@ def register_device(driver: Driver) -> None:
         swap_bytes_on_the_host(config.name)
     for index in range(module.device_count()):
         atexit.register(_finish_queued_work, os.getpid(), index)
+    end_at_exit()
     # This runs first, since those threads may still be queueing work.
     atexit.register(native.wait_for_autograd_threads)
 
@@ -82,8 +84,12 @@ def extend_device_module() -> None:
 
 
 def verify_if_asked() -> None:
+    """Turn on the checks that environment variables ask for."""
+    module = getattr(torch, config.name)
     if read_switch("VERIFY"):
-        getattr(torch, config.name).verify()
+        module.verify()
+    if read_switch("SANITIZE"):
+        module.sanitize()
 
 
 def _warn_of_other_accelerators() -> None:

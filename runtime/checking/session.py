@@ -24,7 +24,8 @@ from .cpu import NoReference, can_reach_cpu, fault_in, is_random
 from .freedoms import DEVICE_SPECIFIC
 from .gradients import fault_in_gradients, gradients_of
 from .layouts import fault_in_layouts
-from .origin import origin
+from .origin import here
+from .races.session import unwatched
 from .reproducer import save_reproducer
 
 
@@ -144,7 +145,7 @@ class verify:
             f"{call.signature.name} on {config.name} disagrees with the CPU",
             fault,
             f"arguments: {arguments}",
-            origin(),
+            str(here()),
         ]
         if self._folder:
             settings = {"rtol": self._rtol, "atol": self._atol or None}
@@ -199,7 +200,7 @@ def verify_collective(
     with _checking():
         fault = find_fault(Tolerance(atol=session._atol), session._rtol)
     if fault:
-        raise VerificationError(f"{name} on {config.name} is wrong\n  {fault}\n  {origin()}")
+        raise VerificationError(f"{name} on {config.name} is wrong\n  {fault}\n  {here()}")
     session.checked[name] += 1
 
 
@@ -209,10 +210,15 @@ def is_verifying() -> bool:
 
 @contextlib.contextmanager
 def _checking() -> Iterator[None]:
-    """Keep the check's own operators from the check, and from the program's modes."""
+    """Keep the check's own operators from the check, the race finder and the program's modes."""
     _thread.is_checking = True
     try:
-        with compat.DisableTorchFunction(), compat.DisableTorchDispatch(), torch.no_grad():
+        with (
+            compat.DisableTorchFunction(),
+            compat.DisableTorchDispatch(),
+            torch.no_grad(),
+            unwatched(),
+        ):
             yield
     finally:
         _thread.is_checking = False

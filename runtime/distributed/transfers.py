@@ -8,6 +8,7 @@ import torch.distributed as dist
 
 from .. import compat
 from ..bridge import native
+from ..checking.races.session import unwatched
 from ..config import config
 
 _GROUP_TIMEOUT = timedelta(0)
@@ -43,8 +44,9 @@ class HostCopies:
         """Copy the host's values to the device, once, and return the caller's own tensors."""
         while self._staged:
             tensor, host, stream = self._staged.pop()
-            # As with PyTorch's own groups, autograd does not see the write.
-            with stream, torch.inference_mode():
+            # As with PyTorch's own groups, autograd does not see the write. Nor does `sanitize`:
+            # Gloo's thread comes here at any time, and its wait would hide a race on some runs.
+            with stream, torch.inference_mode(), unwatched():
                 tensor.data.copy_(host)
         return compat.tree_leaves(self._values)
 

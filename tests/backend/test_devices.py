@@ -74,8 +74,10 @@ def test_events_order_and_time_work(make):
 def test_backward_runs_on_the_stream_of_its_forward():
     side, seen = torch.npy.Stream(), []
     x = torch.ones(2, device="npy", requires_grad=True)
+    side.wait_stream(torch.npy.current_stream())
     with torch.npy.stream(side):
         y = x * 2
+    torch.npy.current_stream().wait_stream(side)
     y.register_hook(lambda _: seen.append(torch.npy.current_stream()))
     y.sum().backward()
     assert seen == [side]

@@ -14,9 +14,14 @@ def test_it_overrides_no_template(example):
 
 @pytest.mark.slow
 def test_ddp_on_two_ranks(pebble, example, two_ranks):
-    output = two_ranks(pebble, example / "ddp.py")
+    output = two_ranks(pebble, example / "ddp.py", TORCH_PEBBLE_SANITIZE="1")
     assert "gradients equal those of one process" in output
     assert "all_reduce: 5\nstaged: {}" in output
+
+
+@pytest.mark.slow
+def test_fsdp2_raises_no_false_alarm(pebble, two_ranks):
+    assert "only the planted race was found" in two_ranks(pebble, SCRIPTS / "sanitized_fsdp.py")
 
 
 @pytest.mark.slow

@@ -1,3 +1,4 @@
+import importlib.util
 import json
 from pathlib import Path
 
@@ -7,9 +8,14 @@ HERE = Path(__file__).parent
 TWO_DEVICES = {"POCL_DEVICES": "pthread pthread"}
 
 
+def test_races_are_found_on_the_synchronous_device(run_checks):
+    project = Path(importlib.util.find_spec("torch_npy").origin).parents[1]
+    run_checks(project, "npy", [], ["races"])
+
+
 def test_a_device_that_defers_all_work(cli, run_checks, tmp_path):
     cli("generate", HERE / "tardy" / "schema.yaml", "-o", tmp_path)
-    checks = ["streams", "staging", "device_kernels", "host_memory"]
+    checks = ["streams", "staging", "device_kernels", "host_memory", "races"]
     run_checks(tmp_path, "tardy", ["driver", "device"], checks)
 
 
@@ -20,7 +26,7 @@ def test_a_device_that_defers_work_on_memory_that_the_host_shares(cli, run_check
 
 @pytest.mark.slow
 def test_opencl(ocl_project, run_checks):
-    checks = ["streams", "staging", "opencl", "host_memory"]
+    checks = ["streams", "staging", "opencl", "host_memory", "races"]
     run_checks(ocl_project, "ocl", ["driver", "device"], checks, **TWO_DEVICES)
 
 

@@ -48,6 +48,8 @@ def private_uses(source):
                 yield from filter(is_private_path, (f"{module}.{each.name}" for each in names))
             case ast.Constant(str(text)) if is_private_path(text):
                 yield text
+            case ast.Attribute(ast.Name("sys")):
+                pass  # Python documents these.
             case ast.Attribute(_, name) if is_foreign(name):
                 yield name
             case ast.Call(

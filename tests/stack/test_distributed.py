@@ -15,11 +15,12 @@ def test_collectives_messages_subgroups_and_a_dead_rank(python, tmp_path):
 
 
 @pytest.mark.slow
-def test_the_example_trains_with_ddp_and_fsdp2(python):
+def test_the_example_trains_with_ddp_and_fsdp2_and_has_no_race(python):
     launch = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--local-addr=127.0.0.1"]
     rendezvous = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0"]
     example = ROOT / "examples" / "distributed.py"
-    lines = python(*launch, *rendezvous, example, TORCH_NPY_FALLBACK="error").stdout.splitlines()
+    settings = {"TORCH_NPY_FALLBACK": "error", "TORCH_NPY_SANITIZE": "1"}
+    lines = python(*launch, *rendezvous, example, **settings).stdout.splitlines()
     for name in ("DDP", "FSDP2"):
         losses = [float(line.split()[4][:-1]) for line in lines if line.startswith(name)]
         assert len(losses) == 5 and losses[-1] < losses[0] / 2

@@ -37,6 +37,8 @@ def test_eight_threads_on_two_devices():
             results = list(pool.map(work, range(len(cases))))
     finally:
         sys.setswitchinterval(interval)
+    for index in range(2):
+        torch.npy.synchronize(index)
     for index, gradients in enumerate(results):
         assert_close(gradients, [gradient(*cases[index]).to(f"npy:{index % 2}")] * 40)
 

@@ -115,6 +115,15 @@ class CachingAllocator final : public c10::DeviceAllocator {
     return {block->address, block->address, &release, block->stream.device()};
   }
 
+  std::vector<c10::Stream> streams_of(const void* pointer) {
+    const std::lock_guard lock(allocator_mutex);
+    const Block* block = find(pointer);
+    if (!block) return {};
+    std::vector streams{block->stream};
+    streams.insert(streams.end(), block->other_streams.begin(), block->other_streams.end());
+    return streams;
+  }
+
  private:
   using Stat = c10::CachingAllocator::Stat;
 
@@ -337,6 +346,10 @@ DeviceAddress locate(const void* pointer) {
 
 c10::DataPtr hold_block(const void* pointer) {
   return CachingAllocator::instance().hold(pointer);
+}
+
+std::vector<c10::Stream> streams_of_block(const void* pointer) {
+  return CachingAllocator::instance().streams_of(pointer);
 }
 
 void register_allocator() {

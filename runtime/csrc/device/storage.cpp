@@ -26,9 +26,12 @@ constexpr c10::DispatchKeySet kDeviceKeys(c10::DispatchKey::PrivateUse1);
 c10::intrusive_ptr<c10::StorageImpl> create_storage(c10::StorageImpl::use_byte_size_t tag,
                                                     c10::SymInt nbytes, c10::DataPtr data,
                                                     c10::Allocator* allocator, bool resizable) {
-  if (!data && allocator) data = allocator->allocate(nbytes.expect_int());
-  return c10::make_intrusive<DeviceStorage>(tag, std::move(nbytes), std::move(data), allocator,
-                                            resizable);
+  const bool allocates = !data && allocator;
+  if (allocates) data = allocator->allocate(nbytes.expect_int());
+  auto storage = c10::make_intrusive<DeviceStorage>(tag, std::move(nbytes), std::move(data),
+                                                    allocator, resizable);
+  if (Watcher* watcher = the_watcher; watcher && allocates) watcher->allocate(*storage);
+  return storage;
 }
 
 // As torch.UntypedStorage makes it, for any dtype.
@@ -200,6 +203,11 @@ void resize_storage(const c10::Storage& storage, size_t nbytes) {
   TORCH_CHECK(storage.resizable(), "Trying to resize storage that is not resizable");
   const DeviceScope scope(storage.device().index());
   set_origin(storage, Origin::Tensor);
+  if (Watcher* watcher = the_watcher) {
+    watcher->free(*storage.unsafeGetStorageImpl());
+    watcher->allocate(*storage.unsafeGetStorageImpl());
+  }
+  const Unwatched own_copies;
   if (backend().has_forms && resize_forms(storage, nbytes)) return;
   c10::DataPtr data = device_allocator().allocate(nbytes);
   if (storage.data()) {

@@ -5,6 +5,8 @@
 
 #include <atomic>
 
+#include "watcher.h"
+
 namespace bridge {
 
 struct Forms;
@@ -21,9 +23,18 @@ struct DeviceStorage final : c10::StorageImpl {
 
   // Null while it is only dense bytes. See Note [Stored forms].
   std::shared_ptr<Forms> forms;
+
+  // PyTorch calls this first only where the storage has weak references.
   void release_resources() override {
+    tell_of_free();
     forms.reset();
     StorageImpl::release_resources();
+  }
+  ~DeviceStorage() override { tell_of_free(); }
+
+ private:
+  void tell_of_free() {
+    if (Watcher* watcher = the_watcher) watcher->free(*this);
   }
 };
 

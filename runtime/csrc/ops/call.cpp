@@ -8,8 +8,10 @@
 #include "../device/dtypes.h"
 #include "../device/library.h"
 #include "../device/pending.h"
+#include "../device/watcher.h"
 #include "outputs.h"
 #include "promotion.h"
+#include "races.h"
 
 namespace bridge {
 namespace {
@@ -143,6 +145,7 @@ const Way& serve(const Form& form, const c10::OperatorHandle& overload, torch::j
       [before = std::exchange(may_serve_python_operator, form.signature.is_pointwise)] {
         may_serve_python_operator = before;
       });
+  const Unwatched own_work;
   if (backend().asynchronous) wait_for_host_operands(call);
   if (form.op.ways.front()->needs_plan()) {
     check_same_dtype(call, form.signature.same_dtype);
@@ -151,12 +154,14 @@ const Way& serve(const Form& form, const c10::OperatorHandle& overload, torch::j
     plan_outputs(call, form.remembered.get());
     if (backend().refuses_other_dtypes) check_against_device_dtypes(call);
   }
+  if (own_work.watcher) watch_arguments(call);
   // The last way serves every call, or raises.
   size_t position = 0;
   while (!form.op.ways.at(position)->serve(call, *form.tallies[position])) ++position;
   if (call.is_counted) form.tallies[position]->add();
 
   auto results = take_results(call);
+  if (own_work.watcher) watch_results(call, results);
   torch::jit::drop(*stack, call.arguments.size());
   std::ranges::move(results, std::back_inserter(*stack));
   return *form.op.ways[position];

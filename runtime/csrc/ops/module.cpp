@@ -20,6 +20,7 @@
 #include "python_driver.h"
 #include "python_kernels.h"
 #include "python_sdk.h"
+#include "races.h"
 #include "refusals.h"
 #include "schema_layouts.h"
 #include "shutdown.h"
@@ -116,6 +117,7 @@ PYBIND11_MODULE(native, module) {
   module.def("read_tallies", &read_tallies);
 
   module.def("set_observer", &set_observer);
+  bind_races(module);
   module.def("is_wrapped_number", [](const at::Tensor& tensor) {
     return tensor.unsafeGetTensorImpl()->is_wrapped_number();
   });

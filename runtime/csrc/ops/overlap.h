@@ -5,6 +5,10 @@
 
 namespace bridge {
 
+// Whether the call writes one value to many places. PyTorch reads such a value first and then fills
+// by mask, as in `x[x > 0] = x[0]` and `m[m] = False`.
+bool has_lone_value(const Call& call);
+
 // For an output that is yet to be given `sizes`.
 void check_overlap(const Call& call, const at::Tensor& output, at::IntArrayRef sizes);
 

@@ -4,7 +4,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 from compiling import afresh, assert_eager_bits, assert_follows_cpu, compiled, kernels  # noqa: F401
-from parity import DEVICE
+from parity import DEVICE, module
 from torch._inductor.utils import run_and_get_code
 from torch.testing import assert_close
 
@@ -76,3 +76,13 @@ def test_dropout_follows_the_seed_and_backward_has_its_mask():
     assert not torch.equal(optimized(x), first)
     torch.manual_seed(1)
     assert torch.equal(optimized(x), first)
+
+
+def test_sanitize_sees_what_a_fused_kernel_reads():
+    function, x = compiled(lambda x: x * 2 + 1), torch.ones(4, device=DEVICE)
+    with module.sanitize(), kernels() as counts:
+        function(x)
+        x.add_(1)
+        with module.Stream(), pytest.raises(module.RaceError, match="aten::add_"):
+            function(x)
+    assert counts["fused"] == 2

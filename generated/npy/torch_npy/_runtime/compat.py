@@ -164,8 +164,10 @@ _NAMES = {
         "DisableTorchDispatch": "torch._C:_DisableTorchDispatch",
         "keyed_call_of": "OpOverload._op_dk",
     },
-    "verify": {
+    "verify, sanitize and set_sync_debug_mode": {
         "current_autograd_node": "torch._C:_current_autograd_node",
+    },
+    "verify": {
         "default_tolerances": "torch.testing._comparison:default_tolerances",
     },
     "the CUDA adapter": {

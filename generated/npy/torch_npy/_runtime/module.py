@@ -7,6 +7,8 @@ import sys as _sys
 import torch as _torch
 from torch import OutOfMemoryError
 
+from .checking.races.listener import RaceError
+from .checking.races.session import get_sync_debug_mode, sanitize, set_sync_debug_mode
 from .checking.session import VerificationError, verify
 from .config import config as _config
 from .device import amp
@@ -71,6 +73,7 @@ from .ops.serving import served as _served  # noqa: F401
 __all__ = [
     "Event",
     "OutOfMemoryError",
+    "RaceError",
     "Stream",
     "StreamContext",
     "VerificationError",
@@ -95,6 +98,7 @@ __all__ = [
     "get_metadata",
     "get_rng_state",
     "get_rng_state_all",
+    "get_sync_debug_mode",
     "init",
     "initial_seed",
     "is_available",
@@ -113,6 +117,7 @@ __all__ = [
     "memory_summary",
     "reset_accumulated_memory_stats",
     "reset_peak_memory_stats",
+    "sanitize",
     "seed",
     "seed_all",
     "set_device",
@@ -120,6 +125,7 @@ __all__ = [
     "set_rng_state",
     "set_rng_state_all",
     "set_stream",
+    "set_sync_debug_mode",
     "staging",
     "staging_counts",
     "stream",

@@ -81,7 +81,7 @@ class _DevicePass(compat.CustomGraphModulePass):
 
 def _cache_key() -> Any:
     """All that decides what becomes of a graph on the device."""
-    return package_digest(), can_fuse(), can_print("float32"), overrides()
+    return package_digest(), can_fuse(), can_print("float32"), can_print("float64"), overrides()
 
 
 class _Wrapper(compat.WrapperCodegen):

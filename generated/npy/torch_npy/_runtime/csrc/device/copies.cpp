@@ -18,6 +18,7 @@
 #include "surfaces.h"
 #include "timeline.h"
 #include "transfer.h"
+#include "watcher.h"
 
 namespace bridge {
 namespace {
@@ -61,6 +62,8 @@ void prepare_if_on_host(const at::Tensor& tensor, Access access) {
 }
 
 at::Tensor copy_from(const at::Tensor& source, const at::Tensor& destination, bool non_blocking) {
+  const Unwatched scope;
+  if (scope.watcher) scope.watcher->copy(destination, source, non_blocking);
   copy_tensor(destination, source, non_blocking);
   return destination;
 }
@@ -71,6 +74,8 @@ at::Tensor resize_and_copy_from(const at::Tensor& source, const at::Tensor& dest
 
 at::Scalar read_scalar(const at::Tensor& self) {
   TORCH_CHECK(self.numel() > 0, "_local_scalar_dense: Empty tensor not supported");
+  const Unwatched scope;
+  if (scope.watcher) scope.watcher->copy({}, self, /*non_blocking=*/false);
   return at::_local_scalar_dense(Staging().read(self));
 }
 

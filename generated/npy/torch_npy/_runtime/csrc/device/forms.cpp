@@ -143,6 +143,7 @@ void hollow_out(const c10::Storage& storage, size_t nbytes, c10::Storage inner, 
 void narrow_storage(const c10::Storage& storage) {
   if (const auto forms = forms_of(storage); forms && forms->is_narrow) return;
   const DeviceScope scope(storage.device().index());
+  const Unwatched own_copies;
   const auto count = static_cast<int64_t>(storage.nbytes() / sizeof(int64_t));
   const at::Tensor elements = new_tensor({count}, at::kInt);
   if (count > 0 && !is_blank(storage)) {

@@ -8,6 +8,7 @@
 #include "pending.h"
 #include "streams.h"
 #include "surfaces.h"
+#include "watcher.h"
 
 namespace bridge {
 namespace {
@@ -29,7 +30,9 @@ class Guard final : public c10::impl::DeviceGuardImplInterface {
     return previous;
   }
   void synchronizeDevice(c10::DeviceIndex device) const override {
+    const Unwatched scope;
     synchronize_device(device);
+    if (scope.watcher) scope.watcher->finish_device(resolve_device(device));
     raise_faults(resolve_device(device));
   }
   c10::DeviceCapability getDeviceCapability(c10::Device) const override {
@@ -60,11 +63,16 @@ class Guard final : public c10::impl::DeviceGuardImplInterface {
   }
   void* getStreamNativeHandle(c10::Stream stream) const override { return stream_handle(stream); }
   bool queryStream(const c10::Stream& stream) const override {
-    return is_ready(driver().stream_query(stream.device_index(), stream_handle(stream)),
-                    "stream_query");
+    const Unwatched scope;
+    const bool is_done = is_ready(
+        driver().stream_query(stream.device_index(), stream_handle(stream)), "stream_query");
+    if (is_done && scope.watcher) scope.watcher->finish_stream(stream, /*has_waited=*/false);
+    return is_done;
   }
   void synchronizeStream(const c10::Stream& stream) const override {
+    const Unwatched scope;
     synchronize_stream(stream);
+    if (scope.watcher) scope.watcher->finish_stream(stream, /*has_waited=*/true);
     drop_finished_storages();
     raise_faults(stream.device_index());
   }
@@ -77,18 +85,32 @@ class Guard final : public c10::impl::DeviceGuardImplInterface {
               c10::EventFlag) const override {
     TORCH_CHECK(device == -1 || device == stream.device_index(), "An event of device ",
                 static_cast<int>(device), " cannot be recorded on ", stream);
-    delete as_event(std::exchange(*event, new Event(stream)));
+    const Unwatched scope;
+    destroyEvent(std::exchange(*event, new Event(stream)), device);
+    if (scope.watcher) scope.watcher->record_event(*event, stream);
   }
   void destroyEvent(void* event, c10::DeviceIndex) const noexcept override {
+    if (Watcher* watcher = the_watcher) watcher->forget(reinterpret_cast<intptr_t>(event));
     delete as_event(event);
   }
   void block(void* event, const c10::Stream& stream) const override {
-    if (event) as_event(event)->block(stream);
+    if (!event) return;
+    const Unwatched scope;
+    as_event(event)->block(stream);
+    if (scope.watcher) scope.watcher->wait_event(event, stream);
   }
-  bool queryEvent(void* event) const override { return !event || as_event(event)->happened(); }
+  bool queryEvent(void* event) const override {
+    if (!event) return true;
+    const Unwatched scope;
+    const bool is_done = as_event(event)->happened();
+    if (is_done && scope.watcher) scope.watcher->finish_event(event, /*has_waited=*/false);
+    return is_done;
+  }
   void synchronizeEvent(void* event) const override {
     if (!event) return;
+    const Unwatched scope;
     as_event(event)->synchronize();
+    if (scope.watcher) scope.watcher->finish_event(event, /*has_waited=*/true);
     raise_faults(as_event(event)->device());
   }
   double elapsedTime(void* start, void* end, c10::DeviceIndex) const override {

@@ -11,6 +11,7 @@
 #include "fork_safe_mutex.h"
 #include "pending.h"
 #include "surfaces.h"
+#include "watcher.h"
 
 namespace bridge {
 namespace {
@@ -18,10 +19,21 @@ namespace {
 struct PinnedBlock {
   std::shared_ptr<void> memory;
   size_t size;
+  int64_t serial;
 };
 
 ForkSafeMutex& pinned_mutex = *new ForkSafeMutex();
 auto& pinned_blocks = *new std::map<const char*, PinnedBlock>();
+int64_t last_serial = 0;
+
+// Call it locked.
+const PinnedBlock* find_pinned(const void* pointer) {
+  const auto* address = static_cast<const char*>(pointer);
+  const auto after = pinned_blocks.upper_bound(address);
+  if (after == pinned_blocks.begin()) return nullptr;
+  const auto& [start, block] = *std::prev(after);
+  return address < start + block.size ? &block : nullptr;
+}
 
 // It caches nothing. Copies hold their memory themselves, so it tracks no events either.
 class PinnedAllocator final : public at::HostAllocator {
@@ -31,7 +43,7 @@ class PinnedAllocator final : public at::HostAllocator {
     nbytes = std::max<size_t>(nbytes, 1);
     void* data = c10::alloc_cpu(nbytes);
     const std::lock_guard lock(pinned_mutex);
-    pinned_blocks[static_cast<const char*>(data)] = {{data, &c10::free_cpu}, nbytes};
+    pinned_blocks[static_cast<const char*>(data)] = {{data, &c10::free_cpu}, nbytes, ++last_serial};
     return {data, data, &release, c10::kCPU};
   }
   void copy_data(void* destination, const void* source, size_t nbytes) const override {
@@ -46,6 +58,7 @@ class PinnedAllocator final : public at::HostAllocator {
 
  private:
   static void release(void* data) {
+    if (Watcher* watcher = the_watcher) watcher->forget(-pinned_serial(data));
     const std::lock_guard lock(pinned_mutex);
     pinned_blocks.erase(static_cast<const char*>(data));
   }
@@ -64,12 +77,15 @@ bool is_pinned(const void* pointer) {
 }
 
 std::shared_ptr<void> hold_pinned(const void* pointer) {
-  const auto* address = static_cast<const char*>(pointer);
   const std::lock_guard lock(pinned_mutex);
-  const auto after = pinned_blocks.upper_bound(address);
-  if (after == pinned_blocks.begin()) return nullptr;
-  const auto& [start, block] = *std::prev(after);
-  return address < start + block.size ? block.memory : nullptr;
+  const PinnedBlock* block = find_pinned(pointer);
+  return block ? block->memory : nullptr;
+}
+
+int64_t pinned_serial(const void* pointer) {
+  const std::lock_guard lock(pinned_mutex);
+  const PinnedBlock* block = find_pinned(pointer);
+  return block ? block->serial : 0;
 }
 
 void register_pinned_allocator() {

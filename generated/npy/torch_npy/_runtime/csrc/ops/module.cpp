@@ -22,6 +22,7 @@
 #include "python_driver.h"
 #include "python_kernels.h"
 #include "python_sdk.h"
+#include "races.h"
 #include "refusals.h"
 #include "schema_layouts.h"
 #include "shutdown.h"
@@ -118,6 +119,7 @@ PYBIND11_MODULE(native, module) {
   module.def("read_tallies", &read_tallies);
 
   module.def("set_observer", &set_observer);
+  bind_races(module);
   module.def("is_wrapped_number", [](const at::Tensor& tensor) {
     return tensor.unsafeGetTensorImpl()->is_wrapped_number();
   });

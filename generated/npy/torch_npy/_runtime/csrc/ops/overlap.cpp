@@ -15,17 +15,6 @@ void check_expanded(const Contract& contract, const at::Tensor& output) {
              " on expanded tensors is deprecated. Write to a clone() of it.");
 }
 
-// The CPU reads such a value first and then fills by mask, as in `x[x > 0] = x[0]` and `m[m] =
-// False`.
-bool has_lone_value(const Call& call) {
-  for (size_t index = 0; index < call.signature.input_count; ++index) {
-    const c10::IValue& value = call.arguments[index];
-    if (call.signature.parameters[index].may_overlap && value.isTensor())
-      return value.toTensor().numel() == 1;
-  }
-  return false;
-}
-
 // Makes the checks that the contract states, and `check_input` where it does not rule that out.
 void check_output(const Call& call, const at::Tensor& output, const auto& check_input) {
   check_expanded(call.signature.contract, output);
@@ -42,6 +31,15 @@ void check_output(const Call& call, const at::Tensor& output, const auto& check_
 }
 
 }  // namespace
+
+bool has_lone_value(const Call& call) {
+  for (size_t index = 0; index < call.signature.input_count; ++index) {
+    const c10::IValue& value = call.arguments[index];
+    if (call.signature.parameters[index].may_overlap && value.isTensor())
+      return value.toTensor().numel() == 1;
+  }
+  return false;
+}
 
 void check_overlap(const Call& call, const at::Tensor& output, at::IntArrayRef sizes) {
   check_output(call, output, [&](const at::Tensor& input) {

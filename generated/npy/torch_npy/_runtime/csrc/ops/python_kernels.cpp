@@ -10,6 +10,8 @@
 #include "../device/forms.h"
 #include "../device/generator.h"
 #include "../device/map.h"
+#include "../device/watcher.h"
+#include "races.h"
 
 namespace bridge {
 namespace {
@@ -85,6 +87,8 @@ BgTensor describe_argument(const Kernel& kernel, std::string_view name, const at
   const c10::Device device(kDeviceType, current_device());
   TORCH_CHECK(tensor.device() == device && is_materialized(tensor), "The kernel ", kernel.name,
               " needs ", name, " on ", device, ", with no conjugate or negative bit.");
+  const Unwatched scope;
+  if (scope.watcher) watch_launch(kernel.name, name, tensor, is_written);
   if (!backend().has_forms) return describe(tensor, is_written);
   return describe(held.emplace_back(stored(tensor, is_written ? Access::Write : Access::Read)),
                   is_written);

@@ -1,0 +1,1 @@
+"""The pytest plug-in: `--strict-device` and `--as-cuda`."""

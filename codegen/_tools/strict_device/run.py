@@ -1,0 +1,109 @@
+"""A run on the strict device: the `device` fixture, the wait after each test, and the count."""
+
+import re
+from collections.abc import Generator
+from typing import Any
+
+import pytest
+import torch
+
+from ..._runtime import compat
+
+_NONE_USED_IT = (
+    "Give the tests the `device` fixture, or add --as-cuda if they are written for CUDA. A test "
+    "that is skipped does not count."
+)
+_RUNS_NO_TEST = ("collectonly", "setuponly", "setupplan")
+_DEVICE = torch.device(compat.backend_name(), 0)
+_INDICES = range(torch.accelerator.device_count())
+
+
+@pytest.fixture(scope="session")
+def device() -> torch.device:
+    """The strict device."""
+    return _DEVICE
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.pluginmanager.register(StrictRun())
+
+
+class StrictRun:
+    def __init__(self) -> None:
+        self._allocations_before: list[int] = []
+        self._ran = self._used = 0
+        self._has_failed = False
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_fixture_setup(
+        self, fixturedef: pytest.FixtureDef[Any], request: pytest.FixtureRequest
+    ) -> Generator[None, Any, Any]:
+        """A project's own `device` hides the one above, and gives the CPU where it sees no GPU."""
+        value = yield
+        is_cpu = isinstance(value, str | torch.device) and str(value) == "cpu"
+        if fixturedef.argname != "device" or not is_cpu or _lists_its_devices(request.node):
+            return value
+        value = str(_DEVICE) if isinstance(value, str) else _DEVICE
+        assert fixturedef.cached_result
+        fixturedef.cached_result = (value, fixturedef.cached_result[1], None)
+        return value
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_setup(self) -> None:
+        self._allocations_before = _allocations()
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_call(self) -> Generator[None, None, None]:
+        """A test's last race is raised by the next wait, and its queued work is not the next's."""
+        try:
+            return (yield)
+        finally:
+            for index in _INDICES:
+                torch.accelerator.synchronize(index)
+
+    pytest_runtest_teardown = pytest_runtest_call
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(self) -> Generator[None, Any, Any]:
+        report = yield
+        if report.when == "call":
+            # On the report, since that is all that reaches the main process under pytest-xdist.
+            report.used_strict_device = _allocations() != self._allocations_before
+        return report
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        is_subtest = hasattr(report, "context")
+        is_skipped = report.skipped and not hasattr(report, "wasxfail")
+        if report.when == "call" and not is_subtest and not is_skipped:
+            self._ran += 1
+            self._used += getattr(report, "used_strict_device", False)
+
+    def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
+        is_worker = hasattr(session.config, "workerinput")
+        if self._used or is_worker or any(map(vars(session.config.option).get, _RUNS_NO_TEST)):
+            return
+        if exitstatus == pytest.ExitCode.OK and session.testscollected:
+            self._has_failed = True
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        told = f"{self._used} of the {self._ran} tests that ran used the device '{_DEVICE.type}'"
+        if self._has_failed:
+            terminalreporter.write_line(f"FAILED: {told}. {_NONE_USED_IT}", red=True)
+        elif self._ran:
+            terminalreporter.write_line(f"{told}.")
+
+
+def _allocations() -> list[int]:
+    """How many blocks each device has given out, to tensors and to the results of operators."""
+    counts = map(torch.accelerator.memory_stats, _INDICES)
+    return [each["allocation.all.allocated"] for each in counts]
+
+
+def _lists_its_devices(node: Any) -> bool:
+    """A test that is marked with its devices means the CPU where it says so."""
+    for mark in node.iter_markers("parametrize"):
+        names = mark.args[0] if mark.args else mark.kwargs["argnames"]
+        if "device" in (re.findall(r"\w+", names) if isinstance(names, str) else names):
+            return True
+    return False

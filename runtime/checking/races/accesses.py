@@ -1,0 +1,69 @@
+"""One use of memory by one stream."""
+
+import functools
+from types import SimpleNamespace
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from ..origin import Origin
+
+HOST = -1
+"""Stands for a stream where the host itself uses pinned memory. It has finished at once."""
+
+Region: TypeAlias = tuple[int, int, tuple[int, ...], tuple[int, ...]]
+"""A tensor's address, item size, sizes and strides."""
+
+Operand: TypeAlias = tuple[str, bool, int, Region]
+"""An argument's name (empty for a result), whether it is written, its memory, and its region.
+
+The memory is a number that identifies the storage. It is negative for pinned memory.
+"""
+
+_MOST_WORK = 100_000
+
+
+class Access(NamedTuple):
+    operator: str
+    argument: str
+    is_write: bool
+    region: Region
+    stream: int
+    position: int
+    """In its stream's queue."""
+    origin: Origin
+
+    def conflicts_with(self, other: "Access") -> bool:
+        return (self.is_write or other.is_write) and _share_bytes(self.region, other.region)
+
+
+def device_of(stream: int) -> int:
+    return stream >> 8
+
+
+def id_of(stream: int) -> int:
+    return stream & 0xFF
+
+
+@functools.lru_cache(maxsize=1024)
+def _share_bytes(first: Region, second: Region) -> bool:
+    """Streams may each write their own columns of one matrix, so the spans are not enough."""
+    try:
+        return np.shares_memory(_as_array(first), _as_array(second), max_work=_MOST_WORK)  # type: ignore[arg-type]
+    except np.exceptions.TooHardError:
+        return True
+
+
+def _as_array(region: Region) -> np.ndarray[Any, Any]:
+    """An array of the region's addresses. It must not be read."""
+    address, itemsize, sizes, strides = region
+    # NumPy takes at most 64 dimensions, and a tensor that has more has few that matter.
+    kept = [(size, step * itemsize) for size, step in zip(sizes, strides, strict=True) if size > 1]
+    interface = {
+        "version": 3,
+        "data": (address, True),
+        "typestr": f"|V{itemsize}",
+        "shape": tuple(size for size, _ in kept),
+        "strides": tuple(step for _, step in kept),
+    }
+    return np.asarray(SimpleNamespace(__array_interface__=interface))

@@ -1,0 +1,173 @@
+"""What each of the bridge's messages means for the order of work, and for the host."""
+
+import contextlib
+import functools
+import threading
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+
+from ... import compat
+from ...bridge import native
+from ...config import config
+from ..origin import here
+from .accesses import HOST, Operand, device_of
+from .finder import Finder
+
+SYNC_MODES = ("default", "warn", "error")
+
+_COPY = "aten::copy_"
+# `numpy` and `tolist` are not operators, but each calls this one before it reads.
+_LEAVES_PYTORCH = "aten::resolve_neg"
+
+
+class RaceError(RuntimeError):
+    """Two pieces of work use the same memory, and nothing makes one wait for the other."""
+
+
+class Listener:
+    """Streams are numbers here, as `accesses` reads them. Any thread may call any method."""
+
+    def __init__(self) -> None:
+        self.finder: Finder | None = None
+        self.sync_mode = "default"
+        self._lock = threading.RLock()
+        self._warned: dict[str, dict[Any, Any]] = {}
+
+    def call(self, operator: str, stream: int, operands: list[Operand], waits: bool) -> None:
+        if waits:
+            self._report_wait(operator)
+        with self._finding() as finder:
+            if finder:
+                if on_host := [each for each in operands if each[2] < 0]:
+                    finder.use(operator, HOST, on_host)
+                    operands = [each for each in operands if each[2] > 0]
+                finder.use(operator, stream, operands)
+                if waits:
+                    _host_waits(finder, stream)
+
+    def call_on_cpu(self, operator: str, operands: list[Operand]) -> None:
+        if operator == _LEAVES_PYTORCH or _uses_values(operator):
+            with self._finding(may_raise=False) as finder:
+                if finder:
+                    name = "numpy() or tolist()" if operator == _LEAVES_PYTORCH else operator
+                    finder.use(name, HOST, operands)
+
+    def copy(
+        self,
+        written: list[Operand],
+        to_stream: int | None,
+        read: list[Operand],
+        from_stream: int | None,
+        non_blocking: bool,
+        is_host_dense: bool,
+    ) -> None:
+        """A side with no stream is on the host, and has an operand only if it is pinned."""
+        stream = to_stream if from_stream is None else from_stream
+        assert stream is not None
+        crosses = to_stream is None or from_stream is None
+        on_device, pinned = (read, written) if to_stream is None else (written, read)
+        is_queued = not crosses or (non_blocking and is_host_dense and bool(pinned))
+        # An upload of other memory may be queued too, once the host has read it into a buffer.
+        waits = not is_queued and not (non_blocking and from_stream is None)
+        if waits:
+            self._report_wait(f"A copy {'to' if to_stream is None else 'from'} the host")
+        with self._finding() as finder:
+            if not finder:
+                return
+            # Between devices, the source's stream makes the copy, and the two wait for each other.
+            other = stream if to_stream is None else to_stream
+            finder.order.wait_stream(stream, other)
+            finder.use(_COPY, stream, read + written if is_queued else on_device)
+            finder.order.wait_stream(other, stream)
+            if waits:
+                _host_waits(finder, stream)
+            if not is_queued and pinned:
+                finder.use(_COPY, HOST, pinned)
+
+    def record_event(self, event: int, stream: int) -> None:
+        with self._finding(may_raise=False) as finder:
+            if finder:
+                finder.order.events[event] = dict(finder.order.streams[stream])
+
+    def wait_event(self, event: int, stream: int) -> None:
+        with self._finding(may_raise=False) as finder:
+            if finder:
+                finder.order.wait(stream, finder.order.events.get(event, {}))
+
+    def finish_event(self, event: int, has_waited: bool) -> None:
+        with self._finding(may_raise=has_waited) as finder:
+            if finder:
+                finder.order.wait(HOST, finder.order.events.get(event, {}))
+                finder.catch_up()
+
+    def finish_stream(self, stream: int, has_waited: bool) -> None:
+        with self._finding(may_raise=has_waited) as finder:
+            if finder:
+                _host_waits(finder, stream)
+        if has_waited:
+            self._report_wait("Stream.synchronize")
+
+    def finish_device(self, device: int) -> None:
+        with self._finding() as finder:
+            if finder:
+                _host_waits(finder, *(s for s in finder.order.streams if device_of(s) == device))
+
+    def switch(self, is_finding: bool, sync_mode: str) -> None:
+        """Raises a race that the finder, if this ends it, has yet to report."""
+        with self._finding(may_raise=not is_finding) as finder:
+            if finder and not is_finding:
+                finder.finish()
+            self.finder = (finder or Finder()) if is_finding else None
+            self.sync_mode = sync_mode
+            native.set_race_listener(self if is_finding or sync_mode != "default" else None)
+
+    def start_afresh(self) -> None:
+        """For a forked child, which has neither its parent's queued work nor its threads."""
+        self._lock = threading.RLock()
+        self.finder = self.finder and Finder()
+
+    @contextlib.contextmanager
+    def _finding(self, may_raise: bool = True) -> Iterator[Finder | None]:
+        with self._lock:
+            finder, changes = self.finder, native.take_changes()
+            if finder:
+                for identity, is_new, streams in changes:
+                    if is_new:
+                        finder.allocate(identity, streams[0])
+                    else:
+                        finder.free(identity, streams)
+            yield finder
+            native.watch_cpu_operators(bool(self.finder and self.finder.is_copying_pinned))
+            if finder and finder.report and may_raise:
+                report, finder.report = finder.report, None
+                raise RaceError(report)
+
+    def _report_wait(self, what: str) -> None:
+        if self.sync_mode == "default":
+            return
+        message = f"called a synchronizing {config.name} operation: {what} makes the host wait"
+        if self.sync_mode == "error":
+            raise RuntimeError(f"{message}, {here()}")
+        origin = here()
+        file = origin.file or config.name
+        seen = self._warned.setdefault(file, {})
+        warnings.warn_explicit(message, UserWarning, file, origin.line, registry=seen)
+
+
+def _host_waits(finder: Finder, *streams: int) -> None:
+    for stream in streams:
+        finder.order.wait_stream(HOST, stream)
+    finder.catch_up()
+
+
+@functools.cache
+def _uses_values(operator: str) -> bool:
+    """A composite does so only through the operators that it calls, which are seen in turn."""
+    if operator == _COPY:
+        return True
+    op = compat.lookup_op(operator)
+    is_view = op.is_view or torch.Tag.inplace_view in op.tags
+    return not is_view and compat.has_kernel_for_key(operator, "CPU")
