@@ -3,11 +3,13 @@
 arguments    wherever PyTorch is given CUDA as a device, it gets this device
 namespace    `torch.cuda` does what `torch.<name>` does
 answers      a program is told that CUDA is there, and PyTorch's own code is told the truth
+
+`refusals` has what none of them can serve.
 """
 
 from ... import compat
 from ...compile.frames import hide_kernels_from_dynamo
-from . import answers, arguments, namespace
+from . import answers, arguments, namespace, refusals
 from .replacing import REPLACED
 
 
@@ -20,5 +22,6 @@ def switch_on() -> None:
     arguments.rename_cuda()
     namespace.lend_the_device_module()
     answers.claim_cuda()
+    refusals.refuse_the_rest()
     # PyTorch now calls the adapter's functions, in compiled programs too.
     hide_kernels_from_dynamo()

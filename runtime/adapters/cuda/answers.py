@@ -17,7 +17,10 @@ from ...bridge import native
 from ...config import config
 from .replacing import REPLACED, replace
 
-QUESTIONS = ("is_available", "device_count", "is_initialized")
+QUESTIONS = (
+    *("is_available", "device_count", "is_initialized"),
+    *("get_device_name", "get_device_capability", "get_device_properties"),
+)
 """The functions of torch.cuda by which PyTorch finds out whether to use CUDA."""
 
 _TOLD_THE_TRUTH = {"torch", "backendgen", config.package}
@@ -36,9 +39,9 @@ def claim_cuda() -> None:
     REPLACED.extend(("torch.device.type", "torch.device.__str__"))
 
 
-def _answer(truth: Callable[[], Any], claim: Callable[[], Any]) -> Any:
-    def answer() -> Any:
-        return claim() if _is_a_program_asking() else truth()
+def _answer(truth: Callable[..., Any], claim: Callable[..., Any]) -> Any:
+    def answer(*args: Any, **kwargs: Any) -> Any:
+        return (claim if _is_a_program_asking() else truth)(*args, **kwargs)
 
     # Dynamo keeps a constant result under the name of its function.
     answer.__name__ = answer.__qualname__ = truth.__name__
@@ -60,8 +63,8 @@ def _device_name(truth: str) -> str:
 
 def _is_a_program_asking() -> bool:
     """Whether the caller of the function that calls this is outside PyTorch and the backend."""
-    frame: Any = inspect.currentframe()
-    asker = frame.f_back.f_back
+    # A variable for this frame would make a cycle, and keep every caller's tensors alive.
+    asker = inspect.currentframe().f_back.f_back  # type: ignore[union-attr]
     if asker is None:
         return False
     module = asker.f_globals.get("__name__", "")

@@ -1,11 +1,10 @@
 """`torch.cuda` does what `torch.<name>` does."""
 
 from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import Any
 
 import torch
 
-from ... import compat
 from ...config import config
 from .answers import QUESTIONS
 from .replacing import replace
@@ -24,9 +23,6 @@ def lend_the_device_module() -> None:
         **{f"{kind}Tensor": _tensor_type(f"{kind}Tensor") for kind in _KINDS},
         **{f"nvtx.{name}": lambda *args, **kwargs: 0 for name in _MARKERS},
         "ipc_collect": lambda: None,
-        "CUDAGraph.__new__": _refusing("The device cannot capture a CUDA graph"),
-        # Whatever else would use CUDA starts it first.
-        compat.start_cuda.__name__: _refusing("This call needs CUDA itself"),
     }
     replace({f"torch.cuda.{name}": each for name, each in stand_ins.items()})
 
@@ -47,14 +43,3 @@ def _tensor_type(name: str) -> _TensorType:
     members = {"dtype": on_cpu.dtype, "is_cuda": True, "on_cpu": on_cpu}
     # `Tensor.type` goes by the name of a class.
     return _TensorType(f"torch.{config.name}.{name}", (), members)
-
-
-def _refusing(reason: str) -> Callable[..., NoReturn]:
-    def refuse(*args: Any, **kwargs: Any) -> NoReturn:
-        raise NotImplementedError(
-            f"{reason}. {config.package}.adapters.cuda only lends CUDA's names to the device "
-            f"'{config.name}'. backendgen's docs/cuda-code.md lists what it cannot do, and the "
-            "ways round."
-        )
-
-    return refuse

@@ -6,6 +6,7 @@ import io
 import os
 import pickle
 import warnings
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -95,6 +96,15 @@ def test_pytorch_is_told_the_truth():
     names = {"__name__": "torch.nn", "torch": torch, "cuda": torch.cuda, "x": torch.ones(1).cuda()}
     assert eval(asked, names) == (False, NAME, f"{NAME}:0", False, 0)
     assert not hasattr(names["x"], "__cuda_array_interface__")
+
+
+def test_asking_keeps_no_tensor_alive():
+    def ask():
+        x = torch.ones(1, device="cuda")
+        assert x.is_cuda and x.device.type == "cuda"
+        return weakref.ref(x)
+
+    assert ask()() is None
 
 
 def test_functions_keep_their_identity():
@@ -216,7 +226,7 @@ def test_generators():
     assert place(generator) == 0 and place(torch.Generator(device=f"cuda:{LAST}")) == LAST
     torch.cuda.manual_seed_all(7)
     state = torch.cuda.get_rng_state("cuda")
-    with torch.random.fork_rng([0], device_type="cuda"):
+    with warnings.catch_warnings(action="ignore"), torch.random.fork_rng(device_type="cuda"):
         first = draw()
     assert first == draw() == draw(generator=generator) != draw()
     torch.cuda.random.set_rng_state(state)
@@ -296,10 +306,14 @@ def test_what_needs_cuda_itself_says_so():
     for use in (
         torch.cuda.CUDAGraph,
         torch.cuda.cudart,
+        torch.cuda.memory_stats_as_nested_dict,
+        lambda: nn.DataParallel(nn.Linear(1, 1).cuda())(torch.ones(2, 1)),
+        lambda: torch.set_default_tensor_type(torch.cuda.FloatTensor),
+        lambda: torch.set_default_tensor_type("torch.cuda.FloatTensor"),
         lambda: torch.cuda.set_per_process_memory_fraction(0.5),
         lambda: torch.cuda.make_graphed_callables(torch.neg, (torch.ones(1).cuda(),)),
     ):
-        with pytest.raises(NotImplementedError, match="what it cannot do"):
+        with pytest.raises(NotImplementedError, match="only lends CUDA's names"):
             use()
 
 
@@ -307,6 +321,7 @@ def asking(x, device):
     answers = [x.is_cuda, x.device.type == "cuda", device.type == "cuda", "cuda" in str(device)]
     answers += [torch.cuda.is_available(), torch.cuda.device_count() > 0, f"{device}" == "cuda:0"]
     answers += [x.device == torch.device("cuda", torch.cuda.current_device())]
+    answers += [torch.cuda.get_device_capability(0) >= (8, 0), torch.cuda.is_bf16_supported()]
     y = torch.ones(2, 2, device="cuda") + torch.ones(2).cuda() + torch.ones(2).to("cuda:0")
     with torch.autocast("cuda", torch.bfloat16):
         answers += [torch.is_autocast_enabled(), torch.is_autocast_enabled("cuda")]
@@ -319,7 +334,16 @@ def test_compiled_code_gets_the_same_answers():
     x = torch.ones(2, 2, device="cuda")
     compiled = torch.compile(asking, backend="aot_eager", fullgraph=True)
     *results, answers = compiled(x, x.device)
-    assert answers == [True] * 10
+    assert answers == [True] * 12
     assert_close(results, asking(x, x.device)[:2])
     with torch.compiler.set_stance("fail_on_recompile"):
         compiled(x, x.device)
+
+
+def test_export():
+    class Model(nn.Module):
+        def forward(self, x):
+            return x + torch.ones(2, device="cuda") * x.is_cuda
+
+    x = torch.ones(2, device="cuda")
+    assert_close(torch.export.export(Model(), (x,)).module()(x), x + 1)

@@ -59,7 +59,7 @@ def _rename_in_builtins() -> None:
         rewrite_builtin(f"torch.{name}", getattr(torch, name), _with_all_renamed)
     for name in ("is_autocast_enabled", "set_autocast_enabled"):
         rewrite_builtin(f"torch.{name}", getattr(torch, name), _with_device_type)
-    for name in ("to", "type"):
+    for name in ("to", "type", "pin_memory", "is_pinned"):
         rewrite_builtin(f"torch.Tensor.{name}", getattr(torch.Tensor, name), _with_all_renamed)
     rewrite_builtin("torch.nn.Module.to", compat.parse_to, _with_all_renamed)
 
