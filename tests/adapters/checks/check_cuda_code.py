@@ -302,12 +302,34 @@ def test_recurrent_layers_do_not_look_for_cudnn(monkeypatch):
     assert_close(layer(x.cuda())[0].cpu(), expected)
 
 
+@pytest.mark.parametrize(
+    ("batch", "source", "dtype"),
+    [(5, "cpu", torch.float32), (1, "cuda", torch.float32), (4, "cuda", torch.complex64)],
+)
+def test_data_parallel(batch, source, dtype):
+    alone, seen = nn.Linear(3, 2, dtype=dtype), set()
+    x = torch.randn(batch, 3, dtype=dtype, requires_grad=True)
+    given = x.detach().to(source).requires_grad_()
+    parallel = nn.DataParallel(copy.deepcopy(alone)).cuda()
+    parallel.module.register_forward_hook(lambda _, __, y: seen.add(place(y)))
+    results = alone(x), parallel(given)
+    for each in results:
+        each.abs().sum().backward()
+    assert seen == set(range(min(batch, LAST + 1))) and place(results[1]) == 0
+    assert_close(
+        (results[1], given.grad, parallel.module.weight.grad),
+        (results[0], x.grad, alone.weight.grad),
+        check_device=False,
+    )
+    with torch.no_grad():
+        assert_close(parallel(given), results[1])
+
+
 def test_what_needs_cuda_itself_says_so():
     for use in (
         torch.cuda.CUDAGraph,
         torch.cuda.cudart,
         torch.cuda.memory_stats_as_nested_dict,
-        lambda: nn.DataParallel(nn.Linear(1, 1).cuda())(torch.ones(2, 1)),
         lambda: torch.set_default_tensor_type(torch.cuda.FloatTensor),
         lambda: torch.set_default_tensor_type("torch.cuda.FloatTensor"),
         lambda: torch.cuda.set_per_process_memory_fraction(0.5),
