@@ -28,7 +28,7 @@ def scatter(
     dim: int = 0,
     streams: object = None,
 ) -> tuple[Tensor, ...]:
-    """The copies are made on the current streams, which the caller would have wait for `streams`."""
+    """It copies on the current streams, which would only have to wait for `streams`."""
     parts = tensor.split(list(chunk_sizes), dim) if chunk_sizes else tensor.chunk(len(devices), dim)
     # A small batch has fewer parts than there are devices.
     return tuple(_sent(part, device) for part, device in zip(parts, devices, strict=False))

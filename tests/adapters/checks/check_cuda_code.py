@@ -259,7 +259,7 @@ def test_memory_and_properties():
     before = torch.cuda.memory_allocated("cuda")
     torch.empty(1024, device="cuda")
     assert max_memory_allocated() == torch.cuda.memory.max_memory_allocated() == before + 4096
-    assert torch.cuda.get_device_properties("cuda").name == own.get_device_name()
+    assert torch.cuda.get_device_name("cuda") == own.get_device_name()
     assert torch.cuda.is_bf16_supported() and torch.cuda.get_device_capability() >= (8, 0)
 
 

@@ -25,7 +25,9 @@ sharded = fully_shard(copy.deepcopy(alone), mesh=init_device_mesh("cuda", (2,)))
 alone(data).square().mean().backward()
 for model in (replicated, sharded):
     model(data[rank].cuda()).square().mean().backward()
-for expected, whole, part in zip(*(m.parameters() for m in (alone, replicated, sharded)), strict=True):
+for expected, whole, part in zip(
+    *(m.parameters() for m in (alone, replicated, sharded)), strict=True
+):
     assert whole.device == part.device == torch.device(f"cuda:{rank}")
     assert_close(whole.grad.cpu(), expected.grad)
     assert_close(part.grad.full_tensor().cpu(), expected.grad)

@@ -6,12 +6,12 @@ arguments    wherever PyTorch is given CUDA as a device, it gets this device
 namespace    `torch.cuda` does what `torch.<name>` does
 answers      a program is told that CUDA is there, and PyTorch's own code is told the truth
 
-`refusals` has what none of them can serve.
+`parallel` supplies what DataParallel lacks, and `refusals` has what nothing can serve.
 """
 
 from ... import compat
 from ...compile.frames import hide_kernels_from_dynamo
-from . import answers, arguments, namespace, refusals
+from . import answers, arguments, namespace, parallel, refusals
 from .replacing import REPLACED
 
 
@@ -24,6 +24,7 @@ def switch_on() -> None:
     arguments.rename_cuda()
     namespace.lend_the_device_module()
     answers.claim_cuda()
+    parallel.serve_data_parallel()
     refusals.refuse_the_rest()
     # PyTorch now calls the adapter's functions, in compiled programs too.
     hide_kernels_from_dynamo()

@@ -2,6 +2,7 @@
 
 """`torch.cuda` does what `torch.<name>` does."""
 
+import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -12,6 +13,10 @@ from .answers import QUESTIONS
 from .replacing import replace
 
 _KINDS = ("BFloat16", "Bool", "Byte", "Char", "Double", "Float", "Half", "Int", "Long", "Short")
+_TYPES = (
+    *(f"{kind}Tensor" for kind in _KINDS),
+    *(f"sparse.{kind}Tensor" for kind in _KINDS if kind != "Bool"),
+)
 # Only NVIDIA's tools would see what these do.
 _MARKERS = ("mark", "range_push", "range_pop", "range_start", "range_end")
 
@@ -22,7 +27,7 @@ def lend_the_device_module() -> None:
     shared = ({*module.__all__} & {*torch.cuda.__all__}) - {*QUESTIONS, "amp"}
     stand_ins = {
         **{name: getattr(module, name) for name in sorted(shared)},
-        **{f"{kind}Tensor": _tensor_type(f"{kind}Tensor") for kind in _KINDS},
+        **{name: _tensor_type(name) for name in _TYPES},
         **{f"nvtx.{name}": lambda *args, **kwargs: 0 for name in _MARKERS},
         "ipc_collect": lambda: None,
     }
@@ -41,7 +46,7 @@ class _TensorType(type):
 
 
 def _tensor_type(name: str) -> _TensorType:
-    on_cpu = getattr(torch, name)
+    on_cpu = operator.attrgetter(name)(torch)
     members = {"dtype": on_cpu.dtype, "is_cuda": True, "on_cpu": on_cpu}
     # `Tensor.type` goes by the name of a class.
     return _TensorType(f"torch.{config.name}.{name}", (), members)

@@ -14,9 +14,6 @@ _REASONS = {
     "torch.cuda.CUDAGraph.__new__": "The device cannot capture a graph. Run the code as it is.",
     "torch.cuda.memory_stats_as_nested_dict": "The statistics are flat. Call memory_stats().",
     "torch.cuda.host_memory_stats_as_nested_dict": "There are no statistics of pinned memory.",
-    "torch.nn.parallel.comm.scatter": (
-        "DataParallel needs CUDA itself. Use the module without it, or DistributedDataParallel."
-    ),
 }
 
 
