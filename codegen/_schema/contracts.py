@@ -53,6 +53,7 @@ class Contract(Facts, Roles):
     keeps_out_shape: bool = key(Boolean(), "An out= of the right count keeps its shape.", False)
     unsafe_in_autocast: str | None = key(Text(), "Autocast bans it. This is what to do instead.")
 
+    prologue: str | None = key(FunctionPath(), "Resizes arguments, or gives a sparse result.")
     unusable_composite: bool = key(Boolean(), "PyTorch's composite fails on this device.", False)
     composite: str | None = key(FunctionPath(), "Serves it with other operators.")
     on_cpu: str | None = key(FunctionPath(), "Computes it on the CPU, which lacks the operator.")
@@ -61,7 +62,8 @@ class Contract(Facts, Roles):
     @property
     def functions(self) -> dict[str, str]:
         """The functions in rules/ that it names, by key."""
-        named = {name: getattr(self, name) for name in ("check", "meta", "composite", "on_cpu")}
+        keys = ("check", "meta", "prologue", "composite", "on_cpu")
+        named = {name: getattr(self, name) for name in keys}
         return {name: path for name, path in named.items() if path not in (None, "none")}
 
 

@@ -36,7 +36,11 @@ class HostCopies:
             native.count_staging(f"c10d::{self._name}", _REMEDY)
         self.copied_any = True
         # Outputs are copied too, because a call may leave part of one as it is.
-        host = torch.empty(tensor.shape, dtype=tensor.dtype, device="cpu").copy_(tensor.detach())
+        if tensor.is_sparse:
+            host = tensor.detach().cpu()
+        else:
+            host = torch.empty(tensor.shape, dtype=tensor.dtype, device="cpu")
+            host.copy_(tensor.detach())
         self._staged.append((tensor, host, torch.accelerator.current_stream(tensor.device)))
         return host.view(-1) if self._flat else host
 
@@ -47,7 +51,12 @@ class HostCopies:
             # As with PyTorch's own groups, autograd does not see the write. Nor does `sanitize`:
             # Gloo's thread comes here at any time, and its wait would hide a race on some runs.
             with stream, torch.inference_mode(), unwatched():
-                tensor.data.copy_(host)
+                if not tensor.is_sparse:
+                    tensor.data.copy_(host)
+                    continue
+                # It gets new indices and values, which a write to its `data` would not give it.
+                with torch.inference_mode(tensor.is_inference()), torch.no_grad():
+                    tensor.copy_(host)
         return compat.tree_leaves(self._values)
 
 

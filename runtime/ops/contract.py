@@ -28,6 +28,7 @@ class Contract:
     warns_if_expanded: str | None = None
     keeps_out_shape: bool = False
 
+    prologue: Callable[..., Any] | None = None
     composite: Callable[..., Any] | None = None
     on_cpu: Callable[..., Any] | None = None
     unsafe_in_autocast: str | None = None

@@ -16,5 +16,9 @@ ops:
   vdot: {meta: matmul.dot, same_dtype: [self, other]}
   addr: {meta: matmul.addr, promote: common, out_dtype: cast}
 
+  # PyTorch's meta functions make CUDA's checks, which the CPU's arguments need not pass.
+  _scaled_mm: {meta: scaled_matmul.by_shape}
+  _scaled_mm_v2: {meta: scaled_matmul.by_recipe}
+
   # PyTorch has none.
   _compute_linear_combination: {meta: matmul.linear_combination}

@@ -14,6 +14,11 @@ ops:
     check: quantization.check_per_channel
     meta: none
     output: *with_mask
+  _fused_moving_avg_obs_fq_helper:
+    prologue: quantization.size_observer_state
+    check: quantization.check_observer
+    meta: none
+    output: *with_mask
 
   _fake_quantize_learnable_per_tensor_affine:
     check: quantization.check_learnable_per_tensor

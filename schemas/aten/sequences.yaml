@@ -9,6 +9,7 @@ ops:
     same_dtype: [weight, per_sample_weights]
     meta: sequences.embedding_bag
   _embedding_bag_backward:
+    prologue: sequences.sparse_bag_gradient
     check: sequences.check_embedding_bag_backward
     meta: none
     output: &weight_gradient {shape: [num_weights, "grad.shape[1]"], dtype: grad}

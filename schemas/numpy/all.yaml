@@ -13,6 +13,7 @@ extends:
   - sorting.yaml
   - indexing.yaml
   - shapes.yaml
+  - ragged.yaml
   - matmul.yaml
   - linalg.yaml
   - fft.yaml

@@ -15,4 +15,6 @@ ops:
   linalg_cross: {kernel: matmul.cross, dtypes: [floating, complex, integer]}
   _int_mm: {kernel: matmul.int_mm}
   _weight_int8pack_mm: {kernel: matmul.weight_int8pack_mm, dtypes: [floating]}
+  _scaled_mm: {kernel: matmul.scaled_mm}
+  _scaled_mm_v2: {kernel: matmul.scaled_mm_by_recipe}
   _compute_linear_combination: {kernel: matmul.linear_combination}

@@ -7,6 +7,7 @@ ops:
     kernel: quantization.per_tensor_if_enabled
     dtypes: [floating]
   fake_quantize_per_channel_affine_cachemask: {kernel: quantization.per_channel, dtypes: [floating]}
+  _fused_moving_avg_obs_fq_helper: {kernel: observer.observe_and_quantize, dtypes: [floating]}
   _fake_quantize_learnable_per_tensor_affine:
     kernel: quantization.learnable_per_tensor
     dtypes: [floating]

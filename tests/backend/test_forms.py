@@ -178,33 +178,21 @@ def test_host_scalars_and_indices_are_accepted():
         torch.tensor(2.0).add_(x[0])
 
 
-def test_other_layouts_are_not_supported():
-    x = torch.eye(2)
-    with pytest.raises(NotImplementedError, match="not supported on npy"):
-        x.to_sparse().to("npy")
-    with torch.npy.fallback("allow"), pytest.raises(NotImplementedError, match="not supported"):
-        x.to("npy").to_sparse()
-    with torch.npy.fallback("allow"), pytest.raises(NotImplementedError, match="not supported"):
-        torch.quantize_per_tensor(x.to("npy"), 0.1, 0, torch.qint8)
-    with pytest.raises(NotImplementedError, match="not supported"):
-        torch.nested.nested_tensor([x, x[:1]], device="npy").sin()
-
-
-@pytest.mark.filterwarnings("ignore:Sparse")
+@pytest.mark.filterwarnings("ignore:.*(prototype|deprecated)")
 @pytest.mark.parametrize(
     "make",
     [
-        lambda csr: csr.to("npy"),
-        lambda csr: torch.zeros(2, 2, layout=torch.sparse_csc, device="npy"),
-        lambda csr: torch.sparse_csr_tensor([0, 1, 2], [0, 1], [1.0, 1.0], device="npy"),
-        lambda csr: torch.sparse_csr_tensor(
-            csr.crow_indices().npy(), csr.col_indices().npy(), csr.values().npy(), (2, 2)
-        ),
+        lambda x: torch.quantize_per_tensor(x.to("npy"), 0.1, 0, torch.qint8),
+        lambda x: torch.quantize_per_tensor(x, 0.1, 0, torch.qint8).to("npy"),
+        lambda x: torch.empty(2, dtype=torch.quint8, device="npy"),
+        lambda x: torch.nested.nested_tensor([x, x[:1]], device="npy"),
+        lambda x: torch.nested.nested_tensor([x, x[:1]]).to("npy"),
+        lambda x: torch.nested.as_nested_tensor(x.to("npy")),
     ],
 )
-def test_a_compressed_sparse_tensor_is_refused_when_it_is_made(make):
-    with pytest.raises(NotImplementedError, match="not supported on npy"):
-        make(torch.eye(2).to_sparse_csr())
+def test_quantized_and_strided_nested_tensors_are_refused_when_they_are_made(make):
+    with torch.npy.fallback("allow"), pytest.raises(NotImplementedError, match="supported on npy"):
+        make(torch.eye(2))
 
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
@@ -225,12 +213,10 @@ def test_a_refused_layout_that_needs_a_gradient_raises(python):
             lambda: as_nested_tensor([torch.ones(2, device="npy", requires_grad=True)]),
             lambda: as_nested_tensor(torch.ones(2, 3, device="npy", requires_grad=True)),
             lambda: nested_tensor([torch.ones(2)], requires_grad=True).to("npy"),
-            lambda: torch.eye(2, requires_grad=True).to_sparse().to("npy"),
-            lambda: torch.eye(2, requires_grad=True).to_sparse_csr().to("npy"),
         ):
             try:
-                make().sin()
+                make()
             except RuntimeError:
                 print("refused")
     """)
-    assert finished.stdout.split() == ["refused"] * 5
+    assert finished.stdout.split() == ["refused"] * 3

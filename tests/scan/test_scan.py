@@ -240,3 +240,17 @@ def test_a_driver_that_has_copy_tensor_is_not_asked_for_it(tmp_path):
         "copy_tensor" in to_text(Report(plan_backend(each), outcome, True)) for each in schemas
     ]
     assert asked == [True, False]
+
+
+@pytest.mark.slow
+def test_sparse_calls_are_listed_apart_and_ask_for_no_kernel(scan, tmp_path):
+    (tmp_path / "graph.py").write_text(
+        "import torch\n"
+        "x = torch.eye(3).to_sparse().sin()\n"
+        "(x @ torch.ones(3, 2, requires_grad=True)).sum().backward()\n"
+    )
+    report, printed = scan("graph.py")
+    assert report["sparse"] == {"aten::_to_sparse": 1, "aten::mm": 2}
+    assert "Calls on sparse tensors" in printed
+    assert "aten::sin" in names(report["to_write"])
+    assert not {"aten::mm", "aten::_to_sparse"} & names(report["to_write"])

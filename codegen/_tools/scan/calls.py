@@ -34,6 +34,16 @@ class Call:
         devices += [value for value in self.given.values() if isinstance(value, torch.device)]
         return next((device for device in devices if device.type != "cpu"), torch.device("cpu"))
 
+    @property
+    def sparse_key(self) -> torch.DispatchKey | None:
+        """The key that serves it on the CPU, if it has a sparse tensor or asks for one."""
+        layouts = {tensor.layout for tensor in tensors_in(list(self.given.values()))}
+        if not self.tensors:
+            layouts.add(self.given.get("layout") or torch.strided)
+        if layouts & {torch.sparse_csr, torch.sparse_csc, torch.sparse_bsr, torch.sparse_bsc}:
+            return torch.DispatchKey.SparseCsrCPU
+        return torch.DispatchKey.SparseCPU if torch.sparse_coo in layouts else None
+
     def dtype(self, route: Route) -> str:
         """The dtype by which an entry's `dtypes` judges the call."""
         operands = tree_leaves([self.given.get(name) for name in route.operands])

@@ -71,6 +71,8 @@ class Recording:
     """Operators whose inner calls could not all be followed, with the reason."""
     refused: Counter[tuple[str, str]] = field(default_factory=Counter)
     """The calls that have a tensor of a dtype that the device lacks, by operator and dtype."""
+    sparse: Counter[str] = field(default_factory=Counter)
+    """The calls on sparse tensors that run on the CPU whatever the schema has, by operator."""
     copies: Counter[frozenset[str]] = field(default_factory=Counter)
     """The calls that need the driver's `copy_tensor`, by the dtypes that they copy."""
 

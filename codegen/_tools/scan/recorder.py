@@ -5,6 +5,7 @@ those are found by running the composite, decomposition or expression as well, o
 """
 
 import contextlib
+import functools
 import math
 import pkgutil
 import runpy
@@ -25,7 +26,7 @@ from ..._runtime.compat import (
     lookup_op,
     tree_leaves,
 )
-from ..._runtime.ops import ways
+from ..._runtime.ops import sparse, ways
 from ..._runtime.ops.fusable import is_fusable
 from .calls import Call, dtype_name, tensors_in
 from .model import Need, Recording, TensorType, Usage, Way
@@ -72,6 +73,8 @@ class Recorder(TorchDispatchMode):
         if self.is_fused(call):
             return self.run_fused(call, op)
         route = self._routes.find(op.name())
+        if call.sparse_key or op.name().startswith("aten::_to_sparse"):
+            return self._run_sparse(call, route)
         if lacking := self._lacking_dtypes(call, route):
             self.recordings[device].refused.update((route.key, each) for each in lacking)
             return call.run(op)
@@ -141,6 +144,21 @@ class Recorder(TorchDispatchMode):
             return call.run(_timed(composite, recorded[-1], call.device))
         finally:
             self._is_muted = False
+
+    def _run_sparse(self, call: Call, route: Route) -> Any:
+        """No entry serves such a call, but one may serve the dense calls that it makes."""
+        op, key, recording = call.op, call.sparse_key, self.recordings[call.device.type]
+        is_shared = op.name().partition(".")[0] in sparse.ON_ONE_DEVICE | sparse.ACROSS_DEVICES
+        if key and not compat.has_kernel_for_key(op.name(), key):
+            key = next(iter(_composite_keys(op)), None)
+        elif not is_shared:
+            recording.sparse[op.name()] += 1
+            key = None
+        if key and not route.by_bridge:
+            keyed = functools.partial(compat.keyed_call_of(op), key)
+            usage = self._callers[-1][1] if self._callers else Usage(route.key, Way.COMPOSITE)
+            self._follow(call, usage, lambda copy: copy.run(keyed))
+        return call.run(op)
 
     def _lacking_dtypes(self, call: Call, route: Route) -> set[str]:
         # What a composite makes of its arguments is recorded by the operators inside it.

@@ -113,6 +113,9 @@ def to_text(report: Report) -> str:
         rows = [(short(name), dtype, str(calls)) for (name, dtype), calls in refused]
         lines += ["", "Calls with a dtype that the device lacks, to cast or to keep on the CPU:"]
         lines += _table(rows, numbers_from=2)
+    if sparse := sorted(report.outcome.recording.sparse.items()):
+        lines += ["", "Calls on sparse tensors, which run by the CPU fallback and take no kernel:"]
+        lines += _table([(short(name), str(calls)) for name, calls in sparse], numbers_from=1)
     if report.copies:
         lines += ["", copy_note(report)]
     return "\n".join(lines)
@@ -168,6 +171,7 @@ def to_json(report: Report) -> str:
             {"operator": operator, "dtype": dtype, "calls": calls}
             for (operator, dtype), calls in sorted(report.outcome.recording.refused.items())
         ],
+        "sparse": dict(sorted(report.outcome.recording.sparse.items())),
         "untraced": report.outcome.recording.untraced,
     }
     return json.dumps(document, indent=2) + "\n"

@@ -25,11 +25,12 @@ def _register_the_schema() -> None:
     )
     from ._operators import OPERATORS
     from ._runtime.ops.attention import register_attention
-    from ._runtime.ops.registration import register_contracts, register_operators
+    from ._runtime.ops.registration import register_contracts, register_operators, register_sparse
 
     _definitions.register()
     register_contracts(_contracts.USUAL, _contracts.CONTRACTS)
     register_operators((*_inherited.OPERATORS, *OPERATORS), _driver.DRIVER)
+    register_sparse()
     _dispatch.register()
     _derivatives.register()
     register_attention()

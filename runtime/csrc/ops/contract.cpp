@@ -23,6 +23,7 @@ Contract read_contract(py::handle spec) {
           .structured = flag("structured"),
           .has_rules = flag("has_rules"),
           .uses_pytorch_meta = flag("uses_pytorch_meta"),
+          .prologue = null_if_none(spec.attr("prologue")),
           .on_cpu = null_if_none(spec.attr("on_cpu"))};
 }
 

@@ -7,15 +7,17 @@
 #include <c10/util/ScopeExit.h>
 
 #include "../device/backend.h"
-#include "../device/copies.h"
 #include "../device/fork_safe_mutex.h"
 #include "../device/generator.h"
 #include "../device/library.h"
 #include "../device/modes.h"
 #include "../device/staging.h"
 #include "../device/storage.h"
+#include "../device/watcher.h"
 #include "python_values.h"
+#include "races.h"
 #include "refusals.h"
+#include "sparse_staging.h"
 
 namespace bridge {
 namespace {
@@ -44,15 +46,30 @@ void exchange_states(at::Generator first, at::Generator second) {
   second.set_state(state);
 }
 
+// The key that the dispatcher would choose if these tensors lay on the CPU.
+c10::DispatchKey cpu_key_for(Arguments arguments) {
+  c10::DispatchKeySet keys;
+  for (const c10::IValue& argument : arguments) {
+    for_each_tensor(argument, [&](const at::Tensor& tensor) { keys = keys | tensor.key_set(); });
+  }
+  if (keys.has_any(c10::sparse_csr_ks)) return c10::DispatchKey::SparseCsrCPU;
+  return keys.has_any(c10::sparse_ks) ? c10::DispatchKey::SparseCPU : c10::DispatchKey::CPU;
+}
+
+bool takes_sparse(Arguments arguments) {
+  return cpu_key_for(arguments) != c10::DispatchKey::CPU;
+}
+
 void call_cpu_kernel(const c10::OperatorHandle& overload, const Signature& signature,
                      torch::jit::Stack& stack) {
-  if (signature.contract.on_cpu) return call_stand_in(signature, stack);
-  TORCH_CHECK_NOT_IMPLEMENTED(overload.hasComputedKernelForDispatchKey(c10::DispatchKey::CPU),
-                              signature.label(), " has no kernel on ", backend().name,
+  const c10::DispatchKey key = cpu_key_for(stack);
+  if (signature.contract.on_cpu && key == c10::DispatchKey::CPU) {
+    return call_stand_in(signature, stack);
+  }
+  TORCH_CHECK_NOT_IMPLEMENTED(overload.hasComputedKernelForDispatchKey(key), signature.label(),
+                              " has no kernel on ", backend().name,
                               " for these arguments, and none on the CPU to fall back to.");
-  const auto call = [&] {
-    overload.redispatchBoxed(c10::DispatchKeySet(c10::DispatchKey::CPU), &stack);
-  };
+  const auto call = [&] { overload.redispatchBoxed(c10::DispatchKeySet(key), &stack); };
   if (!overload.hasTag(at::Tag::nondeterministic_seeded) ||
       std::ranges::count(signature.parameters, ValueType::Generator, &Parameter::type)) {
     return call();
@@ -70,16 +87,13 @@ at::Tensor upload(const at::Tensor& host, const Signature& signature) {
   if (host.layout() != at::kStrided || host.is_quantized() || host.is_nested()) {
     refuse_layout(signature.name);
   }
-  at::Tensor tensor = host.is_non_overlapping_and_dense()
-                          ? new_tensor(host.sizes(), host.strides(), host.scalar_type())
-                          : new_tensor(host.sizes(), host.scalar_type());
-  copy_tensor(tensor, host);
-  return tensor;
+  return upload_dense(host);
 }
 
 void run_staged(const c10::OperatorHandle& overload, const Signature& signature,
                 Arguments arguments, torch::jit::Stack& results) {
   Staging staging;
+  SparseStaging sparse(staging);
   // An input that is also written stays one tensor, or the CPU would resize it as a mere out=.
   std::vector<std::pair<at::Tensor, at::Tensor>> mutated;
   const auto find_mutated = [&](const at::Tensor& tensor) {
@@ -89,11 +103,13 @@ void run_staged(const c10::OperatorHandle& overload, const Signature& signature,
   for (size_t index = 0; index < arguments.size(); ++index) {
     if (!signature.parameters[index].mutated) continue;
     for_each_tensor(arguments[index], [&](const at::Tensor& tensor) {
-      if (find_mutated(tensor) == mutated.end()) {
-        mutated.emplace_back(tensor, staging.modify(tensor));
-      }
+      if (find_mutated(tensor) != mutated.end()) return;
+      mutated.emplace_back(
+          tensor, is_sparse(tensor) ? sparse.stage(tensor, Access::Write) : staging.modify(tensor));
     });
   }
+  // A sparse product saves what its backward needs only if an operand requires a gradient.
+  const bool shows_gradients = at::GradMode::is_enabled() && takes_sparse(arguments);
   for (size_t index = 0; index < arguments.size(); ++index) {
     const Parameter& parameter = signature.parameters[index];
     if (parameter.type == ValueType::Generator) {
@@ -103,13 +119,20 @@ void run_staged(const c10::OperatorHandle& overload, const Signature& signature,
     } else {
       results.push_back(map_tensors(arguments[index], [&](const at::Tensor& tensor) {
         const auto found = find_mutated(tensor);
-        return found == mutated.end() ? staging.read(tensor) : found->second;
+        if (found != mutated.end()) return found->second;
+        at::Tensor host =
+            is_sparse(tensor) ? sparse.stage(tensor, Access::Read) : staging.read(tensor);
+        if (shows_gradients && tensor.requires_grad()) host.set_requires_grad(true);
+        return host;
       }));
     }
   }
   call_cpu_kernel(overload, signature, results);
 
-  for (const auto& [tensor, host] : mutated) staging.commit(tensor, host);
+  sparse.commit_members();
+  for (const auto& [tensor, host] : mutated) {
+    is_sparse(tensor) ? sparse.commit(tensor, host) : staging.commit(tensor, host);
+  }
   for (size_t index = 0; index < results.size(); ++index) {
     const Result& result = signature.results[index];
     if (result.alias_of && !result.is_view) {
@@ -117,6 +140,7 @@ void run_staged(const c10::OperatorHandle& overload, const Signature& signature,
       continue;
     }
     results[index] = map_tensors(results[index], [&](const at::Tensor& host) {
+      if (is_sparse(host)) return sparse.upload(host);
       if (!result.is_view || !staging.mirrors(host)) return upload(host, signature);
       return view_of(arguments[*result.alias_of].toTensor(), host.scalar_type(), host.sizes(),
                      host.strides(), host.storage_offset());
@@ -130,6 +154,10 @@ struct CpuFallback final : Way {
   bool serve(Call& call, Tally& tally) const override {
     const Mode mode = own_mode.value_or(fallback_mode);
     const std::string& device = backend().name;
+    // A schema has no entries for these.
+    const bool is_for_sparse =
+        takes_sparse(call.arguments) || tally.name.starts_with("aten::_to_sparse");
+    if (is_for_sparse) call.declined_for = "sparse tensors";
     const auto missing = [&] {
       if (call.declined_for) {
         return c10::str(tally.name, " has no kernel on ", device, " for ", call.declined_for);
@@ -139,8 +167,9 @@ struct CpuFallback final : Way {
                       declined ? c10::str(" for '", *declined, "'") : "");
     };
     TORCH_CHECK_NOT_IMPLEMENTED(
-        mode != Mode::Error, missing(), ", and the fallback mode is 'error'. Add a kernel ",
-        "under `ops` in the schema, or let it run on the CPU with ",
+        mode != Mode::Error, missing(), ", and the fallback mode is 'error'. ",
+        is_for_sparse ? "Let" : "Add a kernel under `ops` in the schema, or let",
+        " it run on the CPU with ",
         own_mode ? "`fallback: allow` in its entry." : "torch." + device + ".fallback('allow').");
     run_staged(call.overload, call.signature, call.arguments, call.returned.emplace());
     if (mode == Mode::Warn && !tally.has_warned.exchange(true)) {
@@ -174,11 +203,42 @@ const Form& form_of(const c10::OperatorHandle& overload) {
       .first->second;
 }
 
-void fall_back(const c10::OperatorHandle& overload, torch::jit::Stack* stack) {
-  serve(form_of(overload), overload, stack);
+// The race finder knows memory by dense tensors, so it is told of a sparse one's members.
+void serve_watched(const Form& form, const c10::OperatorHandle& overload,
+                   torch::jit::Stack* stack) {
+  const Signature& signature = form.signature;
+  std::vector<at::Tensor> told;
+  const auto tell_of = [&](const c10::IValue& value, std::string_view name, bool is_written) {
+    const Unwatched own_work;
+    for_each_tensor(value, [&](const at::Tensor& tensor) {
+      if (!is_sparse(tensor) || !tensor.is_privateuseone()) return;
+      const DeviceScope scope(tensor.device().index());
+      const py::gil_scoped_acquire gil;
+      for (const at::Tensor& member : members_of(tensor)) {
+        // A result may share an argument's member, and has then not written it.
+        const auto is_shared = [&](const at::Tensor& other) { return member.is_alias_of(other); };
+        if (name.empty() && std::ranges::any_of(told, is_shared)) continue;
+        watch_launch(signature.name, name, told.emplace_back(member), is_written);
+      }
+    });
+  };
+  const Arguments arguments = torch::jit::last(*stack, signature.parameters.size());
+  for (size_t index = 0; index < arguments.size(); ++index) {
+    const Parameter& parameter = signature.parameters[index];
+    tell_of(arguments[index], parameter.name, parameter.mutated);
+  }
+  serve(form, overload, stack);
+  for (const c10::IValue& result : torch::jit::last(*stack, signature.results.size())) {
+    tell_of(result, "", true);
+  }
 }
 
 }  // namespace
+
+void fall_back(const c10::OperatorHandle& overload, torch::jit::Stack* stack) {
+  if (the_watcher && !is_unwatched) return serve_watched(form_of(overload), overload, stack);
+  serve(form_of(overload), overload, stack);
+}
 
 std::unique_ptr<Way> make_cpu_fallback(py::handle linked) {
   auto way = std::make_unique<CpuFallback>();

@@ -24,6 +24,7 @@
 #include "refusals.h"
 #include "schema_layouts.h"
 #include "shutdown.h"
+#include "sparse.h"
 
 namespace bridge {
 namespace {
@@ -91,6 +92,7 @@ PYBIND11_MODULE(native, module) {
     return contract_of(name).structured && find_structured(name);
   });
   module.def("register_operator", &register_operator);
+  module.def("register_sparse", &register_sparse);
   module.def("set_attention_choice", &set_attention_choice);
   bind_kernels(module);
 

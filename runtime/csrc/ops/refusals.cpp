@@ -14,6 +14,16 @@ void refuse(const c10::OperatorHandle& overload, torch::jit::Stack*) {
   refuse_layout(c10::toString(overload.operator_name()));
 }
 
+// The dispatcher goes by the tensors alone, which may lie on the CPU when the device is asked for.
+void refuse_if_asked_for(const c10::OperatorHandle& overload, c10::DispatchKeySet keys,
+                         torch::jit::Stack* stack) {
+  for (const c10::IValue& value : torch::jit::last(*stack, overload.schema().arguments().size())) {
+    if (value.isDevice() && value.toDevice().is_privateuseone()) refuse(overload, stack);
+  }
+  const c10::DispatchKeySet later(c10::DispatchKeySet::FULL_AFTER, c10::DispatchKey::BackendSelect);
+  overload.redispatchBoxed(keys & later, stack);
+}
+
 torch::CppFunction refusal() {
   return torch::CppFunction::makeFromBoxedFunction<&refuse>();
 }
@@ -21,27 +31,23 @@ torch::CppFunction refusal() {
 }  // namespace
 
 void refuse_layout(const std::string& operator_name) {
-  TORCH_CHECK_NOT_IMPLEMENTED(false, "Sparse, quantized and nested tensors are not supported on ",
-                              backend().name, " (in ", operator_name,
-                              "). Keep such tensors on the CPU.");
+  TORCH_CHECK_NOT_IMPLEMENTED(
+      false, "Quantized, MKL-DNN and strided nested tensors are not supported on ", backend().name,
+      " (in ", operator_name, "). Keep such tensors on the CPU.");
 }
 
 void register_refusals() {
   using Key = c10::DispatchKey;
-  for (const Key key : {Key::SparsePrivateUse1, Key::SparseCsrPrivateUse1,
-                        Key::QuantizedPrivateUse1, Key::NestedTensorPrivateUse1}) {
+  for (const Key key : {Key::QuantizedPrivateUse1, Key::NestedTensorPrivateUse1}) {
     implementations("_", key).fallback(refusal());
   }
   // These composites would make such a tensor on any device, and nothing could be done with it.
-  for (const char* name :
-       {"sparse_compressed_tensor.comp_plain_value",
-        "sparse_compressed_tensor.comp_plain_value_size", "_sparse_compressed_tensor_unsafe",
-        "_sparse_compressed_tensor_with_dims"}) {
-    implementations("aten", Key::SparseCsrPrivateUse1).impl(name, refusal());
-  }
   for (const char* name : {"_nested_tensor_from_tensor_list", "_nested_view_from_buffer"}) {
     aten_implementations().impl(name, refusal());
   }
+  implementations("aten", Key::BackendSelect)
+      .impl("_nested_tensor_from_tensor_list",
+            torch::CppFunction::makeFromBoxedFunction<&refuse_if_asked_for>());
   // Autograd asks a new result for these where an exception would abort the process.
   torch::Library& nested = implementations("aten", Key::NestedTensorPrivateUse1);
   nested.impl("_nested_tensor_size", TORCH_FN(at::native::_nested_tensor_size));

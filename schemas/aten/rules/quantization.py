@@ -1,5 +1,7 @@
 """Fake quantization. Its levels run from `low` to `high`."""
 
+import math
+
 import torch
 from torch import Tensor
 
@@ -69,6 +71,60 @@ def check_per_channel_backward(
 ) -> None:
     _check_gradient(grad, x, low, high)
     _check_channels(x, scale, zero_point, axis)
+
+
+def size_observer_state(
+    x: Tensor,
+    observer_on: Tensor,
+    fake_quant_on: Tensor,
+    running_min: Tensor,
+    running_max: Tensor,
+    scale: Tensor,
+    zero_point: Tensor,
+    averaging: float,
+    low: int,
+    high: int,
+    axis: int,
+    per_channel: bool,
+    symmetric: bool,
+) -> None:
+    """An observer of channels starts with empty statistics, and learns their number here."""
+    if per_channel and not running_min.numel() and 0 <= axis < x.dim():
+        starts = (running_min, math.inf), (running_max, -math.inf), (scale, 1), (zero_point, 0)
+        for state, start in starts:
+            state.resize_(x.shape[axis]).fill_(start)
+
+
+def check_observer(
+    x: Tensor,
+    observer_on: Tensor,
+    fake_quant_on: Tensor,
+    running_min: Tensor,
+    running_max: Tensor,
+    scale: Tensor,
+    zero_point: Tensor,
+    averaging: float,
+    low: int,
+    high: int,
+    axis: int,
+    per_channel: bool,
+    symmetric: bool,
+) -> None:
+    require(
+        axis < x.dim() and (axis >= 0 or not per_channel),
+        "ch_axis must be < self.dim(), and not negative with per_row_fake_quant",
+    )
+    require(
+        observer_on.numel() == fake_quant_on.numel() == 1,
+        "observer_on and fake_quant_on must have one element each",
+    )
+    count = x.shape[axis] if per_channel else 1
+    floats = {"running_min": running_min, "running_max": running_max, "scale": scale}
+    for name, state in (*floats.items(), ("zero_point", zero_point)):
+        require(state.numel() == count, f"{name} must have {count} elements, not {state.numel()}")
+    for name, state in floats.items():
+        require(state.is_floating_point(), f"{name} must be floating-point, not {state.dtype}")
+    require(low < high, "`quant_min` should be less than `quant_max`.")
 
 
 def _check_gradient(grad: Tensor, x: Tensor, low: int, high: int) -> None:

@@ -72,6 +72,28 @@ def embedding_bag(
     return (bags, *(empty(shape, index_dtype) for shape in shapes))
 
 
+def sparse_bag_gradient(
+    grad: Tensor,
+    indices: Tensor,
+    offsets: Tensor,
+    bag_of: Tensor,
+    sizes: Tensor,
+    winners: Tensor,
+    num_weights: int,
+    scale_grad_by_freq: bool,
+    mode: int,
+    sparse: bool,
+    per_sample_weights: Tensor | None,
+    padding_idx: int,
+) -> Tensor | None:
+    if not sparse:
+        return None
+    options = (num_weights, scale_grad_by_freq, mode, per_sample_weights, padding_idx)
+    backward = torch.ops.aten._embedding_bag_sparse_backward
+    gradient: Tensor = backward(grad, indices, offsets, bag_of, sizes, *options)
+    return gradient
+
+
 def check_embedding_bag_backward(
     grad: Tensor, indices: Tensor, offsets: Tensor, *others: object
 ) -> None:

@@ -9,11 +9,13 @@ import scipy
 
 from ._blocks import BLOCK_ELEMENTS, block_slices
 from ._scalars import convert
-from ._types import Array, Scalar
+from ._types import Array, DType, Scalar
 
 # Converting integers for BLAS pays once each takes part in this many terms.
 _FEWEST_TERMS = 4
 _BLOCK_SIDE = math.isqrt(BLOCK_ELEMENTS)
+# The dtypes of a result that PyTorch divides by `scale_result`. For any other it ignores that.
+_RESCALED = ("float8_e4m3fn", "float8_e5m2")
 
 
 def mm(a: Array, b: Array, *, out: Array) -> None:
@@ -65,6 +67,43 @@ def int_mm(a: Array, b: Array, *, out: Array) -> None:
 def weight_int8pack_mm(x: Array, weight: Array, scales: Array, *, out: Array) -> None:
     for rows in block_slices(len(weight), weight.shape[1]):
         np.multiply(x @ weight[rows].T.astype(x.dtype), scales[rows], out=out[:, rows])
+
+
+def scaled_mm(
+    a: Array,
+    b: Array,
+    scale_a: Array,
+    scale_b: Array,
+    bias: Array | None,
+    scale_result: Array | None,
+    out_dtype: DType | None,
+    use_fast_accum: bool,
+) -> Array:
+    product = a.astype(np.float32) @ b.astype(np.float32)
+    product *= scale_a.reshape(-1, 1)
+    product *= scale_b.reshape(1, -1)
+    if bias is not None:
+        product += bias.reshape(-1)
+    if scale_result is not None and out_dtype is not None and out_dtype.name in _RESCALED:
+        product *= 1 / scale_result.reshape(())
+    return product
+
+
+def scaled_mm_by_recipe(
+    a: Array,
+    b: Array,
+    scales_a: list[Array],
+    recipes_a: tuple[int, ...],
+    swizzles_a: tuple[int, ...],
+    scales_b: list[Array],
+    recipes_b: tuple[int, ...],
+    swizzles_b: tuple[int, ...],
+    bias: Array | None,
+    out_dtype: DType | None,
+    contraction_dim: tuple[int, ...],
+    use_fast_accum: bool,
+) -> Array:
+    return scaled_mm(a, b, scales_a[0], scales_b[0], bias, None, out_dtype, use_fast_accum)
 
 
 def linear_combination(x: Array, coefficients: Array) -> Array:

@@ -1,7 +1,5 @@
 """Embeddings and bags of embeddings. The lookup itself is PyTorch's composite of index_select."""
 
-from types import NotImplementedType
-
 import torch
 from torch import Tensor
 
@@ -127,12 +125,9 @@ def embedding_bag_backward(
     padding_idx: int,
     *,
     out: Tensor,
-) -> NotImplementedType | None:
-    if sparse:
-        return NotImplemented
+) -> None:
     options = (num_weights, scale_grad_by_freq, mode, per_sample_weights, padding_idx)
     embedding_bag_dense_backward(grad, indices, bag_of, sizes, winners, *options, out=out)
-    return None
 
 
 def embedding_bag_dense_backward(

@@ -236,6 +236,21 @@ def shards_draw_different_numbers_and_replicas_the_same(rank):
 
 
 @check
+def sparse_gradients_are_averaged(rank):
+    table = torch.nn.Embedding(4, 1, sparse=True, device="npy")
+    model = torch.nn.parallel.DistributedDataParallel(table)
+    with torch.npy.fallback("allow"):
+        for _ in range(2):
+            table.zero_grad()
+            (SIZE * model(on_device([0, rank + 1], torch.int64))).sum().backward()
+            assert table.weight.grad.is_sparse
+            expect(table.weight.grad.to_dense(), [[3], [1], [1], [1]])
+        x = on_device([rank == 0, 0, rank]).to_sparse()
+        dist.all_reduce(x)
+        expect(x.to_dense(), [1, 0, 3])
+
+
+@check
 def a_barrier_may_name_a_device(rank):
     dist.barrier(device_ids=[rank % 2])
     work = dist.barrier(device_ids=[0], async_op=True)

@@ -9,7 +9,7 @@
 # mypy: disable-error-code="return-value, union-attr"
 
 from .._runtime.ops.contract import Contract
-from .rules import matmul
+from .rules import matmul, scaled_matmul
 
 CONTRACTS = (
     Contract(  # aten/matmul.yaml:3
@@ -66,6 +66,16 @@ CONTRACTS = (
         uses_pytorch_meta=False,
     ),
     Contract(  # aten/matmul.yaml:20
+        ("aten::_scaled_mm", "aten::_scaled_mm.out"),
+        meta=scaled_matmul.by_shape,
+        uses_pytorch_meta=False,
+    ),
+    Contract(  # aten/matmul.yaml:21
+        ("aten::_scaled_mm_v2", "aten::_scaled_mm_v2.out"),
+        meta=scaled_matmul.by_recipe,
+        uses_pytorch_meta=False,
+    ),
+    Contract(  # aten/matmul.yaml:24
         ("aten::_compute_linear_combination", "aten::_compute_linear_combination.out"),
         meta=matmul.linear_combination,
         uses_pytorch_meta=False,

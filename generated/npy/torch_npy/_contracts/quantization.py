@@ -59,6 +59,27 @@ def fake_quantize_per_channel_affine_cachemask_output(
     )
 
 
+def _fused_moving_avg_obs_fq_helper_output(
+    self: Tensor,
+    observer_on: Tensor,
+    fake_quant_on: Tensor,
+    running_min: Tensor,
+    running_max: Tensor,
+    scale: Tensor,
+    zero_point: Tensor,
+    averaging_const: float,
+    quant_min: int,
+    quant_max: int,
+    ch_axis: int,
+    per_row_fake_quant: bool,
+    symmetric_quant: bool,
+) -> tuple[Any, ...]:
+    return (
+        _rules.like(self),
+        _rules.like(self, dtype=torch.bool),
+    )
+
+
 def _fake_quantize_learnable_per_tensor_affine_output(
     self: Tensor,
     scale: Tensor,
@@ -138,25 +159,32 @@ CONTRACTS = (
         output=fake_quantize_per_channel_affine_cachemask_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/quantization.yaml:18
+    Contract(  # aten/quantization.yaml:17
+        ("aten::_fused_moving_avg_obs_fq_helper_functional", "aten::_fused_moving_avg_obs_fq_helper", "aten::_fused_moving_avg_obs_fq_helper.out"),
+        check=quantization.check_observer,
+        prologue=quantization.size_observer_state,
+        output=_fused_moving_avg_obs_fq_helper_output,
+        uses_pytorch_meta=False,
+    ),
+    Contract(  # aten/quantization.yaml:23
         ("aten::_fake_quantize_learnable_per_tensor_affine", "aten::_fake_quantize_learnable_per_tensor_affine.out"),
         check=quantization.check_learnable_per_tensor,
         output=_fake_quantize_learnable_per_tensor_affine_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/quantization.yaml:22
+    Contract(  # aten/quantization.yaml:27
         ("aten::_fake_quantize_learnable_per_tensor_affine_backward",),
         check=quantization.check_per_tensor_backward,
         output=_fake_quantize_learnable_per_tensor_affine_backward_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/quantization.yaml:29
+    Contract(  # aten/quantization.yaml:34
         ("aten::_fake_quantize_learnable_per_channel_affine", "aten::_fake_quantize_learnable_per_channel_affine.out"),
         check=quantization.check_learnable_per_channel,
         output=_fake_quantize_learnable_per_channel_affine_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/quantization.yaml:33
+    Contract(  # aten/quantization.yaml:38
         ("aten::_fake_quantize_learnable_per_channel_affine_backward",),
         check=quantization.check_per_channel_backward,
         output=_fake_quantize_learnable_per_channel_affine_backward_output,

@@ -176,95 +176,96 @@ CONTRACTS = (
     Contract(  # aten/sequences.yaml:11
         ("aten::_embedding_bag_backward",),
         check=sequences.check_embedding_bag_backward,
+        prologue=sequences.sparse_bag_gradient,
         output=_embedding_bag_backward_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/sequences.yaml:15
+    Contract(  # aten/sequences.yaml:16
         ("aten::_embedding_bag_dense_backward", "aten::_embedding_bag_dense_backward.out"),
         check=sequences.check_embedding_bag_backward,
         output=_embedding_bag_dense_backward_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/sequences.yaml:19
+    Contract(  # aten/sequences.yaml:20
         ("aten::_embedding_bag_per_sample_weights_backward", "aten::_embedding_bag_per_sample_weights_backward.out"),
         meta=sequences.per_sample_weights_backward,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/sequences.yaml:21
+    Contract(  # aten/sequences.yaml:22
         ("aten::_transform_bias_rescale_qkv", "aten::_transform_bias_rescale_qkv.out"),
         meta=sequences.split_heads,
         uses_pytorch_meta=False,
         same_dtype=("qkv", "qkv_bias"),
     ),
-    Contract(  # aten/sequences.yaml:22
+    Contract(  # aten/sequences.yaml:23
         ("aten::_native_multi_head_attention", "aten::_native_multi_head_attention.out"),
         meta=sequences.multi_head_attention,
         uses_pytorch_meta=False,
         same_dtype=("query", "key", "value", "qkv_weight", "qkv_bias", "proj_weight", "proj_bias"),
     ),
-    Contract(  # aten/sequences.yaml:25
+    Contract(  # aten/sequences.yaml:26
         ("aten::_transformer_encoder_layer_fwd", "aten::_transformer_encoder_layer_fwd.out"),
         meta=sequences.encoder_layer,
         uses_pytorch_meta=False,
         same_dtype=("src", "qkv_weight", "proj_weight", "ffn_weight_1", "ffn_weight_2"),
     ),
-    Contract(  # aten/sequences.yaml:31
+    Contract(  # aten/sequences.yaml:32
         ("aten::_scaled_dot_product_flash_attention_for_cpu",),
         meta=attention.flash,
         output=_scaled_dot_product_flash_attention_for_cpu_output,
         uses_pytorch_meta=False,
         same_dtype=("query", "key", "value"),
     ),
-    Contract(  # aten/sequences.yaml:41
+    Contract(  # aten/sequences.yaml:42
         ("aten::_scaled_dot_product_flash_attention_for_cpu_backward",),
         meta=attention.flash_backward,
         output=_scaled_dot_product_flash_attention_for_cpu_backward_output,
         uses_pytorch_meta=False,
         same_dtype=("grad_out", "query", "key", "value"),
     ),
-    Contract(  # aten/sequences.yaml:48
+    Contract(  # aten/sequences.yaml:49
         ("aten::_scaled_dot_product_fused_attention_overrideable",),
         meta=attention.overrideable,
         output=_scaled_dot_product_fused_attention_overrideable_output,
         uses_pytorch_meta=False,
         same_dtype=("query", "key", "value"),
     ),
-    Contract(  # aten/sequences.yaml:52
+    Contract(  # aten/sequences.yaml:53
         ("aten::_scaled_dot_product_fused_attention_overrideable_backward",),
         meta=attention.overrideable_backward,
         output=_scaled_dot_product_fused_attention_overrideable_backward_output,
         uses_pytorch_meta=False,
         same_dtype=("grad_out", "query", "key", "value"),
     ),
-    Contract(  # aten/sequences.yaml:59
+    Contract(  # aten/sequences.yaml:60
         ("aten::_nested_tensor_from_mask_left_aligned",),
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/sequences.yaml:60
+    Contract(  # aten/sequences.yaml:61
         ("aten::_nested_tensor_from_mask", "aten::_nested_tensor_from_mask.out"),
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/sequences.yaml:63
+    Contract(  # aten/sequences.yaml:64
         ("aten::_thnn_fused_lstm_cell", "aten::_thnn_fused_lstm_cell.out"),
         meta=sequences.lstm_cell,
         composite=recurrent_cells.lstm_cell,
         uses_pytorch_meta=False,
         same_dtype=("input_gates", "hidden_gates", "cx", "input_bias", "hidden_bias"),
     ),
-    Contract(  # aten/sequences.yaml:67
+    Contract(  # aten/sequences.yaml:68
         ("aten::_thnn_fused_lstm_cell_backward_impl", "aten::_thnn_fused_lstm_cell_backward_impl.out"),
         meta=sequences.lstm_cell_backward,
         composite=recurrent_cells.lstm_cell_backward,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/sequences.yaml:70
+    Contract(  # aten/sequences.yaml:71
         ("aten::_thnn_fused_gru_cell", "aten::_thnn_fused_gru_cell.out"),
         meta=sequences.gru_cell,
         composite=recurrent_cells.gru_cell,
         uses_pytorch_meta=False,
         same_dtype=("input_gates", "hidden_gates", "hx", "input_bias", "hidden_bias"),
     ),
-    Contract(  # aten/sequences.yaml:74
+    Contract(  # aten/sequences.yaml:75
         ("aten::_thnn_fused_gru_cell_backward", "aten::_thnn_fused_gru_cell_backward.out"),
         meta=sequences.gru_cell_backward,
         composite=recurrent_cells.gru_cell_backward,

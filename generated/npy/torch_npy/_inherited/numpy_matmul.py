@@ -159,7 +159,29 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/matmul.yaml:18: aten::_compute_linear_combination, for PrivateUse1
+    # numpy/matmul.yaml:18: aten::_scaled_mm, for PrivateUse1
+    Operator(
+        name="aten::_scaled_mm",
+        arguments=("self", "mat2", "scale_a", "scale_b", "bias", "scale_result", "out_dtype", "use_fast_accum"),
+        functional="aten::_scaled_mm",
+        out="aten::_scaled_mm.out",
+        ways=(
+            NumpyKernel(numpy_matmul.scaled_mm),
+            Cpu(),
+        ),
+    ),
+    # numpy/matmul.yaml:19: aten::_scaled_mm_v2, for PrivateUse1
+    Operator(
+        name="aten::_scaled_mm_v2",
+        arguments=("self", "mat2", "scale_a", "recipe_a", "swizzle_a", "scale_b", "recipe_b", "swizzle_b", "bias", "out_dtype", "contraction_dim", "use_fast_accum"),
+        functional="aten::_scaled_mm_v2",
+        out="aten::_scaled_mm_v2.out",
+        ways=(
+            NumpyKernel(numpy_matmul.scaled_mm_by_recipe),
+            Cpu(),
+        ),
+    ),
+    # numpy/matmul.yaml:20: aten::_compute_linear_combination, for PrivateUse1
     Operator(
         name="aten::_compute_linear_combination",
         arguments=("input", "coefficients"),

@@ -5,6 +5,7 @@
 # fmt: off
 # ruff: noqa: E501, I001, RUF100
 
+from .._kernels.numpy import observer as numpy_observer
 from .._kernels.numpy import quantization as numpy_quantization
 from .._runtime.ops.operator import Operator
 from .._runtime.ops.ways import Cpu, NumpyKernel
@@ -40,7 +41,17 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/quantization.yaml:10: aten::_fake_quantize_learnable_per_tensor_affine, for PrivateUse1
+    # numpy/quantization.yaml:10: aten::_fused_moving_avg_obs_fq_helper_functional, for PrivateUse1
+    Operator(
+        name="aten::_fused_moving_avg_obs_fq_helper_functional",
+        arguments=("self", "observer_on", "fake_quant_on", "running_min", "running_max", "scale", "zero_point", "averaging_const", "quant_min", "quant_max", "ch_axis", "per_row_fake_quant", "symmetric_quant"),
+        mutating="aten::_fused_moving_avg_obs_fq_helper",
+        ways=(
+            NumpyKernel(numpy_observer.observe_and_quantize, dtypes=("float16", "bfloat16", "float32", "float64")),
+            Cpu(),
+        ),
+    ),
+    # numpy/quantization.yaml:11: aten::_fake_quantize_learnable_per_tensor_affine, for PrivateUse1
     Operator(
         name="aten::_fake_quantize_learnable_per_tensor_affine",
         arguments=("self", "scale", "zero_point", "quant_min", "quant_max", "grad_factor"),
@@ -50,7 +61,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/quantization.yaml:13: aten::_fake_quantize_learnable_per_tensor_affine_backward, for PrivateUse1
+    # numpy/quantization.yaml:14: aten::_fake_quantize_learnable_per_tensor_affine_backward, for PrivateUse1
     Operator(
         name="aten::_fake_quantize_learnable_per_tensor_affine_backward",
         arguments=("grad", "self", "scale", "zero_point", "quant_min", "quant_max", "grad_factor"),
@@ -60,7 +71,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/quantization.yaml:16: aten::_fake_quantize_learnable_per_channel_affine, for PrivateUse1
+    # numpy/quantization.yaml:17: aten::_fake_quantize_learnable_per_channel_affine, for PrivateUse1
     Operator(
         name="aten::_fake_quantize_learnable_per_channel_affine",
         arguments=("self", "scale", "zero_point", "axis", "quant_min", "quant_max", "grad_factor"),
@@ -70,7 +81,7 @@ OPERATORS: tuple[Operator, ...] = (
             Cpu(),
         ),
     ),
-    # numpy/quantization.yaml:19: aten::_fake_quantize_learnable_per_channel_affine_backward, for PrivateUse1
+    # numpy/quantization.yaml:20: aten::_fake_quantize_learnable_per_channel_affine_backward, for PrivateUse1
     Operator(
         name="aten::_fake_quantize_learnable_per_channel_affine_backward",
         arguments=("grad", "self", "scale", "zero_point", "axis", "quant_min", "quant_max", "grad_factor"),

@@ -38,8 +38,34 @@ ENCODER = ((2, 3, 4), *ATTENTION, True, False, 1e-5, *[(4,)] * 4, (8, 4), (8,))
 QUERY, KEY = (2, 4, 3, 6), (2, 2, 5, 6)
 flash = aten._scaled_dot_product_flash_attention_for_cpu
 flash_backward = aten._scaled_dot_product_flash_attention_for_cpu_backward
+FLOAT8 = [torch.ones(2, 2).to(torch.float8_e4m3fn)] * 2
+BY_TENSOR = F.ScalingType.TensorWise
+
+
+def padded(values, offsets):
+    return aten._jagged_to_padded_dense_forward(values, [offsets], [3])
+
+
+def unpadded(dense, offsets):
+    return aten._padded_dense_to_jagged_forward(dense, [offsets])
+
+
+def observe(x, axis):
+    switch, state = x.new_ones(1, dtype=torch.int64), [x.new_zeros(1) for _ in range(3)]
+    zero_point = x.new_zeros(1, dtype=torch.int32)
+    return aten._fused_moving_avg_obs_fq_helper(
+        x, switch, switch, *state, zero_point, 0.1, 0, 255, axis
+    )
+
 
 CALLS = [
+    on(padded, (3, 2), torch.tensor([0, 1, 3])),
+    on(unpadded, (2, 3, 2), torch.tensor([0, 1, 3])),
+    on(aten._convert_indices_from_coo_to_csr, ints(2), 3),
+    on(aten._convert_indices_from_csr_to_coo, torch.tensor([0, 1, 3]), ints(3)),
+    on(torch._scaled_mm, *FLOAT8, (1,), (1,), out_dtype=torch.float32),
+    on(F.scaled_mm, *FLOAT8, (1,), BY_TENSOR, (1,), BY_TENSOR),
+    on(observe, X, -1),
     on(aten._ctc_loss.Tensor, *CTC, STEPS, LENGTHS),
     on(aten._ctc_loss_backward.Tensor, (2,), *CTC, STEPS, LENGTHS, (2,), (2, 5, 5), 0),
     on(aten._masked_softmax, (2, 3), bools(2, 3), 1, 2),
@@ -127,6 +153,11 @@ BAD_CALLS = [
     on(aten._transform_bias_rescale_qkv, (2, 3, 12), (12,), 3),
     on(aten._native_multi_head_attention, (2, 3, 4), (2, 5, 4), (2, 5, 4), *ATTENTION),
     on(aten._transformer_encoder_layer_fwd, *ENCODER, (4, 7), (4,)),
+    on(padded, (3, 2), ints(2, 2)),
+    on(unpadded, (2,), ints(2)),
+    on(torch._scaled_mm, *FLOAT8, (3,), (1,)),
+    on(F.scaled_mm, *FLOAT8, (1,), BY_TENSOR, (1,), BY_TENSOR, bias=(3,)),
+    on(observe, X, 3),
     on(flash, QUERY, KEY, KEY, 0.5),
     on(flash, QUERY, KEY, KEY, attn_mask=(3, 4)),
     on(flash_backward, QUERY, QUERY, KEY, KEY, QUERY, QUERY[:3], 0.0, False, attn_mask=(3, 4)),

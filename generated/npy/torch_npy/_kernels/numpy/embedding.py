@@ -95,8 +95,6 @@ def embedding_bag_backward(
     *,
     out: Array,
 ) -> None:
-    if sparse:
-        raise NotImplementedError("sparse gradients are not supported: pass sparse=False")
     options = (num_weights, scale_grad_by_freq, mode, per_sample_weights, padding_idx)
     embedding_bag_dense_backward(grad, indices, bag_of, sizes, winners, *options, out=out)
 

@@ -11,7 +11,7 @@ import torch
 from ..bridge import native
 from ..config import config
 from ..toolchain.driver import Driver
-from . import numpy_support
+from . import numpy_support, sparse
 from .contract import Contract
 from .linking import link
 from .operator import Operator
@@ -51,6 +51,10 @@ def register_operators(operators: Sequence[Operator], driver: Driver | None = No
             "Run `backendgen generate` under this release.",
             stacklevel=2,
         )
+
+
+def register_sparse() -> None:
+    native.register_sparse(sparse.ON_ONE_DEVICE, sparse.ACROSS_DEVICES)
 
 
 def operator_of(overload: str) -> Operator | None:

@@ -23,6 +23,7 @@ struct Contract {
   bool structured = true;
   bool has_rules = false;
   bool uses_pytorch_meta = true;
+  py::object prologue;
   py::object on_cpu;
 };
 

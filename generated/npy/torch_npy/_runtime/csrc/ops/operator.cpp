@@ -6,6 +6,7 @@
 #include "call.h"
 #include "contract_results.h"
 #include "observer.h"
+#include "prologue.h"
 
 namespace bridge {
 namespace {
@@ -15,6 +16,7 @@ class FormKernel final : public c10::OperatorKernel {
   explicit FormKernel(const Form& form) : form_(form) {}
   void operator()(const c10::OperatorHandle& overload, c10::DispatchKeySet,
                   torch::jit::Stack* stack) const {
+    if (form_.signature.contract.prologue && run_prologue(form_.signature, *stack)) return;
     if (is_observed.load(std::memory_order_relaxed)) return serve_observed(form_, overload, stack);
     serve(form_, overload, stack);
   }

@@ -1,0 +1,11 @@
+// What a contract does with a call's real tensors, before any way sees them.
+#pragma once
+
+#include "signature.h"
+
+namespace bridge {
+
+// Returns true if the contract's `prologue` gave the call's result, which is then on the stack.
+bool run_prologue(const Signature& signature, torch::jit::Stack& stack);
+
+}  // namespace bridge

@@ -1,0 +1,85 @@
+"""The samples that PyTorch's operator database has for sparse layouts."""
+
+import functools
+import warnings
+from collections import Counter
+
+import pytest
+import torch
+from sparse_parity import DEVICE, LAYOUTS, members, module, outcome, sparse
+from torch.utils._pytree import tree_leaves, tree_map_only
+
+# These bring their own sparse tensors.
+OF_ANY_LAYOUT = ("to_sparse", "sparse.sampled_addmm", "sparse.mm")
+SAMPLES_KEPT = 3
+
+
+def samples_of(entry, dtype):
+    if entry.name in OF_ANY_LAYOUT:
+        yield list(entry.sample_inputs("cpu", dtype))
+    for layout in filter(entry.supports_sparse_layout, LAYOUTS):
+        try:
+            yield list(entry.sample_inputs_sparse(layout, "cpu", dtype))
+        except NotImplementedError:
+            matrices = [each for each in entry.sample_inputs("cpu", dtype) if each.input.dim() == 2]
+            for each in matrices:
+                each.input = sparse(each.input, layout)
+            yield matrices
+
+
+def run(entry, sample, form, device):
+    values = ((sample.input, *sample.args), sample.kwargs)
+    args, kwargs = tree_map_only(torch.Tensor, lambda t: t.to(device, copy=True), values)
+    tensors = [each for each in tree_leaves((args, kwargs)) if torch.is_tensor(each)]
+    if form == "gradient":
+        leaves = [each.requires_grad_() for each in tensors if each.is_floating_point()]
+        result = entry(*args, **kwargs)
+        found = torch.autograd.grad(result, leaves, result.detach(), allow_unused=True)
+    elif form == "in place":
+        found = members(args[0])[-1], entry.inplace_variant(*args, **kwargs)
+    elif form == "out":
+        out = entry(*args, **kwargs)
+        members(out)[-1].zero_()
+        found = out, entry(*args, **kwargs, out=out)
+    else:
+        found = entry(*args, **kwargs)
+    return found, tensors
+
+
+def compare_database(dtype, kept):
+    """Count the calls that agree with the CPU's, and list the others."""
+    from torch.testing._internal.common_methods_invocations import op_db
+
+    agreed, faults = Counter(), []
+    for entry in op_db:
+        if dtype not in entry.supported_dtypes("cpu") or entry.name in ("empty_like", "randn_like"):
+            continue
+        forms = {
+            "forward": True,
+            "gradient": entry.supports_autograd and dtype.is_floating_point,
+            "in place": entry.inplace_variant,
+            "out": entry.supports_out,
+        }
+        for samples in samples_of(entry, dtype):
+            for sample in samples[:: max(len(samples) // kept, 1)]:
+                for form in filter(forms.get, forms):
+                    program = functools.partial(run, entry, sample, form)
+                    try:
+                        expected = outcome(program, torch.device("cpu"))
+                    except Exception:
+                        continue
+                    try:
+                        actual = outcome(program, DEVICE)
+                        torch.testing.assert_close(actual, expected, equal_nan=True)
+                        agreed[form] += 1
+                    except Exception as error:
+                        faults.append(f"{entry.name}, {sample.input.layout}, {form}: {error}")
+    return agreed, faults
+
+
+@pytest.mark.slow
+def test_the_device_agrees_with_the_cpu():
+    with module.fallback("allow"), warnings.catch_warnings(action="ignore"):
+        agreed, faults = compare_database(torch.float32, SAMPLES_KEPT)
+    assert faults == []
+    assert len(agreed) == 4 and min(agreed.values()) > 100
