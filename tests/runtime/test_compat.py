@@ -76,12 +76,14 @@ def test_what_counts_as_a_private_name(source, found):
 
 
 def test_only_compat_uses_private_names():
+    # These are not PyTorch's. The adapter that uses one checks for it when it is imported.
+    of_other_libraries = {"_n_gpu", "_parallel_devices"}
     sources = {path.relative_to(ROOT).as_posix(): path.read_text() for path in SOURCES}
     assert list(private_uses(sources.pop("runtime/compat.py")))
     found = {
         name: uses
         for name, source in sources.items()
-        if (uses := sorted(set(private_uses(source))))
+        if (uses := sorted(set(private_uses(source)) - of_other_libraries))
     }
     assert not found, "Add these to the table in runtime/compat.py, and use them from there."
 
