@@ -1,7 +1,25 @@
 """The CUDA adapter. It stays on for a process, so its checks run in their own."""
 
-from library_runs import NPY
+import pytest
+from library_runs import NPY, SCRIPTS, TWO_RANKS, variables
+
+AS_CUDA = ("-m", "torch_npy.adapters.cuda")
 
 
 def test_code_written_for_cuda(run_checks):
     run_checks(NPY, "npy", [], ["cuda_code"])
+
+
+@pytest.mark.slow
+def test_a_script_that_compiles(python, tmp_path):
+    environment = variables() | {"TORCHINDUCTOR_CACHE_DIR": str(tmp_path)}
+    output = python(NPY, *AS_CUDA, SCRIPTS / "cuda_training.py", **environment)
+    assert "trained on device(type='npy', index=0)" in output
+    assert "Give it a script" in python(NPY, *AS_CUDA, "missing.py", status=1)
+
+
+@pytest.mark.slow
+def test_a_script_for_nccl(python, tmp_path):
+    output = python(NPY, *TWO_RANKS, *AS_CUDA, SCRIPTS / "cuda_ranks.py", tmp_path, **variables())
+    for rank in (0, 1):
+        assert f"rank {rank} trained on device(type='npy', index={rank})" in output

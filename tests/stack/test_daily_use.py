@@ -1,10 +1,14 @@
 import copy
 import pickle
+from multiprocessing.reduction import ForkingPickler
 
 import numpy as np
 import pytest
 import torch
 from torch import nn
+from torch.nn.attention.flex_attention import create_mask, flex_attention
+from torch.nn.attention.varlen import varlen_attn
+from torch.nn.functional import scaled_dot_product_attention
 from torch.testing import assert_close
 from torch.utils.checkpoint import checkpoint
 from torch.utils.data import DataLoader, TensorDataset
@@ -139,3 +143,56 @@ def test_checkpointing_replays_dropout():
     y = checkpoint(nn.Dropout(), x, use_reentrant=False)
     y.sum().backward()
     assert_close(x.grad, y.detach())
+
+
+def test_data_parallel_does_not_quietly_take_one_device():
+    parallel = nn.DataParallel(nn.Linear(2, 2, device="npy"))
+    assert parallel.device_ids == [0, 1]
+    with pytest.raises((AttributeError, RuntimeError), match=r"_scatter|NVIDIA|CUDA"):
+        parallel(torch.ones(4, 2, device="npy"))
+
+
+@pytest.mark.filterwarnings("ignore:flex_attention called without")
+def test_a_mask_stands_in_for_flex_attention():
+    q = torch.randn(1, 1, 4, 16, device="npy")
+    if torch.__version__ < "2.14":
+        with pytest.raises(ValueError, match="only supported on"):
+            flex_attention(q, q, q)
+    mask = create_mask(lambda batch, head, row, column: row >= column, 1, 1, 4, 4, device="npy")
+    expected = scaled_dot_product_attention(*[q.cpu()] * 3, is_causal=True)
+    assert_close(scaled_dot_product_attention(q, q, q, mask).cpu(), expected)
+
+
+def test_padding_stands_in_for_attention_on_jagged_tensors():
+    sequences = [torch.randn(length, 1, 8, device="npy") for length in (2, 3)]
+    jagged = torch.nested.nested_tensor(sequences, layout=torch.jagged)
+    with pytest.raises(NotImplementedError, match="pad the batch"):
+        scaled_dot_product_attention(*[jagged.transpose(1, 2)] * 3)
+    with pytest.raises(NotImplementedError, match="flash"):
+        varlen_attn(*[jagged.values()] * 3, *[jagged.offsets().int()] * 2, 3, 3)
+    padded = jagged.to_padded_tensor(0.0).transpose(1, 2)
+    mask = torch.arange(3, device="npy") < jagged.offsets().diff().view(2, 1, 1, 1)
+    short = sequences[0].cpu().transpose(0, 1)
+    result = scaled_dot_product_attention(padded, padded, padded, mask)[0, :, :2]
+    assert_close(result.cpu(), scaled_dot_product_attention(short, short, short))
+
+
+def test_what_is_refused():
+    x = torch.ones(128, 128, dtype=torch.float16, device="npy")
+    with pytest.raises(RuntimeError, match="Graph is not supported"):
+        torch.accelerator.Graph()
+    with pytest.raises(RuntimeError, match="Only CUDA"):
+        torch.sparse.to_sparse_semi_structured(x)
+    with pytest.raises(RuntimeError, match="only available on CPU"):
+        ForkingPickler.dumps(x)
+
+
+@pytest.mark.slow
+def test_an_exported_program_is_compiled_after_loading(tmp_path):
+    layer, x = nn.Linear(2, 2, device="npy"), torch.ones(1, 2, device="npy")
+    program = torch.export.export(layer, (x,))
+    with pytest.raises(RuntimeError, match="npy"):
+        torch._inductor.aoti_compile_and_package(program, package_path=str(tmp_path / "a.pt2"))
+    torch.export.save(program, tmp_path / "program.pt2")
+    loaded = torch.export.load(tmp_path / "program.pt2").module()
+    assert_close(torch.compile(loaded, mode="reduce-overhead")(x), layer(x))

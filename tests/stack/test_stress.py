@@ -106,6 +106,7 @@ def test_ctrl_c_inside_a_kernel(monkeypatch, direction):
 def test_children_use_the_device(python):
     assert python(SCRIPTS / "children.py").stdout.splitlines() == [
         "fork after queries: [2.0, 4.0]",
+        "a write after share_memory_: 1.0 0.0",
         "fork while a thread computes: 20 of 20",
         "fork after backward: RuntimeError",
         "spawn: [2.0, 4.0]",

@@ -23,28 +23,40 @@ QUESTIONS = (
 )
 """The functions of torch.cuda by which PyTorch finds out whether to use CUDA."""
 
+# A GPU that the machine has is out of reach too. The other questions start CUDA, which is refused.
+_NO_CUDA = {
+    "is_available": lambda: False,
+    "device_count": lambda: 0,
+    "is_initialized": lambda: False,
+}
 _TOLD_THE_TRUTH = {"torch", "backendgen", config.package}
 _WITH_IS_CUDA = ("Tensor", "UntypedStorage", "TypedStorage", "nn.utils.rnn.PackedSequence")
 
 
 def claim_cuda() -> None:
     module = getattr(torch, config.name)
-    claims = {f"torch.cuda.{name}": getattr(module, name) for name in QUESTIONS}
+    functions = {
+        f"torch.cuda.{name}": _answer(
+            name, _NO_CUDA.get(name) or getattr(torch.cuda, name), getattr(module, name)
+        )
+        for name in QUESTIONS
+    }
     if dist.is_available():
-        claims["torch.distributed.is_nccl_available"] = dist.is_gloo_available
-    functions = {path: _answer(pkgutil.resolve_name(path), each) for path, each in claims.items()}
+        functions["torch.distributed.is_nccl_available"] = _answer(
+            "is_nccl_available", dist.is_nccl_available, dist.is_gloo_available
+        )
     paths = [f"torch.{owner}.is_cuda" for owner in _WITH_IS_CUDA]
     replace(functions | {path: _is_cuda(pkgutil.resolve_name(path)) for path in paths})
     native.rewrite_device_names(_device_name)
     REPLACED.extend(("torch.device.type", "torch.device.__str__"))
 
 
-def _answer(truth: Callable[..., Any], claim: Callable[..., Any]) -> Any:
+def _answer(name: str, truth: Callable[..., Any], claim: Callable[..., Any]) -> Any:
     def answer(*args: Any, **kwargs: Any) -> Any:
         return (claim if _is_a_program_asking() else truth)(*args, **kwargs)
 
     # Dynamo keeps a constant result under the name of its function.
-    answer.__name__ = answer.__qualname__ = truth.__name__
+    answer.__name__ = answer.__qualname__ = name
     return torch.compiler.assume_constant_result(answer)
 
 

@@ -19,8 +19,9 @@ _LOADING_PRIORITY = 18
 
 
 def rename_cuda() -> None:
-    _rename_in_builtins()
+    # This comes first, since it changes nothing if one of the functions does not fit.
     wrap([*_functions_that_read_a_name(), *_distributed_functions()])
+    _rename_in_builtins()
     replace(
         {
             "torch.Tensor.cuda": _move,

@@ -5,9 +5,13 @@ import importlib
 import io
 import os
 import pickle
+import pkgutil
+import re
+import sys
 import warnings
 import weakref
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 import torch
@@ -20,7 +24,25 @@ from torch.utils.data import DataLoader, TensorDataset
 
 NAME = os.environ["BACKEND"]
 MADE_BEFORE = torch.device("cuda", 0)
+
+
+def all_of_pytorch():
+    """What each of its modules holds, and each class in those."""
+    found = {}
+    for module_name, module in list(sys.modules.items()):
+        if module_name.partition(".")[0] == "torch" and type(module) is type(sys):
+            for name, value in vars(module).items():
+                found[module_name, name] = value
+                if type in type(value).__mro__:
+                    found |= {(id(value), key): each for key, each in vars(value).items()}
+    return found
+
+
+importlib.import_module(f"torch_{NAME}")
+importlib.import_module("torch._dynamo.trace_rules").get_torch_obj_rule_map()
+BEFORE = all_of_pytorch()
 importlib.import_module(f"torch_{NAME}.adapters.cuda")
+AFTER = all_of_pytorch()
 own = getattr(torch, NAME)
 LAST = own.device_count() - 1
 
@@ -139,6 +161,9 @@ def test_legacy_types():
     for kind in (torch.cuda.FloatTensor, "torch.cuda.FloatTensor"):
         assert_close(x.cpu().type(kind), x.float())
     assert place(x.cpu().untyped_storage().cuda(LAST)) == LAST
+    with warnings.catch_warnings(action="ignore"):
+        sparse = torch.cuda.sparse.FloatTensor(x[None], x.float(), torch.Size([3]))
+    assert place(sparse) == 0 and sparse.cpu().to_dense().tolist() == [0, 1, 2]
 
 
 def test_other_threads_and_backward():
@@ -369,3 +394,57 @@ def test_export():
 
     x = torch.ones(2, device="cuda")
     assert_close(torch.export.export(Model(), (x,)).module()(x), x + 1)
+
+
+@pytest.mark.skipif(not hasattr(torch.jit, "script"), reason="this PyTorch has no TorchScript")
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_torchscript_works_and_does_not_hear_of_cuda():
+    def make_one():
+        return torch.ones(1, device="cuda")
+
+    def cast(x):
+        with torch.autocast("cuda"):
+            return x @ torch.ones_like(x, device=x.device), x.is_cuda
+
+    product, is_cuda = torch.jit.script(cast)(torch.ones(2, 2, device="cuda"))
+    assert (place(product), product.dtype, is_cuda) == (0, torch.float32, False)
+    with pytest.raises(RuntimeError, match="CUDA"):
+        torch.jit.script(make_one)()
+
+
+def test_what_else_the_manual_says_it_cannot_do():
+    x = torch.ones(2, device="cuda")
+    assert x.device != MADE_BEFORE
+    with pytest.raises(RuntimeError, match="CUDA"):
+        torch.ops.aten.ones([1], device="cuda")
+    assert place(torch.ops.aten.ones([1], device=torch.device("cuda"))) == 0
+    general = torch.library.custom_op(
+        "checks::general", torch.neg, mutates_args=(), schema="(Tensor x) -> Tensor"
+    )
+    general.register_kernel("cuda")(torch.abs)
+    assert_close(general(x), -x)
+
+
+def test_the_manual_lists_all_that_is_replaced():
+    adapter = importlib.import_module(f"torch_{NAME}._runtime.adapters.cuda")
+    # Whatever has changed has been recorded, under that name or another that holds the same.
+    recorded = [
+        vars(pkgutil.resolve_name(owner)).get(name)
+        for owner, _, name in (path.rpartition(".") for path in adapter.replacing.REPLACED)
+    ]
+    known = {id(getattr(each, "__func__", each)) for each in recorded}
+    changed = {key: each for key, each in AFTER.items() if BEFORE.get(key, each) is not each}
+    assert ("torch.cuda.memory", "memory_stats") in changed
+    assert [
+        key for key, each in changed.items() if id(getattr(each, "__func__", each)) not in known
+    ] == []
+
+    page = (Path(__file__).parents[3] / "docs/cuda-code.md").read_text(encoding="utf-8")
+    table = page.partition("## What it replaces")[2].partition("\n## ")[0]
+    listed = {span.rpartition(".")[2] for span in re.findall("`(.*?)`", table)}
+    by_rule = {path for path, _ in adapter.arguments._builtins_with_a_device_keyword()}
+    by_rule |= {f"torch.cuda.{name}" for name in (*own.__all__, *adapter.namespace._TYPES)}
+    names = {
+        re.sub(r"\.__(init|new)__", "", path) for path in {*adapter.replacing.REPLACED} - by_rule
+    }
+    assert {name for name in names if name.rpartition(".")[2] not in listed} == set()

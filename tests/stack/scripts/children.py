@@ -56,6 +56,10 @@ if __name__ == "__main__":
     assert torch.accelerator.device_count() == 2
     print("fork after queries:", in_child("fork", differentiate), flush=True)
 
+    shared = torch.zeros(1, device="npy").share_memory_()
+    in_the_child = in_child("fork", lambda: shared.add_(1).item())
+    print("a write after share_memory_:", in_the_child, shared.item(), flush=True)
+
     # PyTorch looks an operator up at its first call, under a lock that a child would inherit held.
     compute()
     stop = threading.Event()

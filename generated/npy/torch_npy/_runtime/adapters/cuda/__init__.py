@@ -2,22 +2,22 @@
 
 """Running code that was written for CUDA on the device. There are three rules:
 
-arguments    wherever PyTorch is given CUDA as a device, it gets this device
-namespace    `torch.cuda` does what `torch.<name>` does
-answers      a program is told that CUDA is there, and PyTorch's own code is told the truth
+- `arguments`: wherever PyTorch is given CUDA as a device, it gets this device.
+- `namespace`: `torch.cuda` does what `torch.<name>` does.
+- `answers`: a program is told that CUDA is there, and PyTorch's own code is told the truth.
 
 `parallel` supplies what DataParallel lacks, and `refusals` has what nothing can serve.
 """
 
+import functools
+
 from ... import compat
 from ...compile.frames import hide_kernels_from_dynamo
 from . import answers, arguments, namespace, parallel, refusals
-from .replacing import REPLACED
 
 
+@functools.cache
 def switch_on() -> None:
-    if REPLACED:
-        return
     # Dynamo has rules for the functions of torch.cuda, which it finds by name on first use. They
     # must stay with those functions, and not pass to the device's.
     compat.dynamo_rules()
