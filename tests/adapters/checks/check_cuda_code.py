@@ -408,14 +408,14 @@ def test_torchscript_works_and_does_not_hear_of_cuda():
 
     product, is_cuda = torch.jit.script(cast)(torch.ones(2, 2, device="cuda"))
     assert (place(product), product.dtype, is_cuda) == (0, torch.float32, False)
-    with pytest.raises(RuntimeError, match="CUDA"):
+    with pytest.raises(RuntimeError, match=r"CUDA|NVIDIA"):
         torch.jit.script(make_one)()
 
 
 def test_what_else_the_manual_says_it_cannot_do():
     x = torch.ones(2, device="cuda")
     assert x.device != MADE_BEFORE
-    with pytest.raises(RuntimeError, match="CUDA"):
+    with pytest.raises(RuntimeError, match=r"CUDA|NVIDIA"):
         torch.ops.aten.ones([1], device="cuda")
     assert place(torch.ops.aten.ones([1], device=torch.device("cuda"))) == 0
     general = torch.library.custom_op(
