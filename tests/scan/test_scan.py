@@ -247,10 +247,10 @@ def test_sparse_calls_are_listed_apart_and_ask_for_no_kernel(scan, tmp_path):
     (tmp_path / "graph.py").write_text(
         "import torch\n"
         "x = torch.eye(3).to_sparse().sin()\n"
-        "(x @ torch.ones(3, 2, requires_grad=True)).sum().backward()\n"
+        "(x @ torch.nn.Embedding(3, 2, sparse=True)(torch.arange(3))).sum().backward()\n"
     )
     report, printed = scan("graph.py")
     assert report["sparse"] == {"aten::_to_sparse": 1, "aten::mm": 2}
     assert "Calls on sparse tensors" in printed
     assert "aten::sin" in names(report["to_write"])
-    assert not {"aten::mm", "aten::_to_sparse"} & names(report["to_write"])
+    assert not [name for name in names(report["to_write"]) if "sparse" in name or "mm" in name]

@@ -1,6 +1,7 @@
 """The samples that PyTorch's operator database has for sparse layouts."""
 
 import functools
+import unittest
 import warnings
 from collections import Counter
 
@@ -11,7 +12,7 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 
 # These bring their own sparse tensors.
 OF_ANY_LAYOUT = ("to_sparse", "sparse.sampled_addmm", "sparse.mm")
-SAMPLES_KEPT = 3
+SAMPLES_KEPT = 8
 
 
 def samples_of(entry, dtype):
@@ -20,8 +21,9 @@ def samples_of(entry, dtype):
     for layout in filter(entry.supports_sparse_layout, LAYOUTS):
         try:
             yield list(entry.sample_inputs_sparse(layout, "cpu", dtype))
-        except NotImplementedError:
-            matrices = [each for each in entry.sample_inputs("cpu", dtype) if each.input.dim() == 2]
+        except (NotImplementedError, unittest.SkipTest):
+            dense = entry.sample_inputs_func(entry, "cpu", dtype, False)
+            matrices = [each for each in dense if each.input.dim() == 2]
             for each in matrices:
                 each.input = sparse(each.input, layout)
             yield matrices
@@ -30,6 +32,8 @@ def samples_of(entry, dtype):
 def run(entry, sample, form, device):
     values = ((sample.input, *sample.args), sample.kwargs)
     args, kwargs = tree_map_only(torch.Tensor, lambda t: t.to(device, copy=True), values)
+    if "device" in kwargs:
+        kwargs["device"] = device
     tensors = [each for each in tree_leaves((args, kwargs)) if torch.is_tensor(each)]
     if form == "gradient":
         leaves = [each.requires_grad_() for each in tensors if each.is_floating_point()]
@@ -82,4 +86,5 @@ def test_the_device_agrees_with_the_cpu():
     with module.fallback("allow"), warnings.catch_warnings(action="ignore"):
         agreed, faults = compare_database(torch.float32, SAMPLES_KEPT)
     assert faults == []
-    assert len(agreed) == 4 and min(agreed.values()) > 100
+    # Calls that the CPU refuses are left out, and that must not be most of them.
+    assert len(agreed) == 4 and agreed.total() > 600

@@ -109,6 +109,17 @@ def test_a_module_moves_with_its_sparse_state():
     assert_as_on_cpu(program)
 
 
+def test_a_compressed_parameter_takes_its_members_along():
+    layer = nn.ParameterDict({"edges": nn.Parameter(sparse(A, CSR))})
+    for device in (DEVICE, torch.device("cpu"), DEVICE):
+        moved = layer.to(device).edges
+        assert {each.device for each in (moved, *members(moved))} == {device}
+        assert layer.to(device).edges is moved
+    assert layer.bfloat16().edges.values().dtype == torch.bfloat16
+    with pytest.raises(RuntimeError, match="incompatible tensor type"):
+        moved.data = sparse(B, CSR).to(DEVICE)
+
+
 def test_printing_and_pinning():
     text = str(uncoalesced(DEVICE))
     assert "values=tensor([1., 2., 3.])" in text and f"device='{DEVICE}'" in text

@@ -217,3 +217,15 @@ def test_export_saves_loads_and_moves_to_the_cpu(tmp_path):
     assert_close(loaded.module()(x), model(x))
     assert_close(loaded.run_decompositions().module()(x), model(x))
     assert_close(move_to_device_pass(loaded, "cpu").module()(x.cpu()), model(x).cpu())
+
+
+def test_plain_compile_gives_a_sparse_gradient():
+    table = nn.Embedding(4, 2, sparse=True, device="npy")
+    rows = torch.tensor([1, 2, 1], device="npy")
+
+    def loss():
+        return table(rows).sin().sum()
+
+    actual, expected = (torch.autograd.grad(f(), table.weight) for f in (torch.compile(loss), loss))
+    assert actual[0].is_sparse
+    assert_close(actual[0].cpu(), expected[0].cpu())

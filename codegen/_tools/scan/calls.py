@@ -38,8 +38,7 @@ class Call:
     def sparse_key(self) -> torch.DispatchKey | None:
         """The key that serves it on the CPU, if it has a sparse tensor or asks for one."""
         layouts = {tensor.layout for tensor in tensors_in(list(self.given.values()))}
-        if not self.tensors:
-            layouts.add(self.given.get("layout") or torch.strided)
+        layouts.add(self.given.get("layout") or torch.strided)
         if layouts & {torch.sparse_csr, torch.sparse_csc, torch.sparse_bsr, torch.sparse_bsc}:
             return torch.DispatchKey.SparseCsrCPU
         return torch.DispatchKey.SparseCPU if torch.sparse_coo in layouts else None

@@ -81,6 +81,10 @@ def choose_lowerings(graph: Graph) -> None:
             _lower_with(node, functools.partial(_write, in_place))
         else:
             _keep_as_a_call(node)
+    # Inductor works a changed node's result out again, and fails to compare it with a sparse one.
+    for node in nodes:
+        if _LOWERING in node.meta and any(each.is_sparse for each in tensors_of(node)):
+            del node.meta["val"]
 
 
 def _computes_on_device(node: Node) -> bool:

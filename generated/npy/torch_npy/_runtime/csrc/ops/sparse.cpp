@@ -8,6 +8,7 @@
 #include "../device/library.h"
 #include "fallback.h"
 #include "signature.h"
+#include "sparse_staging.h"
 
 // PyTorch exports this hook, but does not ship the header that declares it.
 namespace at::native {
@@ -51,6 +52,13 @@ at::Tensor flatten_indices(const at::Tensor& given, at::IntArrayRef sizes) {
   return places;
 }
 
+// Assigning to a compressed tensor's `data` changes its device and dtype, but leaves its members.
+// Told that it cannot, Module.to() makes a new parameter.
+bool has_same_members(const at::Tensor& self, const at::Tensor& from) {
+  if (self.layout() != from.layout()) return false;
+  return std::ranges::equal(members_of(self), members_of(from), &at::Tensor::is_same);
+}
+
 void refuse_sparse(const c10::OperatorHandle& overload, torch::jit::Stack*) {
   TORCH_CHECK_NOT_IMPLEMENTED(false, overload.operator_name(), " does not take this sparse layout ",
                               "on ", backend().name,
@@ -63,6 +71,8 @@ void register_sparse(const std::set<std::string>& on_one_device,
                      const std::set<std::string>& across_devices) {
   at::native::flatten_indices_stub.set_privateuse1_dispatch_ptr(&flatten_indices);
   using Key = c10::DispatchKey;
+  implementations("aten", Key::SparseCsrPrivateUse1)
+      .impl("_has_compatible_shallow_copy_type", TORCH_FN(has_same_members));
   c10::Dispatcher& dispatcher = c10::Dispatcher::singleton();
   const std::vector<c10::OperatorName> names = dispatcher.getAllOpNames();
   for (const auto& [key, cpu_key] : {std::pair(Key::SparsePrivateUse1, Key::SparseCPU),
