@@ -3,6 +3,7 @@
 schema_version: 1
 backend:
   name: strict
+  capacity: 4GiB
   dtypes: [bool, uint8, int8, int16, int32, int64, uint16, uint32, uint64,
            float16, bfloat16, float32, complex32, complex64]
 extends: numpy

@@ -54,7 +54,7 @@ def register_device(driver: Driver) -> None:
         swap_bytes_on_the_host(config.name)
     for index in range(module.device_count()):
         atexit.register(_finish_queued_work, os.getpid(), index)
-    end_at_exit()
+    atexit.register(end_at_exit)
     # This runs first, since those threads may still be queueing work.
     atexit.register(native.wait_for_autograd_threads)
 
@@ -84,7 +84,7 @@ def extend_device_module() -> None:
 
 
 def verify_if_asked() -> None:
-    """Turn on the checks that environment variables ask for."""
+    """And `sanitize`. A copy of the package's `__init__.py` in an overlay calls it by this name."""
     module = getattr(torch, config.name)
     if read_switch("VERIFY"):
         module.verify()

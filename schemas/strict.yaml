@@ -1,6 +1,7 @@
 # The device of `pytest --strict-device`.
 schema_version: 1
-backend: {name: strict, devices: 2}
+# Without a capacity, a test that fills the device would fill the host.
+backend: {name: strict, devices: 2, capacity: 4GiB}
 extends: numpy
 # To a library's tests, it does not matter which operators have kernels.
 fallback: allow

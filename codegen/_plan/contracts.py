@@ -20,6 +20,7 @@ _NAMING_KEYS = (
     "scalars_on_host",
     "wraps",
     "may_overlap",
+    "enables_writes",
 )
 
 

@@ -31,6 +31,7 @@ class Roles(Record):
     wraps: tuple[str, ...] = key(_NAMES, "Numbers that wrap round in an integer dtype.", ())
     may_overlap: tuple[str, ...] = key(_NAMES, "Tensors that may lie in an output's memory.", ())
     apart: tuple[str, ...] = key(_NAMES, "Tensors that may not even be the output itself.", ())
+    enables_writes: tuple[str, ...] = key(_NAMES, "Flags without which only outputs change.", ())
 
 
 @dataclass(frozen=True, kw_only=True)

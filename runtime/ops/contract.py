@@ -23,6 +23,7 @@ class Contract:
     wraps: tuple[str, ...] = ()
     may_overlap: tuple[str, ...] = ()
     apart: tuple[str, ...] = ()
+    enables_writes: tuple[str, ...] = ()
     compares: bool = False
     writes_expanded: bool = False
     warns_if_expanded: str | None = None

@@ -6,5 +6,7 @@ usual:
   # PyTorch makes a tensor of these numbers, which wraps. A bound or an exponent keeps its value.
   wraps: [self, other, element, test_element]
   may_overlap: [value]
+  # Batch norm only reads its statistics in evaluation.
+  enables_writes: [training]
   scalar_operands: [self, other, exponent, x, n, min, max]
   selectors: [condition, mask]

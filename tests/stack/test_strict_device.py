@@ -11,7 +11,7 @@ import pytest
 MPS = Path(__file__).parents[2] / "examples" / "mps_dtypes.yaml"
 
 MISTAKES = """
-import pytest, torch
+import subprocess, sys, pytest, torch
 
 def test_right(device):
     assert (torch.ones(2, device=device) + 1).tolist() == [2, 2]
@@ -30,14 +30,17 @@ def test_missing_wait(device):
 def test_early_read_on_its_last_line(device):
     torch.ones(2, device=device).to("cpu", non_blocking=True).sum()
 
-def test_on_the_cpu():
-    assert torch.ones(2).sum() == 2
+def test_on_the_cpu(monkeypatch):
+    monkeypatch.setattr(torch.accelerator, "memory_stats", None)
+    monkeypatch.setattr(torch.accelerator, "synchronize", None)
+    finds = "import importlib.util as u; assert u.find_spec('torch_strict')"
+    subprocess.run([sys.executable, "-c", finds], check=True)
 
 def test_skipped(device):
     torch.ones(2, device=device)
     pytest.skip()
 
-@pytest.mark.parametrize("device", ["cpu"])
+@pytest.mark.parametrize("device", ["cpu"], scope="module")
 def test_listed_device(device):
     assert device == "cpu"
 """

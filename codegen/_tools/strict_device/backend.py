@@ -28,8 +28,11 @@ def load_backend(schema: str | None, as_cuda: bool) -> None:
         folder = cache_folder() / f"strict-device-{key}"
         update(backend, render(backend), folder, force=True)
         sys.path.insert(0, str(folder))
+        # For the processes that a test starts.
+        inherited = os.environ.get("PYTHONPATH")
+        os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, (str(folder), inherited)))
         for switch in ("JUNK_MEMORY", "SANITIZE"):
             os.environ.setdefault(f"TORCH_{name.upper()}_{switch}", "1")
         importlib.import_module(f"{package}.adapters.cuda" if as_cuda else package)
-    except (BackendgenError, ImportError, OSError) as error:
+    except (BackendgenError, ImportError, OSError, ValueError) as error:
         raise pytest.UsageError(f"--strict-device has no device: {error}") from error

@@ -7,13 +7,16 @@ from typing import Any
 import pytest
 import torch
 
+# By name, so that a test may patch them in their module.
+from torch.accelerator import memory_stats, synchronize
+
 from ..._runtime import compat
 
 _NONE_USED_IT = (
     "Give the tests the `device` fixture, or add --as-cuda if they are written for CUDA. A test "
     "that is skipped does not count."
 )
-_RUNS_NO_TEST = ("collectonly", "setuponly", "setupplan")
+_RUNS_NO_TEST = ("collectonly", "setuponly", "setupplan", "show_fixtures_per_test")
 _DEVICE = torch.device(compat.backend_name(), 0)
 _INDICES = range(torch.accelerator.device_count())
 
@@ -32,16 +35,14 @@ class StrictRun:
     def __init__(self) -> None:
         self._allocations_before: list[int] = []
         self._ran = self._used = 0
-        self._has_failed = False
+        self._has_failed = self._keeps_its_device = False
 
     @pytest.hookimpl(wrapper=True)
-    def pytest_fixture_setup(
-        self, fixturedef: pytest.FixtureDef[Any], request: pytest.FixtureRequest
-    ) -> Generator[None, Any, Any]:
+    def pytest_fixture_setup(self, fixturedef: pytest.FixtureDef[Any]) -> Generator[None, Any, Any]:
         """A project's own `device` hides the one above, and gives the CPU where it sees no GPU."""
         value = yield
-        is_cpu = isinstance(value, str | torch.device) and str(value) == "cpu"
-        if fixturedef.argname != "device" or not is_cpu or _lists_its_devices(request.node):
+        is_cpu = isinstance(value, str | torch.device) and str(value) in ("cpu", "cpu:0")
+        if fixturedef.argname != "device" or not is_cpu or self._keeps_its_device:
             return value
         value = str(_DEVICE) if isinstance(value, str) else _DEVICE
         assert fixturedef.cached_result
@@ -49,7 +50,8 @@ class StrictRun:
         return value
 
     @pytest.hookimpl(tryfirst=True)
-    def pytest_runtest_setup(self) -> None:
+    def pytest_runtest_setup(self, item: pytest.Item) -> None:
+        self._keeps_its_device = _lists_its_devices(item)
         self._allocations_before = _allocations()
 
     @pytest.hookimpl(wrapper=True)
@@ -59,7 +61,7 @@ class StrictRun:
             return (yield)
         finally:
             for index in _INDICES:
-                torch.accelerator.synchronize(index)
+                synchronize(index)
 
     pytest_runtest_teardown = pytest_runtest_call
 
@@ -96,13 +98,13 @@ class StrictRun:
 
 def _allocations() -> list[int]:
     """How many blocks each device has given out, to tensors and to the results of operators."""
-    counts = map(torch.accelerator.memory_stats, _INDICES)
+    counts = map(memory_stats, _INDICES)
     return [each["allocation.all.allocated"] for each in counts]
 
 
-def _lists_its_devices(node: Any) -> bool:
+def _lists_its_devices(item: pytest.Item) -> bool:
     """A test that is marked with its devices means the CPU where it says so."""
-    for mark in node.iter_markers("parametrize"):
+    for mark in item.iter_markers("parametrize"):
         names = mark.args[0] if mark.args else mark.kwargs["argnames"]
         if "device" in (re.findall(r"\w+", names) if isinstance(names, str) else names):
             return True

@@ -1,6 +1,6 @@
 """One use of memory by one stream."""
 
-import functools
+import operator
 from types import SimpleNamespace
 from typing import Any, NamedTuple, TypeAlias
 
@@ -45,9 +45,16 @@ def id_of(stream: int) -> int:
     return stream & 0xFF
 
 
-@functools.lru_cache(maxsize=1024)
+def end_of(region: Region) -> int:
+    address, itemsize, sizes, strides = region
+    return address + itemsize * (1 + sum(map(operator.mul, sizes, strides)) - sum(strides))
+
+
 def _share_bytes(first: Region, second: Region) -> bool:
-    """Streams may each write their own columns of one matrix, so the spans are not enough."""
+    lower, upper = sorted((first, second))
+    if end_of(lower) <= upper[0]:
+        return False
+    # Streams may each write their own columns of one matrix, so the spans are not enough.
     try:
         return np.shares_memory(_as_array(first), _as_array(second), max_work=_MOST_WORK)  # type: ignore[arg-type]
     except np.exceptions.TooHardError:

@@ -1,10 +1,8 @@
 """What each of the bridge's messages means for the order of work, and for the host."""
 
-import contextlib
 import functools
 import threading
 import warnings
-from collections.abc import Iterator
 from typing import Any
 
 import torch
@@ -15,6 +13,9 @@ from ...config import config
 from ..origin import here
 from .accesses import HOST, Operand, device_of
 from .finder import Finder
+
+# pytest then ends a traceback at the line of the test.
+__tracebackhide__ = True
 
 SYNC_MODES = ("default", "warn", "error")
 
@@ -39,20 +40,21 @@ class Listener:
     def call(self, operator: str, stream: int, operands: list[Operand], waits: bool) -> None:
         if waits:
             self._report_wait(operator)
-        with self._finding() as finder:
-            if finder:
+        with self._lock:
+            if finder := self._caught_up():
                 if on_host := [each for each in operands if each[2] < 0]:
                     finder.use(operator, HOST, on_host)
                     operands = [each for each in operands if each[2] > 0]
                 finder.use(operator, stream, operands)
                 if waits:
                     _host_waits(finder, stream)
+                _raise_race(finder)
 
     def call_on_cpu(self, operator: str, operands: list[Operand]) -> None:
         if operator == _LEAVES_PYTORCH or _uses_values(operator):
-            with self._finding(may_raise=False) as finder:
-                if finder:
-                    name = "numpy() or tolist()" if operator == _LEAVES_PYTORCH else operator
+            name = "numpy() or tolist()" if operator == _LEAVES_PYTORCH else operator
+            with self._lock:
+                if finder := self._caught_up():
                     finder.use(name, HOST, operands)
 
     def copy(
@@ -74,8 +76,8 @@ class Listener:
         waits = not is_queued and not (non_blocking and from_stream is None)
         if waits:
             self._report_wait(f"A copy {'to' if to_stream is None else 'from'} the host")
-        with self._finding() as finder:
-            if not finder:
+        with self._lock:
+            if not (finder := self._caught_up()):
                 return
             # Between devices, the source's stream makes the copy, and the two wait for each other.
             other = stream if to_stream is None else to_stream
@@ -86,64 +88,69 @@ class Listener:
                 _host_waits(finder, stream)
             if not is_queued and pinned:
                 finder.use(_COPY, HOST, pinned)
+            native.watch_cpu_operators(finder.is_copying_pinned)
+            _raise_race(finder)
 
     def record_event(self, event: int, stream: int) -> None:
-        with self._finding(may_raise=False) as finder:
-            if finder:
+        with self._lock:
+            if finder := self._caught_up():
                 finder.order.events[event] = dict(finder.order.streams[stream])
 
     def wait_event(self, event: int, stream: int) -> None:
-        with self._finding(may_raise=False) as finder:
-            if finder:
+        with self._lock:
+            if finder := self._caught_up():
                 finder.order.wait(stream, finder.order.events.get(event, {}))
 
     def finish_event(self, event: int, has_waited: bool) -> None:
-        with self._finding(may_raise=has_waited) as finder:
-            if finder:
+        with self._lock:
+            if finder := self._caught_up():
                 finder.order.wait(HOST, finder.order.events.get(event, {}))
-                finder.catch_up()
+                _host_waits(finder)
+                if has_waited:
+                    _raise_race(finder)
 
     def finish_stream(self, stream: int, has_waited: bool) -> None:
-        with self._finding(may_raise=has_waited) as finder:
-            if finder:
+        with self._lock:
+            if finder := self._caught_up():
                 _host_waits(finder, stream)
+                if has_waited:
+                    _raise_race(finder)
         if has_waited:
             self._report_wait("Stream.synchronize")
 
     def finish_device(self, device: int) -> None:
-        with self._finding() as finder:
-            if finder:
+        with self._lock:
+            if finder := self._caught_up():
                 _host_waits(finder, *(s for s in finder.order.streams if device_of(s) == device))
+                _raise_race(finder, of_any_thread=True)
 
     def switch(self, is_finding: bool, sync_mode: str) -> None:
         """Raises a race that the finder, if this ends it, has yet to report."""
-        with self._finding(may_raise=not is_finding) as finder:
-            if finder and not is_finding:
-                finder.finish()
+        with self._lock:
+            finder = self._caught_up()
             self.finder = (finder or Finder()) if is_finding else None
             self.sync_mode = sync_mode
             native.set_race_listener(self if is_finding or sync_mode != "default" else None)
+            if finder and not is_finding:
+                native.watch_cpu_operators(False)
+                finder.finish()
+                _raise_race(finder, of_any_thread=True)
 
     def start_afresh(self) -> None:
         """For a forked child, which has neither its parent's queued work nor its threads."""
         self._lock = threading.RLock()
         self.finder = self.finder and Finder()
 
-    @contextlib.contextmanager
-    def _finding(self, may_raise: bool = True) -> Iterator[Finder | None]:
-        with self._lock:
-            finder, changes = self.finder, native.take_changes()
-            if finder:
-                for identity, is_new, streams in changes:
-                    if is_new:
-                        finder.allocate(identity, streams[0])
-                    else:
-                        finder.free(identity, streams)
-            yield finder
-            native.watch_cpu_operators(bool(self.finder and self.finder.is_copying_pinned))
-            if finder and finder.report and may_raise:
-                report, finder.report = finder.report, None
-                raise RaceError(report)
+    def _caught_up(self) -> Finder | None:
+        """The finder, which now knows of all that has been made and freed. Call it locked."""
+        changes = native.take_changes()
+        if finder := self.finder:
+            for identity, is_new, streams in changes:
+                if is_new:
+                    finder.allocate(identity, streams[0])
+                else:
+                    finder.free(identity, streams)
+        return finder
 
     def _report_wait(self, what: str) -> None:
         if self.sync_mode == "default":
@@ -161,6 +168,13 @@ def _host_waits(finder: Finder, *streams: int) -> None:
     for stream in streams:
         finder.order.wait_stream(HOST, stream)
     finder.catch_up()
+    native.watch_cpu_operators(finder.is_copying_pinned)
+
+
+def _raise_race(finder: Finder, of_any_thread: bool = False) -> None:
+    for thread in finder.reports:
+        if of_any_thread or thread == threading.get_ident():
+            raise RaceError(finder.reports.pop(thread))
 
 
 @functools.cache

@@ -203,19 +203,23 @@ void resize_storage(const c10::Storage& storage, size_t nbytes) {
   TORCH_CHECK(storage.resizable(), "Trying to resize storage that is not resizable");
   const DeviceScope scope(storage.device().index());
   set_origin(storage, Origin::Tensor);
+  const size_t kept = std::min(nbytes, storage.nbytes());
+  const Unwatched own_copy;
+  if (own_copy.watcher) own_copy.watcher->use_storage("resize_", storage, kept, Access::Read);
   if (Watcher* watcher = the_watcher) {
     watcher->free(*storage.unsafeGetStorageImpl());
     watcher->allocate(*storage.unsafeGetStorageImpl());
   }
-  const Unwatched own_copies;
-  if (backend().has_forms && resize_forms(storage, nbytes)) return;
-  c10::DataPtr data = device_allocator().allocate(nbytes);
-  if (storage.data()) {
-    copy_on_device(data.get(), storage.data(), std::min(nbytes, storage.nbytes()));
-    device_allocator().recordStream(storage.data_ptr(), current_stream(-1));
+  if (!backend().has_forms || !resize_forms(storage, nbytes)) {
+    c10::DataPtr data = device_allocator().allocate(nbytes);
+    if (storage.data()) {
+      copy_on_device(data.get(), storage.data(), kept);
+      device_allocator().recordStream(storage.data_ptr(), current_stream(-1));
+    }
+    storage.set_data_ptr(std::move(data));
+    storage.set_nbytes(nbytes);
   }
-  storage.set_data_ptr(std::move(data));
-  storage.set_nbytes(nbytes);
+  if (own_copy.watcher) own_copy.watcher->use_storage("resize_", storage, kept, Access::Write);
 }
 
 at::Tensor new_tensor(at::IntArrayRef sizes, at::IntArrayRef strides, at::ScalarType dtype) {

@@ -10,6 +10,8 @@
 
 #include <atomic>
 
+#include "pending.h"
+
 namespace bridge {
 
 class Watcher {
@@ -23,6 +25,10 @@ class Watcher {
   virtual void finish_device(c10::DeviceIndex device) = 0;
   // An undefined destination is a number on the host.
   virtual void copy(const at::Tensor& destination, const at::Tensor& source, bool non_blocking) = 0;
+  // Of its first bytes, by what is no operator: on the current stream, or for pinned memory by the
+  // host.
+  virtual void use_storage(const char* what, const c10::Storage& storage, size_t nbytes,
+                           Access access) = 0;
 
   // These do neither, so a destructor can call them.
   virtual void allocate(const c10::StorageImpl& storage) = 0;

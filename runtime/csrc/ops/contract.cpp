@@ -16,6 +16,7 @@ Contract read_contract(py::handle spec) {
           .wraps = names("wraps"),
           .may_overlap = names("may_overlap"),
           .apart = names("apart"),
+          .enables_writes = names("enables_writes"),
           .compares = flag("compares"),
           .writes_expanded = flag("writes_expanded"),
           .warns_if_expanded = spec.attr("warns_if_expanded").cast<std::optional<std::string>>(),

@@ -78,7 +78,8 @@ Signature::Signature(const c10::OperatorHandle& overload, bool pointwise, const 
     if (is_in(&Contract::same_dtype)) same_dtype.push_back(parameters.size());
     parameters.push_back({argument.name(), value_type(argument.real_type()),
                           mutated ? HostTensors::None : host, mutated, is_in(&Contract::wraps),
-                          is_in(&Contract::may_overlap), is_in(&Contract::apart)});
+                          is_in(&Contract::may_overlap), is_in(&Contract::apart),
+                          is_aten && is_in(&Contract::enables_writes)});
     input_count += !(is_aten && argument.is_out());
   }
   for (const c10::Argument& result : schema.returns()) {

@@ -38,6 +38,7 @@ struct Parameter {
   bool wraps;
   bool may_overlap;
   bool apart;
+  bool enables_writes;
 };
 
 struct Result {

@@ -2,7 +2,9 @@
 
 import importlib
 import inspect
+import io
 import os
+import pickle
 import re
 import threading
 import warnings
@@ -167,6 +169,35 @@ def a_gradient(main, side, waits):
         return x.grad.clone()  # then
 
 
+@race("call {main}.wait_stream({side})")
+def values_that_a_resize_moves(main, side, waits):
+    x = ready()
+    with side:
+        x.add_(2)  # first
+    if waits:
+        main.wait_stream(side)
+    return x.resize_(1000)[:4]  # then
+
+
+@race("call {main}.wait_stream({side})")
+def pickling(main, side, waits):
+    x = ready()
+    with side:
+        x.add_(2)  # first
+    if waits:
+        main.wait_stream(side)
+    return pickle.loads(pickle.dumps(x))  # then
+
+
+@race("call {main}.synchronize()")
+def a_download_that_is_saved(main, side, waits):
+    host, file = (ones() * 3).to("cpu", non_blocking=True), io.BytesIO()  # first
+    if waits:
+        main.synchronize()
+    torch.save(host, file)  # then
+    return torch.load(io.BytesIO(file.getvalue()))
+
+
 @race("call its record_stream({side})")
 def freed_without_record_stream(main, side, waits):
     x = ready()
@@ -306,6 +337,26 @@ def test_streams_may_share_what_none_writes_and_write_their_own_columns():
         assert result.tolist() == [[0, 1, 2, 3]] * 4
 
 
+def test_streams_may_share_a_model_in_evaluation():
+    norm, x = torch.nn.BatchNorm1d(4).to(DEVICE).eval(), ready(2, 4)
+    with module.sanitize():
+        first = norm(x)
+        with module.Stream():
+            second = norm(x)
+        module.synchronize()
+        assert first.equal(second)
+
+
+def test_a_threads_race_on_pinned_memory_is_not_raised_by_anothers_operator():
+    with pytest.raises(module.RaceError, match="aten::sum"), module.sanitize():
+        host = ones().to("cpu", non_blocking=True)
+        reader = threading.Thread(target=host.sum)
+        reader.start()
+        reader.join()
+        went_on = ones().sum().item()
+    assert went_on == 4
+
+
 def test_halves_of_a_pinned_buffer_take_turns():
     buffer, events, parts = torch.empty(2, 4).pin_memory(), [None, None], []
     with module.sanitize():
@@ -391,6 +442,8 @@ WAITS = [
     "x[mask]",
     "x[host.long()]",
     "x.index_put_((mask,), x[:2].clone())",
+    "x.index_put_((mask,), x[0].clone(), accumulate=True)",
+    "x.view(4, 1)[mask, index[:1]] = 1.0",
     "x.masked_select(mask)",
     "x.unique()",
     "x.repeat_interleave(index)",

@@ -83,6 +83,7 @@ def test_sanitize_sees_what_a_fused_kernel_reads():
     with module.sanitize(), kernels() as counts:
         function(x)
         x.add_(1)
-        with module.Stream(), pytest.raises(module.RaceError, match="aten::add_"):
+        with module.Stream(), pytest.raises(module.RaceError, match="aten::add_") as raised:
             function(x)
+    assert "\n    function, x = compiled(" in str(raised.value)
     assert counts["fused"] == 2

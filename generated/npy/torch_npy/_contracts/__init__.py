@@ -34,6 +34,7 @@ USUAL = Contract(
     scalars_on_host=("value", "values", "lr"),
     wraps=("self", "other", "element", "test_element"),
     may_overlap=("value",),
+    enables_writes=("training",),
 )
 
 CONTRACTS = (

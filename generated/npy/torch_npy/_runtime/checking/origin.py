@@ -49,7 +49,10 @@ def here() -> Origin:
 
 
 def _lines(frame: FrameType) -> Iterable[tuple[str, int]]:
-    return ((each.f_code.co_filename, line) for each, line in traceback.walk_stack(frame))
+    for each, line in traceback.walk_stack(frame):
+        # The code that torch.compile writes lies outside PyTorch's folder, and often in no module.
+        if not each.f_globals.get("__name__", "torch.").startswith("torch."):
+            yield each.f_code.co_filename, line
 
 
 def _runs_backward(frame: FrameType) -> bool:

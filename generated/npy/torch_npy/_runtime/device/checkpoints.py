@@ -2,14 +2,19 @@
 
 """How torch.save names this device's storages, and how torch.load puts them back."""
 
+import functools
+
 import torch
 from torch import UntypedStorage
 
 from .. import compat
+from ..bridge import native
 from ..config import config
 
 # Just ahead of PyTorch's own pair for PrivateUse1, at 23. Equal priorities cannot be sorted.
 _PRIORITY = 19
+# Ahead of the CPU's, at 10, so that pinned storages are seen too.
+_WATCH_PRIORITY = 7
 
 
 def register_storage_hooks(name: str) -> None:
@@ -17,6 +22,9 @@ def register_storage_hooks(name: str) -> None:
         return str(storage.device) if storage.device.type == name else None
 
     torch.serialization.register_package(_PRIORITY, tag, restore_storage)  # type: ignore[arg-type]
+    # Saving reads a storage with no operator, so this is where `sanitize` hears of it.
+    watch = functools.partial(native.watch_read, "torch.save")
+    torch.serialization.register_package(_WATCH_PRIORITY, watch, lambda *_: None)
 
 
 def restore_storage(storage: UntypedStorage, location: str) -> UntypedStorage | None:

@@ -2,7 +2,7 @@
 
 """`sanitize`, which finds work that lacks a wait, and `set_sync_debug_mode`, which finds waits.
 
-Nothing here depends on when a driver really runs its work. The bridge tells `session` of each
+Nothing here depends on when a driver really runs its work. The bridge tells `listener` of each
 operator, copy and wait that the program asks for (see csrc/device/watcher.h). `order` works out
 from the waits what is certain to come before what. `finder` keeps the last uses of each storage,
 and two uses of the same bytes race if one writes and neither is certain to come first.

@@ -2,15 +2,16 @@
 
 """The last uses of each storage, and whether a new one races with them."""
 
-import math
+import functools
+import threading
 from collections.abc import Iterator
 from typing import NamedTuple, TypeAlias
 
-from ...bridge import native
-from ..origin import Origin, here
+from ..origin import here
 from . import reports
 from .accesses import HOST, Access, Operand, Region
 from .order import Order
+from .uploads import Uploads
 
 # For each stream, its last read and last write of each region. The latest comes last.
 _History: TypeAlias = dict[int, dict[tuple[Region, bool], Access]]
@@ -27,22 +28,16 @@ class _Recycled(NamedTuple):
     uses: dict[int, Access]
 
 
-class _Upload(NamedTuple):
-    access: Access
-    memory: int
-    digest: int | None
-
-
 class Finder:
     def __init__(self) -> None:
         self.order = Order()
-        self.report: str | None = None
-        """That of the first race which has not been raised."""
+        self.reports: dict[int, str] = {}
+        """For each thread, that of its first race which has not been raised."""
         self._device: dict[int, _History] = {}
         self._pinned: dict[int, _History] = {}
         self._freed: dict[int, _Recycled] = {}
         self._inherited: dict[int, _Recycled] = {}
-        self._uploads: list[_Upload] = []
+        self._uploads = Uploads()
 
     @property
     def is_copying_pinned(self) -> bool:
@@ -58,7 +53,7 @@ class Finder:
         self.order.events.pop(identity, None)
         self._inherited.pop(identity, None)
         if self._pinned.pop(identity, None):
-            self._uploads = [each for each in self._uploads if each.memory != identity]
+            self._uploads.drop(identity)
         history = self._device.pop(identity, None)
         if not history or not streams:
             return
@@ -85,36 +80,27 @@ class Finder:
 
     def catch_up(self) -> None:
         """Call it when the host has learnt that some work is done."""
-        done = [each for each in self._uploads if self.order.follows(HOST, each.access)]
-        if done:
-            self._check_unchanged(done, here())
-            self._uploads = [u for u in self._uploads if not self.order.follows(HOST, u.access)]
+        is_done = functools.partial(self.order.follows, HOST)
+        self._found_changed(self._uploads.end(is_done))
         self._pinned = {
             memory: history
             for memory, history in self._pinned.items()
-            if not all(self.order.follows(HOST, last) for last in _last_uses(history))
+            if not all(map(is_done, _last_uses(history)))
         }
 
     def finish(self) -> None:
-        self._check_unchanged(self._uploads, here())
+        self._found_changed(self._uploads.end(lambda _: True))
 
     def _use_pinned(self, memory: int, access: Access) -> None:
         history = self._pinned.get(memory, {})
         self._check(history, access)
-        # NumPy writes unseen, so an upload's bytes are hashed, and again when it is known to be
-        # done or they are next used. A write that has been seen leaves nothing more to find.
-        same = [each for each in self._uploads if each.memory == memory]
-        replaced = [each for each in same if each.access.region == access.region]
-        self._check_unchanged(replaced, access.origin)
-        stale = [each for each in same if each.access.conflicts_with(access)]
-        if access.stream != HOST:
-            stale += replaced
-        if stale:
-            self._uploads = [each for each in self._uploads if each not in stale]
+        if access.is_write:
+            self._uploads.drop(memory, access)
         if access.stream == HOST:
             return
+        # The bytes may yet change if a download to them is queued.
         if not access.is_write and not any(self._racing(history, access._replace(stream=HOST))):
-            self._uploads.append(_Upload(access, memory, _digest(memory, access.region)))
+            self._found_changed(self._uploads.add(memory, access))
         self._add(self._pinned.setdefault(memory, history), access)
 
     def _racing(self, history: _History, access: Access) -> Iterator[Access]:
@@ -137,10 +123,9 @@ class Finder:
                 report = reports.early_reuse(earlier, access, recycled.owner)
                 self._found(report, earlier, access.stream)
 
-    def _check_unchanged(self, uploads: list[_Upload], origin: Origin) -> None:
-        for access, memory, digest in uploads:
-            if _digest(memory, access.region) not in (digest, None):
-                self._found(reports.changed_upload(access, origin), access, HOST)
+    def _found_changed(self, uploads: Iterator[Access]) -> None:
+        for upload in uploads:
+            self._found(reports.changed_upload(upload, here()), upload, HOST)
 
     def _add(self, history: _History, access: Access) -> None:
         accesses = history.setdefault(access.stream, {})
@@ -151,16 +136,10 @@ class Finder:
         accesses[key] = access
 
     def _found(self, report: str, earlier: Access, stream: int) -> None:
-        self.report = self.report or report
+        self.reports.setdefault(threading.get_ident(), report)
         # As if the wait had been added, so that one mistake gives one error.
         self.order.wait_stream(stream, earlier.stream)
 
 
 def _last_uses(history: _History) -> Iterator[Access]:
     return (next(reversed(accesses.values())) for accesses in history.values())
-
-
-def _digest(memory: int, region: Region) -> int | None:
-    """Of a dense region of pinned memory. None if that has been freed."""
-    address, itemsize, sizes, _ = region
-    return native.hash_pinned(memory, address, itemsize * math.prod(sizes))

@@ -18,13 +18,17 @@ def missing_wait(earlier: Access, later: Access) -> str:
 
 
 def early_reuse(earlier: Access, later: Access, owner: int) -> str:
-    what = (
-        f"a tensor of {_place(owner)} was freed while {_place(earlier.stream)} may be using it, "
-        "and a new tensor may have its memory"
-    )
     if earlier.stream == owner:
+        what = (
+            f"{_place(later.stream)} uses a new tensor of {_place(owner)}, which may have the "
+            "memory of a freed one that is still in use there"
+        )
         fix = f"After the new tensor is made, call {_wait(later.stream, owner)}."
     else:
+        what = (
+            f"a tensor of {_place(owner)} was freed while {_place(earlier.stream)} may be using "
+            "it, and a new tensor may have its memory"
+        )
         fix = (
             f"Before the first tensor is freed, call its record_stream({_name(earlier.stream)}), "
             f"or {_wait(owner, earlier.stream)}."

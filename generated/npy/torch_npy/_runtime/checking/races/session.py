@@ -2,13 +2,13 @@
 
 """Turning the race finder, and the report of waits, on and off."""
 
-import atexit
 import contextlib
 import os
+import sys
 from collections.abc import Iterator
 
 from ...bridge import native
-from .listener import SYNC_MODES, Listener
+from .listener import SYNC_MODES, Listener, RaceError
 
 _listener = Listener()
 os.register_at_fork(after_in_child=_listener.start_afresh)
@@ -59,4 +59,7 @@ def unwatched() -> Iterator[None]:
 
 def end_at_exit() -> None:
     """No thread may call the listener while the interpreter is torn down."""
-    atexit.register(_listener.switch, False, "default")
+    try:
+        _listener.switch(False, "default")
+    except RaceError as error:
+        print(f"RaceError: {error}", file=sys.stderr)

@@ -15,7 +15,7 @@ inline py::object null_if_none(py::object value) {
 }
 
 struct Contract {
-  Names on_host, scalars_on_host, mutates, same_dtype, wraps, may_overlap, apart;
+  Names on_host, scalars_on_host, mutates, same_dtype, wraps, may_overlap, apart, enables_writes;
   bool compares = false;
   bool writes_expanded = false;
   std::optional<std::string> warns_if_expanded;

@@ -61,17 +61,21 @@ void tell(const char* what, const Values&... values) {
   if (const py::object listener = race_listener) listener.attr(what)(values...);
 }
 
-// Zero for a tensor whose memory no queued work can be using.
+// Zero for memory that no queued work can be using.
+intptr_t memory_of(c10::StorageImpl& storage) {
+  // Unlike `data`, this does not throw for a tensor that only stands for another.
+  const void* data = storage._mutable_data_ptr_no_checks().get();
+  if (!data) return 0;
+  if (storage.device().is_cpu()) return -pinned_serial(data);
+  return dynamic_cast<const DeviceStorage*>(&storage) ? identity_of(&storage) : 0;
+}
+
 intptr_t memory_of(const at::Tensor& tensor) {
   if (!tensor.defined() || !(tensor.is_cpu() || tensor.is_privateuseone())) return 0;
   const c10::TensorImpl& impl = *tensor.unsafeGetTensorImpl();
-  const c10::StorageImpl* storage = impl.unsafe_storage().unsafeGetStorageImpl();
-  if (!storage || !impl.key_set().has(c10::DispatchKey::Dense)) return 0;
-  // Unlike `data`, this does not throw for a tensor that only stands for another.
-  const void* data = const_cast<c10::StorageImpl*>(storage)->_mutable_data_ptr_no_checks().get();
-  if (!data || impl.has_symbolic_sizes_strides() || tensor.numel() == 0) return 0;
-  if (tensor.is_cpu()) return -pinned_serial(data);
-  return dynamic_cast<const DeviceStorage*>(storage) ? identity_of(storage) : 0;
+  const bool has_elements = impl.unsafe_storage() && impl.key_set().has(c10::DispatchKey::Dense) &&
+                            !impl.has_symbolic_sizes_strides() && tensor.numel() > 0;
+  return has_elements ? memory_of(*impl.unsafe_storage().unsafeGetStorageImpl()) : 0;
 }
 
 py::tuple tuple_of(at::IntArrayRef numbers) {
@@ -127,6 +131,19 @@ class PythonWatcher final : public Watcher {
          lone_operand("src", source, false), stream_for(source), non_blocking, is_dense);
   }
 
+  void use_storage(const char* what, const c10::Storage& storage, size_t nbytes,
+                   Access access) override {
+    const intptr_t memory = memory_of(*storage.unsafeGetStorageImpl());
+    if (memory == 0 || nbytes == 0) return;
+    const int64_t stream = number_of(current_stream(memory < 0 ? -1 : storage.device().index()));
+    const py::gil_scoped_acquire gil;
+    const py::tuple region =
+        py::make_tuple(identity_of(storage.data()), 1, py::make_tuple(nbytes), py::make_tuple(1));
+    py::list operands;
+    operands.append(py::make_tuple("storage", access == Access::Write, memory, region));
+    tell("call", what, stream, operands, false);
+  }
+
   void allocate(const c10::StorageImpl& storage) override {
     add_change({identity_of(&storage), true, {number_of(current_stream(-1))}});
   }
@@ -142,17 +159,36 @@ class PythonWatcher final : public Watcher {
   void forget(intptr_t identity) override { add_change({identity, false, {}}); }
 };
 
+bool writes_to(const Call& call, size_t index) {
+  const std::vector<Parameter>& parameters = call.signature.parameters;
+  if (!parameters[index].mutated) return false;
+  for (size_t flag = 0; flag < parameters.size(); ++flag) {
+    if (parameters[flag].enables_writes && !call.arguments[flag].toBool()) {
+      return std::ranges::count(call.signature.results, index, &Result::alias_of) > 0;
+    }
+  }
+  return true;
+}
+
+// Indices on the host are copied. A mask is counted, unless it alone picks what one value fills.
+bool indexing_waits(const Call& call, const c10::IValue& indices) {
+  size_t count = 0, masks = 0;
+  bool is_copied = false;
+  for_each_tensor(indices, [&](const at::Tensor& index) {
+    ++count;
+    masks += index.scalar_type() == at::kBool || index.scalar_type() == at::kByte;
+    is_copied |= index.is_cpu() && index.dim() > 0;
+  });
+  const auto is_set = [](const c10::IValue& value) { return value.isBool() && value.toBool(); };
+  const bool fills =
+      count == 1 && has_lone_value(call) && std::ranges::none_of(call.inputs(), is_set);
+  return is_copied || (masks > 0 && !fills);
+}
+
 // Whether the host needs values from the device to go on, on any device.
 bool makes_host_wait(const Call& call) {
   for (const c10::IValue& argument : call.inputs()) {
-    if (!argument.isOptionalTensorList()) continue;
-    // Indices on the host are copied, and a mask is counted unless it only picks what to fill.
-    bool waits = false;
-    for_each_tensor(argument, [&](const at::Tensor& index) {
-      waits |= index.is_cpu() ? index.dim() > 0
-                              : index.scalar_type() == at::kBool && !has_lone_value(call);
-    });
-    return waits;
+    if (argument.isOptionalTensorList()) return indexing_waits(call, argument);
   }
   const auto is_planned = [](const Output& output) { return output.sizes || output.absent; };
   return call.overload.hasTag(at::Tag::data_dependent_output) ||
@@ -204,6 +240,12 @@ void set_race_listener(py::object listener) {
   the_watcher = race_listener ? watcher : nullptr;
 }
 
+void watch_read(const std::string& what, const c10::Storage& storage) {
+  const Unwatched scope;
+  if (!scope.watcher || storage.device().is_meta()) return;
+  scope.watcher->use_storage(what.c_str(), storage, storage.nbytes(), Access::Read);
+}
+
 std::optional<size_t> hash_pinned(intptr_t memory, intptr_t address, size_t nbytes) {
   const auto* start = reinterpret_cast<const char*>(address);
   const std::shared_ptr<void> held = hold_pinned(start);
@@ -220,7 +262,7 @@ void watch_arguments(const Call& call) {
   for (size_t index = 0; index < call.arguments.size(); ++index) {
     const Parameter& parameter = call.signature.parameters[index];
     for_each_tensor(call.arguments[index], [&](const at::Tensor& tensor) {
-      add_operand(operands, parameter.name, tensor, parameter.mutated);
+      add_operand(operands, parameter.name, tensor, writes_to(call, index));
     });
   }
   tell("call", call.signature.name, number_of(current_stream(-1)), operands, makes_host_wait(call));
@@ -249,6 +291,7 @@ void bind_races(py::module_& module) {
   module.def("set_race_listener", &set_race_listener);
   module.def("take_changes", &take_changes);
   module.def("watch_cpu_operators", &watch_cpu_operators);
+  module.def("watch_read", &watch_read);
   module.def("hash_pinned", &hash_pinned);
   module.def("set_unwatched", [](bool is_on) { return std::exchange(is_unwatched, is_on); });
 }

@@ -40,6 +40,7 @@ struct Parameter {
   bool wraps;
   bool may_overlap;
   bool apart;
+  bool enables_writes;
 };
 
 struct Result {
