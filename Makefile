@@ -34,7 +34,7 @@ demo: setup
 test: bridge
 	$(ONE_THREAD) $(WITH_NPY) $(BIN)/python -m pytest $(IN_PARALLEL)
 
-# What `test` leaves out: pretrained models, wheels and long runs.
+# What `test` leaves out: pretrained models, the adapters' libraries, wheels and long runs.
 test-slow: bridge $(VENV)/.extra-pretrained
 	$(ONE_THREAD) $(WITH_NPY) $(BIN)/python -m pytest $(IN_PARALLEL) -m 'slow or packaging or pretrained'
 
