@@ -39,6 +39,16 @@ def test_padding_beyond_the_dtype_is_infinite():
     assert_matches_cpu(pad, VALUES.half(), [OFFSETS], [4], -1e9)
 
 
+@pytest.mark.parametrize("dtype", [torch.uint8, torch.int16, torch.int32, torch.int64])
+def test_extremes_of_jagged_integers_are_not_the_padding(dtype):
+    def extremes(values, offsets):
+        nested = torch.nested.nested_tensor_from_jagged(values, offsets)
+        return nested.amin(1), nested.argmin(1), nested.amax(1), nested.argmax(1)
+
+    values = torch.tensor([[3, -3], [5, -5], [7, -7]])
+    assert_matches_cpu(extremes, values.to(dtype), torch.tensor([0, 2, 3]))
+
+
 def test_a_jagged_tensor_is_padded_with_a_gradient():
     def padded(values, offsets):
         nested = torch.nested.nested_tensor_from_jagged(values.requires_grad_(), offsets)

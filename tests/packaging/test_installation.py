@@ -101,7 +101,9 @@ def test_the_wheel_holds_the_source_and_all_that_it_generates_from(checkout, whe
         if not (checkout / name).is_symlink()
     }
     with zipfile.ZipFile(wheel) as archive:
-        assert {name for name in archive.namelist() if ".dist-info/" not in name} == expected
+        assert {
+            name for name in archive.namelist() if ".dist-info" not in name.partition("/")[0]
+        } == expected
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])

@@ -47,3 +47,5 @@ _register_the_schema()
 from . import nn, ops  # noqa: E402
 
 __all__ = ["nn", "ops"]
+
+_startup.stand_in_for_cuda_if_inherited()

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ._indices import check_bounds
+from ._scalars import limits
 from ._types import Array
 
 
@@ -14,7 +15,12 @@ def pad(
     rows, places = _positions(_lengths(bounds).clip(max=max_lengths[0]))
     sources = bounds[rows] + places
     check_bounds(sources, 0, len(values), RuntimeError)
-    out[...] = np.array(padding).astype(out.dtype)
+    if out.dtype.kind in "iu":
+        # The reductions of a jagged tensor pad integers with infinity, and mean their limits.
+        least, greatest = limits(out.dtype)
+        out[...] = int(min(max(padding, least), greatest))
+    else:
+        out[...] = np.array(padding).astype(out.dtype)
     out[rows, places] = values[sources]
 
 

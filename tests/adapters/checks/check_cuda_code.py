@@ -155,7 +155,8 @@ def test_default_device():
 def test_legacy_types():
     x = torch.cuda.LongTensor([1, 2])
     assert (place(x), x.dtype, x.tolist()) == (0, torch.int64, [1, 2])
-    assert torch.cuda.FloatTensor(2, 3).shape == (2, 3)
+    assert torch.cuda.FloatTensor(2, 3).shape == torch.cuda.FloatTensor(size=(2, 3)).shape == (2, 3)
+    assert torch.cuda.LongTensor(x).is_set_to(x)
     assert isinstance(x, torch.cuda.LongTensor) and not isinstance(x, torch.cuda.FloatTensor)
     assert not isinstance(x.cpu(), torch.cuda.LongTensor)
     for kind in (torch.cuda.FloatTensor, "torch.cuda.FloatTensor"):

@@ -175,6 +175,7 @@ _NAMES = {
         "InstructionTranslator": "torch._dynamo.symbolic_convert:InstructionTranslator",
         "all_schemas": "torch._C:_jit_get_all_schemas",
         "cast_for_custom_fwd": "torch.amp.autocast_mode:_cast",
+        "delay_cuda_stream": "torch.cuda:_sleep",
         "dynamo_rules": "torch._dynamo.trace_rules:get_torch_obj_rule_map",
         "make_nested_tensor": "torch._C._nested:nested_tensor",
         "parse_to": "torch._C._nn:_parse_to",

@@ -3,7 +3,9 @@
 """Taking the process's one PrivateUse1 slot."""
 
 import atexit
+import importlib
 import os
+import sys
 import warnings
 from types import ModuleType
 
@@ -92,6 +94,12 @@ def verify_if_asked() -> None:
         module.verify()
     if read_switch("SANITIZE"):
         module.sanitize()
+
+
+def stand_in_for_cuda_if_inherited() -> None:
+    """See adapters/cuda/for_children/_torch_as_cuda.py."""
+    if "_torch_as_cuda" in sys.modules:
+        importlib.import_module(f"{config.package}.adapters.cuda")
 
 
 def _warn_of_other_accelerators() -> None:

@@ -10,6 +10,9 @@
 """
 
 import functools
+import os
+import sys
+from pathlib import Path
 
 from ... import compat
 from ...compile.frames import hide_kernels_from_dynamo
@@ -28,3 +31,15 @@ def switch_on() -> None:
     refusals.refuse_the_rest()
     # PyTorch now calls the adapter's functions, in compiled programs too.
     hide_kernels_from_dynamo()
+    _pass_on_to_children()
+
+
+def _pass_on_to_children() -> None:
+    """A rank that a script starts would otherwise hear of no CUDA, and train on the CPU."""
+    folder = str(Path(__file__).with_name("for_children"))
+    paths = [each for each in os.environ.get("PYTHONPATH", "").split(os.pathsep) if each]
+    if folder not in paths:
+        os.environ["PYTHONPATH"] = os.pathsep.join([*paths, folder])
+    # multiprocessing gives its children this list, in place of their own.
+    if folder not in sys.path:
+        sys.path.append(folder)

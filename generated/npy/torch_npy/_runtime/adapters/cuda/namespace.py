@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 
+from ... import compat
 from ...config import config
 from .answers import QUESTIONS
 from .replacing import replace
@@ -30,6 +31,8 @@ def lend_the_device_module() -> None:
         **{name: _tensor_type(name) for name in _TYPES},
         **{f"nvtx.{name}": lambda *args, **kwargs: 0 for name in _MARKERS},
         "ipc_collect": lambda: None,
+        # Tests hold a stream up with it to show a race, which `sanitize` finds without that.
+        compat.delay_cuda_stream.__name__: lambda cycles: None,
     }
     replace({f"torch.cuda.{name}": each for name, each in stand_ins.items()})
 
@@ -37,9 +40,11 @@ def lend_the_device_module() -> None:
 class _TensorType(type):
     on_cpu: Callable[..., torch.Tensor]
 
-    def __call__(cls, *args: Any, device: Any = None) -> torch.Tensor:
+    def __call__(cls, *args: Any, device: Any = None, **kwargs: Any) -> torch.Tensor:
+        if len(args) == 1 and isinstance(args[0], cls) and device is None:
+            return torch.ops.aten.alias(args[0])
         on_cpu = [each.cpu() if isinstance(each, torch.Tensor) else each for each in args]
-        return cls.on_cpu(*on_cpu).cuda(device)
+        return cls.on_cpu(*on_cpu, **kwargs).cuda(device)
 
     def __instancecheck__(cls, instance: object) -> bool:
         return isinstance(instance, torch.Tensor) and instance.type() == cls.__name__
