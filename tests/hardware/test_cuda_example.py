@@ -18,6 +18,8 @@ pytestmark = [
     pytest.mark.skipif(not shutil.which("nvcc"), reason="nvcc is not installed"),
 ]
 BATCH = 100
+# Nothing runs these kernels, and optimising them takes half of the time.
+UNOPTIMISED = ("-Xcicc=-O0", "-Xptxas=-O0")
 # Each kernel is compiled for its most common dtypes. Of its other variants, one in so many.
 SAMPLED = 29
 BUILD_ONE = """
@@ -89,7 +91,17 @@ def assert_compiled(programs, folder):
     for start in range(0, len(programs), BATCH):
         batch = programs[start : start + BATCH]
         source.write_text("".join(map(set_apart, batch)))
-        command = ["nvcc", "--cubin", "--fmad=false", "-w", "-arch=sm_80", "-o", cubin, source]
+        command = [
+            "nvcc",
+            "--cubin",
+            "--fmad=false",
+            "-w",
+            *UNOPTIMISED,
+            "-arch=sm_80",
+            "-o",
+            cubin,
+            source,
+        ]
         finished = subprocess.run(command, capture_output=True, text=True)
         assert finished.returncode == 0, finished.stderr
         built = cubin.read_bytes()

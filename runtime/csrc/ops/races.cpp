@@ -9,6 +9,7 @@
 #include "../device/streams.h"
 #include "../device/watcher.h"
 #include "overlap.h"
+#include "sparse_staging.h"
 
 namespace bridge {
 namespace {
@@ -283,6 +284,35 @@ void watch_launch(const std::string& kernel, std::string_view parameter, const a
                   bool is_written) {
   tell("call", kernel, number_of(current_stream(-1)), lone_operand(parameter, tensor, is_written),
        false);
+}
+
+void serve_watched(const Form& form, const c10::OperatorHandle& overload,
+                   torch::jit::Stack* stack) {
+  const Signature& signature = form.signature;
+  std::vector<at::Tensor> told;
+  const auto tell_of = [&](const c10::IValue& value, std::string_view name, bool is_written) {
+    const Unwatched own_work;
+    for_each_tensor(value, [&](const at::Tensor& tensor) {
+      if (!is_sparse(tensor) || !tensor.is_privateuseone()) return;
+      const DeviceScope scope(tensor.device().index());
+      const py::gil_scoped_acquire gil;
+      for (const at::Tensor& member : members_of(tensor)) {
+        // A result may share an argument's member, and has then not written it.
+        const auto is_shared = [&](const at::Tensor& other) { return member.is_alias_of(other); };
+        if (name.empty() && std::ranges::any_of(told, is_shared)) continue;
+        watch_launch(signature.name, name, told.emplace_back(member), is_written);
+      }
+    });
+  };
+  const Arguments arguments = torch::jit::last(*stack, signature.parameters.size());
+  for (size_t index = 0; index < arguments.size(); ++index) {
+    const Parameter& parameter = signature.parameters[index];
+    tell_of(arguments[index], parameter.name, parameter.mutated);
+  }
+  serve(form, overload, stack);
+  for (const c10::IValue& result : torch::jit::last(*stack, signature.results.size())) {
+    tell_of(result, "", true);
+  }
 }
 
 void bind_races(py::module_& module) {
