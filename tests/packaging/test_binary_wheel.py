@@ -1,5 +1,6 @@
 """A binary wheel runs where there is no compiler, and refuses another PyTorch release."""
 
+import fnmatch
 import json
 import os
 import platform
@@ -75,7 +76,7 @@ def test_it_tells_pip_what_it_was_built_for(built):
     python = f"cp3{sys.version_info.minor}"
     assert built.name.startswith(f"torch_acme-0.1.0+torch{torch_version()}-{python}-{python}-")
     with zipfile.ZipFile(built) as archive:
-        (metadata,) = (name for name in archive.namelist() if name.endswith("/METADATA"))
+        (metadata,) = fnmatch.filter(archive.namelist(), "torch_acme-*.dist-info/METADATA")
         assert f"Requires-Dist: torch=={torch_version()}\n" in archive.read(metadata).decode()
 
 

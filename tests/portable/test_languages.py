@@ -8,14 +8,16 @@ HERE = Path(__file__).parent
 CHECKS = sorted(path.stem.removeprefix("check_") for path in HERE.glob("checks/check_*.py"))
 # The others compile hundreds of kernels.
 QUICK = {("cdev", "launches"), ("cdev", "fusion")}
+# These check loops that all languages share, and OpenCL takes minutes to build them.
+OF_ANY_LANGUAGE = {"compiled_programs", "convolution", "indexing", "layers", "linalg"}
+OF_ANY_LANGUAGE |= {"optimizers", "sorting", "windows"}
 CHECKS.remove("owned_kernels")  # They have a backend of their own.
 
 
 def marks(backend, check):
     if check == "transformers":
         return pytest.mark.pretrained
-    # What these check is the same in every language, and OpenCL takes minutes to build them.
-    if (backend, check) == ("ocl", "compiled_programs"):
+    if backend == "ocl" and check in OF_ANY_LANGUAGE:
         return pytest.mark.conformance
     return () if (backend, check) in QUICK else pytest.mark.slow
 
