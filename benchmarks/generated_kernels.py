@@ -20,11 +20,10 @@ SCHEMAS = {"cdev": ROOT / "tests/portable/cdev.yaml", "ocl": ROOT / "schemas/ocl
 HEADINGS = {"cdev": "C", "ocl": "OpenCL", "tinygrad": "tinygrad"}
 # By the name of the workload.
 ROWS = {
-    "matmul": ("512x512 matmul", 2.5),
-    "mlp_step": ("MLP, Adam step", 2.4),
-    "encoder_step": ("encoder layer, training step", 3),
+    "matmul": "512x512 matmul",
+    "mlp_step": "MLP, Adam step",
+    "encoder_step": "encoder layer, training step",
 }
-POINTWISE_TARGET = 1.5
 SECONDS_PER_ROW = 4
 SECONDS_PER_OPERATOR = 0.25
 SETTINGS = {"OMP_NUM_THREADS": "1", "POCL_MAX_PTHREAD_COUNT": "1", "DEV": "CL"}
@@ -95,18 +94,18 @@ def report(names: Sequence[str] = tuple(HEADINGS), each_operator: bool = False) 
     results = [in_own_process(name, __file__) for name in names]
     pointwise = [{name: each[name] for name in workloads.POINTWISE} for each in results]
 
-    def show(title: str, ratios: Sequence[float], target: float | None = None) -> None:
-        cells = [title, *(f"{each:.2f}x" for each in ratios), f"{target}x" if target else ""]
+    def show(title: str, ratios: Sequence[float]) -> None:
+        cells = [title, *(f"{each:.2f}x" for each in ratios)]
         print(f"| {' | '.join(cells)} |")
 
-    print(f"| Work | {' | '.join(HEADINGS[name] for name in names)} | Target |")
-    print("|---|" + "---:|" * (len(names) + 1))
-    for row, (title, target) in ROWS.items():
-        show(title, [each[row] for each in results], target)
+    print(f"| Work | {' | '.join(HEADINGS[name] for name in names)} |")
+    print("|---|" + "---:|" * len(names))
+    for row, title in ROWS.items():
+        show(title, [each[row] for each in results])
     means = [statistics.geometric_mean(each.values()) for each in pointwise]
-    show(f"{len(workloads.POINTWISE)} pointwise operators, geometric mean", means, POINTWISE_TARGET)
+    show(f"{len(workloads.POINTWISE)} pointwise operators, geometric mean", means)
     worst = (max(each.items(), key=lambda item: item[1]) for each in pointwise)
-    print(f"| the worst of them | {' | '.join(f'{r:.2f}x, {name}' for name, r in worst)} | |")
+    print(f"| the worst of them | {' | '.join(f'{r:.2f}x, {name}' for name, r in worst)} |")
     for operator in workloads.POINTWISE if each_operator else ():
         show(operator, [each[operator] for each in results])
 

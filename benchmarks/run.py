@@ -26,7 +26,6 @@ SECONDS_PER_ROW = 6
 @dataclass(frozen=True)
 class Row:
     name: str
-    target: float | None
     measure: Callable[[], float]
 
 
@@ -72,27 +71,27 @@ def cold_start_seconds() -> float:
 
 
 def rows() -> Iterator[Row]:
-    for name, target, prepare in [
-        ("a + b on 8 floats", 2, workloads.small_add),
-        ("a view", 1.1, workloads.view),
-        ("512x512 matmul", 1.1, workloads.matmul),
-        ("MLP, Adam step", 1.5, workloads.mlp_step),
-        ("encoder layer, training step", 1.5, workloads.encoder_step),
-        ("distilgpt2, 32 tokens", 1.5, workloads.generation),
-        ("ResNet-50 forward", 2.5, workloads.resnet),
-        ("100 pointwise operators, compiled", 1, workloads.pointwise_chain),
+    for name, prepare in [
+        ("a + b on 8 floats", workloads.small_add),
+        ("a view", workloads.view),
+        ("512x512 matmul", workloads.matmul),
+        ("MLP, Adam step", workloads.mlp_step),
+        ("encoder layer, training step", workloads.encoder_step),
+        ("distilgpt2, 32 tokens", workloads.generation),
+        ("ResNet-50 forward", workloads.resnet),
+        ("100 pointwise operators, compiled", workloads.pointwise_chain),
     ]:
-        yield Row(name, target, partial(against_cpu, prepare))
+        yield Row(name, partial(against_cpu, prepare))
     for name, workload in [
         ("MLP", "mlp_step"),
         ("encoder layer", "encoder_step"),
         ("distilgpt2", "generation"),
         ("ResNet-50", "resnet"),
     ]:
-        yield Row(f"peak memory, {name}", 1.5, partial(memory_ratio, workload))
-    yield Row("import", 1.2, import_ratio)
-    yield Row("regeneration", 0.5, partial(regeneration_ratio, True))
-    yield Row("generation, empty cache", None, partial(regeneration_ratio, False))
+        yield Row(f"peak memory, {name}", partial(memory_ratio, workload))
+    yield Row("import", import_ratio)
+    yield Row("regeneration", partial(regeneration_ratio, True))
+    yield Row("generation, empty cache", partial(regeneration_ratio, False))
 
 
 def draw(results: list[tuple[Row, float]], path: Path) -> None:
@@ -101,17 +100,11 @@ def draw(results: list[tuple[Row, float]], path: Path) -> None:
     figure = Figure(figsize=(8, 0.32 * len(results) + 1), layout="constrained")
     axes = figure.subplots()
     names = [row.name for row, _ in results]
-    colours = [
-        "#d95f02" if row.target and ratio > row.target else "#1b78b4" for row, ratio in results
-    ]
-    bars = axes.barh(names, [ratio for _, ratio in results], color=colours, height=0.6)
+    bars = axes.barh(names, [ratio for _, ratio in results], color="#1b78b4", height=0.6)
     axes.bar_label(bars, fmt="%.2fx", label_type="center", color="white")
-    targets = [(row.target, row.name) for row, _ in results if row.target]
-    axes.scatter(*zip(*targets, strict=True), marker="|", s=220, color="black", label="target")
     axes.axvline(1, color="grey", linewidth=0.6, zorder=0)
     axes.invert_yaxis()
     axes.set_xlabel("ratio to the reference (lower is better)")
-    axes.legend(frameon=False, loc="lower right")
     axes.spines[["top", "right"]].set_visible(False)
     figure.savefig(path, metadata={"Date": None})
 
@@ -128,12 +121,11 @@ def main() -> None:
         compileall.compile_dir(package.__path__[0], quiet=2)
 
     results = []
-    print("| work | ratio | target |\n|---|---|---|")
+    print("| work | ratio |\n|---|---|")
     for row in rows():
         if not options.only or any(part in row.name for part in options.only):
             results.append((row, row.measure()))
-            target = f"{row.target}x" if row.target else ""
-            print(f"| {row.name} | {results[-1][1]:.2f}x | {target} |", flush=True)
+            print(f"| {row.name} | {results[-1][1]:.2f}x |", flush=True)
     if not options.only:
         print(f"\nFrom a cold cache to the first tensor: {cold_start_seconds():.0f} s\n")
         generated_kernels.report()

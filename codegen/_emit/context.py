@@ -1,4 +1,4 @@
-"""What templates see. Names without an underscore are documented in docs/templates.md."""
+"""What templates see. Names without an underscore are documented in docs/chip/project.md."""
 
 import json
 from typing import Any

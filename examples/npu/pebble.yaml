@@ -1,4 +1,4 @@
-# Pebble, a simulated NPU with a Python SDK. docs/npu.md walks through it.
+# Pebble, a simulated NPU with a Python SDK. docs/chip/npu.md walks through it.
 schema_version: 1
 backend:
   name: pebble

@@ -1,4 +1,4 @@
-"""examples/npu. Its train.py is run, and its output checked, by docs/npu.md."""
+"""examples/npu. Its train.py is run, and its output checked, by docs/chip/npu.md."""
 
 from pathlib import Path
 

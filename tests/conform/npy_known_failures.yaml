@@ -1,4 +1,4 @@
-# Where the reference device differs from the CPU. docs/conformance.md describes the format.
+# Where the reference device differs from the CPU. docs/chip/conformance.md describes the format.
 
 # The device follows FakeTensor's prediction for an accelerator, on which torch.compile relies.
 

@@ -30,11 +30,11 @@ def unmentioned(names, *pages):
 )
 def test_every_schema_key(record):
     keys = [field.name for field in dataclasses.fields(record) if field.metadata]
-    assert unmentioned(keys, "docs/schema.md") == []
+    assert unmentioned(keys, "docs/chip/schema.md") == []
 
 
 def test_all_that_a_formula_can_name():
-    assert unmentioned([*FUNCTIONS, *CONSTANTS], "docs/formulas.md") == []
+    assert unmentioned([*FUNCTIONS, *CONSTANTS], "docs/chip/generated-kernels.md") == []
 
 
 def test_every_name_of_the_device_module():

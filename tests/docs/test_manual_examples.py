@@ -4,18 +4,12 @@ from manual_reader import Reader
 
 # These load the operator database, compile, or start several processes.
 SLOW = {
-    f"docs/{name}.md"
-    for name in [
-        "getting-started",
-        "compile",
-        "conformance",
-        "hardware",
-        "npu",
-        "performance",
-        "pytorch-tests",
-        "scan",
-        "verify",
-    ]
+    "docs/chip/conformance.md",
+    "docs/chip/npu.md",
+    "docs/chip/start.md",
+    "docs/chip/tools.md",
+    "docs/library/start.md",
+    "docs/training.md",
 }
 
 

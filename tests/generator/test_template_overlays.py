@@ -163,7 +163,7 @@ def test_the_printed_context_is_the_documented_one(work, repository):
     operator = context["operators"][1]
     assert operator["forms"]["inplace"] == "aten::add_.Tensor"
     assert operator["arguments"][2]["default"] == "1"
-    page = (repository / "docs/templates.md").read_text()
+    page = (repository / "docs/chip/project.md").read_text()
     names = {
         *context,
         *context["backend"],

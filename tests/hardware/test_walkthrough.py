@@ -1,9 +1,9 @@
-"""docs/hardware.md counts the real files."""
+"""docs/chip/opencl.md counts the real files."""
 
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-PAGE = (ROOT / "docs" / "hardware.md").read_text()
+PAGE = (ROOT / "docs/chip/opencl.md").read_text()
 
 
 def test_the_line_counts_are_true():

@@ -440,8 +440,8 @@ def test_the_manual_lists_all_that_is_replaced():
         key for key, each in changed.items() if id(getattr(each, "__func__", each)) not in known
     ] == []
 
-    page = (Path(__file__).parents[3] / "docs/cuda-code.md").read_text(encoding="utf-8")
-    table = page.partition("## What it replaces")[2].partition("\n## ")[0]
+    page = (Path(__file__).parents[3] / "docs/library/adapters.md").read_text(encoding="utf-8")
+    table = page.partition("### What the CUDA adapter replaces")[2].partition("\n#")[0]
     listed = {span.rpartition(".")[2] for span in re.findall("`(.*?)`", table)}
     by_rule = {path for path, _ in adapter.arguments._builtins_with_a_device_keyword()}
     by_rule |= {f"torch.cuda.{name}" for name in (*own.__all__, *adapter.namespace._TYPES)}
