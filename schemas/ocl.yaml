@@ -1,4 +1,4 @@
-# An OpenCL backend. Its kernels are generated, but for one that shows how to replace them.
+# An OpenCL backend. Its kernels are generated, except relu, which shows how to replace one.
 schema_version: 1
 backend: {name: ocl, devices: 8}
 extends: [numpy, portable]

@@ -1,4 +1,4 @@
-"""Train the tiny Llama with DDP, one Pebble to a process. Start it with torchrun."""
+"""Train the tiny Llama with DDP, with one Pebble for each process. Start it with torchrun."""
 
 import copy
 
@@ -11,7 +11,7 @@ pebble = torch.get_device_module("pebble")
 
 dist.init_process_group()
 rank, size = dist.get_rank(), dist.get_world_size()
-# Each rank starts from other weights, and DDP broadcasts those of the first.
+# Each rank starts from different weights, and DDP broadcasts those of rank 0.
 torch.manual_seed(rank)
 model = torch.nn.parallel.DistributedDataParallel(Llama().to("pebble"))
 alone = copy.deepcopy(model.module).cpu()

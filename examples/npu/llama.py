@@ -52,7 +52,7 @@ class Llama(nn.Module):
         self.head = nn.Linear(WIDTH, VOCABULARY, bias=False)
 
     def forward(self, tokens: Tensor, cache: Cache | None = None) -> tuple[Tensor, Cache]:
-        """With a cache, `tokens` is the one token that follows it."""
+        """With a cache, `tokens` holds only the next token of each row."""
         x, grown = self.embedding(tokens), []
         for index, layer in enumerate(self.layers):
             x, seen = layer(x, cache[index] if cache else None)

@@ -1,5 +1,5 @@
-# A backend with a planted fault: this is the gradient of GELU's tanh approximation, which is within
-# 0.1% of the exact one. The model still learns, so nothing else would give it away.
+# A backend with a deliberate bug: gelu_backward is the gradient of GELU's tanh approximation, which
+# is within 0.1% of the exact one. The model still learns, so only `verify` reveals the bug.
 schema_version: 1
 backend: {name: acme}
 extends: numpy

@@ -1,7 +1,8 @@
 # Activation functions and their gradients.
 #
-# Models call these every day, and PyTorch's meta functions for the unstructured ones are slow to
-# load. A pointwise result has the shape of the broadcast operands, so it needs only a dtype.
+# Most models call these operators, and PyTorch's Python meta functions are slow to load. So each
+# unstructured operator states its output here. A pointwise result has the broadcast shape of the
+# operands, so only its dtype is stated.
 ops:
   relu: {meta: none, output: {dtype: self}}
   _add_relu.Tensor: {pointwise: true, meta: none, output: {dtype: 'torch.result_type(self, other)'}}

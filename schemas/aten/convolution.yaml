@@ -1,13 +1,14 @@
-# Convolution, and the unfolding that it is made of. PyTorch has no meta function for most of these,
-# and those of im2col and col2im are decompositions, which import SymPy.
+# Convolution, im2col and col2im. PyTorch has no meta function for most of these operators, and
+# those of im2col and col2im are decompositions, which import SymPy.
 ops:
   convolution: {reaches: convolution_overrideable}
   _convolution: {reaches: convolution_overrideable}
   convolution_backward: {reaches: convolution_backward_overrideable}
 
-  # Every convolution on a PrivateUse1 device arrives at these two, whose composites only raise.
-  # Their results are contiguous even for channels-last operands, unlike the CPU's: FakeTensor
-  # predicts that for such a device, and compiled graphs take views that depend on it.
+  # Every convolution on a PrivateUse1 device reaches the two `overrideable` operators, whose
+  # composites only raise. Unlike on the CPU, their results are contiguous even for channels-last
+  # operands: FakeTensor predicts that for such a device, and compiled graphs take views that depend
+  # on it.
   convolution_overrideable:
     meta: convolution.convolution
     same_dtype: [input, weight, bias]
@@ -43,7 +44,7 @@ ops:
     meta: convolution.slow_conv_dilated3d
     same_dtype: [self, weight, bias]
     output: {memory_format: [self, weight]}
-  # Its C++ meta function does not compare the weight with kernel_size.
+  # The C++ meta function of slow_conv_transpose2d does not compare the weight with kernel_size.
   slow_conv_transpose2d:
     check: convolution.check_slow_conv_transpose2d
     same_dtype: [self, weight, bias]

@@ -1,6 +1,7 @@
 # Tensors made from numbers alone.
 ops:
-  # PyTorch's meta functions for these are slow to load, or count a range otherwise than the CPU.
+  # PyTorch's meta functions for these are slow to load, or give a range another length than the
+  # CPU.
   arange.start_step: {meta: factories.arange, keeps_out_shape: true}
   range.step: {meta: factories.inclusive_range, keeps_out_shape: true}
   linspace: {meta: factories.linspace, keeps_out_shape: true}

@@ -2,15 +2,16 @@
 ops:
   index.Tensor: {on_host: [indices]}
   nonzero_static: {check: indexing.check_nonzero_static}
-  # The C++ meta functions of these two look at the first slice, and fail where there is none.
+  # The C++ meta functions of index_add and index_reduce select the first slice of their arguments,
+  # and so fail if the indexed dimension is empty.
   index_add: {meta: indexing.index_add, structured: false, apart: [index, source]}
   index_reduce: {meta: indexing.index_reduce, structured: false, apart: [index, source]}
 
-  # Every embedding calls it, and PyTorch's meta function checks nothing.
+  # Every embedding calls index_select, and PyTorch's meta function for it checks nothing.
   index_select: {meta: indexing.index_select, apart: [self, index]}
   take: {apart: [self, index]}
 
-  # PyTorch's meta functions cannot leave a size open.
+  # The size of these results depends on the data, which PyTorch's meta functions cannot express.
   masked_select:
     check: indexing.check_masked_select
     meta: none
@@ -18,7 +19,7 @@ ops:
     apart: [self, mask]
   nonzero: {meta: none, output: {shape: [None, self.dim()], dtype: int64}, apart: [self]}
 
-  # A backend serves these only in place, so the result is `self`.
+  # A backend implements only the in-place forms of the next operators, so the result is `self`.
   _index_put_impl_:
     check: indexing.check_index_put
     meta: none
@@ -36,7 +37,7 @@ ops:
     apart: [index]
   index_fill.int_Tensor: *fill
 
-  # Composites.
+  # Composites, which pass their indices on and so must accept indices on the CPU.
   index_put: {on_host: [indices], reaches: _index_put_impl_}
   _unsafe_index.Tensor: {on_host: [indices]}
   _unsafe_index_put: {on_host: [indices]}

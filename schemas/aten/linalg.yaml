@@ -15,7 +15,7 @@ ops:
   linalg_eigvals: {check: linalg.check_eig, out_dtype: cast}
   _linalg_eigvals: {check: linalg.check_eig}
 
-  # PyTorch has none.
+  # PyTorch has no meta functions for geqrf and linalg_lstsq.
   geqrf: {meta: linalg.geqrf, out_dtype: cast}
   linalg_lstsq:
     meta: linalg.lstsq

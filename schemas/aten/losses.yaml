@@ -25,11 +25,13 @@ ops:
     meta: none
     output: {like: self}
 
-  # Everyday models call these.
+  # These are common in models, so they avoid PyTorch's Python meta functions, which are slow to
+  # load.
   nll_loss2d_forward: {same_dtype: [self, weight], meta: losses.nll2d}
   nll_loss2d_backward: {same_dtype: [grad_output, self, weight], meta: losses.nll2d_backward}
 
-  # PyTorch's meta functions give an unbatched loss a dimension, and there are none for gradients.
+  # PyTorch's meta functions for the margin losses give an unbatched loss an extra dimension, and it
+  # has none for their gradients.
   multi_margin_loss: {same_dtype: [self, weight], meta: losses.multi_margin}
   multi_margin_loss_backward:
     same_dtype: [grad_output, self, weight]

@@ -1,5 +1,5 @@
-# Normalisation and softmax. PyTorch's Python meta functions are not used: everyday models call the
-# operators that have one.
+# Normalisation and softmax. PyTorch's Python meta functions are not used, because they are slow to
+# load and most models call these operators.
 ops:
   _softmax_backward_data: {same_dtype: [grad_output, output]}
   _log_softmax_backward_data:

@@ -1,7 +1,7 @@
 # Fused optimizer steps, and the loss scaling of mixed-precision training.
 ops:
-  # These return nothing. Their lists are left to the kernel to check: a schedule gives a new `lr` at
-  # each step, so no answer about a call could be remembered.
+  # These operators return nothing. The kernel checks their lists: the contract's verdict is cached
+  # by argument values, and a scheduler's new `lr` would miss that cache at every step.
   _fused_adam: {meta: none}
   _fused_adam.tensor_lr: {meta: none}
   _fused_adamw: {meta: none}

@@ -1,11 +1,11 @@
 # Arithmetic, elementary functions, comparisons, logic and selection.
 #
-# A pointwise result has the shape of the broadcast operands, so a dtype completes its contract.
-# PyTorch's meta functions would add nothing to that but their slow first call.
+# A pointwise result has the broadcast shape of the operands, so only its dtype is stated. PyTorch's
+# Python meta functions would add nothing but a slow first call.
 #
-# The kernel is left to check that `alpha`, `value`, `weight`, the number of a fill and the bounds
-# of a clamp fit the dtype. A training loop passes new ones at each step, so no answer about them
-# could be remembered.
+# The kernel checks that `alpha`, `value`, `weight`, a fill value and the bounds of a clamp fit the
+# dtype. The contract's verdict is cached by argument values, and a training loop passes new values
+# for these at every step.
 ops:
   # Arithmetic
   rsub.Tensor: &promoted
@@ -13,7 +13,8 @@ ops:
     meta: none
     output: {dtype: 'torch.result_type(self, other)'}
   floor_divide: *promoted
-  # PyTorch rounds a number to a half type first, which a remainder or a power magnifies.
+  # PyTorch first rounds a Python number to the tensor's half type. A remainder or a power magnifies
+  # that rounding, so `compares` reproduces it.
   fmod.Tensor: {compares: true}
   remainder.Tensor: {compares: true}
   remainder.Scalar_Tensor: {<<: *promoted, compares: true}
@@ -22,7 +23,7 @@ ops:
 
   # Signs and the parts of a number
   abs: {check: pointwise.check_abs, meta: none, output: {dtype: self.dtype.to_real()}}
-  # A step of float32 is lost when the result is rounded back to a half type.
+  # Not widened: the step to the next float32 would be lost when rounding back to a half type.
   nextafter: {widen: false}
   frexp.Tensor:
     pointwise: false

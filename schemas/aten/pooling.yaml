@@ -1,6 +1,8 @@
-# Pooling and unpooling. An entry with `meta` is not structured, and PyTorch's Python meta function
-# is missing or imports SymPy. One with `check` is structured, and its C++ meta function leaves out
-# the batch size, the indices or the random samples.
+# Pooling and unpooling.
+#
+# The entries with `meta` are unstructured operators, whose Python meta function in PyTorch is
+# missing or imports SymPy. The entries with `check` are structured operators, whose C++ meta
+# function does not check the batch size, the indices or the random samples.
 ops:
   avg_pool2d_backward: {check: pooling.check_avg_pool2d_backward, same_dtype: [grad_output, self]}
   avg_pool3d_backward: {check: pooling.check_avg_pool3d_backward, same_dtype: [grad_output, self]}

@@ -1,7 +1,7 @@
 # Random numbers.
 #
-# Every model initialises its weights, and PyTorch's meta functions for these are slow to load and
-# check few of the parameters. A parameter that is a tensor is left to the kernel.
+# Every model initialises its weights with these operators. PyTorch's meta functions for them are
+# slow to load, and check few of the parameters. The kernel checks parameters that are tensors.
 ops:
   # A backend has only the in-place forms of these, whose result is `self`.
   uniform: {check: random.check_uniform, meta: none}

@@ -1,6 +1,6 @@
 # Reductions, norms and scans.
 ops:
-  # The CPU checks these after the C++ meta function.
+  # These checks are missing from the C++ meta functions: the CPU makes them in its kernels.
   mean.dim: {check: reductions.check_mean}
   hash_tensor: {check: reductions.check_hash}
   renorm: {check: reductions.check_renorm}
@@ -17,16 +17,17 @@ ops:
   min: {meta: reductions.extreme}
   linalg__powsum: {meta: reductions.powsum}
 
-  # PyTorch's ignores that an out= chooses the dtype of the sum.
+  # PyTorch's meta function for nansum ignores that the dtype of `out` is the dtype of the sum.
   nansum: {meta: reductions.nansum}
-  # PyTorch's check nothing, and that of segment_reduce takes the wrong dimensions from `data`.
+  # PyTorch's meta functions for segment_reduce check nothing, and the forward one takes the wrong
+  # dimensions from `data`.
   segment_reduce: {meta: reductions.segment_reduce}
   _segment_reduce_backward: {meta: reductions.segment_reduce_backward}
 
-  # PyTorch has none.
+  # PyTorch has no meta functions for these.
   _aminmax: {meta: reductions.extremes}
   _aminmax.dim: {meta: reductions.extremes}
   _logcumsumexp: {meta: reductions.scan}
-  # Their callers check the arguments, and make the results.
+  # The composites cummax and cummin check the arguments and allocate the results for these helpers.
   _cummax_helper: {meta: none}
   _cummin_helper: {meta: none}

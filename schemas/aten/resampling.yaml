@@ -1,6 +1,6 @@
-# Padding, shuffling and grid sampling. Resizing is structured, and needs nothing more. An entry with
-# `meta` is not structured, and PyTorch's Python meta function is missing, imports SymPy or checks
-# nothing.
+# Padding, shuffling and grid sampling. The upsampling operators are structured, and need no
+# entries. The entries with `meta` are unstructured operators, whose Python meta function in PyTorch
+# is missing, imports SymPy or checks nothing.
 ops:
   reflection_pad2d: {meta: resampling.reflection_pad2d, output: {memory_format: [self]}}
   reflection_pad3d: {output: {memory_format: [self]}}
@@ -34,7 +34,7 @@ ops:
 
   grid_sampler_2d: {meta: resampling.grid_sampler_2d, same_dtype: [input, grid]}
   grid_sampler_3d: {meta: resampling.grid_sampler_3d, same_dtype: [input, grid]}
-  # The grid has a gradient whatever the mask says.
+  # The gradient of the grid is computed whatever `output_mask` says.
   grid_sampler_2d_backward:
     meta: resampling.grid_sampler_2d_backward
     same_dtype: [grad_output, input, grid]

@@ -1,4 +1,5 @@
-# PyTorch's own composite serves `_fused_rms_norm`. A kernel for it brings backward here.
+# By default PyTorch's composite serves `_fused_rms_norm`. Once a backend has a kernel for it,
+# autograd calls `_fused_rms_norm_backward`, so that operator gets a composite here.
 ops:
   _fused_rms_norm: {meta: normalization.rms_norm}
   _fused_rms_norm_backward: {meta: normalization.rms_norm_backward, composite: rms_norm.backward}

@@ -1,5 +1,5 @@
-# Embeddings, attention and recurrent cells. Everyday models call these, so none uses PyTorch's
-# meta function.
+# Embeddings, attention and recurrent cells. These are common in models, so none uses PyTorch's
+# Python meta functions, which are slow to load.
 ops:
   embedding: {meta: sequences.embedding}
   embedding_dense_backward: {meta: sequences.embedding_backward}
@@ -27,8 +27,9 @@ ops:
     same_dtype: [src, qkv_weight, proj_weight, ffn_weight_1, ffn_weight_2]
     meta: sequences.encoder_layer
 
-  # These take whatever scaled_dot_product_attention does, which is more than the CPU's kernel. The
-  # strides are those that FakeTensor predicts.
+  # The fused attention operators accept every input that scaled_dot_product_attention accepts,
+  # which is more than the CPU's kernel does. Their results have the strides that FakeTensor
+  # predicts.
   _scaled_dot_product_flash_attention_for_cpu:
     same_dtype: [query, key, value]
     meta: attention.flash
@@ -55,7 +56,7 @@ ops:
     meta: attention.overrideable_backward
     output: [{like: query}, {like: key}, {like: value}, {like: attn_bias}]
 
-  # These give a number or a nested tensor, which have no shape to state.
+  # These return a Python number or a nested tensor, so there is no shape to state.
   _fused_sdp_choice: {meta: none}
   _nested_tensor_from_mask_left_aligned: {meta: none}
   _nested_tensor_from_mask: {meta: none}

@@ -7,7 +7,7 @@ ops:
 
   narrow_copy: {on_cpu: shapes.narrow_copy_on_cpu}
 
-  # A mask is often expanded over the batch first.
+  # Models often apply tril_ or triu_ to a mask that was expanded over the batch.
   tril: {writes_expanded: true}
   triu: {writes_expanded: true}
 

@@ -1,19 +1,19 @@
 # Sorting, order statistics, searching, sets and histograms.
 ops:
-  # PyTorch's meta functions miss an empty dimension. Those of median, mode and histc also take the
-  # device for CUDA, and so raise when deterministic algorithms are asked for.
+  # PyTorch's meta functions do not refuse an empty dimension. Those of median, mode and histc also
+  # assume a CUDA device, and so raise under torch.use_deterministic_algorithms.
   kthvalue: {meta: sorting.kthvalue}
   median.dim: {meta: sorting.median}
   nanmedian.dim: {meta: sorting.median}
   mode:
     meta: sorting.mode
-    # Its composite out= form accepts only the devices that PyTorch itself ships.
+    # The composite for mode's out= form accepts only the devices that PyTorch itself ships.
     unusable_composite: true
   histc: {meta: sorting.histc}
 
   isin.Tensor_Tensor: {promote: common}
   isin.Tensor_Scalar: {promote: common, operands: [elements, test_element]}
-  # Its C++ meta function gives a shape that its kernel then changes.
+  # The C++ meta function of this overload gives a shape that PyTorch's kernel then changes.
   isin.Scalar_Tensor:
     meta: sorting.isin
     structured: false

@@ -1,5 +1,5 @@
-# Reading and writing by index or mask. Half types arrive as they are, and a kernel widens only what
-# it computes with.
+# Reading and writing by index or mask. With `widen: false`, half types are not converted to float32
+# for the kernel, which converts only the elements that it computes with.
 schema_version: 1
 
 ops:

@@ -28,8 +28,8 @@ ops:
   _transform_bias_rescale_qkv: {kernel: transformer.split_heads, dtypes: [floating]}
   _native_multi_head_attention: {kernel: transformer.multi_head_attention, dtypes: [floating]}
   _transformer_encoder_layer_fwd: {kernel: transformer.encoder_layer, dtypes: [floating]}
-  # nn.TransformerEncoder asks this before it packs a padded batch into a nested tensor. The device
-  # has no nested tensors, and "no" sends the encoder down its ordinary masked path.
+  # nn.TransformerEncoder calls this before it packs a padded batch into a strided nested tensor,
+  # which the device does not support. False sends the encoder down its ordinary masked path.
   _nested_tensor_from_mask_left_aligned: {expr: "False"}
   _nested_tensor_from_mask: {kernel: transformer.refuse_nesting}
 

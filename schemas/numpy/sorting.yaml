@@ -30,14 +30,14 @@ ops:
     dtypes: [floating, integer, bool]
     output: *slices_outermost
 
-  # A value is rounded to the half type of the sequence before it is compared.
+  # Not widened, because a value must be rounded to the sequence's half type before it is compared.
   searchsorted.Tensor: {kernel: searching.searchsorted, widen: false, dtypes: [floating, integer]}
   searchsorted.Scalar: {kernel: searching.searchsorted, widen: false, dtypes: [floating, integer]}
   bucketize.Tensor: {kernel: searching.bucketize, widen: false, dtypes: [floating, integer]}
   bucketize.Scalar: {kernel: searching.bucketize, widen: false, dtypes: [floating, integer]}
 
   bincount: {kernel: histograms.bincount, dtypes: [integer]}
-  # Integers too, as on CUDA: mixture-of-experts models count their tokens so on any accelerator.
+  # histc takes integers, as on CUDA: mixture-of-experts models use it to count tokens per expert.
   histc: {kernel: histograms.histc, dtypes: [floating, integer]}
   histogram.bins_tensor: {kernel: histograms.histogram, dtypes: [float32, float64]}
   histogram.bin_ct: {kernel: histograms.histogram_evenly, dtypes: [float32, float64]}

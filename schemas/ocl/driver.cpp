@@ -52,8 +52,8 @@ BgStatus total_memory(int32_t device, size_t* nbytes) {
       [&] { *nbytes = device_info<cl_ulong>(devices[device]->id, CL_DEVICE_GLOBAL_MEM_SIZE); });
 }
 
-// OpenCL may leave a buffer without memory until its first use. Only a failure in `allocate` makes
-// the bridge free its cache and try again, so that use is made here.
+// OpenCL may delay reserving a buffer's memory until its first use. The bridge frees its cache and
+// retries only when `allocate` fails, so this writes one byte to force the reservation.
 cl_mem once_resident(const Device& device, cl_mem buffer) {
   const char byte = 0;
   cl_event done = nullptr;

@@ -1,4 +1,4 @@
-// From OpenCL's codes to the driver's statuses.
+// Converts OpenCL's error codes to the driver's statuses.
 #pragma once
 
 #define CL_TARGET_OPENCL_VERSION 120
@@ -25,7 +25,7 @@ inline void check(cl_int code, const char* call) {
                 call + (" gave OpenCL error " + std::to_string(code))};
 }
 
-// For the calls that return an object, and their error through a last argument.
+// Calls an OpenCL function that returns an object, and reports errors through its last argument.
 template <class Create, class... Arguments>
 auto create(const char* call, Create function, Arguments... arguments) {
   cl_int code = CL_SUCCESS;
@@ -38,7 +38,7 @@ auto create(const char* call, Create function, Arguments... arguments) {
 template <class Work>
 BgStatus guarded(const Work& work) {
   try {
-    // OpenCL's threads stayed in the parent, so a call would wait for ever.
+    // OpenCL's worker threads do not survive a fork, so a call in the child would hang.
     if (is_forked_child) {
       throw Failure{BG_FAILED, "OpenCL cannot be used in a forked process. Start it with 'spawn'."};
     }

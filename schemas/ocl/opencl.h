@@ -7,7 +7,7 @@
 
 #include "errors.h"
 
-// CL_COMPLETE, a later state if the command has yet to end, or a negative code if it failed.
+// CL_COMPLETE (0), a positive state if the command is unfinished, or a negative code if it failed.
 inline cl_int state_of(cl_event event) {
   cl_int state = CL_COMPLETE;
   const cl_int code =
@@ -15,8 +15,9 @@ inline cl_int state_of(cl_event event) {
   return code == CL_SUCCESS ? state : code;
 }
 
-// A command can fail after it was queued, and only its own event need say so. What a device holds
-// is then unknown, so as on CUDA every later wait fails.
+// The events of a device's unfinished commands. A command can fail after it was queued, and OpenCL
+// may report that only through the command's own event. The contents of device memory are then
+// unknown, so, as on CUDA, every later wait fails.
 class Commands {
  public:
   void add(cl_command_queue queue, cl_event event) {
@@ -39,7 +40,7 @@ class Commands {
   }
 
  private:
-  // Returns whether any are left.
+  // Releases the events of finished commands, and returns whether any command is still running.
   bool drop_ended(std::deque<cl_event>& events) {
     for (; !events.empty(); events.pop_front()) {
       const cl_int state = state_of(events.front());
@@ -58,7 +59,7 @@ class Commands {
 struct Device {
   cl_device_id id;
   cl_context context;
-  // No stream's, so that an allocation waits for no other work.
+  // A queue that no stream uses, so that an allocation waits for no other work.
   cl_command_queue allocations;
   std::string name;
   Commands commands{};
@@ -76,7 +77,7 @@ struct Stream {
   cl_command_queue queue;
   std::mutex mutex{};
 
-  // `command` queues something, and gives its event.
+  // `command` queues one OpenCL command, and stores its event through the pointer that it is given.
   template <class Command>
   void enqueue(const char* call, const Command& command) {
     const std::lock_guard lock(mutex);

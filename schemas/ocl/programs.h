@@ -8,14 +8,14 @@
 
 struct Kernel {
   cl_kernel handle;
-  // The same for every launch, because PoCL compiles a kernel again for each size of group.
+  // The work-group size. It is fixed, because PoCL compiles a kernel again for each size.
   size_t group;
-  // A cl_kernel holds its arguments, and every stream shares it.
+  // Guards `handle`, which all streams share, and which stores the arguments of the next launch.
   std::mutex mutex{};
 };
 
 inline const char* build_options(const Device& device) {
-  // Unless it is asked, and is able, a device may be 3 units off in the last place.
+  // By default, OpenCL lets division and sqrt be up to 3 units off in the last place.
   const auto abilities = device_info<cl_device_fp_config>(device.id, CL_DEVICE_SINGLE_FP_CONFIG);
   return abilities & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT
              ? "-cl-std=CL1.2 -w -cl-fp32-correctly-rounded-divide-sqrt"
@@ -38,7 +38,7 @@ inline cl_program built_from_source(const Device& device, const char* source) {
 }
 
 inline size_t group_size(const Device& device, cl_kernel kernel) {
-  // A processor runs a group on one core, and an item's own loops already fill its vectors.
+  // A CPU runs a work group on one core, and the loops within a work item are already vectorised.
   if (device_info<cl_device_type>(device.id, CL_DEVICE_TYPE) == CL_DEVICE_TYPE_CPU) return 1;
   size_t most_items = 1;
   check(clGetKernelWorkGroupInfo(kernel, device.id, CL_KERNEL_WORK_GROUP_SIZE, sizeof(most_items),

@@ -1,4 +1,5 @@
-# Activation functions and their gradients. The tests are turned so that NaN goes where the CPU's does.
+# Activation functions and their gradients. Each condition is written so that NaN gives the same
+# result as on the CPU.
 schema_version: 1
 
 ops:
@@ -14,7 +15,6 @@ ops:
   _prelu_kernel_backward:
     formula:
       floating: grad_output if self > 0 else grad_output * weight, 0 if self > 0 else grad_output * self
-  rrelu_with_noise: {launcher: {function: activations.rrelu_with_noise, dtypes: [floating]}}
   elu:
     formula: expm1(self * input_scale) * (alpha * scale) if self < 0 else self * scale
   elu_backward:
@@ -23,7 +23,8 @@ ops:
         self_or_result + alpha * scale if is_result
         else alpha * scale * exp(self_or_result * input_scale)))
 
-  # The sigmoid of 2 * u is (1 + tanh(u)) / 2, but loses no digits where u is negative.
+  # The tanh approximation uses sigmoid(2 * u), which equals (1 + tanh(u)) / 2 but stays precise for
+  # negative u.
   gelu:
     formula: >-
       self / (1 + exp(self * (-1.5957691216057308 - 0.07135481627260025 * self ** 2)))
@@ -52,7 +53,7 @@ ops:
   softplus_backward:
     formula: grad_output if self * beta > threshold else grad_output * sigmoid(self * beta)
   log_sigmoid_forward: {launcher: {function: activations.log_sigmoid, dtypes: [floating]}}
-  # PyTorch's own formulas pass an empty buffer on some devices, so it is not relied on.
+  # `buffer` is not used, because PyTorch's derivative formulas pass an empty one on some devices.
   log_sigmoid_backward: {formula: grad_output / (1 + exp(self))}
 
   glu: {launcher: {function: activations.glu, dtypes: [floating]}}

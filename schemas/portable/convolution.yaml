@@ -1,4 +1,4 @@
-# Convolution, and the unfolding that it is made of.
+# Convolution, im2col and col2im.
 schema_version: 1
 
 vars:

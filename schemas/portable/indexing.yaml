@@ -3,7 +3,7 @@ schema_version: 1
 
 vars:
   reads: &reads {dtypes: [floating, integer, bool, complex64]}
-  # An empty target still has indices to refuse.
+  # when_empty: indices must be checked even if the tensor that they index is empty.
   writes: &writes {<<: *reads, inplace_safe: true, when_empty: true}
   reduces: &reduces {<<: *writes, dtypes: [floating, uint8, int8, int16, int32, int64, bool]}
   by_rows: &by_rows {dtypes: [floating]}

@@ -1,4 +1,4 @@
-# Losses and distances. PyTorch composes those that are not here of other operators.
+# Losses and distances. The losses that are missing here are composites in PyTorch.
 schema_version: 1
 
 vars:

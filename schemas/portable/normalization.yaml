@@ -1,4 +1,4 @@
-# Normalisation. The batch and group norms take channels first or last as they come.
+# Normalisation. The batch and group norms take contiguous and channels-last input without a copy.
 schema_version: 1
 
 vars:

@@ -1,5 +1,6 @@
 # Arithmetic, elementary functions, comparisons, logic and selection.
-# A key of dtypes leaves out what PyTorch's CPU refuses, so that such a call raises PyTorch's own error.
+# The dtype keys of a formula leave out the dtypes that PyTorch's CPU refuses, so that such a call
+# raises PyTorch's own error.
 #
 # Of two equal arguments, such as zeros of either sign, `min` and `max` give the second.
 schema_version: 1
@@ -20,7 +21,7 @@ ops:
       integer: self // other if rounding_mode == "floor" else trunc_divide(self, other)
   floor_divide: {formula: self // other}
   fmod.Tensor: {formula: 'fmod(self, other)'}
-  # Unlike with %, a zero keeps the sign of the dividend.
+  # A zero remainder keeps the sign of the dividend, whereas % would give it that of the divisor.
   remainder.Tensor: &remainder
     formula:
       floating: fmod(self, other) if fmod(self, other) == 0 else self % other

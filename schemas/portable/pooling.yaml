@@ -1,4 +1,4 @@
-# Pooling and unpooling. PyTorch expresses the one-dimensional forms with these.
+# Pooling and unpooling. PyTorch implements one-dimensional pooling with the 2-d operators.
 schema_version: 1
 
 ops:

@@ -1,4 +1,4 @@
-# Random numbers. They follow PyTorch's distributions, and not the CPU's sequence.
+# Random numbers. They have PyTorch's distributions, but a seed gives other values than on the CPU.
 schema_version: 1
 
 ops:

@@ -1,5 +1,5 @@
-# Resizing and grid sampling. Interpolating bytes is left out: the CPU works out its fixed-point
-# weights in float64, which a device may lack.
+# Resizing and grid sampling. uint8 has only the nearest modes, because for the others the CPU
+# computes fixed-point weights in float64, which a device may lack.
 schema_version: 1
 
 ops:

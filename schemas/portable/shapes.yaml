@@ -1,4 +1,4 @@
-# Joining, reversing, rotating, shuffling and masking by position.
+# Joining, reversing, rotating, repeating and masking by position.
 schema_version: 1
 
 vars:
@@ -13,6 +13,3 @@ ops:
   triu: {launcher: {function: shapes.triu, inplace_safe: true, <<: *moves}}
   repeat_interleave.Tensor: {launcher: {function: shapes.repeat_interleave, dtypes: [int32, int64]}}
   unfold_backward: {launcher: {function: shapes.unfold_backward, dtypes: [floating]}}
-  pixel_shuffle: {launcher: {function: shapes.pixel_shuffle, <<: *copies}}
-  pixel_unshuffle: {launcher: {function: shapes.pixel_unshuffle, <<: *copies}}
-  channel_shuffle: {launcher: {function: shapes.channel_shuffle, <<: *copies}}

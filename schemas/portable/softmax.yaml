@@ -18,8 +18,8 @@ ops:
     launcher: {function: transformer.multi_head_attention, dtypes: [floating]}
   _transformer_encoder_layer_fwd:
     launcher: {function: transformer.encoder_layer, dtypes: [floating]}
-  # nn.TransformerEncoder asks this before it packs a padded batch into a nested tensor. The device
-  # has no nested tensors, and "no" sends the encoder down its ordinary masked path.
+  # nn.TransformerEncoder calls this before it packs a padded batch into a strided nested tensor,
+  # which the device does not support. False sends the encoder down its ordinary masked path.
   _nested_tensor_from_mask_left_aligned: {dispatch: {PrivateUse1: "False"}}
 
   _thnn_fused_lstm_cell: {launcher: {function: recurrent.lstm_cell, <<: *packed}}

@@ -27,7 +27,7 @@ ops:
   unique_dim_consecutive: {launcher: unique.unique_dim_consecutive}
 
   bincount: {launcher: {function: histograms.bincount, contiguous: true, dtypes: [integer]}}
-  # Integers too, as on CUDA: mixture-of-experts models count their tokens so on any accelerator.
+  # histc takes integers, as on CUDA: mixture-of-experts models use it to count tokens per expert.
   histc: {launcher: {<<: *numbers, function: histograms.histc}}
   histogram.bins_tensor:
     launcher: &edges {function: histograms.histogram, contiguous: true, dtypes: [float32, float64]}

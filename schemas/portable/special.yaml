@@ -1,4 +1,4 @@
-# Special functions. Integer operands become floating. Airy's function is left to the next way.
+# Special functions. Integer operands are promoted to floating. special_airy_ai has no kernel here.
 schema_version: 1
 
 ops:

@@ -24,7 +24,7 @@ def assert_matches_cpu(function, *args, **kwargs):
 
 
 def temporaries(function, *args, **kwargs):
-    """The most bytes that kernels hold in NumPy arrays of their own, in a call on the device."""
+    """The peak memory, in bytes, of the NumPy temporaries of a call on the device."""
     args, kwargs = tree_map_only(torch.Tensor, lambda t: t.to("npy"), (args, kwargs))
     with torch.npy.fallback("error"):
         # The first call imports what the operator needs.
@@ -45,5 +45,5 @@ def assert_both_refuse(message, function, *args):
 
 
 def changed_since_2_13(changed, what):
-    """The kernels give PyTorch 2.13's results, which a later CPU does not in a few edge cases."""
+    """Expect a failure if this release's CPU differs from 2.13's, which the kernels follow."""
     return pytest.mark.xfail(bool(changed), reason=f"this release's CPU {what}", strict=True)

@@ -16,13 +16,8 @@ from torch.utils._python_dispatch import TorchDispatchMode
 attention = F.scaled_dot_product_attention
 
 
-@pytest.fixture(autouse=True)
-def seeded():
-    torch.manual_seed(0)
-
-
 class Calls(TorchDispatchMode):
-    """Notes the operators that run, and the most elements that any of them gave."""
+    """Records the operators that run, and the size of the largest result."""
 
     def __init__(self):
         super().__init__()

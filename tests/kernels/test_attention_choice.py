@@ -1,4 +1,4 @@
-"""Attention goes to a fused operator only where the backend's own entries make that the best."""
+"""Attention uses a fused operator only if the backend's entries make that the best choice."""
 
 import os
 import subprocess

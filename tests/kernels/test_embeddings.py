@@ -1,4 +1,4 @@
-"""Embeddings and bags: the CPU's values, in memory that follows the rows that they touch."""
+"""Embeddings and bags give the CPU's values, in memory proportional to the rows used."""
 
 import pytest
 import torch
@@ -7,11 +7,6 @@ from parity import assert_matches_cpu, on_device, temporaries
 from torch.testing import assert_close
 
 MODES = ["sum", "mean", "max", "weighted"]
-
-
-@pytest.fixture(autouse=True)
-def seeded():
-    torch.manual_seed(0)
 
 
 def bag(table, indices, offsets, weights, mode, **options):

@@ -1,4 +1,4 @@
-"""Kernels that regroup short runs of memory, or work on bits, to spare NumPy its slow loops."""
+"""The NumPy kernels' fast paths, which regroup short runs of memory or work on bits."""
 
 import pytest
 import torch
@@ -8,11 +8,6 @@ from torch.testing import assert_close
 aten = torch.ops.aten
 INF, NAN = float("inf"), float("nan")
 EDGES = torch.tensor([0.0, -0.0, 1, -1, 0.5, -2.5, 1e-40, 3e38, -3e38, INF, -INF, NAN])
-
-
-@pytest.fixture(autouse=True)
-def seeded():
-    torch.manual_seed(0)
 
 
 def assert_same_bits(actual, expected):

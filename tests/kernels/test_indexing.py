@@ -9,11 +9,6 @@ from torch.testing import assert_close
 pytestmark = pytest.mark.filterwarnings("ignore:index_reduce")
 
 
-@pytest.fixture(autouse=True)
-def seed():
-    torch.manual_seed(0)
-
-
 def spread(index, source, dim):
     """`index` as scatter takes it, expanded over the other dimensions."""
     return index.view([-1 if d == dim else 1 for d in range(source.dim())]).expand(source.shape)

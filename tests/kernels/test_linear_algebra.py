@@ -11,11 +11,6 @@ INF, NAN = float("inf"), float("nan")
 DOUBLES = [torch.float64, torch.complex128]
 
 
-@pytest.fixture(autouse=True)
-def seeded():
-    torch.manual_seed(0)
-
-
 def positive_definite(a):
     return a @ a.mH + torch.eye(a.size(-1), device=a.device)
 

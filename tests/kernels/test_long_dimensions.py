@@ -11,11 +11,6 @@ from torch.testing import assert_close
 SHAPES = [((300_001,), 0), ((70, 4001), 1), ((4001, 70), 0), ((70_001, 4), 1), ((70_001, 4), 0)]
 
 
-@pytest.fixture(autouse=True)
-def seed():
-    torch.manual_seed(0)
-
-
 def with_ties(shape, special=()):
     x = torch.randint(-50, 50, shape).float()
     for value in special:

@@ -9,11 +9,6 @@ from torch.testing import assert_close
 INF, NAN = torch.inf, torch.nan
 
 
-@pytest.fixture(autouse=True)
-def seeded():
-    torch.manual_seed(0)
-
-
 def with_gradient(function):
     def call(x, *others, **options):
         x = x.detach().requires_grad_()

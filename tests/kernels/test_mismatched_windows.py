@@ -1,4 +1,4 @@
-"""Operands that do not fit each other, which the CPU reads without a check."""
+"""Operands of mismatched shapes, which the CPU reads without a check."""
 
 import pytest
 import torch

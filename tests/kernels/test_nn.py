@@ -19,7 +19,6 @@ INF, NAN = float("inf"), float("nan")
 
 @pytest.fixture(autouse=True)
 def native_only():
-    torch.manual_seed(0)
     with torch.npy.fallback("error"):
         yield
 
@@ -207,7 +206,7 @@ def test_smooth_l1_without_a_quadratic_part():
 
 
 class Recorder(TorchDispatchMode):
-    """Notes the calls of normalisation operators, with their results."""
+    """Records the calls of normalisation operators, with their results."""
 
     def __init__(self):
         super().__init__()
@@ -423,7 +422,8 @@ def test_embedding_bags_that_are_empty_or_all_padding(mode):
 
 
 def test_embedding_bag_scales_each_gradient_by_its_own_frequency():
-    # Each row's gradient is its number of uses, over that number. The CPU mixes the counts up.
+    # Scaling by frequency makes every row's gradient 1. The CPU uses the wrong counts, so it is no
+    # reference here.
     weight = torch.ones(3, 2, device="npy", requires_grad=True)
     indices = torch.tensor([[0, 0, 1], [2, 2, 2]], device="npy")
     F.embedding_bag(indices, weight, mode="sum", scale_grad_by_freq=True).sum().backward()

@@ -1,4 +1,4 @@
-"""A built-in entry's other keys must serve the plain NumPy kernel that a user puts in its place."""
+"""A plain NumPy kernel that replaces a built-in one works with the keys that it inherits."""
 
 import os
 import subprocess

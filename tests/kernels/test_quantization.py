@@ -69,7 +69,8 @@ def observed(batches, *options, observe=1, quantize=1):
 @pytest.mark.parametrize("levels", [(0, 255), (-128, 127), (0, 15), (-7, 7)])
 def test_the_fused_observer_gives_the_cpus_very_bits(levels, symmetric):
     random = torch.Generator().manual_seed(0)
-    # Channels that are mixed, of one sign or all zero, from too narrow for a scale to wide.
+    # Channels of mixed signs, of one sign or all zero, with ranges from below the least scale to
+    # wide.
     x = torch.randn(3, 4, 40, 2, 5, generator=random) * torch.logspace(-6, 3, 40)[:, None, None]
     x = torch.cat([x[:, 0], x[:, 1].abs(), -x[:, 2].abs(), 0 * x[:, 3]], 1)
     for batches, *channels in [

@@ -8,11 +8,6 @@ from parity import assert_both_refuse, on_device
 COUNT = 20_000
 
 
-@pytest.fixture(autouse=True)
-def seed():
-    torch.manual_seed(0)
-
-
 def dirichlet(x):
     return torch._sample_dirichlet(torch.stack([x * 0.3, x * 2], dim=1))[:, 0]
 
@@ -117,7 +112,7 @@ def test_bad_parameters(message, draw):
 def test_normal_samples_are_independent_across_a_block():
     x = on_device(torch.Tensor.normal_, torch.ones(200_001))
     assert scipy.stats.kstest(x, "norm").pvalue > 1e-4
-    # Samples are made in pairs, half a block apart.
+    # A sampler that makes pairs, as Box and Muller's does, could correlate the halves of a block.
     assert abs(torch.corrcoef(x[:65536].square().view(2, -1))[0, 1]) < 0.03
 
 

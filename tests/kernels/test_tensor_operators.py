@@ -15,7 +15,6 @@ REPEATS = tensor([2, 0, 2])
 
 @pytest.fixture(autouse=True)
 def without_fallback():
-    torch.manual_seed(0)
     with torch.npy.fallback("error"):
         yield
 

@@ -13,11 +13,6 @@ aten = torch.ops.aten
 INF, NAN = float("inf"), float("nan")
 
 
-@pytest.fixture(autouse=True)
-def seeded():
-    torch.manual_seed(0)
-
-
 def channels_last(x):
     return x.movedim(1, -1).contiguous().movedim(-1, 1)
 
@@ -183,7 +178,7 @@ def test_sampling_at_points_that_are_not_finite(rank, padding):
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
 def test_half_points_are_not_rounded_on_their_way_to_pixels(dtype):
-    # The CPU does round them, and is then off by tenths.
+    # The CPU rounds the coordinates to the half type, and its results are then off by tenths.
     x, grid = torch.randn(1, 2, 60, 60).to(dtype), torch.rand(1, 20, 20, 2).to(dtype)
     exact = F.grid_sample(x.double(), grid.double(), align_corners=False)
     assert_close(on_device(F.grid_sample, x, grid, align_corners=False), exact.to(dtype))

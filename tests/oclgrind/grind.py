@@ -1,4 +1,4 @@
-"""Run an OpenCL backend's kernels under Oclgrind: grind.py PROJECT [GLOB of entries ...]."""
+"""Run an OpenCL backend's kernels under Oclgrind: grind.py PROJECT [GLOB of OpInfo names ...]."""
 
 import os
 import subprocess
@@ -6,9 +6,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-# Oclgrind lacks some instructions that the optimizer and the inliner emit. Its own check of
-# uninitialized values reports values that were written, so memory and variables start as junk
-# instead, which the comparison with the CPU shows.
+# Oclgrind lacks some instructions that the optimizer and the inliner emit. Its check for
+# uninitialized values gives false reports, so memory and variables are filled with junk instead.
+# Reading one then makes the result differ from the CPU's.
 BUILD_OPTIONS = (
     "-cl-opt-disable -Dalways_inline=unused -ftrivial-auto-var-init=pattern -fno-caret-diagnostics"
 )

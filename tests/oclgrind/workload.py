@@ -1,6 +1,7 @@
 """Launch every kernel of torch_ocl at small sizes, and compare each call with the CPU.
 
-It runs under Oclgrind, and says which entry gave each report. The arguments are globs of entries.
+It runs under Oclgrind, and says which OpInfo caused each report. Its arguments are globs of OpInfo
+names.
 """
 
 import os
@@ -22,7 +23,7 @@ SAMPLES_PER_ENTRY = 4
 
 
 def record_kernels():
-    """Give a set that gains each kernel's name when it is first compiled."""
+    """Return a set to which each kernel's name is added when it is first compiled."""
     compiled, program = set(), type(SOURCES).program
 
     def recording(self, kernel, variant):
@@ -38,17 +39,17 @@ def tensors_in(tree):
 
 
 def small_calls(name):
-    """Some of an entry's samples, from the first to the last, in one dtype."""
+    """A spread of an OpInfo's samples, from the first to the last, in one dtype."""
     if name in CALLS:
         function, *args = CALLS[name]
         yield function, args, {}
         return
-    entry = database.ENTRIES[name]
-    supported = entry.supported_dtypes("cpu")
+    info = database.ENTRIES[name]
+    supported = info.supported_dtypes("cpu")
     for dtype in [d for d in (torch.float32, torch.int64, torch.bool) if d in supported][:1]:
-        needs_grad = dtype in entry.supported_backward_dtypes("cpu") and dtype.is_floating_point
+        needs_grad = dtype in info.supported_backward_dtypes("cpu") and dtype.is_floating_point
         calls = [
-            (entry.op, (sample.input, *sample.args), sample.kwargs)
+            (info.op, (sample.input, *sample.args), sample.kwargs)
             for sample in database.samples(name, dtype, needs_grad)
         ]
         sizes = [sum(tensor.numel() for tensor in tensors_in(call)) for call in calls]
@@ -74,7 +75,8 @@ def wrong_values(name):
         except torch.ocl.VerificationError as error:
             yield str(error)
         except Exception as error:
-            # `conform` judges which calls may raise. A kernel that does not build never may.
+            # Whether a sample may raise is for `conform` to judge, but a build failure is always an
+            # error.
             if name in CALLS or "does not compile" in str(error) or "driver failed" in str(error):
                 yield str(error)
 
@@ -85,7 +87,7 @@ def main(globs):
     torch.autograd.set_multithreading_enabled(False)
     compiled, failures = record_kernels(), 0
     torch.ocl.staging("error"), torch.ocl.fallback("error"), torch.ocl.verify(save_to=None)
-    names = [name for name, entry in database.ENTRIES.items() if hasattr(entry, "op")]
+    names = [name for name, info in database.ENTRIES.items() if hasattr(info, "op")]
     with LOG.open() as log:
         for name in [*names, *CALLS]:
             if any(fnmatchcase(name, glob) for glob in globs or ["*"]):

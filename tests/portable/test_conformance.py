@@ -27,6 +27,6 @@ def test_share(request, python, backend):
     report = json.loads(path.read_text())
     shares = {row["title"]: row["on_device"] / row["total"] for row in report["table"]}
     assert {title: shares[title] for title in FLOORS if shares[title] < FLOORS[title]} == {}
-    # What is not right here is not right on the reference device either, and in the same way.
+    # Every failure here must be one that the reference device has too, with the same status.
     findings = [each for each in report["results"] if "finding" in each]
     assert [each for each in findings if each["status"] not in RIGHT] == []

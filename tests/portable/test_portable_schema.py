@@ -105,7 +105,7 @@ with pytest.raises(RuntimeError, match=r"(?s)_sources/mine.c.*> +\\d+ .*undeclar
     x.sin()
 assert x.cos().tolist() == [7, 7]
 assert torch.acme.device_kernel_counts() == {"aten::cos": 1}
-# The launcher declines the one, and its kernel the other.
+# The launcher declines the matrix, and its kernel lacks float64.
 assert x[None].cos().tolist() == [[1, 1]] and x.double().cos().tolist() == [1, 1]
 assert torch.acme.staging_counts() == {"aten::cos": 2}
 """

@@ -27,7 +27,7 @@ def test_compiled_mode_finds_a_fault_that_only_fused_kernels_have(cdev_project, 
     project = shutil.copytree(cdev_project, tmp_path / "project")
     with (project / "torch_cdev" / "_sources" / "fused.h").open("a") as header:
         header.write("#undef LANEWISE\n#define LANEWISE if (0)\n")
-    # This program starts with an activation, so it is soon shrunk.
+    # This seed's program starts with an activation, so shrinking it is quick.
     options = ("--seed", 8, "--programs", 1, "--compiled")
     output = python(project, *FUZZ, "torch_cdev", *options, status=1)
     script = output[output.index("# Seed 8") : output.index("\nRan 1 ")]

@@ -11,7 +11,7 @@
 #include <sstream>
 #include <string>
 
-// Writes `cubin` whole or not at all. Returns what went wrong, or else nothing.
+// Writes `cubin` atomically. Returns the error message, or an empty string on success.
 inline std::string build_cubin(const char* source, const std::string& architecture,
                                const std::string& cubin) {
   const std::string stem = cubin + "." + std::to_string(gettid());

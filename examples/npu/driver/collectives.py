@@ -1,4 +1,4 @@
-"""Collectives over the chip's own link. Gloo serves the others, and what these decline."""
+"""Collectives over the chip's own link. Gloo serves any call that is missing or declined here."""
 
 from typing import Any
 

@@ -1,6 +1,6 @@
-"""Pebble's SDK, with a simulator behind it. A chip team has this already: it knows no PyTorch.
+"""Pebble's SDK, backed by a simulator. It stands for a vendor's SDK, and does not use PyTorch.
 
-Memory is reached by handles. Work goes into a queue and runs later, on the queue's own thread.
+Memory is addressed by handles. Work goes into a queue and runs later, on the queue's own thread.
 """
 
 import ctypes
@@ -79,7 +79,7 @@ def _bytes(handle: int, offset: int, count: int) -> Array:
 
 
 class Marker:
-    """A point in a queue. A failure before it is raised by whoever waits for it."""
+    """A point in a queue. `wait` raises if an earlier instruction of the queue failed."""
 
     def __init__(self) -> None:
         self.reached = threading.Event()
@@ -224,7 +224,7 @@ def attention_backward(
         _array(out)[...] = values
 
 
-# The link between chips, which are here processes on the loopback interface.
+# The link between chips. In the simulator each chip is a process, and the link is a local socket.
 
 
 class Link:

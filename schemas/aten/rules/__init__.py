@@ -1,1 +1,1 @@
-"""The functions that contracts name. They see only torch, and no backend."""
+"""The functions that contracts name. They may import torch, but nothing of a backend."""

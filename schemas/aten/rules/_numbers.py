@@ -11,5 +11,6 @@ Scalar: TypeAlias = Any
 def require_fit(dtype: torch.dtype, *numbers: Scalar | None) -> None:
     for number in numbers:
         if number is not None:
-            # This raises the CPU's own error. It would let a lone half-precision element overflow.
+            # torch.full raises the CPU's own error. It fills two elements, because it skips the
+            # overflow check for a single element of a half type.
             torch.full((2,), number, dtype=dtype, device="cpu")

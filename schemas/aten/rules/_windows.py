@@ -31,7 +31,7 @@ def require_planes(x: Tensor, rank: int, *, filled: int | None = None) -> None:
 
 
 def require_dimensions(name: str, tensor: Tensor | None, least: int) -> None:
-    """For a tensor whose sizes the CPU reads before it checks how many there are."""
+    """Raise the IndexError that the CPU raises when it reads a size that `tensor` lacks."""
     if tensor is not None and tensor.dim() < least:
         raise IndexError(
             f"Dimension out of range: {name} needs at least {least} dimensions, "
@@ -48,7 +48,7 @@ def require_room(size: Sizes, output_size: Sizes) -> None:
 
 
 def per_axis(name: str, values: Sizes, rank: int) -> Sizes:
-    """Spell out an argument that may give one value for all spatial dimensions."""
+    """Expand an argument that may give a single value for all spatial dimensions."""
     require(
         len(values) in (1, rank),
         f"{name} must be a single int or {rank} ints, but got {list(values)}",
@@ -74,7 +74,7 @@ class Window(NamedTuple):
         dilation: Sizes,
         crops: bool = False,
     ) -> "Window":
-        """With `crops`, the padding may be negative."""
+        """Validate the arguments and expand them. With `crops`, the padding may be negative."""
         fields = []
         for name, values in zip(cls._fields, (kernel, stride, padding, dilation), strict=True):
             fields.append(per_axis(name, values, rank))

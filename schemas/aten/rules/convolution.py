@@ -1,4 +1,4 @@
-"""Convolution, and the unfolding that it is made of."""
+"""Convolution, im2col and col2im."""
 
 import math
 from typing import Any, TypeAlias
@@ -75,7 +75,7 @@ def slow_conv2d(
     require_dimensions("bias", bias, 1)
     require(x.dim() == 4, f"Expected 4D input tensor, but got: {list(x.shape)}")
     require_planes(x, 2, filled=2)
-    # The weight may have a row for each filter.
+    # The weight may be flattened to (filters, channels * kernel elements).
     if weight.dim() == 2 and (taps := math.prod(kernel_size)) > 0 and weight.size(1) % taps == 0:
         weight = empty([weight.size(0), weight.size(1) // taps, *kernel_size], weight.dtype)
     _require_filled("weight", weight)
@@ -105,7 +105,7 @@ def slow_conv3d(
     require(x.dim() == 5, f"Expected 5D input tensor, but got: {list(x.shape)}")
     require_planes(x, 3)
     _require_filled("weight", weight)
-    # The channels tell how many groups there are.
+    # slow_conv3d has no `groups` argument, and infers the number from the channels.
     groups = max(1, x.size(1) // weight.size(1)) if weight.dim() > 1 else 1
     return _slow_conv(3, x, weight, kernel_size, bias, *rest, groups=groups)
 
@@ -164,7 +164,7 @@ def col2im(
 def _spelled_window(
     rank: int, kernel_size: Sizes, stride: Sizes, padding: Sizes, dilation: Sizes
 ) -> Window:
-    """For the operators that want a value for every spatial dimension."""
+    """A window for the operators that require a value for every spatial dimension."""
     require_lengths(
         rank, kernel_size=kernel_size, stride=stride, padding=padding, dilation=dilation
     )
@@ -182,9 +182,9 @@ def _slow_conv(
     *rest: Sizes,
     groups: int = 1,
 ) -> Tensor:
-    """The operators that predate `convolution`.
+    """The result of one of the slow_conv operators.
 
-    `rest` is empty, or the dilation, or for a transposed one the output padding and the dilation.
+    `rest` is `()`, `(dilation,)` or, for a transposed convolution, `(output_padding, dilation)`.
     """
     dilation = rest[-1] if rest else [1] * rank
     transposed = len(rest) == 2
@@ -227,7 +227,8 @@ def _transposed_size(size: Sizes, window: Window, output_padding: Sizes) -> Size
             f"but got {list(extras)}",
         )
         result.append((length - 1) * stride - 2 * padding + dilation * (kernel - 1) + extra + 1)
-    # For an empty result the CPU raises or not, by the kernel that it picks for the sizes.
+    # A size of 0 is allowed, because whether the CPU raises for it depends on which kernel it
+    # picks.
     if min(result) < 0:
         require_room(size, result)
     return result

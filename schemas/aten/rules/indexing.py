@@ -97,14 +97,14 @@ def check_index_put(
     )
     _check_indexed_dims(x, indices)
     masks = [index for index in given if index.dtype in _MASK_DTYPES]
-    # One value under one mask is a masked_fill to PyTorch, and so may be of any dtype.
+    # PyTorch runs a single value under a single mask as masked_fill, which accepts any dtype.
     is_fill = len(given) == len(masks) == values.numel() == 1 and not accumulate
     if values.dtype != x.dtype and not is_fill:
         raise RuntimeError(
             "Index put requires the source and destination dtypes match, "
             f"got {x.dtype} for the destination and {values.dtype} for the source."
         )
-    # What a mask selects has a size that depends on its values.
+    # The number of elements that a mask selects depends on its values, so the kernel checks those.
     if given and not masks and not expands_to(values.shape, shape := _indexed_shape(x, indices)):
         raise RuntimeError(
             f"shape mismatch: value tensor of shape {list(values.shape)} cannot be broadcast to "
@@ -143,7 +143,8 @@ def _indexed_shape(x: Tensor, indices: Sequence[Tensor | None]) -> list[int]:
         IndexError,
     )
     others = [size for dim, size in enumerate(x.shape) if dim not in shapes]
-    # The indices' shape takes the place of their dimensions if those are neighbours.
+    # As in NumPy, the indices' dimensions replace the indexed ones if those are adjacent, and
+    # otherwise come first.
     place = min(shapes) if max(shapes) - min(shapes) < len(shapes) else 0
     return [*others[:place], *selected, *others[place:]]
 

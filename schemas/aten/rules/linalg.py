@@ -53,7 +53,7 @@ def check_ormqr(
 def lstsq(
     a: Tensor, b: Tensor, rcond: float | None, driver: str | None
 ) -> tuple[Tensor, Tensor | EllipsisType, Tensor, Tensor]:
-    """The solution, residuals, rank and singular values. What a driver leaves out is empty."""
+    """The solution, residuals, rank and singular values. Those that a driver omits are empty."""
     name = "torch.linalg.lstsq"
     driver = "gelsy" if driver is None else driver.lower()
     require(a.dim() >= 2, f"{name}: input must have at least 2 dimensions.")
@@ -77,7 +77,7 @@ def lstsq(
     residuals = empty([*batch, count] if rows > columns and driver == "gels" else [0], real)
     return (
         empty([*batch, columns] if of_vectors else [*batch, columns, count], a.dtype),
-        # These drivers give residuals only at full rank, so not even their `dim()` is known.
+        # The SVD drivers give residuals only at full rank, so their shape depends on the data.
         ... if rows > columns and by_svd else residuals,
         empty([0] if driver == "gels" else a_batch, torch.int64),
         empty(_diagonal_shape(a) if by_svd else [0], real),

@@ -36,7 +36,7 @@ def check_masked_softmax(x: Tensor, mask: Tensor, dim: int | None, mask_type: in
 
 
 def require_mask(mask: Tensor, mask_type: int | None, scores: Sequence[int]) -> None:
-    """Scores of shape (batch, heads, queries, keys) may have a matrix for a mask."""
+    """Check a mask's shape. For scores of (batch, heads, queries, keys), it may be a matrix."""
     expected = scores
     if len(scores) == 4 and mask.dim() == 2 and mask_type != _FULL_MASK:
         require(
@@ -163,7 +163,7 @@ def batch_norm(
     momentum: float,
     eps: float,
 ) -> _Results:
-    """In evaluation the saved statistics are the running ones, where the CPU's are empty."""
+    """In evaluation the saved statistics have a value per channel, though the CPU's are empty."""
     require(
         (running_mean is None) == (running_var is None),
         "running_mean and running_var must either both be None or neither be None",
@@ -344,7 +344,7 @@ def _require_per_channel(channels: int, *parameters: Tensor | None) -> None:
 
 
 def _channels(x: Tensor, *parameters: Tensor | None) -> int:
-    """The number of channels, for each of which every parameter must have one element."""
+    """Return the number of channels, and require one element per channel of each parameter."""
     channels = x.shape[wrap_dim(1, x.dim())]
     _require_per_channel(channels, *parameters)
     return channels
@@ -361,7 +361,7 @@ def _require_groups(x: Tensor, batch: int, channels: int, area: int, groups: int
 def _layer_statistics(
     x: Tensor, normalized_shape: Sequence[int], weight: Tensor | None, bias: Tensor | None
 ) -> tuple[int, ...]:
-    """The shape of a layer norm's statistics, if the shapes of its arguments agree."""
+    """Check the arguments' shapes, and return the shape of a layer norm's statistics."""
     sizes, rank = list(normalized_shape), len(normalized_shape)
     require(rank, "Expected normalized_shape to be at least 1-dimensional")
     for name, parameter in (("weight", weight), ("bias", bias)):

@@ -1,4 +1,4 @@
-"""Fake quantization. Its levels run from `low` to `high`."""
+"""Fake quantization. `low` and `high` are PyTorch's `quant_min` and `quant_max`."""
 
 import math
 
@@ -88,7 +88,7 @@ def size_observer_state(
     per_channel: bool,
     symmetric: bool,
 ) -> None:
-    """An observer of channels starts with empty statistics, and learns their number here."""
+    """Resize a per-channel observer's state, which is empty until its first call."""
     if per_channel and not running_min.numel() and 0 <= axis < x.dim():
         starts = (running_min, math.inf), (running_max, -math.inf), (scale, 1), (zero_point, 0)
         for state, start in starts:

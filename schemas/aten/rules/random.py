@@ -41,7 +41,7 @@ def check_random_between(x: Tensor, low: int, high: int | None, generator: None)
 def check_randperm(n: int, generator: None, *, out: Tensor) -> None:
     require(n >= 0, f"n must be non-negative, got {n}")
     if out.dtype == torch.bfloat16:
-        # PyTorch lets its values repeat.
+        # PyTorch does not limit n for bfloat16, although the values then repeat.
         return
     most = _largest_exact_integer(out.dtype) + 1
     require(n <= most, f"n cannot be greater than {most} for {out.dtype}")

@@ -1,6 +1,7 @@
-"""Reducing bags of a table's rows, with no array that has a row for each index.
+"""The reductions of embedding_bag, without an intermediate array that has a row for each index.
 
-`rows` has the rows of the first bag, then those of the second, and so on. All are in range.
+`rows` lists the table rows of the first bag, then those of the second, and so on. All must be in
+range.
 """
 
 from collections.abc import Iterator
@@ -23,7 +24,7 @@ def bag_bounds(sizes: Array) -> Array:
 def bag_matrix(
     rows: Array, bounds: Array, weights: Array | None, count: int, dtype: DType
 ) -> Matrix:
-    """The matrix that takes a table of `count` rows to the weighted sums of its bags."""
+    """The sparse matrix that maps a table of `count` rows to the bags' weighted sums."""
     weights = np.ones(len(rows), dtype) if weights is None else weights
     return scipy.sparse.csr_array((weights, rows, bounds), shape=(len(bounds) - 1, count))
 
@@ -33,7 +34,7 @@ def bag_sums(table: Array, rows: Array, sizes: Array, weights: Array | None) -> 
     bounds = bag_bounds(sizes)
     if table.dtype == dtype and table.flags.c_contiguous:
         return bag_matrix(rows, bounds, weights, len(table), dtype) @ table
-    # SciPy would convert the whole table, which has more rows than the bags do.
+    # SciPy would convert the whole table, which is larger than the rows that the bags use.
     sums = np.zeros((len(sizes), table.shape[1]), dtype)
     for part in block_slices(len(rows), table.shape[1]):
         first, last = bounds.searchsorted((part.start, part.stop - 1), "right")
@@ -46,9 +47,9 @@ def bag_sums(table: Array, rows: Array, sizes: Array, weights: Array | None) -> 
 
 
 def bag_maxima(table: Array, rows: Array, sizes: Array, maxima: Array, winners: Array) -> None:
-    """Write each bag's maxima and the first rows that have them, or zeros for an empty bag.
+    """Write each bag's maxima and the first rows that attain them, or zeros for an empty bag.
 
-    As in a scan with `>`, a NaN wins if it comes first in its bag and never otherwise.
+    As on the CPU, a NaN is the maximum only if it comes first in its bag.
     """
     table, ends = prepared(table, len(rows)), np.cumsum(sizes)
     clear(maxima)
@@ -57,11 +58,11 @@ def bag_maxima(table: Array, rows: Array, sizes: Array, maxima: Array, winners: 
         starts, lasts = ends[bags] - sizes[bags], ends[bags] - 1
         best, best_rows = gathered(table, rows[starts]), rows[starts, None]
         for part in block_slices(sizes[bags[0]], table.shape[1]):
-            # Layer k has the kth row of each bag. A shorter bag repeats its last.
+            # Layer k holds the kth row of each bag. A shorter bag repeats its last row.
             layers = rows.take(np.minimum(starts + np.r_[part][:, None], lasts))
             vectors = gathered(table, layers)
             peak = np.fmax.reduce(vectors)
-            # This is argmax, which is slow along any axis but the last.
+            # This computes argmax along axis 0. NumPy's own is slow along any axis but the last.
             countdown = np.arange(len(layers), dtype=np.int32)[::-1, None, None]
             first = len(layers) - 1 - np.maximum.reduce((vectors == peak) * countdown)
             is_better = peak > best
@@ -72,17 +73,17 @@ def bag_maxima(table: Array, rows: Array, sizes: Array, maxima: Array, winners: 
 
 def gathered(table: Array, rows: Array) -> Array:
     """A widened copy of `table[rows]`."""
-    # take is the faster, but would first copy the whole of a strided table.
+    # `take` is faster than indexing, but would first copy the whole of a strided table.
     return widen(table.take(rows, 0) if table.flags.c_contiguous else table[rows])
 
 
 def prepared(table: Array, reads: int) -> Array:
-    """Convert the whole table only if so many reads of a row would convert more."""
+    """`table`, widened and made contiguous if that is cheaper than converting `reads` rows."""
     return np.ascontiguousarray(widen(table)) if reads > len(table) else table
 
 
 def _similar_bags(sizes: Array, width: int) -> Iterator[Array]:
-    """The bags that are not empty, longest first, as many at a time as fill a block."""
+    """Yield the indices of the non-empty bags, longest first, in groups that fill a block."""
     waiting = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
     while len(waiting):
         bags = waiting[next(block_slices(len(waiting), int(sizes[waiting[0]]) * width))]

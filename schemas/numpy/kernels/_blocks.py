@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-# One MiB of float32. A few such arrays stay in the processor's cache, and each is still large
-# enough that the cost of a NumPy call does not count.
+# One MiB of float32. A few such arrays fit in the CPU's cache, and each is still large enough to
+# make the overhead of a NumPy call negligible.
 BLOCK_ELEMENTS = 1 << 18
 
 

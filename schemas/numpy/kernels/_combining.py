@@ -1,6 +1,6 @@
-"""Combining values into the rows of a table, where a row may be named many times.
+"""Reducing values into the rows of a table, where an index may repeat.
 
-The cost follows the values, and not the table.
+The cost is proportional to the number of values, and not to the size of the table.
 """
 
 import numpy as np
@@ -24,12 +24,12 @@ COMBINERS: dict[str, np.ufunc] = {
     "amin": np.minimum,
     "min": np.minimum,
 }
-# From this width on, one NumPy call for a row is faster than ufunc.at, which goes by elements.
+# From this width on, one NumPy call for each row is faster than the elementwise ufunc.at.
 _LONG_ROW = 512
-# Below these, building a sparse matrix takes longer than its product saves.
+# Below this width or size, building a sparse matrix takes longer than its product saves.
 _LEAST_SPARSE_WIDTH = 4
 _LEAST_SPARSE_SIZE = 1 << 16
-# A dictionary finds the distinct ones among so many rows before NumPy's calls have started.
+# Up to this many rows, a dictionary finds the distinct ones faster than NumPy does.
 _FEW_ROWS = 64
 
 
@@ -68,7 +68,7 @@ def _reduce_aside(
     values: Array,
     include_self: bool,
 ) -> None:
-    """Work on a widened copy of the rows, which come as `_distinct` gives them."""
+    """Reduce into a widened copy of the rows `touched`. `slots` is as `_distinct` returns it."""
     combine, bits, values = COMBINERS[reduce], as_bits(table), widen(values)
     dtype = values.dtype
     if include_self:
@@ -76,7 +76,7 @@ def _reduce_aside(
     else:
         totals = np.full((len(touched), *table.shape[1:]), identity(combine, dtype), dtype)
     if slots is None:
-        combine(totals, values, totals)
+        combine(totals, values, out=totals)
     else:
         combine_rows(combine, totals, slots, values)
     if reduce == "mean":
@@ -89,7 +89,7 @@ def _reduce_aside(
 
 
 def combine_rows(combine: np.ufunc, table: Array, rows: Array, values: Array) -> None:
-    """`combine.at(table, rows, values)` in the table's dtype, for one of `values` to each row."""
+    """`combine.at(table, rows, values)`, in the table's dtype. `values` does not broadcast."""
     if not values.size:
         return
     rows = rows.reshape(-1)
@@ -128,7 +128,7 @@ def _combine_elements(
     for block in block_slices(len(rows), within.size):
         starts = np.multiply(rows[block], step, dtype=np.int64).reshape(-1, *[1] * within.ndim)
         terms = values[block].astype(table.dtype, copy=False)
-        # In the order of the table's memory. Either way, an element meets its values in turn.
+        # Follow the table's memory order. In both orders, each element gets its values in sequence.
         if by_columns:
             combine.at(elements, (starts.T + within.T[..., None]).ravel(), terms.T.ravel())
         else:
@@ -136,9 +136,9 @@ def _combine_elements(
 
 
 def _distinct(rows: Array, count: int) -> tuple[Array, Array | None]:
-    """Those of `count` rows that the vector `rows` names, and where each of it is among them.
+    """Return the distinct values of `rows`, which are below `count`, and the inverse indices.
 
-    If none repeats, that is `rows` itself and None.
+    If no value repeats, return `rows` itself and None.
     """
     if len(rows) <= _FEW_ROWS:
         found: dict[int, int] = {}

@@ -1,7 +1,8 @@
-"""Convolution with one filter for each channel, with the channels innermost in memory.
+"""Depthwise convolution (one filter for each channel), computed with the channels last.
 
-Unfolding copies an image row by row, which is slow where rows are short or strided. Here each tap
-runs along the channels instead. They count as one more spatial axis, with a kernel of 1.
+Unfolding copies an image row by row, which is slow if rows are short or strided. Here the inner
+loop runs along the channels instead, which are treated as an extra spatial axis with a kernel size
+of 1.
 """
 
 import math
@@ -59,7 +60,7 @@ def _with_channels(window: Window) -> Window:
 
 
 def _subscripts(window: Window) -> tuple[list[int], list[int], list[int]]:
-    """The numbers by which `np.einsum` knows the axes of the windows, filters and response."""
+    """The `np.einsum` subscripts of the unfolded windows, the filters and the response."""
     sample, *axes = range(1 + 2 * window.rank)
     taps, places = axes[: window.rank], axes[window.rank :]
     return [sample, *axes], [*taps, places[-1]], [sample, *places]

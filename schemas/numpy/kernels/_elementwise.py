@@ -1,4 +1,4 @@
-"""Selecting without branches, which NumPy's own `where` takes for each element."""
+"""Branch-free replacements for `np.where`, which branches on each element."""
 
 import numpy as np
 

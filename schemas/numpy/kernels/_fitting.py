@@ -1,4 +1,4 @@
-"""Polynomials that stand in for SciPy's scalar loops, where float32's precision is enough."""
+"""Polynomial approximations of SciPy's scalar special functions, accurate enough for float32."""
 
 import functools
 from collections.abc import Callable
@@ -11,10 +11,10 @@ from ._types import Array
 def interpolated(
     low: float, high: float, degree: int
 ) -> Callable[[Callable[[Array], Array]], Callable[[Array], Array]]:
-    """Replace a function by the polynomial that meets it at the Chebyshev points of an interval."""
+    """Decorator that replaces a function by its Chebyshev interpolant on [low, high]."""
 
     def decorate(function: Callable[[Array], Array]) -> Callable[[Array], Array]:
-        # On first use, so that importing the backend does not import scipy.special.
+        # Fitted on first use, so that importing the backend does not import scipy.special.
         @functools.cache
         def coefficients() -> list[float]:
             series = np.polynomial.Chebyshev.interpolate(function, degree, (low, high))

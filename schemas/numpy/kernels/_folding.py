@@ -1,6 +1,7 @@
-"""Reductions whose order does not matter, for the shapes at which `ufunc.reduce` is slow.
+"""Order-independent reductions, for the shapes on which `ufunc.reduce` is slow.
 
-It pays for each run of memory that it starts, and has no vector loop for a product along one.
+`ufunc.reduce` has a fixed cost for each contiguous run that it reduces, and does not vectorise a
+product along a run.
 """
 
 import itertools
@@ -31,7 +32,8 @@ def fold(combine: np.ufunc, x: Array, axes: Axes, dtype: DType | None = None) ->
     order = sorted(range(x.ndim), key=lambda axis: -x.strides[axis])
     dense = x.transpose(order)
     shape, end = list(dense.shape), 0
-    # Neighbours in memory go together, and the outer ones first, whose runs are the longest.
+    # Reduced axes that are adjacent in memory are merged. Outer groups go first, since their runs
+    # are the longest.
     for reduced, group in itertools.groupby(order, axes.__contains__):
         start, end = end, end + len(list(group))
         if reduced:
@@ -44,7 +46,8 @@ def fold(combine: np.ufunc, x: Array, axes: Axes, dtype: DType | None = None) ->
 def _fold_middle(combine: np.ufunc, x: Array, dtype: DType) -> Array:
     """Reduce the second of three axes."""
     outer, length, inner = x.shape
-    # Many short runs are first made into a few long ones, side by side.
+    # First combine slices of `width` positions elementwise, which gives NumPy a few long runs
+    # instead of many short ones.
     wants_lanes = 1 < inner < _LONG_RUN or (inner == 1 and combine is np.multiply)
     if wants_lanes and length * inner >= _LONG_RUN and length >= 4 * _LANES:
         width = _LANES * 4 if inner == 1 and length >= 32 * _LANES else _LANES
@@ -58,7 +61,7 @@ def _fold_middle(combine: np.ufunc, x: Array, dtype: DType) -> Array:
             groups = _fold_short(combine, x.reshape(outer, -1, _GROUP), dtype)
             return _fold_short(combine, groups[..., None], dtype)
         if dtype.kind in "iu" or length > _SHORT_RUN:
-            # This starts a run in half the time that reduce takes.
+            # `reduceat` has half the cost of `reduce` for each run.
             return combine.reduceat(x.reshape(-1), np.arange(0, x.size, length), dtype=dtype)
     if length > _SHORT_RUN or inner > _SHORT_INNER:
         return combine.reduce(x, 1, dtype)
@@ -66,7 +69,7 @@ def _fold_middle(combine: np.ufunc, x: Array, dtype: DType) -> Array:
 
 
 def _fold_short(combine: np.ufunc, x: Array, dtype: DType) -> Array:
-    """Short rows become long columns, a block at a time so that the copy stays in the cache."""
+    """Reduce a short middle axis by making it outermost, in blocks that stay in the cache."""
     outer, length, inner = x.shape
     result = np.empty((outer, inner), dtype)
     for block in block_slices(outer, 4 * length * inner):

@@ -1,4 +1,4 @@
-"""For kernels that take half types as they are, because they touch few of the elements."""
+"""Conversions for kernels with `widen: false`, which convert only the elements that they use."""
 
 import functools
 
@@ -8,7 +8,7 @@ from ._blocks import block_slices
 from ._conversion import as_unsigned, widened
 from ._types import Array, DType
 
-# Below this size, the cost of its dozen NumPy calls outweighs what arithmetic on bits saves.
+# Below this size, the dozen NumPy calls of `_float16_bits` cost more than they save.
 _LEAST_BY_ARITHMETIC = 8192
 
 
@@ -34,12 +34,12 @@ def narrow(x: Array, dtype: DType) -> Array:
 
 
 def _float16_bits(x: Array) -> Array:
-    """Three times as fast as NumPy's conversion of float32, which is a scalar loop."""
+    """The float16 bits of float32 values, three times as fast as NumPy's scalar conversion."""
     size = np.abs(x)
     if not size.max() < 2.0**16:
         return x.astype(np.float16).view(np.uint16)
-    # The last place of this power of two is that of x as a float16. So adding it rounds, and
-    # leaves the count of those places in the low bits.
+    # The last bit of `power` is worth the last bit of x as a float16. So adding it rounds x, and
+    # leaves the float16 significand in the low bits of the sum.
     power = size.view(np.int32) & 0x7F800000
     power.view(np.float32).clip(2.0**-14, np.inf, power.view(np.float32))
     power += 13 << 23

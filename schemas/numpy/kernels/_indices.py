@@ -1,8 +1,8 @@
-"""Checking indices, and turning several of them into one.
+"""Checking indices, and merging several indices into one.
 
-NumPy is fastest with a single index on the first axis, and some of its functions take no more than
-32 axes. So an operator's target is viewed as a *table*, whose first axis stands for all the indexed
-ones, and its indices become numbers of that table's *rows*.
+NumPy is fastest with a single index on the first axis, and some of its functions take at most 32
+axes. So the indexed tensor is viewed as a *table*, whose first axis replaces all the indexed axes,
+and the indices become numbers of that table's *rows*.
 """
 
 import math
@@ -17,7 +17,7 @@ from ._types import Array
 
 
 def first_outside(index: Array, lowest: int, size: int) -> int | None:
-    """The first of `index` that is not in `range(lowest, size)`, if there is one."""
+    """The first value of `index` that is not in `range(lowest, size)`, or None."""
     if not index.size:
         return None
     if 0 in index.strides:
@@ -35,17 +35,17 @@ def first_outside(index: Array, lowest: int, size: int) -> int | None:
 def check_bounds(
     index: Array, axis: int, size: int, error: type[Exception], *, from_end: bool = False
 ) -> None:
-    """Raise `error` for an index out of range. NumPy would count a negative one from the end."""
+    """Raise `error` for an index out of range. A negative index is allowed only with `from_end`."""
     found = first_outside(index, -size if from_end else 0, size)
     if found is not None:
         raise error(f"index {found} is out of bounds for dimension {axis} with size {size}")
 
 
 def as_table(x: Array, indexed: int) -> tuple[Array, list[int]]:
-    """`x` with its first `indexed` axes as one, and the rows that a step along each of them moves.
+    """View the first `indexed` axes of `x` as one. Also return each axis's stride in rows.
 
-    This is a view whatever the strides. The table of a strided array also has rows that lie between
-    or across those of `x`, so only rows that come from indices in range may be touched.
+    The table is a view whatever the strides. For a strided `x` it has extra rows, which lie between
+    or overlap those of `x`, so only rows computed from valid indices may be accessed.
     """
     if indexed == 1:
         return x, [1]
@@ -61,9 +61,9 @@ def as_table(x: Array, indexed: int) -> tuple[Array, list[int]]:
 
 
 def element_rows(x: Array, axis: int, index: Array) -> tuple[Array, Array]:
-    """The table and rows of gather and scatter: `index` on `axis`, and its own places elsewhere."""
+    """The table and rows that gather and scatter access for `index` along `axis`."""
     indexed = index.ndim
-    # An index that is expanded over the last axes names whole rows, as in graph networks.
+    # An index that is expanded over the last axes selects whole rows, as in graph networks.
     while indexed - 1 > axis and (not index.strides[indexed - 1] or index.shape[indexed - 1] == 1):
         indexed -= 1
     if indexed < index.ndim:
@@ -78,7 +78,7 @@ def element_rows(x: Array, axis: int, index: Array) -> tuple[Array, Array]:
 
 
 def grid(shape: Sequence[int], steps: Sequence[int]) -> Array:
-    """The row of each position in `shape`, in a shape that broadcasts to that."""
+    """The row number of each position in `shape`, in an array that broadcasts to `shape`."""
     rows = None
     for axis, (size, step) in enumerate(zip(shape, steps, strict=True)):
         if step:
@@ -88,7 +88,7 @@ def grid(shape: Sequence[int], steps: Sequence[int]) -> Array:
 
 
 def flat_rows(x: Array, flat: Array) -> tuple[Array, Array]:
-    """The table and rows of the elements at `flat`, which counts them in row-major order."""
+    """The table and rows of the elements of `x` at the row-major positions `flat`."""
     if x.flags.c_contiguous or x.ndim == 1:
         return x.reshape(-1), flat
     table, steps = as_table(x, x.ndim)
@@ -99,7 +99,7 @@ def flat_rows(x: Array, flat: Array) -> tuple[Array, Array]:
 
 
 def coordinates(flat: Array, shape: Sequence[int]) -> Iterator[tuple[int, Array]]:
-    """`np.unravel_index` one axis at a time, several times faster. Negatives count from the end."""
+    """A faster `np.unravel_index` that yields one axis at a time. `flat` may be negative."""
     for axis in reversed(range(len(shape))):
         outer = flat // shape[axis]
         yield axis, flat - outer * shape[axis]
@@ -107,9 +107,9 @@ def coordinates(flat: Array, shape: Sequence[int]) -> Iterator[tuple[int, Array]
 
 
 def take_slices(x: Array, axis: int, index: Array, out: Array) -> None:
-    """`np.take` of indices in range."""
+    """`np.take` into `out`, for indices that are known to be in range."""
     if x.flags.c_contiguous:
-        # In its default mode, take fills a copy of `out`.
+        # In its default mode, `take` writes to a temporary and then copies that to `out`.
         x.take(index, axis, out, "wrap")
     else:
         # Here take would first copy the whole of `x`.

@@ -1,6 +1,5 @@
 """What the linear algebra kernels share: batches, LAPACK and its errors."""
 
-import itertools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
@@ -8,6 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import scipy
 
+from ._axes import broadcast_shape
 from ._types import Array, DType
 from ._windows import tiles
 
@@ -18,11 +18,12 @@ NO_CONVERGENCE = (
     "many repeated eigenvalues (error code: {})."
 )
 
-# A NumPy call for each column beats a LAPACK call for each matrix up to this many rows and columns,
-# given this many matrices for each column.
+# `_small_matrices` is faster than a LAPACK call for each matrix if the matrices have at most
+# _LARGEST_SMALL_SIDE rows and columns, and the batch has at least _FEWEST_MATRICES_PER_COLUMN
+# matrices for each column.
 _LARGEST_SMALL_SIDE = 16
 _FEWEST_MATRICES_PER_COLUMN = 8
-# The room that Python's objects take for each matrix, in elements.
+# The memory that Python objects take for each matrix, measured in array elements.
 _OBJECT_ELEMENTS = 64
 
 
@@ -38,10 +39,11 @@ def lapack(name: str, x: Array) -> Callable[..., Any]:
 def over_batch(
     operands: Sequence[Array], results: Sequence[Array], one: _Routine, many: _Routine | None = None
 ) -> None:
-    """Fill `results` for each matrix of the first operand, whose batch all the arrays share.
+    """Fill `results` for each matrix of the batch, which all the arrays share.
 
-    `one` takes and gives the items of one matrix. `many` does so for `_small_matrices`, with the
-    batch last. Neither is called if an operand is empty, which LAPACK refuses.
+    `one` maps the operands of one matrix to its results. `many` does the same for many small
+    matrices at once, with the batch as the last axis. Neither is called if an operand is empty,
+    which LAPACK refuses.
     """
     if not all(x.size for x in operands):
         return
@@ -76,7 +78,7 @@ def together(many: _Routine, *stacks: Array) -> list[Array]:
 
 
 def stacked(x: Array) -> Array:
-    """`x` with one axis for its batch, since `np.linalg` needs some of the 64 for itself."""
+    """`x` with its batch as one axis, since `np.linalg` needs some of NumPy's 64 axes itself."""
     return x.reshape(math.prod(x.shape[:-2]), *x.shape[-2:])
 
 
@@ -90,9 +92,9 @@ def solve_all(a: Array, b: Array, solve: Callable[[Array, Array], Array]) -> Arr
 
 
 def as_divisors(a: Array, count: int | None = None) -> Array:
-    """`a` with NaN for complex infinities among the first `count` elements of its diagonal.
+    """`a` with NaN in place of complex infinities among its first `count` diagonal elements.
 
-    Dividing by one gives NaN on the CPU, and a plausible zero here.
+    Dividing by a complex infinity gives NaN on PyTorch's CPU, but would give zero here.
     """
     if a.dtype.kind != "c" or not (infinite := np.isinf(np.linalg.diagonal(a)[..., :count])).any():
         return a
@@ -103,13 +105,16 @@ def as_divisors(a: Array, count: int | None = None) -> Array:
 
 
 def without_non_finite(a: Array) -> tuple[Array, Array]:
-    """`a` with zeros for the matrices that might make an iteration endless, and their mask."""
+    """Return `a` with every non-finite matrix zeroed, and the mask of those matrices.
+
+    LAPACK's iterations might not terminate on them.
+    """
     non_finite = np.asarray(~np.isfinite(a).all((-2, -1)))
     return np.where(non_finite[..., None, None], 0, a) if non_finite.any() else a, non_finite
 
 
 def column_major(x: Array) -> Array:
-    """A copy of `x` whose matrices are laid out as LAPACK's, and so PyTorch's, results are."""
+    """A copy of `x` with column-major matrices, like the results of LAPACK and PyTorch."""
     return x.mT.copy().mT
 
 
@@ -124,9 +129,7 @@ def adjoint(x: Array) -> Array:
 def broadcast_batches(a: Array, b: Array) -> tuple[Array, Array]:
     if a.shape[:-2] == b.shape[:-2]:
         return a, b
-    # The contract has checked the sizes, and `np.broadcast_shapes` stops at 32 dimensions.
-    pairs = itertools.zip_longest(a.shape[-3::-1], b.shape[-3::-1], fillvalue=1)
-    batch = tuple(first if second == 1 else second for first, second in pairs)[::-1]
+    batch = broadcast_shape(a[..., :0, :0], b[..., :0, :0])[:-2]
     return np.broadcast_to(a, batch + a.shape[-2:]), np.broadcast_to(b, batch + b.shape[-2:])
 
 
@@ -136,7 +139,7 @@ def holds_vectors(b: Array, a: Array) -> bool:
 
 
 def check_info(name: str, info: Array, problem: str) -> None:
-    """Raise for the first matrix that LAPACK failed on. `problem` has a field for its status."""
+    """Raise for the first matrix with a nonzero `info`, which is formatted into `problem`."""
     if info.any():
         first = np.flatnonzero(info)[0]
         place = f" (Batch element {first}):" if info.ndim else ""

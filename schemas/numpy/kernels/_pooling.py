@@ -1,7 +1,7 @@
-"""The windows of pooling along one axis, each reduced by `np.add` or `np.maximum`.
+"""Pooling along one axis, with windows that are reduced by `np.add` or `np.maximum`.
 
-No window is unfolded. Nor is one the difference of two running totals, which would lose precision
-and spread infinities.
+Windows are not unfolded, which would take memory. Nor are they computed as differences of running
+totals, which would lose precision and spread infinities.
 """
 
 import numpy as np
@@ -15,7 +15,7 @@ _MOST_TAPS_IN_TURN = 16
 
 
 class SlidingWindows:
-    """Even windows. Padding, and the gaps that `spacing` leaves in the input, hold `fill`."""
+    """Evenly spaced windows. Padding holds `fill`, as do the gaps that `spacing` inserts."""
 
     def __init__(
         self,
@@ -46,7 +46,7 @@ class SlidingWindows:
 
 
 class AdaptiveWindows:
-    """Of `count` windows that share `size` elements evenly, each takes those that it touches."""
+    """The windows of adaptive pooling, which divide `size` elements into `count` windows."""
 
     def __init__(self, combine: np.ufunc, size: int, count: int, windows: range) -> None:
         starts, ends = adaptive_intervals(size, count, windows)
@@ -64,13 +64,13 @@ class AdaptiveWindows:
         combine, starts, ends, longer = self._combine, self._starts, self._ends, self._longer
         axis %= x.ndim
         if len(starts) < self._shortest and memory_order(x)[-1] != axis:
-            # `reduceat` would walk across the rows in memory.
+            # `reduceat` would read against the memory order.
             windows = (x[along(axis, slice(*span))] for span in zip(starts, ends, strict=True))
             return np.concatenate(
                 [combine.reduce(each, axis, keepdims=True) for each in windows], axis
             )
         if self._shortest > _MOST_TAPS_IN_TURN:
-            # Every other run of `reduceat` lies between two windows.
+            # `reduceat` also reduces the gaps between windows, so every second result is dropped.
             bounds = np.stack([starts, ends], axis=1).ravel()[:-1]
             return combine.reduceat(x, bounds, axis)[along(axis, slice(None, None, 2))]
         result = pick(x, starts, axis)
@@ -83,7 +83,7 @@ class AdaptiveWindows:
 
 
 def adaptive_intervals(size: int, count: int, windows: range) -> tuple[Array, Array]:
-    """Where some of the `count` windows of adaptive pooling start and end."""
+    """The starts and ends of `windows`, a range of the `count` windows of adaptive pooling."""
     edges = np.arange(windows.start * size, (windows.stop + 1) * size, size)
     return edges[:-1] // count, (edges[1:] + (count - 1)) // count
 
@@ -97,7 +97,7 @@ def slide(
         first = index * dilation
         return x[along(axis, slice(first, first + (count - 1) * stride + 1, stride))]
 
-    # Combining each element with its neighbour halves the kernel of all windows at once.
+    # Combining each element with its neighbour halves the kernel size of all windows at once.
     odd_taps: list[Array] = []
     while kernel > _MOST_TAPS_IN_TURN or (kernel > 3 and kernel * count > 3 * x.shape[axis]):
         if kernel % 2:

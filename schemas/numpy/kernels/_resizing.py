@@ -1,7 +1,7 @@
-"""The pixels and weights with which each method of resizing treats one axis.
+"""The input pixels and weights with which each interpolation mode resizes one axis.
 
-Coordinates are rounded where PyTorch's CPU rounds them, since that decides which pixel a borderline
-coordinate falls in.
+Coordinates are rounded exactly as on PyTorch's CPU, because rounding decides which pixel a
+coordinate near a boundary selects.
 """
 
 import functools
@@ -43,9 +43,10 @@ class Axis(NamedTuple):
 
 
 class Taps:
-    """New pixel j takes `weights[i, j]` of the old one at `positions[i, j]`, if `used[i, j]`.
+    """New pixel j is the sum over i of `weights[i, j]` times the old pixel at `positions[i, j]`.
 
-    With no weights, it is a copy of its one tap.
+    If `used` is given, only the taps where it is true count. Without weights, each new pixel is a
+    copy of its single tap.
     """
 
     def __init__(
@@ -60,12 +61,12 @@ class Taps:
         taps, count = self.positions.shape
         weights = np.ones((1, count), np.float32) if self._weights is None else self._weights
         if self._used is None:
-            entries = weights.T.ravel(), self.positions.T.ravel(), np.arange(count + 1) * taps
+            arrays = weights.T.ravel(), self.positions.T.ravel(), np.arange(count + 1) * taps
         else:
             starts = np.concatenate(([0], self._used.sum(axis=0).cumsum()))
-            entries = weights.T[self._used.T], self.positions.T[self._used.T], starts
+            arrays = weights.T[self._used.T], self.positions.T[self._used.T], starts
         shape = count, self.source.stop - self.source.start
-        return scipy.sparse.csr_array(entries, shape=shape)
+        return scipy.sparse.csr_array(arrays, shape=shape)
 
     def __call__(self, x: Array, axis: int) -> Array:
         if self._weights is None:
@@ -98,7 +99,7 @@ class Taps:
 
 
 class FixedPointTaps:
-    """Taps for bytes, with integer weights in which `bits` binary digits follow the point."""
+    """Taps for uint8 images, with fixed-point weights that have `bits` fractional bits."""
 
     def __init__(self, taps: Taps, bits: int) -> None:
         self.source, self.length, self._bits = taps.source, taps.length, bits
@@ -113,13 +114,13 @@ class FixedPointTaps:
 
 
 def merged(taps: Taps) -> _sparse.Matrix:
-    """The matrix of `taps`, with one weight for those that the border puts on one pixel."""
+    """The matrix of `taps`, with taps that were clamped to the same border pixel added up."""
     taps.matrix.sum_duplicates()
     return taps.matrix
 
 
 def repeated(axis: Axis, pixels: range) -> Taps:
-    """For a new size that is a multiple of the old."""
+    """Nearest-neighbour taps for a new size that is a multiple of the old."""
     return Taps(_indices(pixels)[None] // (axis.new // axis.old))
 
 
@@ -159,7 +160,7 @@ def _cubic_inner(distance: Array, a: float = -0.75) -> Array:
 
 
 def _cubic_outer(distance: Array, a: float = -0.75) -> Array:
-    """The same, from 1 to 2."""
+    """Keys' cubic convolution kernel, for a distance from 1 to 2."""
     return ((a * distance - 5 * a) * distance + 8 * a) * distance - 4 * a
 
 
@@ -174,7 +175,7 @@ def _floor(coordinates: Array, axis: Axis) -> Array:
 
 
 def _split(coordinates: Array, axis: Axis) -> tuple[Array, Array]:
-    """The pixel at or before each coordinate, and the way from it to the next."""
+    """The pixel at or before each coordinate, and the fraction of the way to the next pixel."""
     pixels = _floor(coordinates, axis)
     return pixels, (coordinates - pixels.astype(coordinates.dtype)).clip(0, 1)
 
@@ -192,7 +193,7 @@ def _smooth(shape: Callable[[Array], Array], radius: int, axis: Axis, pixels: ra
         .clip(0, axis.old)
         for side in (-1, 1)
     )
-    # Each pixel's taps are neighbours in memory, as the sparse matrix wants them.
+    # Each pixel's taps are contiguous in memory, which is the order that a CSR matrix needs.
     positions = (starts[:, None] + np.arange(max(1, (ends - starts).max()))).T
     used = positions < ends
     weights = used * shape(np.abs((positions.astype(dtype) - centers + 0.5) * (1 / stretch)))

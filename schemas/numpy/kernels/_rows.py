@@ -1,7 +1,7 @@
-"""Choosing elements along one dimension.
+"""Selecting elements along one dimension.
 
-NumPy sorts arrays of at most 32 axes, and is fast only along the last. So the work is done on
-blocks of a matrix, each row of which is one run along that dimension.
+NumPy sorts arrays of at most 32 axes, and is fast only along the last. So the array is reshaped to
+a matrix whose rows run along that dimension, and is processed in blocks of rows.
 """
 
 from collections.abc import Callable
@@ -18,7 +18,10 @@ SHORT_ROW = 16
 def chosen(
     choose: Callable[[Array], Array], x: Array, dim: int, count: int = 1
 ) -> tuple[Array, Array]:
-    """The values and places of the `count` elements that `choose` names in each row of a matrix."""
+    """The values and indices along `dim` of the elements that `choose` selects.
+
+    `choose` takes a matrix, and returns `count` column indices for each of its rows.
+    """
     turned = x.swapaxes(dim, -1) if x.ndim else x[None]
     *outer, length = turned.shape
     shape = (*outer, count)
@@ -40,7 +43,7 @@ def take_from_rows(rows: Array, places: Array) -> Array:
 
 
 def stable_order(rows: Array, descending: bool = False) -> Array:
-    """What sorts along the last axis. NaN is the largest value, and equal ones keep their order."""
+    """A stable argsort along the last axis, in which NaN is the largest value."""
     length = rows.shape[-1]
     width = length.bit_length()
     keys = _ranks(rows, 63 - width) if length > SHORT_ROW else None
@@ -49,8 +52,8 @@ def stable_order(rows: Array, descending: bool = False) -> Array:
             return rows.argsort(kind="stable")
         # Reversing twice keeps equal values in order. Negating would overflow, or misplace NaN.
         return length - 1 - rows[..., ::-1].argsort(kind="stable")[..., ::-1]
-    # NumPy's unstable sort is vectorised, and several times faster. With its place in the low bits,
-    # no key equals another.
+    # NumPy's unstable sort is vectorised, and several times faster. It is stable here because each
+    # key has its index in the low bits, so no two keys are equal.
     keys *= -(1 << width) if descending else 1 << width
     keys |= np.arange(length)
     keys.sort()
@@ -59,7 +62,7 @@ def stable_order(rows: Array, descending: bool = False) -> Array:
 
 
 def _ranks(x: Array, width: int) -> Array | None:
-    """Integers that order like `x`, with magnitudes of `width` bits, if there are such."""
+    """Integers of at most `width` bits plus a sign that sort like `x`, or None if not possible."""
     if x.dtype == np.float32 and width >= 31:
         bits = x.view(np.int32)
         ranks = bits & 0x7FFFFFFF

@@ -1,7 +1,7 @@
-"""Attention's scores, a tile at a time, so that memory is linear in the sequence.
+"""Attention scores, computed in tiles so that memory is linear in the sequence length.
 
-A tile is some queries of some heads, with all of their keys. Its softmax is therefore complete, and
-a backward pass can compute it again without saved statistics.
+A tile has some queries of some heads, with all of their keys. Its softmax is therefore complete,
+and the backward pass can recompute it without saved statistics.
 """
 
 import itertools
@@ -15,9 +15,9 @@ from ._blocks import BLOCK_ELEMENTS, block_slices
 from ._summation import total
 from ._types import Array
 
-# With fewer, reading the keys again for each tile would cost more than multiplying them.
+# With fewer queries in a tile, reading the keys for each tile costs more than multiplying them.
 _FEWEST_QUERIES = 64
-# A causal tile skips the keys past its last query, so short tiles skip nearly half of them.
+# A causal tile skips the keys past its last query, so short tiles skip nearly half of all scores.
 _MOST_CAUSAL_QUERIES = 128
 _ALL = slice(None)
 
@@ -38,7 +38,7 @@ class Tile(NamedTuple):
 
 
 class Scores:
-    """Holds the operands at one rank, with the queries that share a key on an axis of their own."""
+    """The operands at a common rank. Query heads that share a key head get an extra axis."""
 
     def __init__(
         self, query: Array, key: Array, value: Array, is_causal: bool, scale: float | None
@@ -53,7 +53,7 @@ class Scores:
         self.scale = 1 / math.sqrt(query.shape[-1] or 1) if scale is None else scale
 
     def aligned(self, x: Array) -> Array:
-        """A view of an operand, a mask or a result that a `Tile` can take its part of."""
+        """A view of an operand, a mask or a result, with the axes that a `Tile` indexes."""
         x = x.reshape((1,) * (self._rank - x.ndim) + x.shape)
         if self._key_heads is None:
             return x
@@ -68,10 +68,10 @@ class Scores:
         return np.zeros((*heads, self.query.shape[-2], width), self.query.dtype)
 
     def tiles(self) -> Iterator[Tile]:
-        """In the order of the scores' own elements."""
+        """Yield tiles in the row-major order of the scores, which dropout depends on."""
         queries, keys = self.query.shape[-2], self.key.shape[-2]
         width = max(self.key.shape[-1], self.value.shape[-1])
-        # Past a block, a tile is at most as large as one head's keys and values.
+        # A tile exceeds BLOCK_ELEMENTS only up to the size of one head's keys and values.
         step = max(BLOCK_ELEMENTS // max(keys, width, 1), min(_FEWEST_QUERIES, 2 * width))
         if self.is_causal:
             step = min(step, _MOST_CAUSAL_QUERIES)
@@ -92,9 +92,9 @@ class Scores:
 
 
 def exponentiate(scores: Array) -> tuple[Array, Array]:
-    """Make each row a multiple of its softmax. Return the peak that was taken off, and the sum.
+    """Replace `scores` by exp(scores - peak), and return each row's peak and sum.
 
-    The sum is at least 1, unless the row was all -inf. Then it is 0, and so is the peak.
+    The sum is at least 1, except for a row that is all -inf, whose sum and peak are 0.
     """
     peak = np.maximum.reduce(scores, -1, keepdims=True, initial=-np.inf)
     peak[peak == -np.inf] = 0

@@ -1,7 +1,7 @@
-"""Operators that treat one spatial axis after another, such as pooling and resizing.
+"""Operators that process one spatial axis at a time, such as pooling and resizing.
 
-They work on a block of the result at a time, so neither their tables of positions nor their partial
-results grow with the image. Axes are counted from the end.
+They compute the result in blocks, so that neither their index tables nor their intermediate results
+grow with the image. Axes are negative, counted from the end.
 """
 
 import functools
@@ -14,7 +14,7 @@ from ._blocks import BLOCK_ELEMENTS
 from ._types import Array
 from ._windows import Region, shape_of, tiles
 
-# What a table of positions and weights takes for each element along an axis.
+# The size of a table of positions and weights, in elements for each position along an axis.
 _TABLE_ELEMENTS = 8
 
 
@@ -22,9 +22,9 @@ class AxisMap(Protocol):
     """Computes a range of the result's positions along one axis."""
 
     source: slice
-    """The input's positions that it needs."""
+    """The range of input positions that it reads."""
     length: int
-    """How long the axis gets in its temporaries."""
+    """The length of the axis in its temporaries."""
 
     def __call__(self, x: Array, axis: int) -> Array: ...
 
@@ -38,7 +38,7 @@ class Block(NamedTuple, Generic[_Map]):
     planes: Region
     source_region: Region
     region: Region
-    """After `planes`, these two give the places of `source` and of `result` in the whole arrays."""
+    """`source` is `x[planes + source_region]`, and `result` is `result[planes + region]`."""
     steps: list[tuple[int, _Map]]
     """Each axis with its map, in the order that keeps the partial results smallest."""
 
@@ -51,10 +51,15 @@ class Block(NamedTuple, Generic[_Map]):
 def blocks(
     x: Array, result: Array, makers: Sequence[Callable[[range], _Map]], elements_each: int
 ) -> Iterator[Block[_Map]]:
-    """Split the work, given a maker of maps for each axis and what a result's element needs."""
+    """Split the work into blocks.
+
+    `makers` has a function for each axis, which makes the map for a range of result positions.
+    `elements_each` is the size of the temporaries for each element of the result.
+    """
     rank = len(makers)
     old, new = x.shape[-rank:], result.shape[-rank:]
-    # Whole rows are the cheapest to combine, so an outer axis shrinks first and grows last.
+    # Outer axes are the cheapest to process. So axes that shrink go outermost first, and axes that
+    # grow go outermost last, which leaves the least data to the inner axes.
     order = sorted(range(-rank, 0), key=lambda a: (1, -a) if new[a] > old[a] else (0, a))
     makers = [functools.lru_cache(1)(make) for make in makers]
     together = x.shape[-rank - 1] if is_channels_last(x, rank) else 1
@@ -87,12 +92,12 @@ def memory_order(x: Array) -> list[int]:
 
 
 def pick(x: Array, positions: Array, axis: int) -> Array:
-    """`np.take` that keeps the layout of `x`, and reads no more of it than it must."""
+    """`np.take` that keeps the layout of `x`, and reads only the selected slices."""
     if x.flags.c_contiguous:
         return x.take(positions, axis, mode="clip")
     order = memory_order(x)
     x, axis = x.transpose(order), order.index(axis % x.ndim)
-    # `take` first copies an array that has gaps.
+    # `take` first copies an array that is not contiguous.
     if x.flags.c_contiguous or (axis == x.ndim - 1 and 4 * len(positions) > x.shape[axis]):
         picked = x.take(positions, axis, mode="clip")
     else:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ._types import Array
 
-# Bunch and Kaufman's bound on a pivot, which lets the elements grow the least.
+# The pivoting threshold of Bunch and Kaufman, which minimises the growth of the elements.
 _ALPHA = (1 + 17**0.5) / 8
 
 
@@ -79,7 +79,7 @@ def ldl(a: Array, hermitian: bool) -> tuple[Array, Array, Array]:
     for k in range(side):
         if hermitian and a.dtype.kind == "c":
             a.imag[range(k, side), range(k, side)] = 0
-        # A matrix whose last pivot was a block of two has dealt with this column.
+        # Skip the matrices in which this column is the second of a 2x2 pivot block.
         chosen = np.flatnonzero(pivots[k] == 0)
         rest = a[k:, k:].take(chosen, axis=2)
         other, is_block = _ldl_pivot(rest)
@@ -106,13 +106,14 @@ def ldl(a: Array, hermitian: bool) -> tuple[Array, Array, Array]:
 def ldl_solve(factors: Array, pivots: Array, b: Array, hermitian: bool) -> Array:
     mirror = np.conj if hermitian else np.positive
     opens = (pivots < 0) & (np.cumsum(pivots < 0, axis=0) % 2 == 1)
-    # A block exchanges only its second row. What lies below its first diagonal element is not L's.
+    # `opens` marks the first row of each 2x2 block. Only a block's second row is exchanged, and the
+    # element below its first diagonal element belongs to D, not to L.
     others = abs(pivots) - 1
     blocks = [np.flatnonzero(each) for each in opens]
     couplings = [factors[k + 1, k, those] if those.size else 0 for k, those in enumerate(blocks)]
 
     def exchange(k: int, backwards: bool) -> None:
-        """Do the exchange that comes before column k. A block's pivot is listed twice."""
+        """Apply the row exchange for column k. `pivots` lists a 2x2 block's pivot twice."""
         _swap_rows(b, k, np.where(pivots[k] > 0, others[k], k))
         if blocks[k].size:
             _swap_rows(b, k + 1, np.where(opens[k], others[k + backwards], k + 1))
@@ -149,7 +150,7 @@ def _sizes(x: Array) -> Array:
 
 
 def _ldl_pivot(a: Array) -> tuple[Array, Array]:
-    """The row to bring to the pivot, and whether it makes a block of two with the first."""
+    """The row to exchange into the pivot, and whether the pivot is a 2x2 block."""
     count = a.shape[2]
     if len(a) == 1:
         return np.zeros(count, np.int64), np.zeros(count, bool)
@@ -164,7 +165,7 @@ def _ldl_pivot(a: Array) -> tuple[Array, Array]:
 
 
 def _divide_by_pivot(pivot: Array, b: Array) -> Array:
-    """Solve systems of one or two equations, the second kind with its weight off the diagonal."""
+    """Solve with a 1x1 pivot, or with a 2x2 pivot whose largest elements are off the diagonal."""
     if len(pivot) == 1:
         return b / pivot[0, 0]
     first, second = pivot[0, 0] / pivot[0, 1], pivot[1, 1] / pivot[1, 0]
@@ -173,7 +174,7 @@ def _divide_by_pivot(pivot: Array, b: Array) -> Array:
 
 
 def _swap_rows(a: Array, row: int, others: Array) -> None:
-    """In each matrix of the contiguous `a`, exchange `row` with the one that `others` names."""
+    """In each matrix of the contiguous `a`, exchange `row` with that matrix's row in `others`."""
     if (others != row).any():
         places = np.arange(a[0].size).reshape(a[0].shape) + np.intp(a[0].size) * others
         found = a.take(places)

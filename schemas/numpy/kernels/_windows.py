@@ -12,11 +12,11 @@ from ._types import Array
 
 Sizes: TypeAlias = tuple[int, ...]
 Region: TypeAlias = tuple[slice, ...]
-"""A slice for each of some axes, with its start and stop spelled out."""
+"""A slice for each of several axes, with an explicit start and stop."""
 
 
 def tiles(shape: Sizes, elements_each: int) -> Iterator[Region]:
-    """Cover an array with blocks, which split an axis only if the later ones are too large."""
+    """Cover an array with blocks. An axis is split only if the axes after it fill a block."""
     by_axis = []
     for size in reversed(shape):
         if not size:
@@ -36,9 +36,10 @@ def shape_of(region: Region) -> Sizes:
 
 
 def overlap(first: int, length: int, size: int, spacing: int = 1) -> tuple[slice, slice]:
-    """Which of `size` elements lie in a run of `length` places from `first`, and where in it.
+    """Intersect `size` elements with the `length` positions that start at `first`.
 
-    Element i lies at `i * spacing`. The run's other places are padding.
+    Element i is at position `i * spacing`, and all other positions are padding. Return the slice of
+    the elements that are inside, and the slice of their positions relative to `first`.
     """
     start = min(max(-(-first // spacing), 0), size)
     stop = min(max(-(-(first + length) // spacing), start), size)
@@ -47,7 +48,11 @@ def overlap(first: int, length: int, size: int, spacing: int = 1) -> tuple[slice
 
 
 class Footprint(NamedTuple):
-    """What some windows cover: its size with padding, the image's part, and that part's place."""
+    """The area that some windows cover.
+
+    `size` includes padding, `source` is the covered region of the image, and `interior` is where
+    that region lies within the padded area.
+    """
 
     size: Sizes
     source: Region
@@ -93,15 +98,16 @@ class Window(NamedTuple):
     def gather(self, x: Array, windows: Region, whole_rows: bool = False) -> Array:
         """Return these windows of `x` as a view with the axes (*leading, *kernel, *count).
 
-        With `whole_rows`, for strides of 1, meaningless windows fill each row up to the next. NumPy
-        then copies a tap of all windows as one run, however short the rows are.
+        `whole_rows` needs strides of 1. It extends each row of windows to the padded width, with
+        extra windows that the caller must discard. NumPy can then copy one tap of all windows as a
+        single contiguous run, however short the rows are.
         """
         count = shape_of(windows)
         size, source, interior = self.footprint(windows, x.shape[-self.rank :])
         x = x[last_axes(source)]
         if whole_rows:
             count, size = (count[0], *size[1:]), (size[0] + 1, *size[1:])
-        # The meaningless windows run past the end of a row, which must not be the end of memory.
+        # The extra windows read past the end of the last row, so `size` has one more row.
         if whole_rows or x.shape[-self.rank :] != size:
             padded: Array = np.zeros(x.shape[: -self.rank] + size, x.dtype)
             padded[last_axes(interior)] = x
@@ -134,7 +140,7 @@ class Window(NamedTuple):
         )
 
     def _disjoint_parts(self, count: Sizes) -> Iterator[tuple[Any, ...]]:
-        """Subscripts that cover a view of windows, none of which names an element twice."""
+        """Subscripts that cover a view of windows. None overlaps itself, so += is safe."""
         whole = [slice(None)]
         taps: list[Any] = []
         windows: list[Any] = []

@@ -67,14 +67,14 @@ def div(x: Array, y: Array, rounding_mode: str | None) -> Array:
 
 def floor_divide(x: Array, y: Array) -> Array:
     _check_divisor(x, y)
-    # The CPU works in float32, and may miss the floor of a larger quotient.
+    # The CPU divides in float32, so for a larger quotient its floor may differ from the exact one.
     quotient = _small_quotient(x, y, 2**21)
     return x // y if quotient is None else np.floor(quotient)
 
 
 def fmod(x: Array, y: Array) -> Array:
     _check_divisor(x, y)
-    # For such quotients these steps are exact in double.
+    # Below this quotient, the product and the difference are exact in float64.
     quotient = _small_quotient(x, y, 2**28)
     if quotient is None:
         return np.fmod(x, y)
@@ -82,7 +82,10 @@ def fmod(x: Array, y: Array) -> Array:
 
 
 def _small_quotient(x: Array, y: Array, bound: int) -> Array | None:
-    """`x / y` of float32 in double, if below `bound`. NumPy's own remainder is a scalar loop."""
+    """`x / y` in float64, if both are float32 and all quotients are below `bound`, else None.
+
+    This lets callers avoid NumPy's remainder and floor division, which are scalar loops.
+    """
     if not x.dtype == y.dtype == np.float32:
         return None
     quotient = np.divide(x, y, dtype=np.float64)
@@ -103,7 +106,8 @@ def _check_divisor(x: Array, y: Array) -> None:
 
 
 def lcm(x: Array, y: Array) -> Array:
-    # C++ works in at least 32 bits, so only there does it take the magnitude after an overflow.
+    # The CPU takes the absolute value of the product, computed in at least 32 bits. So an
+    # overflowed result is made positive only for int32 and int64.
     return np.lcm(x, y) if x.itemsize < 4 else np.abs(np.lcm(x, y))
 
 
@@ -142,7 +146,7 @@ def power_by_scalar(x: Array, exponent: Scalar, *, out: Array) -> None:
     elif exponent == -2:
         np.divide(1, np.square(x), out)
     elif x.dtype.kind == "f" and (parity := x.dtype.type(exponent) % 2) in (0, 1):
-        # np.power leaves its vector loop for a negative base.
+        # np.power falls back to a scalar loop for a negative base.
         np.copysign(np.power(np.abs(x), exponent), x if parity else 1, out)
     else:
         np.power(x, exponent, out)

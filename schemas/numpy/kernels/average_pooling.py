@@ -13,13 +13,13 @@ from ._windows import Sizes, Window
 
 
 class _Boxes(NamedTuple):
-    """The boxes along one axis. Each function takes a range of positions."""
+    """The pooling windows (boxes) along one axis. Each function takes a range of positions."""
 
     sums: Callable[[range], AxisMap]
     shares: Callable[[range], AxisMap]
-    """Sums, for elements of the input, the boxes that cover them."""
+    """For the gradient: sums over the boxes that cover each input element."""
     lengths: Callable[[range], Array]
-    """This axis's factor of what a box's sum is divided by."""
+    """Each box's length along this axis. A box's divisor is the product over the axes."""
 
 
 def avg_pool2d(x: Array, *options: Any, out: Array) -> None:
@@ -74,7 +74,7 @@ def _sliding(
         summing = functools.partial(SlidingWindows, np.add, 0)
         shares: Callable[[range], AxisMap]
         if kernel == step and size == count * kernel and not pad:
-            # One box covers each element, so there is nothing to sum.
+            # Exactly one box covers each element, so the gradient only repeats its values.
             shares = functools.partial(AdaptiveWindows, np.add, count, size)
         else:
             shares = functools.partial(summing, count, kernel, 1, kernel - 1 - pad, 1, spacing=step)
@@ -89,7 +89,8 @@ def _adaptive(shape: Sizes, counts: Sizes) -> list[_Boxes]:
             starts, ends = adaptive_intervals(size, count, windows)
             return ends - starts
 
-        # Touching is mutual, so the boxes over an element are a window of the opposite pooling.
+        # The boxes that cover an element are a window of adaptive pooling from `count` back to
+        # `size`.
         return _Boxes(
             functools.partial(AdaptiveWindows, np.add, size, count),
             functools.partial(AdaptiveWindows, np.add, count, size),
@@ -121,7 +122,7 @@ def _divisors(boxes: list[_Boxes], dtype: DType) -> Callable[[Sequence[slice]], 
     @functools.lru_cache(1)
     def volumes(*windows: range) -> Array:
         lengths = (each.lengths(part) for each, part in zip(boxes, windows, strict=True))
-        # One number for all is the common case, and the fastest to divide by.
+        # Usually all boxes have one length, and dividing by a single number is the fastest.
         factors = (n[:1] if (n == n[:1]).all() else n for n in lengths)
         return functools.reduce(np.multiply.outer, factors).astype(dtype)
 

@@ -1,4 +1,4 @@
-"""Batch normalisation, whole and in the steps between which SyncBatchNorm communicates."""
+"""Batch normalisation, including the separate steps that nn.SyncBatchNorm calls."""
 
 import numpy as np
 
@@ -11,14 +11,14 @@ _Results = tuple[Array, ...]
 
 
 class _Layout:
-    """Views of tensors like `x` in the order of its memory, which NumPy walks fastest."""
+    """Transposes tensors like `x` into its memory order, in which NumPy is fastest."""
 
     def __init__(self, x: Array) -> None:
         is_last = x.strides[1] == x.itemsize and x.shape[1] > 1
         self._order = (0, *range(2, x.ndim), 1) if is_last else tuple(range(x.ndim))
         self._shape = [x.shape[1] if axis == 1 else 1 for axis in self._order]
         self.axes = tuple(place for place, axis in enumerate(self._order) if axis != 1)
-        """Those that a statistic is taken over."""
+        """The axes of a view that statistics are taken over."""
         self.count = x.size // max(x.shape[1], 1)
 
     def view(self, x: Array) -> Array:
@@ -28,7 +28,7 @@ class _Layout:
         return values.reshape(self._shape)
 
     def center(self, x: Array) -> tuple[Array, Array, Array]:
-        """Return a view's values less each channel's mean, that mean, and the biased variance."""
+        """Return the view of `x` minus each channel's mean, that mean, and the biased variance."""
         result, mean, variance = centered(self.view(x), self.axes)
         return result, mean.ravel(), variance.ravel()
 
@@ -150,8 +150,8 @@ def gather_stats(
     eps: float,
     counts: Array | int,
 ) -> tuple[Array, Array]:
-    """Merge the statistics of several batches, one to a row."""
-    # In double precision, or the shares' own rounding would move a large mean.
+    """Merge the statistics of several batches. `means` and `invstds` have a row for each batch."""
+    # In double precision, because rounding in `shares` would shift a large mean.
     sizes = np.broadcast_to(counts, len(means)).astype(np.float64)
     means, invstds, sizes = means[sizes > 0], invstds[sizes > 0], sizes[sizes > 0]
     shares = sizes / sizes.sum()
@@ -176,7 +176,7 @@ def elementwise(
         result = np.subtract(layout.view(x), layout.by_channel(mean), out=layout.view(out))
         _affine(layout, result, scale, bias, out)
     else:
-        # Here nothing cancels, so the mean can join the bias and save a pass.
+        # A small mean causes no cancellation, so it is folded into the bias, which saves a pass.
         _affine(layout, layout.view(x), scale, (0 if bias is None else bias) - mean * scale, out)
 
 
@@ -256,7 +256,7 @@ def _input_gradient(
     mean_moment: Array,
     out: Array,
 ) -> None:
-    """The gradient through the batch's own statistics. This overwrites `centered`."""
+    """The input's gradient in training mode. This overwrites `centered`."""
     centered *= layout.by_channel(-mean_moment * invstd * invstd)
     centered += layout.view(grad)
     centered -= layout.by_channel(mean_grad)

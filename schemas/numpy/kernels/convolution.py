@@ -1,7 +1,8 @@
 """Convolution of any rank, as matrix products with the unfolded input.
 
-Unfolding multiplies the input's size by the kernel's, so it is done for a block of windows at a
-time. Inside, the axes are (group, channel, sample, ...), so that one product serves many samples.
+The unfolded input is larger than the input by the size of the kernel, so it is made for one block
+of windows at a time. Internally the axes are (group, channel, sample, ...), so that one product
+serves many samples. The *response* is the tensor with one element for each window.
 """
 
 import math
@@ -19,7 +20,7 @@ from .matmul import mm
 
 _Gradients: TypeAlias = tuple[Array | None, Array | None, Array | None]
 
-# BLAS repacks the filters for each product, which pays only over this many windows.
+# BLAS repacks the filters for each product, which pays off only with this many windows.
 _FEWEST_WINDOWS = 1024
 
 
@@ -148,12 +149,12 @@ def _all_windows(window: Window, image: Array) -> Region:
 
 
 def _unflattened(weight: Array, kernel_size: Sizes) -> Array:
-    """A view of a weight that may have a row for each filter."""
+    """View a weight of shape (filters, channels * kernel elements) with its spatial axes."""
     return weight.reshape(len(weight), -1, *kernel_size) if weight.ndim == 2 else weight
 
 
 def _batched(x: Array, weight: Array) -> Array:
-    """The operators that predate `convolution` also take a single image."""
+    """Add a batch axis to a single image, which the slow_conv operators accept."""
     return x if x.ndim == weight.ndim else x[None]
 
 
@@ -220,7 +221,7 @@ def _weight_gradient(
 
 
 def _is_worth_whole_rows(window: Window, count: Sizes) -> bool:
-    """Whether the windows can be gathered so, and that at most doubles their number."""
+    """Whether `Window.gather` can use `whole_rows`, and that at most doubles the windows."""
     padded = (n + extent - 1 for n, extent in zip(count[1:], window.extent[1:], strict=True))
     added = math.prod(padded) / max(1, math.prod(count[1:]))
     return set(window.stride) == {1} and 1 < added <= 2
@@ -247,12 +248,13 @@ def _blocks(response: Array, filters: Array) -> Iterator[tuple[Region, Region]]:
     groups, channels, *rest = response.shape
     elements_each = math.prod(filters.shape[2:]) + channels
     if channels > 1:
-        # A block may grow to hold that many, to at most eight times the usual size.
+        # A block may grow to hold _FEWEST_WINDOWS, up to eight times the usual size.
         elements_each = max(
             min(elements_each, BLOCK_ELEMENTS // _FEWEST_WINDOWS), elements_each // 8
         )
     else:
-        # So little is done with each element that the calls for a usual block would cost as much.
+        # With one filter the work per element is small, so larger blocks are needed to hide the
+        # overhead of NumPy's calls.
         elements_each //= 4
     for group, samples, *windows in tiles((groups, *rest), elements_each):
         yield (group, slice(None), samples), tuple(windows)

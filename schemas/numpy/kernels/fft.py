@@ -13,7 +13,7 @@ import scipy
 from ._axes import Axes
 from ._types import Array
 
-# By PyTorch's `normalization`: divide by nothing, by the root of the length, or by the length.
+# SciPy's `norm` for each value of PyTorch's `normalization`, which divides by 1, sqrt(n) or n.
 _FORWARD_NORM = ("backward", "ortho", "forward")
 _INVERSE_NORM = ("forward", "ortho", "backward")
 

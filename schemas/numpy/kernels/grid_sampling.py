@@ -1,7 +1,7 @@
 """Sampling at arbitrary points, in two or three dimensions, a block of points at a time.
 
 A sample is a weighted sum of a few *taps*, the pixels around its point. Arrays have the axes
-(sample, channel, *point), with one channel for what all channels share.
+(sample, channel, *point). Those that are the same for all channels have a channel axis of size 1.
 """
 
 import functools
@@ -18,22 +18,22 @@ from ._windows import Region, tiles
 
 _LINEAR, _NEAREST, _CUBIC = range(3)
 _ZEROS, _BORDER, _REFLECTION = range(3)
-# About how many elements a point's taps take, apart from its channels.
+# Roughly the size of one point's temporaries, in elements, not counting its channels.
 _POINT_ELEMENTS = 8
 
 
 class _Tap(NamedTuple):
-    """What the points take along one axis."""
+    """One tap along one axis, for every point of a block."""
 
     pixels: Array
     inside: Array
     weight: Any
     slope: Any
-    """The derivative of the weight by the grid's coordinate, if it was asked for."""
+    """The derivative of the weight with respect to the grid's coordinate, or None."""
 
 
 class _Memory:
-    """An array of any layout as one run of elements, which is the fastest to index."""
+    """A flat view of the memory of an array with any strides, which is the fastest to index."""
 
     def __init__(self, x: Array) -> None:
         self._steps = [stride // x.itemsize for stride in x.strides]
@@ -92,9 +92,9 @@ def grid_sample_backward(
 
 
 def _term(values: Array, taps: tuple[_Tap, ...], factors: list[Any]) -> Array:
-    """Weigh `values` in place.
+    """Multiply `values` in place by the weights `factors`, with zeros for taps outside the image.
 
-    A point that is not finite lies outside, and has NaN for weights. The CPU then gives NaN in two
+    A point that is not finite lies outside and has NaN weights. The CPU then gives NaN in two
     dimensions, and zero in three.
     """
     if len(taps) == 2:
@@ -108,7 +108,7 @@ def _product(factors: Iterable[Any]) -> Any:
 
 
 def _zero_outside(values: Array, taps: tuple[_Tap, ...]) -> Array:
-    # As integers, since infinity times zero is not zero, and a masked write is slow.
+    # The bits are multiplied, since infinity times zero is NaN, and a masked write is slow.
     bits = values.view(f"i{values.itemsize}")
     bits *= _product(tap.inside for tap in taps)
     return values
@@ -122,7 +122,7 @@ class _Axis(NamedTuple):
     padding: int
     align_corners: bool
     of_volume: bool
-    """The CPU's kernels for two and for three dimensions differ in rounding, and about NaN."""
+    """The CPU's 2-d and 3-d kernels differ in rounding, and in their handling of NaN."""
     with_slopes: bool
 
     def taps(self, points: Array) -> list[_Tap]:
@@ -147,8 +147,9 @@ class _Axis(NamedTuple):
             return shifted * scale
         if self.of_volume:
             return shifted * scale - 0.5
-        # The CPU's fused multiply-add rounds once, which decides the nearest pixel. In double
-        # precision, a single's product is exact, and so is that of a double's remaining digits.
+        # The CPU's fused multiply-add rounds once, which decides the nearest pixel. To match it,
+        # the product is taken in float64, for the float32 part of the value and for the remainder
+        # separately.
         leading = shifted.astype(np.float32, copy=False)
         coordinates = np.multiply(leading, scale, dtype=np.float64) - 0.5
         if points.dtype == np.float64:
@@ -156,7 +157,8 @@ class _Axis(NamedTuple):
         return coordinates.astype(points.dtype, copy=False)
 
     def _tap(self, positions: Array, weight: Any, slope: Any) -> _Tap:
-        # Whatever integer a position that is not finite turns into, it differs from it.
+        # A position that is not finite never equals its integer conversion, so it counts as
+        # outside.
         pixels = positions.astype(np.int64).clip(0, self.size - 1)
         return _Tap(pixels, pixels == positions, weight, slope)
 

@@ -26,8 +26,8 @@ def bincount(x: Array, weights: Array | None, minlength: int) -> Array:
 
 
 def _count(binned: Callable[[slice], tuple[Array, Array | None]], size: int, bins: int) -> Array:
-    """Add up the bins and weights that `binned` gives for each block of `size` items."""
-    # A block costs a pass over the bins, so it is no smaller than they are.
+    """Sum `np.bincount` over blocks of `size` items. `binned` gives a block's bins and weights."""
+    # Each block costs a pass over the bins, so a block has at least `bins` items.
     step = max(BLOCK_ELEMENTS // 4, bins)
     counts = np.bincount(*binned(slice(step)), bins)
     for start in range(step, size, step):
@@ -47,7 +47,8 @@ def histc(x: Array, bins: int, low: Scalar, high: Scalar) -> Array:
     if low == high:
         low, high = low - 1, high + 1
         if x.dtype.kind == "f" and x.size:
-            # One is less than the distance between large numbers.
+            # Adding 1 may not change a large float, so the range also reaches the neighbouring
+            # floats.
             below, above = np.nextafter(x.min(), np.array([-np.inf, np.inf], x.dtype))
             low, high = min(low, below), max(high, above)
     flat = x.ravel("K")

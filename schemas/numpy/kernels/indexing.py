@@ -22,7 +22,8 @@ def index(x: Array, indices: list[Array | None]) -> Array:
     try:
         return as_bits(x)[subscript].view(x.dtype)
     except IndexError:
-        # NumPy has refused an index, which _locate names in PyTorch's terms, or more than 63.
+        # Either an index is invalid, which _locate reports in PyTorch's words, or there are more
+        # than the 63 index arrays that NumPy accepts.
         table, rows, place = _locate(x, subscript)
         return _moved(table[rows], rows.ndim, place)
 
@@ -39,13 +40,15 @@ def index_put(
     subscript = _subscript(indices)
     values = values.astype(x.dtype, copy=False)
     np.copyto(out, x)
-    # NumPy would drop a leading axis too many, and the contract cannot count what a mask selects.
+    # With a mask, NumPy would accept `values` with extra leading axes, which PyTorch refuses. The
+    # contract cannot check that, so such calls take the general path below.
     if not (accumulate or (values.ndim > 1 and any(map(_is_mask, subscript)))):
         try:
             as_bits(out)[subscript] = as_bits(values)
             return
         except (IndexError, ValueError):
-            # NumPy has written nothing. What follows names the fault, or does what NumPy cannot.
+            # NumPy has written nothing. The general path raises PyTorch's error, or handles the
+            # case.
             pass
     table, rows, place = _locate(out, subscript)
     rest = table.shape[1:]
@@ -78,7 +81,7 @@ def _is_mask(item: Array | slice) -> bool:
 
 
 def _locate(x: Array, subscript: _Subscript) -> tuple[Array, Array, int]:
-    """The table and rows of `x[subscript]`, and the first of its axes that the indices give."""
+    """The table and rows of `x[subscript]`, and where the indices' axes start in the result."""
     indices: dict[int, Array] = {}
     axis = 0
     for item in subscript:
@@ -96,7 +99,8 @@ def _locate(x: Array, subscript: _Subscript) -> tuple[Array, Array, int]:
             check_bounds(each, axis, x.shape[axis], IndexError, from_end=True)
     else:
         table, rows = np.empty((1, *table.shape[1:]), x.dtype), np.zeros_like(rows)
-    # The indices' axes stand where the indexed ones did, if those are neighbours.
+    # As in NumPy, the indices' axes replace the indexed axes if those are adjacent, and otherwise
+    # come first.
     first = min(indices, default=0)
     return table, rows, first if max(indices, default=0) - first < len(indices) else 0
 
@@ -118,7 +122,7 @@ def _rows(indices: dict[int, Array], shape: tuple[int, ...], steps: list[int]) -
 
 
 def _moved(x: Array, count: int, past: int) -> Array:
-    """`x` with its first `count` axes behind the next `past`."""
+    """`x` with its first `count` axes moved behind the following `past` axes."""
     end = count + past
     return x.transpose(*range(count, end), *range(count), *range(end, x.ndim))
 
@@ -127,7 +131,7 @@ def _broadcast_values(values: Array, shape: tuple[int, ...]) -> Array:
     try:
         return values if values.shape == shape else np.broadcast_to(values, shape)
     except ValueError:
-        # Only now is it known how many elements a mask selects.
+        # The contract cannot check this, because a mask's count is not known until now.
         raise RuntimeError(
             f"shape mismatch: value tensor of shape {list(values.shape)} cannot be broadcast to "
             f"indexing result of shape {list(shape)}"
@@ -169,7 +173,7 @@ def masked_select(x: Array, mask: Array) -> Array:
 
 
 def _selected(x: Array, mask: Array) -> Array:
-    """`x[mask]`, which NumPy computes with a branch for each element of the mask."""
+    """`x[mask]`, without NumPy's branch on each element of the mask if `x` is contiguous."""
     if not x.flags.c_contiguous:
         return x[mask]
     return x.reshape(mask.size, *x.shape[mask.ndim :]).take(np.flatnonzero(mask), 0)
@@ -183,7 +187,7 @@ def masked_scatter(x: Array, mask: Array, source: Array, *, out: Array) -> None:
     np.copyto(out, x)
     if not count:
         return
-    # Flattening a strided source copies it, so the slices that are not needed go first.
+    # Flattening a strided source copies it, so the slices that are not needed are dropped first.
     source = np.atleast_1d(source)
     needed = source[: -(-count * len(source) // source.size)]
     as_bits(out)[mask] = as_bits(needed).reshape(-1)[:count]

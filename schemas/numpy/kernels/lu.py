@@ -118,12 +118,12 @@ def _solve(factors: Array, pivots: Array, b: Array, use_adjoint: bool) -> Array:
         )
         return solution
 
-    # The factorization divides by all pivots but the last.
+    # The CPU's factorization divides by every pivot but the last, so only those become NaN.
     return solve_all(as_divisors(factors, -1), b, solve)
 
 
 def _row_order(pivots: Array, rows: int) -> Array:
-    """Where the rows are after the exchanges that `pivots` lists."""
+    """The order of the rows after the exchanges that `pivots` lists."""
 
     def one(order: Array, others: Array) -> list[Array]:
         places = list(range(rows))

@@ -1,8 +1,8 @@
 """Max pooling of any rank, and unpooling.
 
-Each element becomes a *key* that holds its value and its place, such that the greatest key of a
-window is the element that PyTorch picks: the first maximum, or else the last NaN. Pooling is then a
-plain maximum, which can be taken one axis at a time.
+Each element becomes a *key* that encodes its value and its *place*, its row-major index in the
+plane. The greatest key of a window is the element that PyTorch picks: the first maximum, or else
+the last NaN. Pooling is then a plain maximum, which can be taken one axis at a time.
 """
 
 import functools
@@ -127,7 +127,7 @@ def _fractional_starts(sample: Array, room: int, count: int) -> Array:
 
 
 def _has_integer_keys(x: Array) -> bool:
-    """Whether a value and a place fit in an int64. Complex numbers sort as pairs too, slowly."""
+    """Whether a value and a place fit in an int64. Otherwise keys are complex, which is slower."""
     return x.itemsize <= 4 and x.dtype != np.uint32
 
 
@@ -141,7 +141,7 @@ def _keys(x: Array, rank: int) -> Array:
         raise NotImplementedError(f"Max pooling takes windows of at most {_INT32_MAX} elements")
     is_integer = x.dtype.kind in "iu"
     if not _has_integer_keys(x):
-        # A double cannot hold every int64, but it holds their ranks.
+        # float64 cannot represent every int64, so integers are replaced by their ranks.
         exact = np.unique(x, return_inverse=True)[1].reshape(x.shape) if is_integer else x
         places = np.arange(math.prod(size), dtype=np.int32).reshape(size)
         keys = exact - 1j * places
@@ -151,7 +151,8 @@ def _keys(x: Array, rank: int) -> Array:
     ordered, is_nan = (x, None) if is_integer else _ordered_bits(x)
     keys = ordered.astype(np.int64)
     keys <<= 32
-    # The low half counts down from the middle of its range, and for a NaN up from there.
+    # The low 32 bits are _INT32_MAX - place, so that the first maximum wins. For a NaN they are
+    # _INT32_MAX + place, so that the last NaN wins.
     countdown = np.arange(_INT32_MAX, _INT32_MAX - math.prod(size), -1).reshape(size)
     keys += countdown
     if is_nan is not None:
@@ -160,7 +161,7 @@ def _keys(x: Array, rank: int) -> Array:
 
 
 def _ordered_bits(x: Array) -> tuple[Array, Array | None]:
-    """Integers in the order of these floats, with one for both zeros, and the mask of any NaNs."""
+    """Integers that sort like the floats `x`, with -0 equal to +0, and the NaN mask or None."""
     bits = x.view(f"i{x.itemsize}")
     infinity = np.array(np.inf, x.dtype).view(bits.dtype)
     ordered = bits & np.iinfo(bits.dtype).max
@@ -223,7 +224,7 @@ def _route(rank: int, grad: Array, indices: Array, out: Array) -> None:
         if (terms := widen(values)).dtype == target.dtype:
             np.add.at(target, addresses, terms)
         else:
-            # Few elements may get a gradient, and only those are summed in single precision.
+            # Only the elements that get a gradient are converted to float32 and summed.
             sums = np.empty(target.shape, terms.dtype)
             sums[addresses] = 0
             np.add.at(sums, addresses, terms)
@@ -233,7 +234,7 @@ def _route(rank: int, grad: Array, indices: Array, out: Array) -> None:
 def _targets(
     rank: int, values: Array, indices: Array, out: Array
 ) -> Iterator[tuple[Array, Array, Array]]:
-    """For each block of `out`, yield its zeroed memory, and addresses in it with their values."""
+    """For each block of `out`, yield its zeroed flat memory, addresses in it, and values."""
     area = max(math.prod(out.shape[-rank:]), _KEY_ELEMENTS * math.prod(values.shape[-rank:]))
     # The channels of a pixel stay together if they are neighbours in memory.
     split = out.ndim - rank - is_channels_last(out, rank)
@@ -251,7 +252,7 @@ def _targets(
 
 
 def _check_indices(indices: Array, least: int, size: Sizes) -> int:
-    """Return the lowest index."""
+    """Raise for an index below `least` or outside the plane. Return the lowest index, at most 0."""
     lowest, highest = indices.min(initial=0), indices.max(initial=least - 1)
     if lowest < least or highest >= math.prod(size):
         invalid = lowest if lowest < least else highest

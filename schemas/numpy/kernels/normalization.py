@@ -1,6 +1,7 @@
 """Layer, group and weight normalisation.
 
-These operators have no out= form, so an `out` is new, and reshaping it to rows or planes is a view.
+These operators have no out= form, so `out` is always newly allocated, and reshaping it to rows or
+planes gives a view.
 """
 
 import math
@@ -169,11 +170,12 @@ def _centered_groups(planes: Array) -> tuple[Array, Array, Array]:
     """`centered` over each group of (sample, group, channel, pixel), in the order of its memory."""
     if planes.flags.c_contiguous:
         return centered(planes, (2, 3))
-    # With the channels last, NumPy is fast only if each has a number of its own to broadcast.
+    # With the channels last, broadcasting is fast only if the statistic is repeated for each
+    # channel.
     pixels = planes.transpose(0, 3, 1, 2)
     _, area, _, width = pixels.shape
     mean = np.zeros((), planes.dtype)
-    # Far from zero, a second round takes off the rounding error of the first one's mean.
+    # If the mean is far from zero, a second round corrects the rounding error of the first.
     for _ in range(2):
         shift = total(total(pixels, (1,), keepdim=True), (3,), keepdim=True) / (area * width)
         pixels, mean = pixels - shift.repeat(width, 3), mean + shift

@@ -56,7 +56,7 @@ def _grid(least: Array, most: Array, low: int, high: int, symmetric: bool) -> tu
     fitted = ((most.astype(np.float64) - least) / steps).astype(np.float32)
     fitted[np.isinf(1 / fitted)] = _SCALE_OF_NO_RANGE
     scale = np.maximum(fitted, _LEAST_SCALE)
-    # A range that is too narrow is stretched about zero. These count the steps to its two ends.
+    # A range that is too narrow is stretched about zero. `down` and `up` are its ends, in steps.
     down, up = ((end * (scale / fitted)).astype(np.float64) / scale for end in (least, most))
     # Either end gives the zero point. The one with smaller terms has the smaller rounding error.
     zero = np.where(abs(low) - down < abs(high) + up, low - down, high - up)

@@ -110,7 +110,7 @@ def _number(value: Array | float) -> float:
 
 
 def _check_state(params: list[Array], *states: list[Array]) -> None:
-    """Refuse a step before any parameter has taken it."""
+    """Validate all tensors first, so that an error leaves every parameter unchanged."""
     if any(param.dtype.kind != "f" for param in params):
         raise RuntimeError("a fused optimizer needs floating-point parameters")
     shapes = [param.shape for param in params]
@@ -125,9 +125,9 @@ def _descents(
     grad_scale: Array | None,
     found_inf: Array | None,
 ) -> Iterator[tuple[int, slice | EllipsisType, Array, Array]]:
-    """Yield each block of each parameter, or none after overflow.
+    """Yield (parameter index, rows, parameter block, gradient block) for all parameters.
 
-    With it come the parameter's index, the block's rows, and the gradient to descend there.
+    The gradient is unscaled, and negated if `maximize`. Nothing is yielded if `found_inf` is set.
     """
     if found_inf is not None and found_inf.item() == 1:
         return

@@ -1,4 +1,4 @@
-"""Padding that repeats the input, and the shuffles of pixels and channels."""
+"""Reflection and replication padding, and the shuffles of pixels and channels."""
 
 import itertools
 from collections.abc import Callable, Iterator
@@ -11,7 +11,7 @@ from ._types import Array
 from ._windows import Region, Sizes, last_axes
 
 _Rule: TypeAlias = Callable[[int, int, int], slice]
-"""From an axis's size and the start and stop of some positions outside it, where they come from."""
+"""Maps an axis's size, and the start and stop of some padding positions, to their source slice."""
 
 
 def reflection_pad(x: Array, padding: Sizes, *, out: Array) -> None:
@@ -48,7 +48,7 @@ def channel_shuffle(x: Array, groups: int, *, out: Array) -> None:
 
 
 def _phases(deep: Array, wide: Array, factor: int) -> tuple[Array, Array]:
-    """Views of one shape of an image with its pixels in channels, and of it with them in place."""
+    """Matching views of `deep` (pixels in channels) and `wide` (pixels in place)."""
     deep, wide = (each.squeeze(_unit_axes(deep, range(deep.ndim - 3))) for each in (deep, wide))
     *_, height, width = deep.shape
     blocks = deep.reshape(*wide.shape[:-2], factor, factor, height, width)
@@ -57,7 +57,7 @@ def _phases(deep: Array, wide: Array, factor: int) -> tuple[Array, Array]:
 
 
 def _unit_axes(x: Array, axes: range) -> tuple[int, ...]:
-    """Those of `axes` that can go, to make room for new ones under NumPy's limit of 64."""
+    """The axes of size 1 among `axes`. Dropping them makes room under NumPy's limit of 64."""
     return tuple(axis for axis in axes if x.shape[axis] == 1)
 
 

@@ -97,7 +97,8 @@ def _recur(first: Array, n: Array, step: Callable[[int, Array, Array], Array]) -
     k = 1
     while (unfinished := (n > k) & ~np.isnan(result)).any():
         previous, current = current, step(k, previous, current)
-        # The terms cancel, so they are kept in float64, but they overflow where the CPU's do.
+        # The terms cancel, so they are kept in float64. They still overflow where the CPU's dtype
+        # does.
         rounded = current.astype(first.dtype)
         current = np.where(np.isinf(rounded), rounded, current)
         result = np.where(unfinished, rounded, result)

@@ -16,7 +16,8 @@ def pad(
     sources = bounds[rows] + places
     check_bounds(sources, 0, len(values), RuntimeError)
     if out.dtype.kind in "iu":
-        # The reductions of a jagged tensor pad integers with infinity, and mean their limits.
+        # Reductions of a jagged tensor pass infinity as padding, which for integers means their
+        # limit.
         least, greatest = limits(out.dtype)
         out[...] = int(min(max(padding, least), greatest))
     else:

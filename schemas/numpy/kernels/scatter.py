@@ -57,7 +57,10 @@ def scatter(
 
 
 def _widened_if_crowded(target: Array, terms: Array) -> tuple[Array, Array]:
-    """With a term for each element of a half tensor, finding the touched ones saves nothing."""
+    """Widen a whole half-type `target` if there are as many terms as elements.
+
+    Finding the touched elements would then save nothing.
+    """
     return (widen(target), widen(terms)) if terms.size >= target.size else (target, terms)
 
 
@@ -67,7 +70,7 @@ def _write_back(work: Array, target: Array) -> None:
 
 
 def _independent_blocks(index: Array, axis: int) -> Iterable[slice]:
-    """Slices of the first axis, of which no two can name the same element."""
+    """Slices of the first axis that can be processed separately, since they share no element."""
     return block_slices(len(index), index.size // len(index)) if axis else [slice(None)]
 
 
@@ -86,7 +89,7 @@ def scatter_add(x: Array, dim: int, index: Array, source: Array, *, out: Array) 
 def index_select(x: Array, dim: int, index: Array, *, out: Array) -> None:
     x, index, out = np.atleast_1d(x, index, out)
     axis = dim % x.ndim
-    # The CPU has kernels of its own for the second dimension, and for an empty tensor.
+    # The CPU has separate kernels for dim 1 and for empty tensors, which raise RuntimeError.
     error = RuntimeError if axis == 1 or (x.ndim > 1 and not x.size) else IndexError
     _check_index_of_self(index, axis, x.shape[axis], error)
     if out.size:
@@ -103,7 +106,7 @@ def index_add(
     axis = dim % out.ndim
     if out.ndim > 1 and not out.size:
         return
-    # The CPU hands these to its scatter kernel, which has another type of error.
+    # In these cases the CPU calls its scatter kernel, which raises RuntimeError.
     scatters = out.ndim > 1 and axis in (0, out.ndim - 1) and index.itemsize == 8 and alpha == 1
     _check_index_of_self(index, axis, out.shape[axis], RuntimeError if scatters else IndexError)
     _reduce_slices("sum", out, axis, index, source, True)

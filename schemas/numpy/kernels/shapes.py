@@ -7,12 +7,12 @@ from ._axes import Axes, along, wrap_dims
 from ._conversion import as_bits, as_runs, as_unsigned
 from ._types import Array
 
-# NumPy takes about as long to start on a run of memory as to add so many elements.
+# Starting a loop over a contiguous run costs NumPy about as much as adding this many elements.
 _SHORT_RUN = 16
 
 
 def cat(tensors: list[Array], dim: int, *, out: Array) -> None:
-    # An empty vector may stand among tensors of any shape.
+    # For legacy reasons, cat accepts a tensor of shape (0,) among tensors of any shape.
     if parts := [tensor for tensor in tensors if tensor.size]:
         np.concatenate(parts, dim, out=out, casting="unsafe")
 
@@ -24,7 +24,7 @@ def flip(x: Array, dims: Axes, *, out: Array) -> None:
         if (kept := max(axes) + 1) < x.ndim:
             x, out = (as_runs(each.reshape(*x.shape[:kept], -1)) for each in (x, out))
         elif x.itemsize == 1 and not x.shape[-1] % 8:
-            # A change of byte order reverses eight at a time.
+            # Copying between byte orders reverses eight one-byte elements at a time.
             x, out = x.view(">u8"), out.view("<u8")
     np.copyto(out, np.flip(x, axes))
 
@@ -79,7 +79,8 @@ def unfold_backward(
         return result
     grad = np.atleast_2d(grad)
     windows = sliding_window_view(result, size, axis, writeable=True)[along(axis, np.s_[::step])]
-    # Windows overlap, so each pass adds one of them, or a part of each no longer than their step.
+    # Windows may overlap, and += must not write an element twice. So each pass adds either one
+    # whole window, or a slice of every window that is no longer than `step`.
     width = step if step == size or step >= _SHORT_RUN else 1
     if grad.shape[axis] * width < size:
         passes = [along(axis, window) for window in range(grad.shape[axis])]

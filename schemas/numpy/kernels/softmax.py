@@ -11,7 +11,7 @@ from ._summation import total
 from ._types import Array, DType
 
 _PADDING_MASK = 1
-# NumPy starts a loop for each row, which costs more than transposing so many elements.
+# Up to this row length, transposing costs less than NumPy's overhead for each row.
 _SHORT_ROW = 48
 
 
@@ -35,7 +35,7 @@ def safe_softmax(x: Array, dim: int, dtype: DType | None, *, out: Array) -> None
             scores = scores.astype(dtype, copy=False).astype(out.dtype, copy=False)
         axis, shifted, result = _shifted(axis, scores, result, np.finfo(out.dtype).min)
         np.exp(shifted, shifted)
-        # The peak contributes 1 to every other row's sum.
+        # Every row that is not all -inf sums to at least 1, so the maximum changes only a sum of 0.
         np.divide(shifted, np.maximum(_sum(shifted, axis), 1), result)
 
 
@@ -49,7 +49,7 @@ def masked_softmax(
 
 
 def aligned_mask(mask: Array, rank: int, mask_type: int | None) -> Array:
-    """Shape a mask of (batch, keys) to broadcast against scores, as any other already does."""
+    """Reshape a (batch, keys) padding mask to broadcast against scores. Other masks already do."""
     return mask[:, None, None] if mask.ndim != rank and mask_type == _PADDING_MASK else mask
 
 
@@ -78,12 +78,13 @@ def masked_softmax_backward(grad: Array, output: Array, mask: Array, dim: int | 
 
 
 def _blocks(dim: int, *arrays: Array) -> Iterable[tuple[int, Sequence[Array]]]:
-    """Matching parts of `arrays` that have whole rows along `dim`, each after that axis."""
+    """Yield the axis of `dim` with matching blocks of `arrays`, which are not cut along it."""
     out = arrays[-1]
     if not out.ndim:
         return [(0, [each[None] for each in arrays])]
     axis = dim % out.ndim
-    # A cut after the axis would leave short runs of memory, which cost more than the cache saves.
+    # Only axes before `axis` are cut. A cut after it would leave short runs, which cost more than
+    # the cache saves.
     if out.size <= BLOCK_ELEMENTS or max(out.shape[:axis], default=1) == 1:
         return [(axis, arrays)]
     cut = next(outer for outer, size in enumerate(out.shape) if size > 1)
@@ -93,7 +94,10 @@ def _blocks(dim: int, *arrays: Array) -> Iterable[tuple[int, Sequence[Array]]]:
 
 
 def _shifted(axis: int, x: Array, out: Array, least_peak: float) -> tuple[int, Array, Array]:
-    """`x` less each row's peak, in memory that may be overwritten, and `out` in the same order."""
+    """Return the axis, `x` minus each row's peak in writable memory, and `out`.
+
+    Short rows are transposed to axis 0, in both arrays.
+    """
     shifted = out
     if x.shape[axis] <= _SHORT_ROW and x.strides[axis] == x.itemsize:
         shifted = x = x.swapaxes(0, axis).copy()

@@ -93,5 +93,5 @@ def _last_of_commonest(rows: Array) -> Array:
     np.maximum.accumulate(run_starts, 1, out=run_starts)
     places_in_runs = np.subtract(places, run_starts, out=run_starts)
     value = take_from_rows(ordered, places_in_runs.argmax(1, keepdims=True))
-    # The value is NaN only in a row of nothing else, where this gives the last place too.
+    # `value` is NaN only if the whole row is NaN, and then this also gives the last index.
     return length - 1 - (rows[:, ::-1] == value).argmax(1, keepdims=True)

@@ -9,9 +9,10 @@ from ._elementwise import zero_where
 from ._fitting import interpolated
 from ._types import Array
 
-# The value of -log(1 - x**2) up to which erfinv is a polynomial in it. That leaves 0.3% of (-1, 1).
+# erfinv(x) / x is approximated by a polynomial in -log(1 - x**2), up to this value. SciPy computes
+# the remaining 0.3% of (-1, 1).
 _ERFINV_DEPTH = 5
-# B2, B4 and so on.
+# The even Bernoulli numbers B2, B4 and so on.
 _BERNOULLI = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6, -3617 / 510)
 
 
@@ -28,7 +29,7 @@ def logit_backward(grad: Array, x: Array, eps: float | None, *, out: Array) -> N
     # This makes a negative zero positive.
     spread += 0
     if eps is None or eps < 0:
-        # The root is the larger of the two for x in [0, 1], and NaN for any other.
+        # For x in [0, 1] the minimum is `spread` itself. For any other x the root makes it NaN.
         np.divide(grad, np.minimum(spread, np.sqrt(spread, out), out=out), out)
     else:
         low = x.dtype.type(eps)
@@ -40,7 +41,7 @@ def lgamma(x: Array) -> Array:
 
 
 def mvlgamma(x: Array, p: int) -> Array:
-    # In the order of PyTorch's composite, so that eager and compiled code round alike.
+    # Sums in the same order as PyTorch's composite, so that eager and compiled code round alike.
     total = sum(lgamma(x - term / 2) for term in reversed(range(p)))
     return np.asarray(total + p * (p - 1) * math.log(math.pi) / 4)
 
@@ -49,7 +50,7 @@ def digamma(x: Array) -> Array:
     mirrored = (x < 0) & (x != np.floor(x))
     if not mirrored.any():
         return scipy.special.digamma(x)
-    # By reflection, as on the CPU. SciPy sums a slow series about the first negative root.
+    # The reflection formula, as on the CPU. SciPy uses a slow series near the first negative root.
     wide = x.astype(np.float64)
     correction = np.where(mirrored, np.pi / np.tan(np.pi * (wide - np.rint(wide))), 0)
     return scipy.special.digamma(np.where(mirrored, 1 - wide, wide)) - correction
@@ -68,7 +69,7 @@ def polygamma(n: int, x: Array) -> Array:
 
 
 def _trigamma(x: Array) -> Array:
-    """From a half on: the first terms of the sum of 1 / (x + k)**2, and a series for the rest."""
+    """For x >= 0.5: the first terms of the sum of 1 / (x + k)**2, and a series for the rest."""
     terms = 4 if x.dtype == np.float32 else len(_BERNOULLI)
     inverse = 1 / (x + (terms + 1))
     square, total = inverse * inverse, np.zeros_like(x)
@@ -83,8 +84,8 @@ def _trigamma(x: Array) -> Array:
 
 
 def igammac(a: Array, x: Array) -> Array:
-    # SciPy's is ten times slower than its complement for small arguments, so it gets only those
-    # for which the subtraction leaves too few digits.
+    # SciPy's gammaincc is ten times slower than gammainc for small arguments, so it is used only
+    # where 1 - gammainc would leave too few digits.
     result = np.asarray(1 - scipy.special.gammainc(a, x, dtype=np.float64))
     small = result < (1e-6 if a.dtype == np.float32 else 1e-2)
     result[small] = scipy.special.gammaincc(

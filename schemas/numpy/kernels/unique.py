@@ -53,7 +53,7 @@ def _order_of_rows(rows: Array) -> Array:
         rows = bits ^ ((bits >> (8 * rows.itemsize - 1)) & np.iinfo(bits.dtype).max)
     elif rows.dtype.kind == "b":
         rows = (rows != 0).view(np.uint8)
-    # With its most significant byte first, a row of unsigned integers orders like a string.
+    # As big-endian unsigned integers, rows sort like byte strings.
     keys = (rows - np.iinfo(rows.dtype).min).astype(f">u{rows.itemsize}", order="C")
     return keys.view(f"S{keys[0].nbytes}")[:, 0].argsort(kind="stable")
 

@@ -80,7 +80,7 @@ def _axes(x: Array, size: Sizes, align_corners: bool, scales: _Scales, dtype: An
 
 
 def _runs_by_pixel(x: Array, size: Sizes) -> bool:
-    """Whether the CPU picks neighbours with its kernel for channels-last and for small images."""
+    """Whether the CPU uses its nearest-neighbour kernel for channels-last and small images."""
     many_channels = x.shape[1] > 3 and np.moveaxis(x, 1, -1).flags.c_contiguous
     return (len(size) > 1 and many_channels) or (len(size) == 2 and sum(size) <= 128)
 
@@ -88,7 +88,11 @@ def _runs_by_pixel(x: Array, size: Sizes) -> bool:
 def _nearest(
     x: Array, size: Sizes, scales: _Scales, exact: bool, backward: bool = False
 ) -> _Makers:
-    """The CPU has two kernels, which round differently. Its gradient rounds as the first does."""
+    """The nearest-neighbour maps for each axis.
+
+    The CPU has two kernels that round differently: see `_runs_by_pixel`. Its backward pass rounds
+    in float32, as the by-pixel kernel does.
+    """
     by_pixel = _runs_by_pixel(x, size)
     single = by_pixel or backward
     axes = _axes(
@@ -99,7 +103,7 @@ def _nearest(
         return [functools.partial(method, axis) for axis in axes]
     makers = []
     for axis, scale in zip(axes, scales, strict=True):
-        # The first kernel ignores the scale of an axis that keeps or doubles its size.
+        # The by-pixel kernel ignores the scale of an axis that keeps or doubles its size.
         is_whole = axis.new in (axis.old, 2 * axis.old) and (by_pixel or (backward and not scale))
         makers.append(
             functools.partial(_resizing.repeated if is_whole else _resizing.nearest_corner, axis)
@@ -137,7 +141,7 @@ def _resize_backward(
 
 
 def _forward(x: Array, makers: _Makers, out: Array) -> None:
-    # A few taps read only a few rows, however far the image shrinks.
+    # However far the image shrinks, only the rows under the taps are read, so blocks can be larger.
     rows = max(1, x.shape[2] // out.shape[2]) if out.ndim > 3 else 1
     skipped = max(1, rows // len(makers[0](range(1)).positions))
     for block in blocks(x, out, makers, max(1, shrinkage(x, out) // skipped)):
@@ -159,7 +163,7 @@ def _resize_bytes(method: _Method, x: Array, axes: list[Axis], out: Array) -> No
     def maker(axis: Axis) -> Callable[[range], AxisMap]:
         if axis.old == axis.new:
             return functools.partial(_resizing.repeated, axis)
-        # All pixels along an axis share one fixed point.
+        # All weights along an axis have the same number of fractional bits.
         parts = (
             range(axis.new)[part] for part in block_slices(axis.new, 8 * (1 + axis.old // axis.new))
         )
@@ -167,11 +171,12 @@ def _resize_bytes(method: _Method, x: Array, axes: list[Axis], out: Array) -> No
         bits = next((bits for bits in range(22) if largest * 2 ** (bits + 1) + 0.5 >= 2**15), 22)
         return lambda part: _resizing.FixedPointTaps(method(axis, part), bits)
 
-    # Four bytes take the room of one element.
+    # Block sizes count float32 elements, each of which has room for four bytes.
     for block in blocks(x, out, list(map(maker, axes)), max(1, shrinkage(x, out) // 4)):
         pixels = block.source
         for axis, taps in sorted(block.steps, key=lambda step: -step[0]):
             pixels = taps(pixels, axis)
-        # NumPy would make the three colours of a pixel its innermost loop.
+        # Copying one channel at a time keeps NumPy from looping innermost over three or four
+        # colours.
         for channel in range(pixels.shape[1]) if pixels.shape[1] <= 4 else [slice(None)]:
             block.result[:, channel] = pixels[:, channel]

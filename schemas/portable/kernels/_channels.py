@@ -1,10 +1,12 @@
 """The steps that batch and group normalisation share.
 
 Note [Sets of lines]
-Both norms measure the lines of a tensor in the order of its memory (see Note [Tiles]), merge the
-measures of each *set* of lines that share their statistics, and then map every line by its own
-coefficients. Lines are numbered by (sample, set, member, cell). A set's *members* are its channels,
-and *cells* are the lines of one channel in one sample.
+Both norms compute statistics for each line of a tensor, in memory order (see Note [Tiles]). They
+merge the statistics of each *set* of lines that share a mean and a variance: a channel for batch
+norm, and one sample's group for group norm. Then they apply an affine map to each line.
+
+Lines are numbered by (sample, set, member, cell). A set's *members* are its channels, and the
+*cells* are the lines of one channel in one sample.
 """
 
 import math
@@ -23,7 +25,8 @@ _GRADIENT_SUMS = Kernel("channel_norm.gradient_sums")
 _DIFFERENTIATE = Kernel("channel_norm.differentiate")
 _AFFINE = Kernel("channel_norm.affine")
 
-# A plane of fewer elements makes a poor row, and the batch may be the longer way through.
+# A plane with fewer elements is too short to vectorise, so lines run along the batch if it is
+# longer.
 _SMALL_PLANE = 64
 
 _Pair = tuple[Tensor | None, Tensor | None]
@@ -38,7 +41,7 @@ class Sets(NamedTuple):
 
 
 def merge_moments(partials: Tensor, tiling: Tiles, sets: Sets) -> Tensor:
-    """Each set's center, and its sums of the distances from that and of their squares."""
+    """For each set: an estimate `center` of its mean, and the sums of x - center and its square."""
     merged = partials.new_empty((sets.sets, 3))
     _MERGE(sets.sets, merged, partials, *sets, *tiling.sizes)
     return merged
@@ -78,7 +81,10 @@ class Channels(NamedTuple):
         return packed(self.ordered(tensor), like.dtype)
 
     def moments(self, x: Tensor) -> Tensor:
-        """The steps take `x` and `grad` as `packed` gives them."""
+        """The merged moments of each set.
+
+        Here and below, `x` and `grad` must come from `self.packed`.
+        """
         partials = self.tiling.partials(x, 3)
         _MOMENTS(self.tiling.items, x, partials, *self.tiling.sizes)
         return merge_moments(partials, self.tiling, self.sets)
@@ -97,7 +103,10 @@ class Channels(NamedTuple):
         invstd: Tensor | None = None,
         variance: Tensor | None = None,
     ) -> None:
-        """With `moments` the running statistics are updated, and without, they normalise."""
+        """Normalise by `moments` and update the running statistics.
+
+        If `moments` is None, normalise by the running statistics instead.
+        """
         real, sets = real_dtype(x.dtype), self.sets
         coefficients = None if out is None else scratch(x, self.tiling.lines, 4)
         with Results() as results:
@@ -127,7 +136,10 @@ class Channels(NamedTuple):
         training: bool,
         out: tuple[Tensor | None, ...],
     ) -> None:
-        """The gradients of weight and bias get a number for each member of each set."""
+        """Fill `out` with the gradients of input, weight and bias.
+
+        The last two have one element for each member of each set.
+        """
         real, sets, tiling = real_dtype(x.dtype), self.sets, self.tiling
         mean, invstd = packed(statistics[0], real), packed(statistics[1], real)
         by_input, partials = out[0], tiling.partials(x, 3)

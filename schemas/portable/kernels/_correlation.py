@@ -1,8 +1,9 @@
 """Convolution and its adjoints, as matrix products with the unfolded image.
 
-The image is the tensor that the windows slide over, and the response has an element for each
-window: the input and the result, or the reverse for a transposed convolution. Unfolding multiplies
-the image's size by the filter's, so it is done for a block of windows at a time.
+The *image* is the tensor that the windows slide over, and the *response* has one element for each
+window. In a convolution they are the input and the result, and in a transposed convolution the
+result and the input. The unfolded image is larger than the image by the size of the filter, so it
+is made for one block of windows at a time.
 """
 
 import math
@@ -15,11 +16,13 @@ from ._products import multiply
 from ._unfolding import Windows, as_volumes
 
 _SCRATCH_ELEMENTS = 1 << 20
-# A product with fewer columns is slow, so a block has this many even if that takes more scratch.
+# A matrix product with fewer columns is slow, so a block has at least this many windows, even if
+# that exceeds _SCRATCH_ELEMENTS.
 _FEWEST_WINDOWS = 128
-# The depthwise kernel adds one tap after another, and a product sums more of them accurately.
+# The depthwise kernel adds its taps one by one. A larger filter goes to the matrix product, whose
+# sums are more accurate.
 _MOST_TAPS_IN_TURN = 4096
-# A loop over fewer elements spends its time in starting and ending.
+# On a shorter row, the overhead of the loop outweighs its work.
 _SHORTEST_ROW = min(RUN, 64)
 
 
@@ -83,7 +86,7 @@ def weight_gradient(out: Tensor, x: Tensor, grad: Tensor, windows: Windows, grou
 def _correlate_channels(
     out: Tensor, x: Tensor, weight: Tensor, bias: Tensor | None, windows: Windows
 ) -> None:
-    """With one filter for each channel."""
+    """Depthwise convolution: one filter for each channel."""
     (height, width), (_, top, left) = out.shape[3:], windows.origin
     _, bottom, right = windows.reach(out.shape[2:])
     padding = (-left, right - x.shape[4], -top, bottom - x.shape[3])
@@ -92,7 +95,8 @@ def _correlate_channels(
         _start_from(out, bias)
         windows.correlate(out, x, weight)
         return
-    # Once padded, a plane is one long row. The windows that wrap round its edge are dropped.
+    # The rows are short, so each padded plane is treated as one long row. The windows that wrap
+    # around the plane's edge are computed too, and then dropped.
     padded = torch.constant_pad_nd(x, padding).contiguous()
     wide = out.new_empty((*out.shape[:4], right - left))
     _start_from(wide, bias)
@@ -133,7 +137,7 @@ def _matrices(x: Tensor, groups: int) -> Tensor:
 def _scratch(
     image: Tensor, response: Tensor, windows: Windows, groups: int
 ) -> tuple[Tensor, Tensor]:
-    """Room for the unfolded image: as a matrix for each group, and as `Windows.unfold` takes it."""
+    """Memory for the unfolded image, viewed as a matrix for each group and for `Windows.unfold`."""
     shape = (len(response), *response.shape[2:])
     scratch = image.new_empty((image.shape[1], math.prod(windows.taps), *shape))
     return scratch.view(groups, -1, math.prod(shape)), scratch.permute(2, 0, 3, 4, 5, 1)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 
 def around(shape: Sequence[int], dim: int) -> tuple[int, int, int]:
-    """How many elements there are before a dimension, along it, and after it."""
+    """The (outer, length, inner) sizes of a shape: before `dim`, along it, and after it."""
     if not shape:
         return 1, 1, 1
     dim %= len(shape)

@@ -1,4 +1,4 @@
-"""Checking indices, reading by them, and turning masks and several indices into one."""
+"""Checking indices, reading by index, and converting masks or several indices to a single index."""
 
 import functools
 import math
@@ -39,7 +39,7 @@ def with_a_dim(x: Tensor) -> Tensor:
 
 
 def unexpanded(x: Tensor, kept: int | None = None) -> Tensor:
-    """`x` with a size of 1 wherever it only repeats itself, except along `kept`."""
+    """`x` with each expanded (stride 0) dimension but `kept` narrowed to size 1."""
     for dim, stride in enumerate(x.stride()):
         if not stride and dim != kept and x.shape[dim] > 1:
             x = x.narrow(dim, 0, 1)
@@ -69,7 +69,10 @@ def read_slices(out: Tensor, table: Tensor, dim: int, index: Tensor, bounds: Bou
 
 
 def checked(index: Tensor, size: int, bounds: Bounds) -> Tensor:
-    """A contiguous int64 copy, counted from the front, with -1 for an index that is to raise."""
+    """A contiguous int64 copy of `index`, with negative indices wrapped if `bounds` allows them.
+
+    An index that is out of range records a fault and becomes -1.
+    """
     places = index.new_empty(index.shape, dtype=torch.int64)
     _offsets(places, index, size, 1, bounds, adds=False)
     return places
@@ -91,7 +94,7 @@ class Slices(NamedTuple):
 
 
 def joint_slices(x: Tensor, indices: dict[int, Tensor], from_end: bool) -> Slices:
-    """What indices of several dimensions select together, as slices of a view of `x`."""
+    """Express indexing `x` along several dimensions as indexing a view of it along one."""
     first = min(indices)
     if len(indices) == 1:
         return Slices(x, first, indices[first], bounds_of(first, IndexError, from_end))
@@ -106,9 +109,11 @@ def joint_slices(x: Tensor, indices: dict[int, Tensor], from_end: bool) -> Slice
     for dim, index in zip(indices, broadcast, strict=True):
         bounds = bounds_of(dim, IndexError, from_end)
         _offsets(offsets, index, x.shape[dim], x.stride(dim), bounds, adds=dim != first)
-    # The indices' dimensions stand where the indexed ones did, if those are neighbours.
+    # As in NumPy, the indices' dimensions replace the indexed ones if those are adjacent, and
+    # otherwise come first.
     place = first if max(indices) - first < len(indices) else 0
-    # This dimension has every offset. Only those of indices in range are elements of `x`.
+    # The view's indexed dimension has stride 1, so that an index into it is a storage offset. Only
+    # the offsets that valid indices give are elements of `x`.
     span = 1 + sum((x.shape[dim] - 1) * x.stride(dim) for dim in indices) if x.numel() else 0
     axes = [(x.shape[dim], x.stride(dim)) for dim in range(x.dim()) if dim not in indices]
     axes.insert(place, (span, 1))
@@ -127,7 +132,7 @@ def flat_slices(x: Tensor, flat: Tensor, bounds: Bounds) -> Slices:
 
 
 def unravel(flat: Tensor, shape: Sequence[int]) -> Tensor:
-    """The coordinates of contiguous positions, with one dimension's in each slice."""
+    """Convert row-major positions, a contiguous tensor, to coordinates of shape (ndim, ...)."""
     if len(shape) == 1:
         return flat.unsqueeze(0)
     coordinates, count = flat.new_empty((len(shape), *flat.shape)), flat.numel()

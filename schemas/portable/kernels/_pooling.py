@@ -38,7 +38,7 @@ def sliding(
         _SLIDING(
             count, table, size, count, extent, step, pad, gap, pad * count_include_pad, divisor or 0
         )
-        # The first axis divides by all of it.
+        # The axes' divisors are multiplied, so an explicit divisor applies to the first axis only.
         divisor = divisor and 1
     return tables
 

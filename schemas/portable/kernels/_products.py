@@ -1,4 +1,4 @@
-"""The matrix product that all the others are made of, and the choice of a kernel for it."""
+"""The matrix product that all other products use, and the choice of a kernel for it."""
 
 import functools
 from typing import NamedTuple
@@ -17,7 +17,7 @@ _MOST_PARTIAL_SUMS = 1 << 20
 
 
 class _Method(NamedTuple):
-    """A kernel, and the block of the result that one of its work items is best given."""
+    """A kernel, and the best size for the block of the result that each work item computes."""
 
     kernel: Kernel
     rows: int
@@ -115,7 +115,9 @@ def _plan(
 
     transposed = given.transposed()
     method = _thin_method(product := transposed if columns < rows else given)
-    # A thin kernel does more for each element of the result, which a long sum makes up for.
+    # The `tiles` kernel is best unless the result has very few rows or columns. The other two
+    # kernels have more overhead for each element of the result, which matters less at a large
+    # depth.
     if is_floating and min(rows, columns) > (method.rows if depth >= 256 else 2):
         method, product = _TILES, min(given, transposed, key=_cycles_in_tiles)
     _, rows, columns, _ = product.sizes
@@ -124,13 +126,16 @@ def _plan(
 
 
 def _thin_method(product: _Product) -> _Method:
-    """For a product of few rows, whose time goes to reading `b` once, in the order that it lies."""
+    """The kernel for a product with few rows: the one that reads `b` in memory order."""
     has_consecutive_rows = product.b[2] == 1 and product.sizes[2] >= 8
     return _SCALED_ROWS if has_consecutive_rows else _DOTS
 
 
 def _cycles_in_tiles(product: _Product) -> float:
-    """Roughly. Copies of consecutive elements are vectorised, and count for nothing."""
+    """A rough cost of the `tiles` kernel.
+
+    Copies with stride 1 are vectorised, and count as free.
+    """
     _, rows, columns, depth = product.sizes
     arithmetic = 6 * ceil_div(rows, 6) * ceil_div(columns, 32) * depth
     packing = ceil_div(rows, _TILES.rows) * columns * depth * (product.b[2] != 1)

@@ -1,8 +1,8 @@
-"""The passes of a reduction, for the kernels that templates/kernels/_reduce.jinja makes.
+"""Planning and launching the passes of a reduction, for the kernels of kernels/_reduce.jinja.
 
-A pass reads its input in whatever order memory has, and combines pieces of one dimension. If there
-are several pieces, or other dimensions to reduce, it leaves a matrix of partial results, with a
-column for each result. The next pass reduces that.
+A pass reads its input in memory order, and reduces pieces of one dimension. If there are several
+pieces, or other dimensions to reduce, it writes a matrix of partial results with one column for
+each final result. The next pass reduces that matrix.
 """
 
 import functools
@@ -18,7 +18,8 @@ from ._geometry import ceil_div
 
 Dims = Sequence[int]
 
-# See Note [Blocks of terms] for how many terms an item can add accurately.
+# Note [Blocks of terms] in kernels/_accumulate.jinja says how many terms an item can add
+# accurately.
 _STRIDED_PIECE = 256
 _CONSECUTIVE_PIECE = min(max(2 * RUN, _STRIDED_PIECE), 8192)
 _LANES = 32
@@ -35,23 +36,23 @@ class _Axis(NamedTuple):
     size: int
     stride: int
     place: int = 0
-    """The stride in what the pass writes."""
+    """The stride of this axis in the pass's output."""
 
 
 class _Pass(NamedTuple):
     items: int
     partials: int
-    """How many values it leaves for each result."""
+    """How many partial values the pass writes for each final result."""
     layout: tuple[int | tuple[int, ...], ...]
 
 
 def named_or_all(x: Tensor, dims: Dims | int | None) -> Dims:
-    """The dimensions that most reductions remove: all of them, unless `dims` names some."""
+    """The dimensions to reduce, by the usual rule that None or an empty list means all of them."""
     return (dims,) if isinstance(dims, int) else dims or range(x.dim())
 
 
 def extent(x: Tensor, out: Tensor) -> int:
-    """How many elements make one result."""
+    """How many elements of `x` are reduced into each element of `out`."""
     return x.numel() // out.numel()
 
 
@@ -64,7 +65,10 @@ def reduce_into(
     shared: tuple[float, ...] = (),
     own: tuple[Tensor | float, ...] = (),
 ) -> None:
-    """The kernels write `dtype`. Both take the `shared` arguments, and the first its `own` too."""
+    """Reduce `x` over `dims` into `out`, with kernels that write `dtype`.
+
+    Every pass gets the extra arguments `shared`, and the first pass also gets `own`.
+    """
     passes = _passes(x.shape, x.stride(), tuple(dims))
     if passes is None:
         x, dims = _as_rows(x, dims, out.numel()), (1,)
@@ -85,11 +89,11 @@ def _as_rows(x: Tensor, dims: Dims, results: int) -> Tensor:
 
 @functools.lru_cache(1024)
 def _passes(shape: Dims, strides: Dims, dims: Dims) -> list[_Pass] | None:
-    """None if the dimensions are too many, even when merged."""
+    """The passes to launch, or None if the kernel cannot take so many dimensions, even merged."""
     removed = {dim % len(shape) for dim in dims} if shape else set()
     axes = [_Axis(size, stride) for size, stride in zip(shape, strides, strict=True)]
     kept = _placed(_merged([axis for dim, axis in enumerate(axes) if dim not in removed]), 1)
-    # The order in which terms are combined is free, so it follows memory.
+    # The terms may be combined in any order, so they are taken in memory order.
     reduced = _merged(sorted((axes[dim] for dim in removed), key=lambda axis: -axis.stride))
     results = math.prod(axis.size for axis in kept)
     if 0 in shape:
@@ -137,7 +141,7 @@ def _merged(axes: list[_Axis]) -> list[_Axis]:
 
 
 def _placed(axes: list[_Axis], place: int) -> list[_Axis]:
-    """`axes`, laid out densely with the last at steps of `place`."""
+    """`axes` with contiguous output strides, of which the innermost is `place`."""
     placed = []
     for axis in reversed(axes):
         placed.append(axis._replace(place=place))

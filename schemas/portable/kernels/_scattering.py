@@ -1,16 +1,18 @@
 """Writing and reducing by index.
 
 Note [Scattering without atomics]
-A lane is a line of terms along the indexed dimension, and only terms of one lane can name the same
-element. There are two ways to keep work items apart.
+A *term* is an element of the source, a *place* is a position along the indexed dimension of the
+table, and a *lane* is a line of terms along that dimension. Only terms of the same lane can write
+the same element. Two methods keep work items from racing.
 
-In order: an item reads some lanes from end to end, and applies the terms that fall in its range of
-places. So the last term wins, and a sum rounds as the CPU's does. This needs no scratch memory.
-A long sum of narrow terms, where a sort would cost far more than the additions, also goes in order.
-Beside the table it then keeps what each addition rounds away.
+In order: an item reads some lanes from end to end, and applies only the terms that fall in its own
+range of places. So the last term wins, and a sum rounds as on the CPU. This needs no scratch
+memory. A long sum into small slices also uses this method, because a sort would cost far more than
+the additions. It stays accurate by keeping rounding errors (*carries*) in a second tensor.
 
-By groups: a stable sort brings equal places together, and an item reduces a group in its registers.
-That is needed to count the terms, to round a half type once, and to keep a long sum accurate.
+By groups: a stable sort brings equal indices together, and an item reduces each group in registers.
+This method is needed to count the terms of a mean, to round a half type only once, and to keep
+other long sums accurate.
 """
 
 import torch
@@ -30,25 +32,26 @@ _REDUCE_GROUPS = Kernel("scatter.reduce_groups")
 # As in templates/kernels/scatter.c.jinja.
 _REDUCTIONS = {"add": 0, "sum": 0, "mean": 1, "multiply": 2, "prod": 2, "amax": 3, "amin": 4}
 
-# A float32 sum of so many equal terms, one after another, is still right to about four digits.
+# A plain float32 sum of this many equal terms is still correct to about four digits.
 _LONGEST_PLAIN_SUM = 4096
-# Each range of places reads all the indices again. A GPU has the items to spare for that.
+# Splitting the places into more ranges gives more work items, but each range reads all the indices
+# again. That pays on a GPU, where RUN is small.
 _FEWEST_ITEMS = max(4, 4096 // RUN)
 _LEAST_ELEMENTS_PER_RANGE = 64 * RUN
-# Reading an index costs about as much as writing so many neighbouring elements.
+# Reading an index costs about as much as writing this many consecutive elements.
 _ELEMENTS_PER_INDEX = 32
-# Sorting an index costs about as much as carrying for so many elements.
+# Sorting one index costs about as much as compensated addition of this many elements.
 _ELEMENTS_PER_SORTED_INDEX = 8
 
 
 def start_from(x: Tensor, out: Tensor) -> None:
-    """An operator that runs in place has nothing to copy."""
+    """Copy `x` to `out`, unless the operator runs in place."""
     if out is not x:
         out.copy_(x)
 
 
 def along(index: Tensor, dim: int, source: Tensor) -> Tensor:
-    """A vector of indices as `scatter` takes them, for the slices of `source` along `dim`."""
+    """Expand a vector of indices along `dim` to the shape of `source`, as `scatter` needs."""
     strides = replaced((0,) * source.dim(), dim, index.stride(0) if index.dim() else 0)
     return index.as_strided(source.shape, strides)
 
@@ -63,7 +66,10 @@ def scatter(
     include_self: bool = True,
     alpha: Number = 1,
 ) -> None:
-    """Assign or reduce the terms of `source`, which has the shape of `index`, times `alpha`."""
+    """Assign `source` to `table` at `index`, or reduce `alpha * source` into it.
+
+    `source` must have the shape of `index`.
+    """
     if not source.numel():
         return
     if reduce is None:
@@ -87,7 +93,7 @@ def scatter(
 
 
 def _suits_carrying(table: Tensor, dim: int, index: Tensor) -> bool:
-    """Whether carries cost less than a sort, and no more memory than its results."""
+    """Whether compensated addition is faster than a sort, and needs no more memory."""
     distinct = unexpanded(index, dim).numel()
     is_narrow = index.numel() < _ELEMENTS_PER_SORTED_INDEX * distinct
     return is_narrow and table.numel() <= 4 * distinct and table.is_contiguous()
@@ -118,7 +124,8 @@ def _in_order(
     shape = replaced(source.shape, dim, 1)
     for walk in plan_walks(shape, table.stride(), source.stride(), index.stride()):
         table_step, _, index_step = walk.strides[:3]
-        # The inner loop goes across the lanes if they lie closer together than the places do.
+        # The inner loop runs across lanes if the table's stride between lanes is less than along
+        # `dim`.
         across = walk.positions > 1 and table_step < pitch
         lanes = max(RUN // length, min(RUN, 256 if index_step else 1024) if across else 1)
         runs = ceil_div(walk.positions, lanes)
@@ -143,17 +150,18 @@ def reduce_groups(
     alpha: Number = 1,
     weights: Tensor | None = None,
 ) -> None:
-    """Reduce the terms at `order` into `places`, which are in range or -1, and sorted along `dim`.
+    """Reduce the terms of `source` at the positions `order` into `table` at `places`.
 
-    Both have one shape, which broadcasts to that of `source` in the other dimensions. So do
-    `weights`, which replace `alpha`.
+    `places` must be sorted along `dim`, and each must be in range or -1. `places`, `order` and
+    `weights` have one shape, which broadcasts to that of `source` in the other dimensions. If
+    given, `weights` replaces `alpha`.
     """
     length = places.shape[dim]
     shape = replaced(source.shape, dim, length)
     places, order = places.contiguous(), order.contiguous()
     of_places = places.expand(shape).stride()
     of_table, of_source = replaced(table.stride(), dim, 0), replaced(source.stride(), dim, 0)
-    # With the places first, lanes that share them are innermost.
+    # Walks are ordered by the first operand's strides, so lanes with the same places are innermost.
     walks = plan_walks(shape, of_places, of_table, of_source, coordinate(len(shape), dim))
     pitches = (table.stride(dim), length, source.stride(dim), of_places[dim])
     how = (_REDUCTIONS[reduce], include_self, alpha)

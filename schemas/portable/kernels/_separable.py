@@ -1,7 +1,8 @@
-"""Operators that treat one spatial axis after another: averages, resizing and padding.
+"""Operators that process one spatial axis at a time: average pooling, resizing and padding.
 
-A small kernel first fills a table of *spans*, which say what each position along an axis takes. The
-gradient reads the same table backwards, so it too is a sum for each element of its result.
+A small kernel first fills a table of *spans*: for each output position along an axis, the range of
+input positions that it reads. The gradient uses the inverted table, so it too computes each element
+of its result as a sum, with no scatter.
 """
 
 from collections.abc import Callable, Sequence
@@ -15,17 +16,17 @@ from ._geometry import around, ceil_div
 from ._working import Results, packed
 
 Step: TypeAlias = Callable[[Tensor, int, Tensor], Any]
-"""From a contiguous tensor, fills another that differs in size only along the given dimension."""
+"""`step(x, dim, out)` fills `out` from a contiguous `x`, whose size differs only along `dim`."""
 
 _TRANSPOSED_SPANS = Kernel("separable.transposed_spans")
 _SUMS = Kernel("separable.sums")
 
-# With WIDE, the kernels of separable.c need this many neighbours.
+# The option WIDE of the kernels in separable.c.jinja needs `inner` to be at least this large.
 _LANES = 16
 
 
 def axis_by_axis(x: Tensor, out: Tensor, steps: Sequence[Step | None], dtype: torch.dtype) -> None:
-    """Compute in `dtype`, with a step for each of the last axes, or None where nothing changes."""
+    """Apply one step to each of the last axes, in `dtype`. A step of None leaves its axis alone."""
     if not x.numel():
         out.zero_()
         return
@@ -37,7 +38,8 @@ def axis_by_axis(x: Tensor, out: Tensor, steps: Sequence[Step | None], dtype: to
         order = sorted(range(out.dim()), key=out.stride().__getitem__, reverse=True)
         x, out = x.permute(order), out.permute(order)
         work = [(order.index(dim), step) for dim, step in work]
-    # Whole rows are the cheapest to combine, so an outer axis shrinks first and grows last.
+    # Steps along outer axes vectorise best. So axes that shrink go outermost first, and axes that
+    # grow go outermost last, which leaves the least data to the steps along inner axes.
     old, new = x.shape, out.shape
     work.sort(key=lambda each: (1, -each[0]) if new[each[0]] > old[each[0]] else (0, each[0]))
 
@@ -53,16 +55,17 @@ def axis_by_axis(x: Tensor, out: Tensor, steps: Sequence[Step | None], dtype: to
 
 
 def shared_out(positions: int, inner: int, cost: int) -> tuple[int, int, bool]:
-    """The count of items, the positions for each, and the option WIDE.
+    """Divide a (positions, inner) result among work items.
 
-    Each position has `inner` neighbours, which read about `cost` elements each.
+    `cost` is roughly how many elements are read for each element of the result. Returns the number
+    of items, the positions for each item, and the option WIDE.
     """
     run = max(1, RUN // (min(inner, RUN) * max(1, cost)))
     return ceil_div(positions, run) * max(1, inner // RUN), run, min(inner, RUN) >= _LANES
 
 
 def summing(kernel: Kernel, *tables: Tensor | int, **options: bool) -> Step:
-    """The step of a kernel of separable.c."""
+    """The step that launches `kernel`, which is one of those in separable.c.jinja."""
 
     def step(x: Tensor, dim: int, out: Tensor) -> None:
         (lines, size, inner), count = around(x.shape, dim), out.size(dim)
@@ -86,7 +89,7 @@ def new_spans(like: Tensor, count: int, rows: int = 2) -> Tensor:
 
 
 def transposed(spans: Tensor, size: int) -> Tensor:
-    """For each of the `size` positions that `spans` take from, the span of those that take it."""
+    """Invert `spans`: for each of the `size` input positions, the span of outputs that read it."""
     result = new_spans(spans, size)
     _TRANSPOSED_SPANS(size, result, spans, size, spans.size(1))
     return result

@@ -1,6 +1,7 @@
-"""Substitution and factorization, in place, on stacks: tensors with one axis for the batch.
+"""In-place triangular substitution and factorizations, on (batch, rows, columns) *stacks*.
 
-Each halves its problem until a kernel can take it, so that nearly all the work is matrix products.
+Each function halves its problem recursively until it is small enough for a kernel, so that nearly
+all the work is in matrix products.
 """
 
 import math
@@ -27,18 +28,18 @@ _COLUMNS_EACH = min(RUN, 128)
 
 
 def stack_of(x: Tensor, batch: Sequence[int]) -> Tensor:
-    """`x` broadcast to the batch, to be read."""
+    """`x` broadcast to `batch`, as a stack that may share its memory and must not be written."""
     return x.expand(*batch, -1, -1).reshape(math.prod(batch), *x.shape[-2:])
 
 
 def fresh_stack_of(x: Tensor, batch: Sequence[int]) -> Tensor:
-    """The same in contiguous memory of its own, to be written."""
+    """`x` broadcast to `batch`, as a new contiguous stack."""
     copy = x.new_empty((*batch, *x.shape[-2:])).copy_(x)
     return copy.view(math.prod(batch), *x.shape[-2:])
 
 
 def substitute(x: Tensor, a: Tensor, *, upper: bool, unit: bool = False) -> None:
-    """Replace `x`, whose rows are consecutive, by the solution for the triangular matrix `a`."""
+    """Overwrite `x`, whose column stride is 1, with the solution of `a @ solution = x`."""
     side = x.shape[1]
     if side <= _LARGEST_SIDE:
         _by_columns(_SUBSTITUTE, x, a, a.stride(), side, upper, unit)
@@ -55,7 +56,7 @@ def exchange_rows(x: Tensor, pivots: Tensor, *, backwards: bool = False) -> None
 
 
 def factor_cholesky(a: Tensor, info: Tensor, first: int, end: int) -> None:
-    """Factor a diagonal block. What lies above the diagonal is not used, and is spoiled."""
+    """Factor the diagonal block from `first` to `end`. Its upper triangle is used as scratch."""
     if end - first <= _LARGEST_SIDE:
         _CHOLESKY(len(a), a, info, a.shape[1], first, end)
         return
@@ -84,7 +85,7 @@ def factor_lu(a: Tensor, pivots: Tensor, info: Tensor, first: int, end: int) -> 
 
 
 def identity_like(a: Tensor) -> Tensor:
-    """With as many rows as `a` has, for each matrix of its batch."""
+    """A stack with one identity matrix for each matrix of `a`, with the same number of rows."""
     return fresh_stack_of(torch.eye(a.shape[-2], dtype=a.dtype, device=a.device), a.shape[:-2])
 
 

@@ -1,11 +1,12 @@
-"""Launching the kernels that measure each line of a tensor and then use the measure.
+"""Launching kernels that compute statistics of each line of a tensor and then apply them.
 
 Note [Tiles]
-A contiguous tensor is seen as (outer, length, inner), and a *line* runs along `length`: it is a row
-if `inner` is 1, and otherwise a column. A work item takes a *tile*, which is one row or a few
-neighbouring columns, so that its inner loops run over consecutive elements either way. A long line
-is cut into *parts*, which spreads the work and bounds the length of every sum. The kernels'
-skeleton is in templates/kernels/_tiles.jinja.
+A contiguous tensor is viewed as (outer, length, inner), and a *line* runs along `length`. A line is
+a row if `inner` is 1, and otherwise a column. A work item takes a *tile*, which is one row or a few
+adjacent columns, so that its inner loops run over consecutive elements in both cases. A long line
+is cut into *parts*, which spreads the work and bounds the length of every sum. A line's statistics,
+such as its maximum or its sum, are its *measures*. The macros for these kernels are in
+templates/kernels/_tiles.jinja.
 """
 
 import functools
@@ -46,7 +47,10 @@ class Tiles(NamedTuple):
         merge: Callable[[Tensor], Tensor] = _add_parts,
         **options: bool,
     ) -> None:
-        """`merge` takes the measures of (line, part) and gives those of each line."""
+        """Launch `kernel` once, or twice if lines have several parts.
+
+        `merge` then reduces the (lines, parts, measures) output of the first launch over its parts.
+        """
         if self.parts == 1:
             kernel(self.items, *arguments, None, _WHOLE, *self.sizes, **options)
             return
@@ -71,5 +75,5 @@ def tiles_along(shape: tuple[int, ...], dim: int) -> Tiles:
 
 
 def scratch(like: Tensor, *shape: int) -> Tensor:
-    """Memory for numbers of the type in which kernels compute with `like`."""
+    """An uninitialised tensor on the device of `like`, of the dtype `Real` has for `like`."""
     return like.new_empty(shape, dtype=real_dtype(like.dtype))

@@ -18,7 +18,11 @@ _SPREAD = Kernel("convolution.spread")
 
 
 class Windows(NamedTuple):
-    """`origin` is where the first tap of the first window lies, which padding makes negative."""
+    """The geometry of a sliding filter, with three values in each field.
+
+    `taps` is the filter's size. `origin` is the image position of the first window's first tap,
+    which is minus the padding.
+    """
 
     taps: Sizes
     stride: Sizes
@@ -42,14 +46,14 @@ class Windows(NamedTuple):
         return cls(filled(taps, 1), filled(stride, 1), filled(dilation, 1), filled(origin, 0))
 
     def reach(self, counts: Sequence[int]) -> Sizes:
-        """Where so many windows end in the image."""
+        """Along each axis, the image position just past the end of the first `counts` windows."""
         return tuple(
             origin + (count - 1) * stride + (taps - 1) * dilation + 1
             for count, taps, stride, dilation, origin in zip(counts, *self, strict=True)
         )
 
     def mirrored(self) -> "Windows":
-        """With these and a flipped filter, `correlate` is `spread`, if the strides are 1."""
+        """The windows with which `correlate` by a flipped filter is `spread`, at stride 1."""
         return self._replace(origin=tuple(1 - end for end in self.reach((1, 1, 1))))
 
     def are_inside(self, image: Tensor, counts: Sequence[int]) -> bool:
@@ -59,9 +63,9 @@ class Windows(NamedTuple):
     def blocks(
         self, image: Tensor, response: Tensor, most: int
     ) -> Iterator[tuple["Windows", Tensor, Tensor]]:
-        """Take at most `most` windows at a time, with their parts of the image and the response.
+        """Yield blocks of at most `most` windows, each with its slices of `image` and `response`.
 
-        The response has an element for each window.
+        `response` has one element for each window.
         """
         sizes = (len(response), *response.shape[2:])
         if math.prod(sizes) <= most:
@@ -85,7 +89,7 @@ class Windows(NamedTuple):
         self._launch(_UNFOLD, (columns, image), image, columns)
 
     def fold(self, image: Tensor, columns: Tensor) -> None:
-        """The adjoint of `unfold`, which is added to `image`."""
+        """The adjoint of `unfold`: add each element of `columns` to its element of `image`."""
         self._launch(_FOLD, (image, columns), image, columns)
 
     def correlate(self, response: Tensor, image: Tensor, weight: Tensor) -> None:
@@ -93,7 +97,7 @@ class Windows(NamedTuple):
         self._launch(_CORRELATE, (response, image, weight), image, response)
 
     def spread(self, image: Tensor, response: Tensor, weight: Tensor) -> None:
-        """The adjoint of `correlate`, which is added to `image`."""
+        """The adjoint of `correlate`: add the filters, scaled by `response`, to `image`."""
         self._launch(_SPREAD, (image, response, weight), image, response)
 
     def _launch(
@@ -113,7 +117,7 @@ def as_volumes(x: Tensor) -> Tensor:
 
 
 def _box(sizes: Sequence[int], most: int) -> Sizes:
-    """The sides of a box of at most `most` places, which are consecutive in row-major order."""
+    """The sides of a box of at most `most` elements that are consecutive in row-major order."""
     sides: Sizes = ()
     for size in reversed(sizes):
         sides = (ceil_div(size, ceil_div(size, most)), *sides)

@@ -1,4 +1,4 @@
-"""The arguments of the kernels that walk tensors of any strides, with the macros of _walk.jinja."""
+"""Arguments for kernels that loop over tensors of any strides, with kernels/_walk.jinja."""
 
 import functools
 import itertools
@@ -19,14 +19,15 @@ class Walk(NamedTuple):
     sizes: tuple[int, ...]
     starts: tuple[int, ...]
     strides: tuple[int, ...]
-    """Each operand's along the innermost dimension, then each one's along the next, and so on."""
+    """Every operand's stride along the innermost dimension, then along the next, and so on."""
 
 
 @functools.lru_cache(1024)
 def plan_walks(shape: tuple[int, ...], *strides: Strides) -> tuple[Walk, ...]:
-    """Walks that cover `shape` in the order of the operands' memory. One is usually enough.
+    """Plan loops over `shape` in memory order, for operands with the given strides.
 
-    An operand with negative strides starts at its far end, so that no offset is negative.
+    There is one walk unless more than _MOST_DIMS dimensions remain after merging. An operand with
+    negative strides starts at its far end, so that no offset is negative.
     """
     if 0 in shape:
         return ()
@@ -59,13 +60,13 @@ def plan_walks(shape: tuple[int, ...], *strides: Strides) -> tuple[Walk, ...]:
 
 
 def launch_walks(kernel: Kernel, walks: tuple[Walk, ...], *arguments: object) -> None:
-    """Launch a kernel that gives each item a run, and whose parameters end with the walk's."""
+    """Launch `kernel` for each walk, with one work item for every RUN positions."""
     for walk in walks:
         kernel(ceil_div(walk.positions, RUN), *arguments, *walk)
 
 
 def replaced(values: tuple[int, ...], dim: int, *others: int) -> tuple[int, ...]:
-    """Sizes or strides with `others` in place of that of `dim`."""
+    """`values` with the element at `dim` replaced by `others`."""
     return (*values[:dim], *others, *values[dim + 1 :])
 
 

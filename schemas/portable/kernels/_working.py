@@ -1,4 +1,4 @@
-"""Stand-ins for tensors that are not of the dtype or the order that a kernel takes."""
+"""Temporary copies of tensors that are not contiguous, or not of the dtype that a kernel takes."""
 
 from typing import overload
 
@@ -18,7 +18,10 @@ def packed(tensor: Tensor | None, dtype: torch.dtype) -> Tensor | None:
 
 
 class Results:
-    """Gives a kernel somewhere to write each result, and moves it into place on leaving."""
+    """Gives kernels a contiguous tensor of the right dtype to write each result to.
+
+    Where that is a temporary, it is copied to the result when the `with` block ends.
+    """
 
     def __init__(self) -> None:
         self._moves: list[tuple[Tensor, Tensor]] = []
@@ -41,7 +44,7 @@ class Results:
         return self._moves[-1][1]
 
     def updated(self, result: Tensor | None, dtype: torch.dtype) -> Tensor | None:
-        """As `written`, for one that the kernel also reads."""
+        """Like `written`, for a result whose old values the kernel reads."""
         stand_in = self.written(result, dtype)
         if stand_in is not None and result is not None and stand_in is not result:
             stand_in.copy_(result)

@@ -1,28 +1,13 @@
 """Activation functions that are more than one formula."""
 
 import torch
-from torch import Generator, Tensor
+from torch import Tensor
 
 from ...launching import Kernel, real_dtype
 
 _LOG_SIGMOID = Kernel("activations.log_sigmoid")
 _GLU = Kernel("activations.glu")
 _GLU_BACKWARD = Kernel("activations.glu_backward")
-
-
-def rrelu_with_noise(
-    self: Tensor,
-    noise: Tensor,
-    lower: float,
-    upper: float,
-    training: bool,
-    generator: Generator | None,
-) -> Tensor:
-    if not training:
-        return torch.nn.functional.leaky_relu(self, (lower + upper) / 2)
-    slopes = torch.empty_like(self).uniform_(lower, upper, generator=generator)
-    noise.copy_(slopes.where(self <= 0, 1))
-    return self * noise
 
 
 def log_sigmoid(self: Tensor, *, out: tuple[Tensor, Tensor]) -> None:

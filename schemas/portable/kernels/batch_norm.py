@@ -1,4 +1,4 @@
-"""Batch normalisation, whole and in the steps between which SyncBatchNorm communicates."""
+"""Batch normalisation, including the separate steps that nn.SyncBatchNorm calls."""
 
 import torch
 from torch import Tensor
@@ -120,7 +120,7 @@ def gather_stats(
     *,
     out: _Results,
 ) -> None:
-    """Merge the statistics of several batches, one to a row."""
+    """Merge the statistics of several batches. `means` and `invstds` have a row for each batch."""
     real = real_dtype(means.dtype)
     means, invstds = means.to(real), invstds.to(real)
     sizes = counts.to(real) if isinstance(counts, Tensor) else means.new_full([len(means)], counts)
@@ -130,7 +130,7 @@ def gather_stats(
     def average(values: Tensor) -> Tensor:
         return (shares * values.masked_fill(is_empty, 0)).sum(0)
 
-    # The shares' own rounding moves a large mean, and the second round takes that off.
+    # Rounding in `shares` shifts a large mean. Averaging the residuals corrects that.
     mean = average(means)
     mean += average(means - mean)
     variance = average(invstds**-2 - eps + (means - mean) ** 2)
@@ -198,7 +198,10 @@ def _gain(invstd: Tensor, weight: Tensor | None) -> Tensor:
 
 
 def _by_channel(x: Tensor, grad: Tensor | None, columns: _Gradients, out: Tensor) -> None:
-    """`Channels.affine`, with coefficients for each channel. None stands for zeros."""
+    """Call `Channels.affine` with four vectors of per-channel coefficients.
+
+    None stands for zeros.
+    """
     channels = Channels.of_batch(x)
     samples, sets, _, cells, _ = channels.sets
     coefficients = torch.zeros(

@@ -1,4 +1,4 @@
-"""The losses of scores against the numbers of their classes."""
+"""Classification losses, whose targets are class indices."""
 
 import math
 
@@ -118,7 +118,7 @@ def _classes(x: Tensor) -> int:
 
 
 def _divisor(x: Tensor, reduction: int) -> int:
-    """A margin loss is a mean over the classes, whatever it is over the samples."""
+    """A margin loss always averages over the classes, and with MEAN also over the samples."""
     return x.numel() if reduction == MEAN else _classes(x)
 
 

@@ -156,12 +156,12 @@ def _by_tap(columns: Tensor, image: Tensor, windows: Windows) -> Tensor:
 
 
 def _unflattened(weight: Tensor, kernel_size: _Sizes) -> Tensor:
-    """A view of a weight that may have a row for each filter."""
+    """View a weight of shape (filters, channels * taps) with its spatial dimensions."""
     return weight.view(len(weight), -1, *kernel_size) if weight.dim() == 2 else weight
 
 
 def _batched(x: Tensor, weight: Tensor) -> Tensor:
-    """The operators that predate `convolution` also take a single image."""
+    """Add a batch dimension to a single image, which the slow_conv operators accept."""
     return x if x.dim() == weight.dim() else x.unsqueeze(0)
 
 
@@ -175,7 +175,7 @@ def _dtype_of_sums(dtype: torch.dtype) -> torch.dtype:
 
 @contextlib.contextmanager
 def _summed_into(out: Tensor) -> Iterator[Tensor]:
-    """Give `out`, or a wider tensor that is then rounded into it."""
+    """Yield `out`, or a temporary of a wider dtype that is copied to `out` afterwards."""
     dtype = _dtype_of_sums(out.dtype)
     result = out if dtype == out.dtype else torch.empty_like(out, dtype=dtype)
     yield result

@@ -50,7 +50,7 @@ def ctc_loss_backward(
 ) -> None:
     duration, batch, classes = log_probs.shape
     states = _states(log_probs, targets, input_lengths, target_lengths, blank)
-    # Both directions go side by side, so nothing need be assumed of the saved one.
+    # Both directions are computed in one launch, so the contents of `log_alpha` do not matter.
     losses, paths = _walk(log_probs, states, directions=2)
     read = (packed(grad, out.dtype), paths, losses, log_probs, *states)
     _GRADIENT(duration * batch, out, *read, batch, duration, paths.shape[2], classes, zero_infinity)

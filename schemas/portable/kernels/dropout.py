@@ -10,9 +10,9 @@ from ._working import Results
 _ROWS = Kernel("dropout.rows")
 
 _MOST_DIMS = 8
-# Shorter rows are copied into one, since they would not fill a vector.
+# Shorter rows would not fill a vector, so such a tensor is made contiguous and taken as one row.
 _LEAST_ROW = 32
-# An item takes at least the elements that one block of random bits decides.
+# One block of random bits decides four elements, so an item takes at least four.
 _RUN = max(RUN, 4)
 
 
@@ -24,7 +24,7 @@ def forward(x: Tensor, p: float, train: bool | None, *, out: tuple[Tensor, Tenso
     elif x.is_contiguous() and result.is_contiguous() and mask.is_contiguous():
         _drop(x, p, result, mask, x.numel(), 0)
     elif x.stride() == result.stride() == mask.stride() and _has_long_rows(x):
-        # Attention's result is a transposed view.
+        # This spares a copy of attention's result, which is a transposed view.
         _drop(x, p, result, mask, x.size(-1), x.dim() - 1)
     else:
         with Results() as results:
@@ -38,7 +38,7 @@ def _has_long_rows(x: Tensor) -> bool:
 
 
 def _drop(x: Tensor, p: float, result: Tensor, mask: Tensor, length: int, ndim: int) -> None:
-    """The first `ndim` dimensions count the rows."""
+    """Launch the kernel on rows of `length` elements, indexed by the first `ndim` dimensions."""
     items = x.numel() // length * ceil_div(length, _RUN)
     threshold, scale = round(p * 2**32), 1 / (1 - p) if p < 1 else 0.0
     rows = ndim, x.shape[:ndim], x.stride()[:ndim]

@@ -7,6 +7,7 @@ from ...launching import RUN, Fault, Kernel, real_dtype
 from ._geometry import ceil_div
 from ._indices import Bounds, checked, read_slices
 from ._scattering import along, reduce_groups, scatter, start_from
+from ._working import Results
 from .shapes import number_segments
 
 _MEASURE = Kernel("embedding.measure")
@@ -73,32 +74,24 @@ def embedding_bag(
     out: tuple[Tensor, Tensor, Tensor, Tensor],
 ) -> None:
     """Write the bags, each index's bag, each bag's size, and the rows that gave the maxima."""
-    result, bag_of, sizes, winners = (_packed(each) for each in out)
     rows, offsets = _rows(indices, len(weight), padding_idx), offsets.long().contiguous()
-    _MEASURE(len(offsets), sizes, rows, offsets, len(offsets), len(result), len(rows), _BAD_OFFSET)
-    number_segments(bag_of, offsets[1:])
-    width = weight.shape[1]
-    items = len(result) * ceil_div(width, _TILE)
-    bags = (result, weight, rows, offsets, len(offsets), len(rows), width, *weight.stride())
-    if mode == _MAX:
-        _MAXIMA(items, *bags, winners)
-    else:
-        weights = None if per_sample_weights is None else per_sample_weights.contiguous()
-        _SUMS(items, *bags, weights, mode == _MEAN)
-    for target, packed in zip(out, (result, bag_of, sizes, winners), strict=True):
-        start_from(packed, target)
-
-
-def _packed(out: Tensor) -> Tensor:
-    """A result as the kernels write it: contiguous, and int64 if it has integers."""
-    dtype = out.dtype if out.is_floating_point() else torch.int64
-    return (
-        out if out.dtype == dtype and out.is_contiguous() else out.new_empty(out.shape, dtype=dtype)
-    )
+    width, count = weight.shape[1], len(offsets)
+    with Results() as results:
+        result = results.written(out[0], out[0].dtype)
+        bag_of, sizes, winners = (results.written(each, torch.int64) for each in out[1:])
+        _MEASURE(count, sizes, rows, offsets, count, len(result), len(rows), _BAD_OFFSET)
+        number_segments(bag_of, offsets[1:])
+        items = len(result) * ceil_div(width, _TILE)
+        bags = (result, weight, rows, offsets, count, len(rows), width, *weight.stride())
+        if mode == _MAX:
+            _MAXIMA(items, *bags, winners)
+        else:
+            weights = None if per_sample_weights is None else per_sample_weights.contiguous()
+            _SUMS(items, *bags, weights, mode == _MEAN)
 
 
 def _rows(indices: Tensor, size: int, padding_idx: int) -> Tensor:
-    """The indices, with -1 for those that are left out."""
+    """The checked indices, with -1 for those that are out of range or equal to `padding_idx`."""
     rows = checked(indices, size, _ROW_OF_BAG)
     return rows.masked_fill_(rows == padding_idx, -1) if padding_idx >= 0 else rows
 
@@ -175,7 +168,8 @@ def per_sample_weights_backward(
     out: Tensor,
 ) -> None:
     rows = _rows_in_bags(indices, len(weight), padding_idx, bag_of, len(grad))
-    result, bags = _packed(out), bag_of.long().expand_as(rows).contiguous()
+    bags = bag_of.long().expand_as(rows).contiguous()
     table = (weight.shape[1], *weight.stride())
-    _WEIGHT_GRADIENTS(len(rows), result, grad.contiguous(), weight, rows, bags, *table)
-    start_from(result, out)
+    with Results() as results:
+        result = results.written(out, out.dtype)
+        _WEIGHT_GRADIENTS(len(rows), result, grad.contiguous(), weight, rows, bags, *table)

@@ -38,7 +38,10 @@ def aminmax(self: Tensor, dim: int | None = None, keepdim: bool = False, *, out:
 
 
 def _locate(values: Tensor, indices: Tensor, x: Tensor, dim: int | None, least: bool) -> None:
-    """Two passes that vectorise are faster than one that carries a position along."""
+    """Find the extremes, and then their first positions.
+
+    Two passes that vectorise are faster than one that tracks a position.
+    """
     if dim is None:
         x, dim = x.reshape(-1), 0
     _extreme(values, x, dim, least)

@@ -26,7 +26,7 @@ def linspace(start: float, end: float, steps: int, *, out: Tensor) -> None:
     if steps == 1:
         out.fill_(start)
         return
-    # The values serve as positions, so each of these rounds as it does on the CPU.
+    # The values often serve as coordinates, so every step is rounded exactly as on the CPU.
     start, end = _rounded(start.real, out.dtype), _rounded(end.real, out.dtype)
     dtype = torch.float32 if out.is_floating_point() and out.itemsize < 8 else torch.float64
     _fill_from_both_ends(
@@ -46,8 +46,9 @@ def logspace(start: float, end: float, steps: int, base: float, *, out: Tensor) 
 def _fill_from_both_ends(
     out: Tensor, start: float, end: float, step: float, base: float | None = None
 ) -> None:
-    """Each half counts from its own end, so that both ends are exact."""
-    # Integers are truncated from float64, and which side of a whole number that lies on matters.
+    """Compute the first half of `out` from `start` and the second from `end`, so both are exact."""
+    # Integers are truncated from float64 as on the CPU, since less precision could change them by
+    # one.
     values = out if out.is_floating_point() else torch.empty_like(out, dtype=torch.float64)
     front, back = values.view(-1).tensor_split([out.numel() // 2])
     _fill(front, start, step, 0, base)
@@ -57,7 +58,8 @@ def _fill_from_both_ends(
 
 
 def _fill(out: Tensor, origin: float, step: float, first: int, base: float | None = None) -> None:
-    # Scaling keeps the low digits of tiny numbers, and the distance between huge ones, in range.
+    # Scaling keeps the low parts of tiny numbers from underflowing, and the distance between huge
+    # numbers from overflowing.
     scale = _TINY if max(abs(origin), abs(step)) < _TINY else 4
     pairs = (*_pair(origin / scale, out.dtype), *_pair(step / scale, out.dtype))
     high, low = _pair(base or 0, out.dtype)
@@ -66,7 +68,7 @@ def _fill(out: Tensor, origin: float, step: float, first: int, base: float | Non
 
 
 def _pair(number: float, dtype: torch.dtype) -> tuple[float, float]:
-    """What the type that computes `dtype` holds of a number, and the rest."""
+    """Split `number` into the nearest value of the kernel's `Real` type, and the remainder."""
     high = float(number) if dtype == torch.float64 else _rounded(number, torch.float32)
     return high, number - high if math.isfinite(high) else 0
 
@@ -95,7 +97,7 @@ def triu_indices(rows: int, columns: int, offset: int, *_: object, out: Tensor) 
 
 
 def _list_spans(rows: Tensor, lengths: Tensor, ends: Tensor | int, out: Tensor) -> None:
-    """List the coordinates of a run of columns in each row, without building the whole matrix."""
+    """Write the coordinates of the `lengths` columns before `ends` in each of `rows`."""
     count = out.shape[1]
     spans = torch.stack([rows, ends - lengths.cumsum(0)])
     spans = spans.repeat_interleave(lengths, 1, output_size=count)

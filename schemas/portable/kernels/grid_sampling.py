@@ -14,7 +14,8 @@ _GRID_GRADIENT = Kernel("grid_sampling.grid_gradient")
 _IMAGE_GRADIENT = Kernel("grid_sampling.image_gradient")
 
 _NEAREST = 1
-# An item of the image's gradient finds every point's taps, so it uses them for several channels.
+# Each item of the image's gradient computes the taps of every point, so it handles several channels
+# to spread that cost.
 _SCATTERED_CHANNELS = min(RUN, 16)
 
 

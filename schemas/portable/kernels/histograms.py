@@ -19,7 +19,7 @@ _Limits = Sequence[float] | None
 def _counted(
     kernel: Kernel, dtype: torch.dtype, bins: int, x: Tensor, *own: Tensor | float
 ) -> Tensor:
-    # A piece costs a row of bins, so it is no shorter than one.
+    # Each piece needs its own row of bins, so a piece has at least `bins` elements.
     piece = max(4 * RUN, 256, bins)
     pieces = max(ceil_div(x.numel(), piece), 1)
     rows = x.new_empty((pieces, bins), dtype=dtype)
@@ -28,7 +28,7 @@ def _counted(
 
 
 def _totals(cells: Tensor, weights: Tensor | None, bins: int) -> Tensor:
-    """A cell that is no bin is left out."""
+    """Count (or sum the weights of) each bin index in `cells`. Indices out of range are ignored."""
     if weights is None:
         return _counted(_COUNT, torch.int64, bins, cells)
     return _counted(_WEIGH, weights.dtype, bins, cells, weights)
@@ -58,7 +58,8 @@ def histc(self: Tensor, bins: int, low: float, high: float, *, out: Tensor) -> N
     if not (math.isfinite(low) and math.isfinite(high)):
         raise RuntimeError(f"torch.histc: range of [{low:g}, {high:g}] is not finite")
     if low == high:
-        # One is less than the distance between large numbers.
+        # The range is widened by 1, or by the spacing of floats where adding 1 would change
+        # nothing.
         spacing = abs(low) * torch.finfo(real_dtype(self.dtype)).eps * self.is_floating_point()
         low, high = low - max(1, spacing), high + max(1, spacing)
     if not self.is_floating_point():

@@ -49,7 +49,7 @@ def index_put(
     if len(given) == values.numel() == 1 and not accumulate:
         ((dim, mask),) = given.items()
         if mask.dtype in _MASK_DTYPES:
-            # This need not wait to learn how many elements the mask selects.
+            # Unlike indexing, masked_fill_ does not wait for the device to count the mask.
             mask = mask.view(*mask.shape, *[1] * (x.dim() - dim - mask.dim()))
             out.masked_fill_(mask.bool(), values.view(()))
             return
@@ -82,7 +82,7 @@ def _write_slices(slices: Slices, values: Tensor, accumulate: bool) -> None:
     try:
         values = values.expand(shape)
     except RuntimeError:
-        # Only now is it known how many elements a mask selects.
+        # The contract cannot check this, because a mask's count is not known until now.
         raise RuntimeError(
             f"shape mismatch: value tensor of shape {list(values.shape)} cannot be broadcast to "
             f"indexing result of shape {list(shape)}"

@@ -105,7 +105,10 @@ def _factor(a: Tensor) -> _Triple:
 
 
 def _signed_diagonal(a: Tensor, out: tuple[Tensor, ...]) -> Tensor:
-    """The numbers whose product is the determinant. `out` gets the factors and the pivots."""
+    """The diagonal of U, negated where rows were exchanged, whose product is the determinant.
+
+    `out` gets the factors and the pivots.
+    """
     # PyTorch's derivative formulas expect the factors of the transpose in exactly this case.
     factors, pivots = _fill(out, _factor(a.mT if a.is_contiguous() else a)[:2])
     diagonal = factors.diagonal(0, -2, -1)

@@ -17,7 +17,7 @@ _MAXIMA = Kernel("pooling.maxima")
 _SCATTER = Kernel("pooling.scatter")
 
 _BAD_INDEX = Fault(RuntimeError, "Found an invalid max index: {0} (planes have {1} elements)")
-# So many float32 channels of a pixel fill a cache line.
+# 16 float32 channels of a pixel fill a cache line.
 _SCATTERED_LANES = min(RUN, 16)
 
 
@@ -84,7 +84,10 @@ def _max_pool(
 
 
 def _as_laid_out(rank: int, out: Tensor, *others: Tensor) -> tuple[int, list[Tensor]]:
-    """How many channels lie together in `out`, and views of all that have those channels last."""
+    """Return the channel count and channels-last views if `out` is channels-last.
+
+    Otherwise return 1 and the tensors unchanged.
+    """
     channels = -rank - 1
     if out.stride(channels) != 1 or out.is_contiguous():
         return 1, [out, *others]

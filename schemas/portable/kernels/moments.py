@@ -37,8 +37,8 @@ def _spread(
     centre, error, spread = (x.new_empty(out.shape, dtype=real_dtype(x.dtype)) for _ in range(3))
     extreme_magnitude(largest, x, dims, least=False)
     add_up(centre, x, dims, _ELEMENTS, largest, divisor=count)
-    # Rounding moves a large mean by much of the spread. The deviations are small, so their own
-    # mean tells by how much.
+    # The rounding error of a large mean can be comparable to the standard deviation. The mean of
+    # the deviations, which are small, measures that error.
     add_up(error, x, dims, _DEVIATIONS, largest, centre, divisor=count)
     add_up(spread, x, dims, _SQUARES, largest, centre, error, divisor=max(freedom, 0))
     _UNSCALE(ceil_div(out.numel(), RUN), spread, centre, error, largest, out.numel(), root)

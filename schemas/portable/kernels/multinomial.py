@@ -41,8 +41,8 @@ def multinomial(
         out.copy_(scores.topk(count).indices)
         return
 
-    # A running total in float32 would lose small weights. So a sample chooses among a few large
-    # groups, and then among smaller and smaller ones inside its choice, with a new draw each time.
+    # A running total in float32 would lose small weights. So the weights are summed into a tree
+    # with _GROUP children for each node, and a sample descends it with a new draw at each level.
     levels = [scores]
     while width > _GROUP:
         sums = scores.new_empty((rows, ceil_div(width, _GROUP)))

@@ -29,7 +29,7 @@ def layer_norm(
     *,
     out: tuple[Tensor, Tensor | None, Tensor],
 ) -> None:
-    """With no place for the mean in `out`, this is the RMS norm."""
+    """If `out[1]`, the mean, is None, this computes the RMS norm."""
     rows, real = out[2].numel(), out[2].dtype
     tiling = tiles(rows, math.prod(normalized_shape))
 
@@ -151,7 +151,7 @@ def weight_norm_backward(
 
 
 def _weight_tiles(v: Tensor, dim: int) -> Tiles:
-    """A line for each index of `dim`, which is the first or the last."""
+    """The tiling with a line for each index of `dim`, which is the first or last dimension."""
     if dim == 0:
         return tiles(len(v), math.prod(v.shape[1:]))
     return tiles(1, math.prod(v.shape[:-1]), v.shape[-1])

@@ -1,6 +1,6 @@
 """Fused optimizer steps, and the loss scaling of mixed-precision training.
 
-The count of steps, the rate and the scaling stay on the device, so a step never waits for it.
+Step counts, learning rates and gradient scales are read on the device, so the host never waits.
 """
 
 import functools
@@ -44,7 +44,8 @@ def _adam(
     if not _are_valid(lists, singles) or len(steps) < len(params) or min(beta1, beta2) < 0:
         return NotImplemented
     descent = _Descent(lr, 0 if decoupled else weight_decay, maximize, grad_scale, found_inf)
-    # These are worked out in double precision: float32 would keep four digits of 1 - 0.999.
+    # These are computed on the host in double precision: in float32, 1 - 0.999 has four good
+    # digits.
     logs = [math.log(beta) if beta else -math.inf for beta in (beta1, beta2)]
     numbers = 1 - beta1, 1 - beta2, beta2, *logs, eps, weight_decay if decoupled else 0
     for i, (param, grad) in enumerate(zip(params, grads, strict=True)):
@@ -122,7 +123,7 @@ def update_scale(
 
 
 def _are_valid(lists: list[list[Tensor]], singles: list[Tensor | float | None]) -> bool:
-    """Whether the lists match, tensor by tensor, and each of `singles` is one number."""
+    """Whether `lists` are floating and agree in shapes and dtypes, and `singles` are scalars."""
     kinds, *others = ([(each.shape, each.dtype) for each in tensors] for tensors in lists)
     return (
         all(dtype.is_floating_point for _, dtype in kinds)
@@ -132,7 +133,7 @@ def _are_valid(lists: list[list[Tensor]], singles: list[Tensor | float | None]) 
 
 
 class _Descent(NamedTuple):
-    """What every optimizer's kernel takes first."""
+    """The leading arguments that all optimizer kernels share."""
 
     lr: Tensor | float
     weight_decay: float

@@ -1,4 +1,4 @@
-"""Padding that repeats the input, and the shuffles of pixels and channels."""
+"""Reflection and replication padding, and the shuffles of pixels and channels."""
 
 from collections.abc import Callable, Sequence
 
@@ -72,7 +72,7 @@ def channel_shuffle(self: Tensor, groups: int, *, out: Tensor) -> None:
 
 
 def _phases(deep: Tensor, wide: Tensor, factor: int) -> tuple[Tensor, Tensor]:
-    """Views of one shape of an image with its pixels in channels, and of it with them in place."""
+    """Matching views of `deep` (pixels in channels) and `wide` (pixels in place)."""
     *planes, height, width = *wide.shape[:-2], *deep.shape[-2:]
     blocks = deep.view(*planes, factor, factor, height, width)
     interleaved = wide.view(*planes, height, factor, width, factor)

@@ -1,4 +1,4 @@
-"""The losses that compare each element with a target."""
+"""Elementwise losses: squared error, smooth L1, Huber and binary cross entropy."""
 
 from typing import NamedTuple
 

@@ -23,7 +23,11 @@ _Sizes: TypeAlias = Sequence[int]
 
 
 class _Rule(enum.IntEnum):
-    """How the kernel `nearest` picks a pixel."""
+    """How the `nearest` kernel maps the output pixel j to an input pixel.
+
+    REPEATED is j // (new // old). CORNER is floor(j * pace). CENTER is floor((j + 0.5) * pace), and
+    COORDINATE is the same with another order of rounding.
+    """
 
     REPEATED = 0
     CORNER = 1
@@ -54,7 +58,7 @@ class _Axis(NamedTuple):
 _Taps: TypeAlias = tuple[Tensor, Tensor]
 """Spans, and a row of weights for each."""
 _Method: TypeAlias = Callable[[Tensor, _Axis], _Taps | None]
-"""Gives None for an axis that stays as it is."""
+"""Computes the taps for resizing an axis, or returns None if the axis is unchanged."""
 
 
 def _axes(
@@ -67,7 +71,11 @@ def _axes(
 def _neighbours(
     x: Tensor, size: _Sizes, scales: Sequence[float | None], exact: bool, backward: bool
 ) -> list[Tensor]:
-    """The CPU has two kernels, which round differently. Its gradient rounds as the first does."""
+    """For each axis, a table with the input pixel nearest to each output pixel.
+
+    The CPU has two kernels that round differently, and `by_pixel` reproduces its choice between
+    them. Its backward pass rounds in float32, as the `by_pixel` kernel does.
+    """
     rank = len(size)
     by_pixel = (rank == 2 and sum(size) <= 128) or (
         rank > 1 and x.size(1) > 3 and x.movedim(1, -1).is_contiguous()

@@ -39,7 +39,7 @@ def _draw(
 
 
 def _parameter(value: Tensor | float, out: Tensor) -> Tensor:
-    """A value for each element of `out`."""
+    """`value` broadcast to the shape of `out`, contiguous and in the kernel's `Real` type."""
     if isinstance(value, Tensor):
         return packed(value.expand(out.shape), real_dtype(out.dtype))
     return torch.full_like(out, value, dtype=real_dtype(out.dtype))
@@ -78,7 +78,8 @@ def random_between(
                 "as int32. Use bounds from -2**31 to 2**31, or draw them on the CPU."
             )
     if out.is_floating_point():
-        # With bounds that the dtype holds, rounding cannot take a sample out of the range.
+        # The bounds are moved inwards to values that the dtype represents, so that rounding cannot
+        # take a sample out of the range.
         low, high = _held_from(low, out.dtype), -_held_from(-high, out.dtype)
         if low > high:
             raise RuntimeError(f"random_ found no {out.dtype} value between 'from' and 'to'")
@@ -86,14 +87,14 @@ def random_between(
 
 
 def _last_of_all_integers(dtype: torch.dtype) -> int:
-    """Up to here, `dtype` holds every integer."""
+    """The limit up to which `dtype` represents every non-negative integer exactly."""
     if dtype.is_floating_point:
         return int(2 / torch.finfo(dtype).eps)
     return 1 if dtype == torch.bool else torch.iinfo(dtype).max
 
 
 def _held_from(value: int, dtype: torch.dtype) -> int:
-    """The least integer from `value` on that the floating `dtype` holds."""
+    """The least integer >= `value` that the floating `dtype` represents exactly."""
     return value + -value % (1 << (abs(value) // _last_of_all_integers(dtype)).bit_length())
 
 
@@ -104,7 +105,8 @@ def randperm(n: int, generator: Generator | None, *, out: Tensor) -> None:
         _draw(_INTEGERS, keys, generator, torch.iinfo(keys.dtype).min, torch.iinfo(keys.dtype).max)
         return keys.argsort(stable=True)
 
-    # Keys of 32 bits tie in a long row, and a tie keeps its order. A second shuffle hides that.
+    # 32-bit keys collide in a long permutation, and equal keys keep their original order. Composing
+    # two shuffles hides that bias.
     out.copy_(shuffled() if keys.dtype == torch.int64 else shuffled()[shuffled()])
 
 
@@ -126,7 +128,8 @@ def normal_like(
     self: Tensor, mean: float, std: float, generator: Generator | None, *, out: Tensor
 ) -> None:
     if out.is_complex():
-        # The two parts share the variance, and PyTorch shifts both.
+        # The real and imaginary parts each get half of the variance, and PyTorch adds the mean to
+        # both.
         out, std = torch.view_as_real(out), std * math.sqrt(0.5)
     _draw(_NORMAL, out, generator, mean, std, EXP=False)
 

@@ -17,7 +17,7 @@ _CUMMAX = Kernel("scans.cummax")
 _CUMMIN = Kernel("scans.cummin")
 
 _STATE_WORDS = 4
-# A line that is cut is read twice, so only a long one is.
+# A line that is cut into pieces is read twice, so only long lines are cut.
 _SHORTEST_PIECE = max(16 * RUN, 64)
 
 
@@ -25,7 +25,8 @@ def _scan(kernel: Kernel, out: Tensor, x: Tensor, dim: int, *own: Tensor) -> Non
     if not x.numel():
         return
     outer, length, inner = around(x.shape, dim)
-    # An item joins the pieces before its own, so they should be no more than its elements.
+    # An item joins the states of all earlier pieces, so a piece is at least as long as their
+    # number.
     piece = max(_SHORTEST_PIECE, math.isqrt(length))
     lines, pieces, lines_per_item = outer * inner, ceil_div(length, piece), max(RUN // length, 1)
     items = ceil_div(lines, lines_per_item) * pieces
@@ -40,7 +41,7 @@ def _scan(kernel: Kernel, out: Tensor, x: Tensor, dim: int, *own: Tensor) -> Non
 def _arithmetic(of_floats: Kernel, of_integers: Kernel, out: Tensor, x: Tensor, dim: int) -> None:
     if out.dtype == torch.bool or out.is_complex():
         return NotImplemented
-    # An item reads each element before it writes the result in its place.
+    # `out` can hold the converted input, since an item reads each element before it overwrites it.
     terms = x if x.dtype == out.dtype else out.copy_(x)
     _scan(of_floats if out.is_floating_point() else of_integers, out, terms, dim)
 

@@ -24,7 +24,7 @@ def index_select(x: Tensor, dim: int, index: Tensor, *, out: Tensor) -> None:
     if x.dim() > 1 and not out.numel():
         checked(with_a_dim(index), x.shape[dim], bounds_of(dim, RuntimeError))
         return
-    # The CPU has a kernel of its own for the second dimension.
+    # The CPU has a separate kernel for dim 1, which raises another type of exception.
     bounds = bounds_of(dim, RuntimeError if dim == 1 else IndexError)
     read_slices(with_a_dim(out), x, dim, with_a_dim(index), bounds)
 
@@ -69,7 +69,7 @@ def index_add(
     start_from(x, out)
     out, source = with_a_dim(out), with_a_dim(source)
     dim %= out.dim()
-    # The CPU hands these to its scatter kernel, which has another type of error.
+    # In these cases the CPU calls its scatter kernel, which raises RuntimeError.
     scatters = out.dim() > 1 and dim in (0, out.dim() - 1) and index.itemsize == 8 and alpha == 1
     bounds = bounds_of(dim, RuntimeError if scatters else IndexError)
     _scattering.scatter(out, dim, along(index, dim, source), bounds, source, "sum", alpha=alpha)
@@ -106,6 +106,7 @@ def index_fill(x: Tensor, dim: int, index: Tensor, value: Tensor | Number, *, ou
 
 
 def _repeated(value: Tensor | Number, like: Tensor, shape: tuple[int, ...]) -> Tensor:
-    # PyTorch lets a number overflow a half type if it fills just one element.
+    # Two elements are filled, because PyTorch skips its overflow check for a half type when it
+    # fills only one.
     filler = value.to(like.dtype) if isinstance(value, Tensor) else like.new_full((2,), value)
     return filler.as_strided(shape, (0,) * len(shape))

@@ -5,6 +5,7 @@ from torch import Tensor
 
 from ...launching import RUN, Fault, Kernel
 from ._geometry import ceil_div
+from ._working import Results
 
 _SEARCHSORTED = Kernel("searching.searchsorted")
 _ARRANGE = Kernel("searching.arrange")
@@ -13,7 +14,7 @@ _BAD_SORTER = Fault(
     RuntimeError, "torch.searchsorted(): sorter index out of range: {0}, in a row of {1}"
 )
 
-# Comparing with each of so few is faster than sorting them.
+# Up to this many test elements, comparing with each is faster than sorting them.
 _FEW_TESTS = 32
 
 
@@ -33,11 +34,10 @@ def searchsorted(
         _ARRANGE(ceil_div(size, RUN), rows, sequence, sorter, size, length, _BAD_SORTER)
     sought = (values, 0, True) if isinstance(values, Tensor) else (None, values, False)
     per_row = count if sequence.dim() == 1 else out.shape[-1]
-    places = torch.empty_like(out, dtype=torch.int64) if out_int32 else out
     right = right or side == "right"
-    _SEARCHSORTED(ceil_div(count, RUN), places, rows, *sought, count, per_row, length, right)
-    if places is not out:
-        out.copy_(places)
+    with Results() as results:
+        places = results.written(out, torch.int64)
+        _SEARCHSORTED(ceil_div(count, RUN), places, rows, *sought, count, per_row, length, right)
 
 
 def bucketize(

@@ -14,7 +14,7 @@ _BAD_SEGMENT = Fault(
     "must not be negative. Unless unsafe is given, lengths must sum to the size of data.",
 )
 
-# In the order of the kernels' enum.
+# As in the enum of templates/kernels/segments.c.jinja.
 _RULES = {"sum": 0, "mean": 1, "prod": 2, "max": 3, "amax": 3, "min": 4, "amin": 4}
 
 

@@ -1,4 +1,4 @@
-"""Joining, reversing, rotating, shuffling and masking by position."""
+"""Joining, reversing, rotating, repeating and masking by position."""
 
 import collections
 from collections.abc import Sequence
@@ -26,7 +26,7 @@ _EXCESS = Bounds(
 
 
 def cat(tensors: Sequence[Tensor], dim: int, *, out: Tensor) -> None:
-    # An empty vector may stand among tensors of any shape.
+    # For legacy reasons, cat accepts a tensor of shape (0,) among tensors of any shape.
     parts = [tensor for tensor in tensors if tensor.numel()]
     places = out.split_with_sizes([part.shape[dim] for part in parts], dim)
     for place, part in zip(places, parts, strict=True):
@@ -64,7 +64,7 @@ def roll(x: Tensor, shifts: Sequence[int], dims: Sequence[int], *, out: Tensor) 
 
 
 def triu(x: Tensor, diagonal: int, *, out: Tensor) -> None:
-    # A walk counts each element's height from the lower left corner.
+    # A walk's offsets are never negative, so the diagonals are numbered from the lower left corner.
     _triangle(x, (-1, 1), x.shape[-2] - 1 + diagonal, out)
 
 
@@ -91,7 +91,7 @@ def repeat_interleave(repeats: Tensor, output_size: int | None) -> Tensor:
 
 
 def number_segments(out: Tensor, bounds: Tensor) -> None:
-    """Number the parts of a contiguous vector that is cut at the int64 `bounds`."""
+    """Fill the contiguous vector `out` with segment numbers. The int64 `bounds` cut it."""
     _SEGMENTS(ceil_div(len(out), RUN), out, bounds, len(bounds), len(out))
 
 
@@ -105,23 +105,3 @@ def unfold_backward(
     of_grad = replaced(tuple(strides), dim, 0)
     walks = plan_walks(out.shape, out.stride(), of_grad, coordinate(out.dim(), dim))
     launch_walks(_FOLD_WINDOWS, walks, out, grad, grad.shape[dim], size, step, strides[dim], pitch)
-
-
-def pixel_shuffle(x: Tensor, factor: int, *, out: Tensor) -> None:
-    blocks, interleaved = _phases(x, out, factor)
-    interleaved.copy_(blocks)
-
-
-def pixel_unshuffle(x: Tensor, factor: int, *, out: Tensor) -> None:
-    blocks, interleaved = _phases(out, x, factor)
-    blocks.copy_(interleaved)
-
-
-def _phases(deep: Tensor, wide: Tensor, factor: int) -> tuple[Tensor, Tensor]:
-    """Views of one shape of an image with its pixels in channels, and of it with them in place."""
-    blocks = deep.unflatten(-3, (-1, factor, factor)).movedim((-4, -3), (-3, -1))
-    return blocks, wide.view(blocks.shape)
-
-
-def channel_shuffle(x: Tensor, groups: int, *, out: Tensor) -> None:
-    out.unflatten(1, (-1, groups)).copy_(x.unflatten(1, (groups, -1)).transpose(1, 2))

@@ -14,19 +14,20 @@ _TAKE = Kernel("sorting.take")
 _MEDIAN = Kernel("sorting.median")
 _MODE = Kernel("sorting.mode")
 
-# Insertion takes quadratic time, so it makes short runs, or keeps few of a long one.
+# Insertion sort takes quadratic time. So it either sorts runs of _SHORT_SPAN elements, or keeps at
+# most _FEW elements of a long run.
 _SHORT_SPAN = 32
 _FEW = 256
-# An item of a merge first searches for its place, so it should then write several entries.
+# Each item of a merge starts with a binary search, so it should write several records.
 _SHARE = max(RUN, 16)
-# An entry has 32 bits for its position, unless its key needs a word of its own.
+# A record has 32 bits for its position, unless its key has 64 bits.
 _LONGEST_ROW = 2**32
 
 _Pair = tuple[Tensor, Tensor]
 
 
-def _first_entries(x: Tensor, dim: int, count: int, descending: bool = False) -> Tensor:
-    """For each row, the keys and positions of its first `count` elements in order."""
+def _first_records(x: Tensor, dim: int, count: int, descending: bool = False) -> Tensor:
+    """For each row, the records (key and position) of its first `count` sorted elements."""
     outer, length, inner = around(x.shape, dim)
     rows, is_wide = outer * inner, stored_dtype(x.dtype).itemsize == 8
 
@@ -37,16 +38,16 @@ def _first_entries(x: Tensor, dim: int, count: int, descending: bool = False) ->
 
     span = max(4 * RUN, 16 * count) if count <= min(_FEW, length // 8) else _SHORT_SPAN
     runs, runs_per_item = ceil_div(length, span), max(RUN // min(span, length), 1)
-    entries, kept, held = new_runs(span)
+    records, kept, held = new_runs(span)
     items = ceil_div(rows * runs, runs_per_item)
-    _RUNS(items, entries, x, rows, length, inner, descending, span, runs, kept, held, runs_per_item)
+    _RUNS(items, records, x, rows, length, inner, descending, span, runs, kept, held, runs_per_item)
     while span < length:
         span *= 2
         merged, merged_kept, merged_held = new_runs(span)
         items = ceil_div(rows * merged_held, _SHARE)
-        _MERGE(items, merged, entries, rows, kept, held, merged_kept, merged_held, _SHARE, is_wide)
-        entries, kept, held = merged, merged_kept, merged_held
-    return entries
+        _MERGE(items, merged, records, rows, kept, held, merged_kept, merged_held, _SHARE, is_wide)
+        records, kept, held = merged, merged_kept, merged_held
+    return records
 
 
 def _take(out: _Pair, x: Tensor, dim: int, descending: bool, first: int, end: int) -> None:
@@ -54,9 +55,9 @@ def _take(out: _Pair, x: Tensor, dim: int, descending: bool, first: int, end: in
     outer, length, inner = around(x.shape, dim)
     if length > _LONGEST_ROW:
         return NotImplemented
-    entries = _first_entries(x, dim, end, descending)
+    records = _first_records(x, dim, end, descending)
     items = ceil_div(out[0].numel(), RUN)
-    _TAKE(items, *out, x, entries, outer * inner, length, inner, end, RUN, end - first)
+    _TAKE(items, *out, x, records, outer * inner, length, inner, end, RUN, end - first)
 
 
 def _choose(kernel: Kernel, out: _Pair, x: Tensor, dim: int, *own: bool) -> None:
@@ -64,8 +65,8 @@ def _choose(kernel: Kernel, out: _Pair, x: Tensor, dim: int, *own: bool) -> None
     if length > _LONGEST_ROW:
         return NotImplemented
     rows, share = outer * inner, max(RUN // length, 1)
-    entries = _first_entries(x, dim, length)
-    kernel(ceil_div(rows, share), *out, x, entries, rows, length, inner, length, share, *own)
+    records = _first_records(x, dim, length)
+    kernel(ceil_div(rows, share), *out, x, records, rows, length, inner, length, share, *own)
 
 
 def sort(self: Tensor, stable: bool | None, dim: int, descending: bool, *, out: _Pair) -> None:

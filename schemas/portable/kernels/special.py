@@ -34,7 +34,7 @@ def _launcher(
 
 
 def _bessel(family: str, order: int, *, variant: bool = False) -> Callable[..., None]:
-    """A family's variant is the scaled function, or for the ordinary ones the second kind."""
+    """`variant` selects the scaled modified function, or the ordinary one of the second kind."""
     return _launcher(f"bessel.{family}", options=[order == 1, variant])
 
 

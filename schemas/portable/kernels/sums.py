@@ -35,7 +35,7 @@ def add_up(
 
 
 def _as_terms(x: Tensor, dtype: _DType, out: Tensor) -> Tensor:
-    """`x` in the dtype that is asked for, unless accumulating it as it is gives the same."""
+    """`x` in the requested dtype, unless reducing it unconverted gives the same result."""
     if x.dtype == out.dtype:
         return x
     if out.is_floating_point():

@@ -1,6 +1,6 @@
 """Triangular systems, and the Cholesky factorization.
 
-Those that return their result do so to lay it out by columns, as the CPU does.
+Some launchers return their result instead of taking `out`, to make it column-major as on the CPU.
 """
 
 import torch

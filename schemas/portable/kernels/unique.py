@@ -47,7 +47,10 @@ def unique_dim_consecutive(
 
 
 def _order_of_rows(rows: Tensor) -> Tensor:
-    """The lexicographic order. Each round gives a pair of columns one number that orders it."""
+    """The indices that sort the rows lexicographically.
+
+    Each round replaces every pair of columns by one column of their combined ranks.
+    """
     while (width := rows.shape[1]) > 1:
         ordered, order = rows.sort(dim=0)
         steps = torch.zeros_like(order)

@@ -20,7 +20,7 @@ _DType = torch.dtype | None
 def vector_norm(
     self: Tensor, order: float, dim: Dims | None, keepdim: bool, dtype: _DType, *, out: Tensor
 ) -> None:
-    # The power of a lone element could overflow although its norm does not.
+    # The norm of a single element is its magnitude. Raising it to a power could overflow.
     is_lone = order != 0 and extent(self, out) == 1
     norm(self, 1 if is_lone else order, dim, keepdim, dtype, out=out)
 

@@ -117,7 +117,7 @@ def test_a_spoiled_result_is_mended_or_refused(operator, calls, monkeypatch):
     contract = BACKEND.contracts.get(operator.name)
     rules = contract.output if contract else ()
     for position, spoiler in itertools.product(range(len(operator.results)), spoiling.SPOILERS):
-        # A size that depends on the data is the kernel's to give.
+        # A contract cannot check a size that depends on the data.
         if "longer" in spoiler and any(r.depends_on_data for r in rules[position : position + 1]):
             continue
         monkeypatch.setattr(spoiling, "spoil", (operator.name, position, spoiler))
@@ -161,7 +161,7 @@ def test_the_databases_bad_input_is_refused_before_any_kernel(database):
 )
 def test_a_bad_call_is_refused_before_its_kernel(call):
     refusal = (RuntimeError, IndexError, ValueError, TypeError)
-    # A later release's CPU takes a few of these calls, and has other types of error for some.
+    # Later PyTorch releases accept a few of these calls, or raise other types of exception.
     if torch.__version__.startswith(WRITTEN_FOR):
         with pytest.raises(refusal) as on_cpu:
             call("cpu")

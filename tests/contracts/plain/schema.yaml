@@ -31,7 +31,7 @@ ops:
   isinf: {expr: np.isinf(self) * 1.0}
   diag_embed: {expr: np.diag(self) * 1.0}
   rot90: {expr: "np.rot90(self, k, dims).ravel()"}
-  # Its own rule is wrong, and the contract overrules it.
+  # This entry's `output` is wrong, and the contract overrules it.
   roll: {expr: "np.roll(self, shifts, dims)", output: {like: self, dtype: float64}}
   max.dim: {expr: "(self.max(dim), None)"}
   equal: {expr: self == other}

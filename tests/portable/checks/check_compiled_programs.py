@@ -78,7 +78,7 @@ def test_reads_under_a_condition_in_a_short_loop():
 
 
 def test_integers_that_come_from_truths_or_floats():
-    # GCC 12 miscompiles each of these if it can see where the integer came from.
+    # GCC 12 miscompiles each of these if it can see how the integer was computed.
     def function(table, x):
         return table[(x > 0).long()] * 2, x[:, [1, 0]].sum(1), 1 / x.long().float()
 

@@ -8,7 +8,8 @@ from parity import on_device
 
 EDGES = torch.tensor([0, 1e-45, 0.5, 1, 2, 3, 2**24 - 1, 2**24 + 2, 3.4e38, math.inf, math.nan])
 EDGES = torch.cat([EDGES, -EDGES])
-# A sine cancels near multiples of pi. No float32 is nearer to one of pi / 2 than the last.
+# Argument reduction loses the most digits near multiples of pi / 2. The last number is the float32
+# that is nearest to such a multiple.
 NEAR_QUARTER_TURNS = torch.cat(
     [torch.arange(1, 20_000).double().mul(math.pi / 2).float(), torch.tensor([16367173 * 2.0**72])]
 )

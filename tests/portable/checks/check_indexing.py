@@ -10,13 +10,8 @@ from torch.testing import assert_close
 pytestmark = pytest.mark.filterwarnings("ignore:index_reduce")
 
 
-@pytest.fixture(autouse=True)
-def seed():
-    torch.manual_seed(0)
-
-
 def small_integers(*shape, dtype=torch.float32):
-    """Their sums are exact in any order."""
+    """Small integers, whose sums are exact in any order."""
     return torch.randint(-2, 3, shape).to(dtype)
 
 
@@ -293,7 +288,8 @@ def test_a_range_of_large_integers_is_exact():
 )
 def test_a_float32_range_is_as_right_as_float64_rounded(arguments):
     expected = torch.arange(*arguments, dtype=torch.float64).float()
-    # Where start and the steps cancel, what is left is the rounding of two floats' 48 bits.
+    # The kernel computes with pairs of floats, about 48 bits, whose rounding shows where the start
+    # and the steps cancel.
     atol = abs(arguments[0]) * 2**-46
     assert_close(made_on_device(torch.arange, *arguments), expected, rtol=2**-23, atol=atol)
 

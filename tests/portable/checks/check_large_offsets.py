@@ -5,7 +5,7 @@ import torch
 from parity import DEVICE, nothing_staged
 from torch.testing import assert_close
 
-# Its third row starts past 2**31. Only the pages of these few elements are ever touched.
+# With this row stride, the third row starts past 2**31. Only a few pages are ever touched.
 ROW = 2**30 + 64
 
 CALLS = {

@@ -13,11 +13,6 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 INF, NAN = torch.inf, torch.nan
 
 
-@pytest.fixture(autouse=True)
-def seeded():
-    torch.manual_seed(0)
-
-
 def with_gradients(function, count=1):
     """Also returns the gradients of the first `count` arguments."""
 
@@ -222,7 +217,7 @@ def test_group_norm_follows_its_own_sizes_and_not_the_inputs_shape():
 
 
 def assert_module_matches_cpu(module, *arguments, **options):
-    """In its results and, unless gradients are off, in those of its parameters."""
+    """Compare the results and, unless gradients are off, the parameters' gradients."""
 
     def run(module, *arguments, **options):
         results = tree_leaves(module(*arguments, **options))

@@ -1,4 +1,4 @@
-"""Plain torch.compile leaves to the owner whatever the owner has written, in owned/schema.yaml."""
+"""torch.compile does not fuse away any kernel that owned/schema.yaml overrides."""
 
 import warnings
 

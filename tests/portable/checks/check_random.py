@@ -15,11 +15,6 @@ COUNT = 100_003
 LEVEL = 1e-5
 
 
-@pytest.fixture(autouse=True)
-def seeded():
-    torch.manual_seed(0)
-
-
 def threefry(counter, key):
     """Threefry-4x32-20, for a counter whose words may be arrays."""
     rotations = (10, 26), (11, 21), (13, 27), (23, 5), (6, 20), (17, 11), (25, 10), (18, 20)
@@ -108,7 +103,7 @@ def test_discrete_distributions(name):
     draw, distribution = DISCRETE[name]
     samples = on_device(draw, torch.ones(COUNT)).double().numpy()
     assert (samples == samples.round()).all()
-    # Spread over its step of the distribution function, each sample is uniform.
+    # Jittering each sample within its step of the distribution function makes it uniform.
     low, high = distribution.cdf(samples - 1), distribution.cdf(samples)
     assert (low < high).all()
     spread = np.random.default_rng(0).uniform(low, high)

@@ -8,12 +8,6 @@ from parity import assert_matches_cpu, on_device
 from torch import linalg
 from torch.testing import assert_close
 
-
-@pytest.fixture(autouse=True)
-def seed():
-    torch.manual_seed(0)
-
-
 VIEWS = {
     "dense": lambda x: x,
     "permuted": lambda x: x.permute(3, 1, 0, 2),

@@ -10,11 +10,6 @@ from torch.testing import assert_close
 LINES = [((200_001,), 0), ((2, 70_000, 3), 1), ((5000, 3), -1), ((30, 50, 7), 1)]
 
 
-@pytest.fixture(autouse=True)
-def seed():
-    torch.manual_seed(0)
-
-
 @pytest.mark.parametrize(("shape", "dim"), LINES)
 def test_floats_are_as_accurate_as_float64_makes_them(shape, dim):
     def scan(x, factors):

@@ -10,11 +10,6 @@ from torch.testing import assert_close
 ROWS = [((50_257,), 0), ((7, 4099), 1), ((3, 333, 5), 1), ((3001, 3), -1)]
 
 
-@pytest.fixture(autouse=True)
-def seed():
-    torch.manual_seed(0)
-
-
 def with_ties(shape, special=(math.nan, -math.nan, math.inf, -0.0)):
     x = torch.randint(-50, 50, shape).float()
     for value in special:

@@ -48,7 +48,7 @@ def batch_for(name):
 
 
 def without_dropout(model):
-    """Each device draws its own masks. Batch norm goes on training."""
+    """Turn dropout off, since devices draw different masks, but leave batch norm in training."""
     model.eval()
     for layer in model.modules():
         if isinstance(layer, torch.nn.BatchNorm2d):

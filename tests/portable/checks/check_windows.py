@@ -12,11 +12,6 @@ from torch.utils._pytree import tree_leaves
 INF, NAN = torch.inf, torch.nan
 
 
-@pytest.fixture(autouse=True)
-def seeded():
-    torch.manual_seed(0)
-
-
 def channels_last(x):
     return x.movedim(1, -1).contiguous().movedim(-1, 1)
 

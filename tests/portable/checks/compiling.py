@@ -14,12 +14,11 @@ def afresh(tmp_path, monkeypatch):
     # A graph from an earlier run's cache would not test this code.
     monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path))
     torch.compiler.reset()
-    torch.manual_seed(0)
 
 
 @contextlib.contextmanager
 def kernels():
-    """Gives how often each operator's device kernel ran meanwhile, with "fused" for fused ones."""
+    """Yield a counter of the block's device kernel calls by operator, or under "fused"."""
     counts, before = Counter(), Counter(module.device_kernel_counts())
     with nothing_staged():
         yield counts
@@ -32,7 +31,7 @@ def compiled(function, **options):
 
 
 def assert_eager_bits(function, *inputs, **options):
-    """Gives the kernels that served the compiled call."""
+    """Assert that the compiled call equals the eager one exactly, and return its kernel counts."""
     inputs = [each.to(DEVICE) if torch.is_tensor(each) else each for each in inputs]
     with kernels() as counts:
         actual = compiled(function, **options)(*inputs)
@@ -41,7 +40,7 @@ def assert_eager_bits(function, *inputs, **options):
 
 
 def assert_follows_cpu(function, *inputs, optimized=None, **tolerances):
-    """The results, the inputs afterwards, and the gradients of all floating inputs."""
+    """Compare the results, the inputs afterwards, and the gradients of all floating inputs."""
 
     def whole(function):
         def run(*given):

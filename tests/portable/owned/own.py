@@ -1,4 +1,4 @@
-"""Each notes that it was asked, and leaves the call to the generated kernel."""
+"""Device kernels that record each call and decline it, so that the generated kernel runs."""
 
 asked = []
 

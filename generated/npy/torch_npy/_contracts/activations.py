@@ -147,119 +147,119 @@ def hardswish_backward_output(grad_output: Tensor, self: Tensor) -> tuple[Any, .
 
 
 CONTRACTS = (
-    Contract(  # aten/activations.yaml:6
+    Contract(  # aten/activations.yaml:7
         ("aten::relu", "aten::relu_", "aten::relu.out"),
         output=relu_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/activations.yaml:7
+    Contract(  # aten/activations.yaml:8
         ("aten::_add_relu.Tensor", "aten::_add_relu_.Tensor", "aten::_add_relu.out"),
         output=_add_relu_Tensor_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/activations.yaml:8
+    Contract(  # aten/activations.yaml:9
         ("aten::_add_relu.Scalar", "aten::_add_relu_.Scalar", "aten::_add_relu.Scalar_out"),
         output=_add_relu_Scalar_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/activations.yaml:9
+    Contract(  # aten/activations.yaml:10
         ("aten::threshold", "aten::threshold_", "aten::threshold.out"),
         check=activations.check_threshold,
         writes_expanded=True,
     ),
-    Contract(  # aten/activations.yaml:11
+    Contract(  # aten/activations.yaml:12
         ("aten::_prelu_kernel",),
         output=_prelu_kernel_output,
         uses_pytorch_meta=False,
         same_dtype=("self", "weight"),
     ),
-    Contract(  # aten/activations.yaml:12
+    Contract(  # aten/activations.yaml:13
         ("aten::_prelu_kernel_backward",),
         output=_prelu_kernel_backward_output,
         uses_pytorch_meta=False,
         same_dtype=("grad_output", "self", "weight"),
     ),
-    Contract(  # aten/activations.yaml:17
+    Contract(  # aten/activations.yaml:18
         ("aten::rrelu_with_noise_functional", "aten::rrelu_with_noise", "aten::rrelu_with_noise_", "aten::rrelu_with_noise.out"),
         check=activations.check_rrelu,
         output=rrelu_with_noise_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/activations.yaml:23
+    Contract(  # aten/activations.yaml:24
         ("aten::gelu", "aten::gelu_", "aten::gelu.out"),
         check=activations.check_gelu,
     ),
-    Contract(  # aten/activations.yaml:24
+    Contract(  # aten/activations.yaml:25
         ("aten::gelu_backward", "aten::gelu_backward.grad_input"),
         check=activations.check_gelu_backward,
     ),
-    Contract(  # aten/activations.yaml:26
+    Contract(  # aten/activations.yaml:27
         ("aten::mish_backward",),
         check=activations.check_mish_backward,
         output=mish_backward_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/activations.yaml:32
+    Contract(  # aten/activations.yaml:33
         ("aten::log_sigmoid_forward", "aten::log_sigmoid_forward.output"),
         output=log_sigmoid_forward_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/activations.yaml:33
+    Contract(  # aten/activations.yaml:34
         ("aten::log_sigmoid_backward", "aten::log_sigmoid_backward.grad_input"),
         output=log_sigmoid_backward_output,
         uses_pytorch_meta=False,
         same_dtype=("grad_output", "self"),
     ),
-    Contract(  # aten/activations.yaml:39
+    Contract(  # aten/activations.yaml:40
         ("aten::glu_backward", "aten::glu_backward.grad_input"),
         check=activations.check_glu_backward,
         output=glu_backward_output,
         uses_pytorch_meta=False,
         same_dtype=("grad_output", "self"),
     ),
-    Contract(  # aten/activations.yaml:44
+    Contract(  # aten/activations.yaml:45
         ("aten::glu_jvp", "aten::glu_jvp.out"),
         check=activations.check_glu_jvp,
         output=glu_jvp_output,
         uses_pytorch_meta=False,
         same_dtype=("glu", "x", "dx"),
     ),
-    Contract(  # aten/activations.yaml:49
+    Contract(  # aten/activations.yaml:50
         ("aten::glu_backward_jvp", "aten::glu_backward_jvp.out"),
         check=activations.check_glu_backward_jvp,
         output=glu_backward_jvp_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/activations.yaml:56
+    Contract(  # aten/activations.yaml:57
         ("aten::hardtanh", "aten::hardtanh_", "aten::hardtanh.out"),
         check=activations.check_hardtanh,
         output=hardtanh_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/activations.yaml:57
+    Contract(  # aten/activations.yaml:58
         ("aten::hardtanh_backward", "aten::hardtanh_backward.grad_input"),
         output=hardtanh_backward_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/activations.yaml:62
+    Contract(  # aten/activations.yaml:63
         ("aten::hardswish", "aten::hardswish_", "aten::hardswish.out"),
         output=hardswish_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/activations.yaml:63
+    Contract(  # aten/activations.yaml:64
         ("aten::hardswish_backward", "aten::hardswish_backward.out"),
         output=hardswish_backward_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/activations.yaml:64
+    Contract(  # aten/activations.yaml:65
         ("aten::hardshrink", "aten::hardshrink.out"),
         compares=True,
     ),
-    Contract(  # aten/activations.yaml:65
+    Contract(  # aten/activations.yaml:66
         ("aten::hardshrink_backward", "aten::hardshrink_backward.grad_input"),
         compares=True,
     ),
-    Contract(  # aten/activations.yaml:66
+    Contract(  # aten/activations.yaml:67
         ("aten::softshrink_backward", "aten::softshrink_backward.grad_input"),
         compares=True,
     ),

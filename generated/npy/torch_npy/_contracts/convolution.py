@@ -104,73 +104,73 @@ def slow_conv_transpose3d_output(
 
 
 CONTRACTS = (
-    Contract(  # aten/convolution.yaml:11
+    Contract(  # aten/convolution.yaml:12
         ("aten::convolution_overrideable", "aten::convolution_overrideable.out"),
         meta=convolution.convolution,
         on_cpu=convolution.on_cpu,
         uses_pytorch_meta=False,
         same_dtype=("input", "weight", "bias"),
     ),
-    Contract(  # aten/convolution.yaml:16
+    Contract(  # aten/convolution.yaml:17
         ("aten::convolution_backward_overrideable", "aten::convolution_backward_overrideable.out"),
         meta=convolution.convolution_backward,
         on_cpu=convolution.backward_on_cpu,
         uses_pytorch_meta=False,
         same_dtype=("grad_output", "input", "weight"),
     ),
-    Contract(  # aten/convolution.yaml:23
+    Contract(  # aten/convolution.yaml:24
         ("aten::_slow_conv2d_forward", "aten::_slow_conv2d_forward.output"),
         meta=convolution.slow_conv2d,
         output=_slow_conv2d_forward_output,
         uses_pytorch_meta=False,
         same_dtype=("self", "weight", "bias"),
     ),
-    Contract(  # aten/convolution.yaml:27
+    Contract(  # aten/convolution.yaml:28
         ("aten::_slow_conv2d_backward.output_mask", "aten::_slow_conv2d_backward.output_mask_out"),
         meta=convolution.slow_conv2d_backward,
         output=_slow_conv2d_backward_output_mask_output,
         uses_pytorch_meta=False,
         same_dtype=("grad_output", "self", "weight"),
     ),
-    Contract(  # aten/convolution.yaml:34
+    Contract(  # aten/convolution.yaml:35
         ("aten::slow_conv3d_forward", "aten::slow_conv3d_forward.output"),
         meta=convolution.slow_conv3d,
         output=slow_conv3d_forward_output,
         uses_pytorch_meta=False,
         same_dtype=("self", "weight", "bias"),
     ),
-    Contract(  # aten/convolution.yaml:38
+    Contract(  # aten/convolution.yaml:39
         ("aten::slow_conv_dilated2d", "aten::slow_conv_dilated2d.out"),
         meta=convolution.slow_conv_dilated2d,
         output=slow_conv_dilated2d_output,
         uses_pytorch_meta=False,
         same_dtype=("self", "weight", "bias"),
     ),
-    Contract(  # aten/convolution.yaml:42
+    Contract(  # aten/convolution.yaml:43
         ("aten::slow_conv_dilated3d", "aten::slow_conv_dilated3d.out"),
         meta=convolution.slow_conv_dilated3d,
         output=slow_conv_dilated3d_output,
         uses_pytorch_meta=False,
         same_dtype=("self", "weight", "bias"),
     ),
-    Contract(  # aten/convolution.yaml:47
+    Contract(  # aten/convolution.yaml:48
         ("aten::slow_conv_transpose2d", "aten::slow_conv_transpose2d.out"),
         check=convolution.check_slow_conv_transpose2d,
         same_dtype=("self", "weight", "bias"),
     ),
-    Contract(  # aten/convolution.yaml:50
+    Contract(  # aten/convolution.yaml:51
         ("aten::slow_conv_transpose3d", "aten::slow_conv_transpose3d.out"),
         meta=convolution.slow_conv_transpose3d,
         output=slow_conv_transpose3d_output,
         uses_pytorch_meta=False,
         same_dtype=("self", "weight", "bias"),
     ),
-    Contract(  # aten/convolution.yaml:55
+    Contract(  # aten/convolution.yaml:56
         ("aten::im2col", "aten::im2col.out"),
         meta=convolution.im2col,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/convolution.yaml:56
+    Contract(  # aten/convolution.yaml:57
         ("aten::col2im", "aten::col2im.out"),
         meta=convolution.col2im,
         uses_pytorch_meta=False,

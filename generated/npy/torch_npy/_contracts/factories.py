@@ -12,46 +12,46 @@ from .._runtime.ops.contract import Contract
 from .rules import factories
 
 CONTRACTS = (
-    Contract(  # aten/factories.yaml:4
+    Contract(  # aten/factories.yaml:5
         ("aten::arange.start_step", "aten::arange.start_out"),
         meta=factories.arange,
         uses_pytorch_meta=False,
         keeps_out_shape=True,
     ),
-    Contract(  # aten/factories.yaml:5
+    Contract(  # aten/factories.yaml:6
         ("aten::range.step", "aten::range.out"),
         meta=factories.inclusive_range,
         uses_pytorch_meta=False,
         keeps_out_shape=True,
     ),
-    Contract(  # aten/factories.yaml:6
+    Contract(  # aten/factories.yaml:7
         ("aten::linspace", "aten::linspace.out"),
         meta=factories.linspace,
         uses_pytorch_meta=False,
         keeps_out_shape=True,
     ),
-    Contract(  # aten/factories.yaml:7
+    Contract(  # aten/factories.yaml:8
         ("aten::logspace", "aten::logspace.out"),
         meta=factories.logspace,
         uses_pytorch_meta=False,
         keeps_out_shape=True,
     ),
-    Contract(  # aten/factories.yaml:8
+    Contract(  # aten/factories.yaml:9
         ("aten::eye", "aten::eye.out"),
         meta=factories.square_eye,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/factories.yaml:9
+    Contract(  # aten/factories.yaml:10
         ("aten::eye.m", "aten::eye.m_out"),
         meta=factories.eye,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/factories.yaml:10
+    Contract(  # aten/factories.yaml:11
         ("aten::tril_indices", "aten::tril_indices.out"),
         meta=factories.tril_indices,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/factories.yaml:11
+    Contract(  # aten/factories.yaml:12
         ("aten::triu_indices", "aten::triu_indices.out"),
         meta=factories.triu_indices,
         uses_pytorch_meta=False,

@@ -39,44 +39,44 @@ CONTRACTS = (
         ("aten::nonzero_static", "aten::nonzero_static.out"),
         check=indexing.check_nonzero_static,
     ),
-    Contract(  # aten/indexing.yaml:6
+    Contract(  # aten/indexing.yaml:7
         ("aten::index_add", "aten::index_add_", "aten::index_add.out"),
         meta=indexing.index_add,
         uses_pytorch_meta=False,
         structured=False,
         apart=("index", "source"),
     ),
-    Contract(  # aten/indexing.yaml:7
+    Contract(  # aten/indexing.yaml:8
         ("aten::index_reduce", "aten::index_reduce_", "aten::index_reduce.out"),
         meta=indexing.index_reduce,
         uses_pytorch_meta=False,
         structured=False,
         apart=("index", "source"),
     ),
-    Contract(  # aten/indexing.yaml:10
+    Contract(  # aten/indexing.yaml:11
         ("aten::index_select", "aten::index_select.out"),
         meta=indexing.index_select,
         uses_pytorch_meta=False,
         apart=("self", "index"),
     ),
-    Contract(  # aten/indexing.yaml:11
+    Contract(  # aten/indexing.yaml:12
         ("aten::take", "aten::take.out"),
         apart=("self", "index"),
     ),
-    Contract(  # aten/indexing.yaml:14
+    Contract(  # aten/indexing.yaml:15
         ("aten::masked_select", "aten::masked_select.out"),
         check=indexing.check_masked_select,
         output=masked_select_output,
         uses_pytorch_meta=False,
         apart=("self", "mask"),
     ),
-    Contract(  # aten/indexing.yaml:19
+    Contract(  # aten/indexing.yaml:20
         ("aten::nonzero", "aten::nonzero.out"),
         output=nonzero_output,
         uses_pytorch_meta=False,
         apart=("self",),
     ),
-    Contract(  # aten/indexing.yaml:22
+    Contract(  # aten/indexing.yaml:23
         ("aten::_index_put_impl", "aten::_index_put_impl_", "aten::_index_put_impl.out"),
         check=indexing.check_index_put,
         uses_pytorch_meta=False,
@@ -85,50 +85,50 @@ CONTRACTS = (
         may_overlap=("values",),
         apart=("indices", "values"),
     ),
-    Contract(  # aten/indexing.yaml:30
+    Contract(  # aten/indexing.yaml:31
         ("aten::put", "aten::put_", "aten::put.out"),
         check=indexing.check_put,
         uses_pytorch_meta=False,
         same_dtype=("self", "source"),
         apart=("index", "source"),
     ),
-    Contract(  # aten/indexing.yaml:31
+    Contract(  # aten/indexing.yaml:32
         ("aten::masked_scatter", "aten::masked_scatter_", "aten::masked_scatter.out"),
         check=indexing.check_masked_scatter,
         uses_pytorch_meta=False,
         same_dtype=("self", "source"),
     ),
-    Contract(  # aten/indexing.yaml:32
+    Contract(  # aten/indexing.yaml:33
         ("aten::index_fill.int_Scalar", "aten::index_fill_.int_Scalar", "aten::index_fill.int_Scalar_out"),
         check=indexing.check_index_fill,
         uses_pytorch_meta=False,
         warns_if_expanded="index_fill_",
         apart=("index",),
     ),
-    Contract(  # aten/indexing.yaml:37
+    Contract(  # aten/indexing.yaml:38
         ("aten::index_fill.int_Tensor", "aten::index_fill_.int_Tensor", "aten::index_fill.int_Tensor_out"),
         check=indexing.check_index_fill,
         uses_pytorch_meta=False,
         warns_if_expanded="index_fill_",
         apart=("index",),
     ),
-    Contract(  # aten/indexing.yaml:40
+    Contract(  # aten/indexing.yaml:41
         ("aten::index_put", "aten::index_put_", "aten::index_put.out"),
         on_host=("indices",),
     ),
-    Contract(  # aten/indexing.yaml:41
+    Contract(  # aten/indexing.yaml:42
         ("aten::_unsafe_index.Tensor",),
         on_host=("indices",),
     ),
-    Contract(  # aten/indexing.yaml:42
+    Contract(  # aten/indexing.yaml:43
         ("aten::_unsafe_index_put",),
         on_host=("indices",),
     ),
-    Contract(  # aten/indexing.yaml:43
+    Contract(  # aten/indexing.yaml:44
         ("aten::_unsafe_masked_index",),
         on_host=("indices",),
     ),
-    Contract(  # aten/indexing.yaml:44
+    Contract(  # aten/indexing.yaml:45
         ("aten::_unsafe_masked_index_put_accumulate",),
         on_host=("indices",),
     ),

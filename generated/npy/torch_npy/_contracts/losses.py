@@ -112,73 +112,73 @@ CONTRACTS = (
         uses_pytorch_meta=False,
         same_dtype=("grad_output", "self", "target"),
     ),
-    Contract(  # aten/losses.yaml:29
+    Contract(  # aten/losses.yaml:30
         ("aten::nll_loss2d_forward", "aten::nll_loss2d_forward.output"),
         meta=losses.nll2d,
         uses_pytorch_meta=False,
         same_dtype=("self", "weight"),
     ),
-    Contract(  # aten/losses.yaml:30
+    Contract(  # aten/losses.yaml:31
         ("aten::nll_loss2d_backward", "aten::nll_loss2d_backward.grad_input"),
         meta=losses.nll2d_backward,
         uses_pytorch_meta=False,
         same_dtype=("grad_output", "self", "weight"),
     ),
-    Contract(  # aten/losses.yaml:33
+    Contract(  # aten/losses.yaml:35
         ("aten::multi_margin_loss", "aten::multi_margin_loss.out"),
         meta=losses.multi_margin,
         uses_pytorch_meta=False,
         same_dtype=("self", "weight"),
     ),
-    Contract(  # aten/losses.yaml:34
+    Contract(  # aten/losses.yaml:36
         ("aten::multi_margin_loss_backward", "aten::multi_margin_loss_backward.grad_input"),
         meta=losses.multi_margin_backward,
         uses_pytorch_meta=False,
         same_dtype=("grad_output", "self", "weight"),
     ),
-    Contract(  # aten/losses.yaml:37
+    Contract(  # aten/losses.yaml:39
         ("aten::multilabel_margin_loss_forward", "aten::multilabel_margin_loss_forward.output"),
         meta=losses.multilabel_margin,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/losses.yaml:38
+    Contract(  # aten/losses.yaml:40
         ("aten::multilabel_margin_loss_backward", "aten::multilabel_margin_loss_backward.grad_input"),
         meta=losses.multilabel_margin_backward,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/losses.yaml:41
+    Contract(  # aten/losses.yaml:43
         ("aten::_ctc_loss", "aten::_ctc_loss.out"),
         check=losses.check_ctc,
     ),
-    Contract(  # aten/losses.yaml:42
+    Contract(  # aten/losses.yaml:44
         ("aten::_ctc_loss.Tensor", "aten::_ctc_loss.Tensor_out"),
         check=losses.check_ctc,
         output=_ctc_loss_Tensor_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/losses.yaml:48
+    Contract(  # aten/losses.yaml:50
         ("aten::_ctc_loss_backward", "aten::_ctc_loss_backward.out"),
         meta=losses.ctc_backward,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/losses.yaml:49
+    Contract(  # aten/losses.yaml:51
         ("aten::_ctc_loss_backward.Tensor",),
         meta=losses.ctc_backward,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/losses.yaml:51
+    Contract(  # aten/losses.yaml:53
         ("aten::_cdist_forward", "aten::_cdist_forward.out"),
         same_dtype=("x1", "x2"),
     ),
-    Contract(  # aten/losses.yaml:52
+    Contract(  # aten/losses.yaml:54
         ("aten::_cdist_backward", "aten::_cdist_backward.out"),
         check=losses.check_cdist_backward,
     ),
-    Contract(  # aten/losses.yaml:53
+    Contract(  # aten/losses.yaml:55
         ("aten::_pdist_forward", "aten::_pdist_forward.out"),
         check=losses.check_pdist,
     ),
-    Contract(  # aten/losses.yaml:54
+    Contract(  # aten/losses.yaml:56
         ("aten::_pdist_backward", "aten::_pdist_backward.out"),
         check=losses.check_pdist_backward,
     ),

@@ -165,210 +165,210 @@ CONTRACTS = (
         output=floor_divide_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/pointwise.yaml:17
+    Contract(  # aten/pointwise.yaml:18
         ("aten::fmod.Tensor", "aten::fmod_.Tensor", "aten::fmod.Tensor_out"),
         compares=True,
     ),
-    Contract(  # aten/pointwise.yaml:18
+    Contract(  # aten/pointwise.yaml:19
         ("aten::remainder.Tensor", "aten::remainder_.Tensor", "aten::remainder.Tensor_out"),
         compares=True,
     ),
-    Contract(  # aten/pointwise.yaml:19
+    Contract(  # aten/pointwise.yaml:20
         ("aten::remainder.Scalar_Tensor", "aten::remainder.Scalar_Tensor_out"),
         output=remainder_Scalar_Tensor_output,
         uses_pytorch_meta=False,
         compares=True,
     ),
-    Contract(  # aten/pointwise.yaml:20
+    Contract(  # aten/pointwise.yaml:21
         ("aten::pow.Scalar", "aten::pow.Scalar_out"),
         compares=True,
     ),
-    Contract(  # aten/pointwise.yaml:21
+    Contract(  # aten/pointwise.yaml:22
         ("aten::pow.Tensor_Scalar", "aten::pow_.Scalar", "aten::pow.Tensor_Scalar_out"),
         check=pointwise.check_exponent,
     ),
-    Contract(  # aten/pointwise.yaml:24
+    Contract(  # aten/pointwise.yaml:25
         ("aten::abs", "aten::abs_", "aten::abs.out"),
         check=pointwise.check_abs,
         output=abs__output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/pointwise.yaml:27
+    Contract(  # aten/pointwise.yaml:28
         ("aten::frexp.Tensor", "aten::frexp.Tensor_out"),
         output=frexp_Tensor_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/pointwise.yaml:32
+    Contract(  # aten/pointwise.yaml:33
         ("aten::angle", "aten::angle.out"),
         output=angle_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/pointwise.yaml:33
+    Contract(  # aten/pointwise.yaml:34
         ("aten::conj_physical", "aten::conj_physical_", "aten::conj_physical.out"),
         output=conj_physical_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/pointwise.yaml:34
+    Contract(  # aten/pointwise.yaml:35
         ("aten::complex", "aten::complex.out"),
         check=pointwise.check_parts,
         output=complex__output,
         uses_pytorch_meta=False,
         same_dtype=("real", "imag"),
     ),
-    Contract(  # aten/pointwise.yaml:41
+    Contract(  # aten/pointwise.yaml:42
         ("aten::polar", "aten::polar.out"),
         check=pointwise.check_parts,
         output=polar_output,
         uses_pytorch_meta=False,
         same_dtype=("abs", "angle"),
     ),
-    Contract(  # aten/pointwise.yaml:50
+    Contract(  # aten/pointwise.yaml:51
         ("aten::eq.Tensor", "aten::eq_.Tensor", "aten::eq.Tensor_out"),
         compares=True,
     ),
-    Contract(  # aten/pointwise.yaml:51
+    Contract(  # aten/pointwise.yaml:52
         ("aten::eq.Scalar", "aten::eq_.Scalar", "aten::eq.Scalar_out"),
         compares=True,
     ),
-    Contract(  # aten/pointwise.yaml:52
+    Contract(  # aten/pointwise.yaml:53
         ("aten::ne.Tensor", "aten::ne_.Tensor", "aten::ne.Tensor_out"),
         compares=True,
     ),
-    Contract(  # aten/pointwise.yaml:53
+    Contract(  # aten/pointwise.yaml:54
         ("aten::ne.Scalar", "aten::ne_.Scalar", "aten::ne.Scalar_out"),
         compares=True,
     ),
-    Contract(  # aten/pointwise.yaml:54
+    Contract(  # aten/pointwise.yaml:55
         ("aten::lt.Tensor", "aten::lt_.Tensor", "aten::lt.Tensor_out"),
         compares=True,
     ),
-    Contract(  # aten/pointwise.yaml:55
+    Contract(  # aten/pointwise.yaml:56
         ("aten::lt.Scalar", "aten::lt_.Scalar", "aten::lt.Scalar_out"),
         compares=True,
     ),
-    Contract(  # aten/pointwise.yaml:56
+    Contract(  # aten/pointwise.yaml:57
         ("aten::le.Tensor", "aten::le_.Tensor", "aten::le.Tensor_out"),
         compares=True,
     ),
-    Contract(  # aten/pointwise.yaml:57
+    Contract(  # aten/pointwise.yaml:58
         ("aten::le.Scalar", "aten::le_.Scalar", "aten::le.Scalar_out"),
         compares=True,
     ),
-    Contract(  # aten/pointwise.yaml:58
+    Contract(  # aten/pointwise.yaml:59
         ("aten::gt.Tensor", "aten::gt_.Tensor", "aten::gt.Tensor_out"),
         compares=True,
     ),
-    Contract(  # aten/pointwise.yaml:59
+    Contract(  # aten/pointwise.yaml:60
         ("aten::gt.Scalar", "aten::gt_.Scalar", "aten::gt.Scalar_out"),
         compares=True,
     ),
-    Contract(  # aten/pointwise.yaml:60
+    Contract(  # aten/pointwise.yaml:61
         ("aten::ge.Tensor", "aten::ge_.Tensor", "aten::ge.Tensor_out"),
         compares=True,
     ),
-    Contract(  # aten/pointwise.yaml:61
+    Contract(  # aten/pointwise.yaml:62
         ("aten::ge.Scalar", "aten::ge_.Scalar", "aten::ge.Scalar_out"),
         compares=True,
     ),
-    Contract(  # aten/pointwise.yaml:62
+    Contract(  # aten/pointwise.yaml:63
         ("aten::isnan", "aten::isnan.out"),
         output=isnan_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/pointwise.yaml:63
+    Contract(  # aten/pointwise.yaml:64
         ("aten::equal",),
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/pointwise.yaml:64
+    Contract(  # aten/pointwise.yaml:65
         ("aten::_assert_async",),
         check=pointwise.check_assertion,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/pointwise.yaml:65
+    Contract(  # aten/pointwise.yaml:66
         ("aten::_assert_async.msg",),
         check=pointwise.check_assertion,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/pointwise.yaml:66
+    Contract(  # aten/pointwise.yaml:67
         ("aten::_functional_assert_async.msg",),
         check=pointwise.check_assertion,
         output=_functional_assert_async_msg_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/pointwise.yaml:72
+    Contract(  # aten/pointwise.yaml:73
         ("aten::logical_not", "aten::logical_not_", "aten::logical_not.out"),
         output=logical_not_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/pointwise.yaml:73
+    Contract(  # aten/pointwise.yaml:74
         ("aten::logical_and", "aten::logical_and_", "aten::logical_and.out"),
         output=logical_and_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/pointwise.yaml:74
+    Contract(  # aten/pointwise.yaml:75
         ("aten::logical_or", "aten::logical_or_", "aten::logical_or.out"),
         output=logical_or_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/pointwise.yaml:75
+    Contract(  # aten/pointwise.yaml:76
         ("aten::logical_xor", "aten::logical_xor_", "aten::logical_xor.out"),
         output=logical_xor_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/pointwise.yaml:76
+    Contract(  # aten/pointwise.yaml:77
         ("aten::__lshift__.Tensor", "aten::__ilshift__.Tensor", "aten::__lshift__.Tensor_out"),
         output=__lshift___Tensor_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/pointwise.yaml:77
+    Contract(  # aten/pointwise.yaml:78
         ("aten::__lshift__.Scalar", "aten::__ilshift__.Scalar", "aten::__lshift__.Scalar_out"),
         output=__lshift___Scalar_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/pointwise.yaml:78
+    Contract(  # aten/pointwise.yaml:79
         ("aten::__rshift__.Tensor", "aten::__irshift__.Tensor", "aten::__rshift__.Tensor_out"),
         output=__rshift___Tensor_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/pointwise.yaml:79
+    Contract(  # aten/pointwise.yaml:80
         ("aten::__rshift__.Scalar", "aten::__irshift__.Scalar", "aten::__rshift__.Scalar_out"),
         output=__rshift___Scalar_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/pointwise.yaml:82
+    Contract(  # aten/pointwise.yaml:83
         ("aten::where.self", "aten::where.self_out"),
         check=pointwise.check_where,
         output=where_self_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/pointwise.yaml:83
+    Contract(  # aten/pointwise.yaml:84
         ("aten::nan_to_num", "aten::nan_to_num_", "aten::nan_to_num.out"),
         output=nan_to_num_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/pointwise.yaml:86
+    Contract(  # aten/pointwise.yaml:87
         ("aten::zero", "aten::zero_", "aten::zero.out"),
         uses_pytorch_meta=False,
         writes_expanded=True,
     ),
-    Contract(  # aten/pointwise.yaml:87
+    Contract(  # aten/pointwise.yaml:88
         ("aten::fill.Scalar", "aten::fill_.Scalar", "aten::fill.Scalar_out"),
         uses_pytorch_meta=False,
         writes_expanded=True,
     ),
-    Contract(  # aten/pointwise.yaml:88
+    Contract(  # aten/pointwise.yaml:89
         ("aten::fill.Tensor", "aten::fill_.Tensor", "aten::fill.Tensor_out"),
         check=pointwise.check_fill,
         uses_pytorch_meta=False,
         writes_expanded=True,
     ),
-    Contract(  # aten/pointwise.yaml:94
+    Contract(  # aten/pointwise.yaml:95
         ("aten::masked_fill.Scalar", "aten::masked_fill_.Scalar", "aten::masked_fill.Scalar_out"),
         check=pointwise.check_masked_fill,
         uses_pytorch_meta=False,
         warns_if_expanded="masked_fill_",
     ),
-    Contract(  # aten/pointwise.yaml:98
+    Contract(  # aten/pointwise.yaml:99
         ("aten::masked_fill.Tensor", "aten::masked_fill_.Tensor", "aten::masked_fill.Tensor_out"),
         check=pointwise.check_masked_fill,
         uses_pytorch_meta=False,

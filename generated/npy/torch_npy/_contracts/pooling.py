@@ -76,113 +76,113 @@ def max_unpool2d_output(
 
 
 CONTRACTS = (
-    Contract(  # aten/pooling.yaml:5
+    Contract(  # aten/pooling.yaml:7
         ("aten::avg_pool2d_backward", "aten::avg_pool2d_backward.grad_input"),
         check=pooling.check_avg_pool2d_backward,
         same_dtype=("grad_output", "self"),
     ),
-    Contract(  # aten/pooling.yaml:6
+    Contract(  # aten/pooling.yaml:8
         ("aten::avg_pool3d_backward", "aten::avg_pool3d_backward.grad_input"),
         check=pooling.check_avg_pool3d_backward,
         same_dtype=("grad_output", "self"),
     ),
-    Contract(  # aten/pooling.yaml:8
+    Contract(  # aten/pooling.yaml:10
         ("aten::_adaptive_avg_pool2d", "aten::_adaptive_avg_pool2d.out"),
         meta=pooling.adaptive_avg_pool2d,
         output=_adaptive_avg_pool2d_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/pooling.yaml:9
+    Contract(  # aten/pooling.yaml:11
         ("aten::adaptive_avg_pool2d", "aten::adaptive_avg_pool2d.out"),
         meta=pooling.adaptive_avg_pool2d,
         output=adaptive_avg_pool2d_out_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/pooling.yaml:10
+    Contract(  # aten/pooling.yaml:12
         ("aten::_adaptive_avg_pool2d_backward", "aten::_adaptive_avg_pool2d_backward.out"),
         meta=pooling.adaptive_avg_pool2d_backward,
         output=_adaptive_avg_pool2d_backward_output,
         uses_pytorch_meta=False,
         same_dtype=("grad_output", "self"),
     ),
-    Contract(  # aten/pooling.yaml:14
+    Contract(  # aten/pooling.yaml:16
         ("aten::_adaptive_avg_pool3d", "aten::_adaptive_avg_pool3d.out"),
         meta=pooling.adaptive_avg_pool3d,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/pooling.yaml:15
+    Contract(  # aten/pooling.yaml:17
         ("aten::adaptive_avg_pool3d", "aten::adaptive_avg_pool3d.out"),
         meta=pooling.adaptive_avg_pool3d,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/pooling.yaml:16
+    Contract(  # aten/pooling.yaml:18
         ("aten::_adaptive_avg_pool3d_backward", "aten::_adaptive_avg_pool3d_backward.out"),
         meta=pooling.adaptive_avg_pool3d_backward,
         uses_pytorch_meta=False,
         same_dtype=("grad_output", "self"),
     ),
-    Contract(  # aten/pooling.yaml:19
+    Contract(  # aten/pooling.yaml:21
         ("aten::adaptive_avg_pool3d_backward.grad_input",),
         meta=pooling.adaptive_avg_pool3d_backward,
         uses_pytorch_meta=False,
         same_dtype=("grad_output", "self"),
     ),
-    Contract(  # aten/pooling.yaml:23
+    Contract(  # aten/pooling.yaml:25
         ("aten::max_pool2d_with_indices_backward", "aten::max_pool2d_with_indices_backward.grad_input"),
         check=pooling.check_max_pool2d_backward,
         same_dtype=("grad_output", "self"),
     ),
-    Contract(  # aten/pooling.yaml:26
+    Contract(  # aten/pooling.yaml:28
         ("aten::max_pool3d_with_indices", "aten::max_pool3d_with_indices.out"),
         meta=pooling.max_pool3d,
         output=max_pool3d_with_indices_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/pooling.yaml:31
+    Contract(  # aten/pooling.yaml:33
         ("aten::max_pool3d_with_indices_backward", "aten::max_pool3d_with_indices_backward.grad_input"),
         meta=pooling.max_pool3d_backward,
         output=max_pool3d_with_indices_backward_output,
         uses_pytorch_meta=False,
         same_dtype=("grad_output", "self"),
     ),
-    Contract(  # aten/pooling.yaml:36
+    Contract(  # aten/pooling.yaml:38
         ("aten::adaptive_max_pool2d_backward", "aten::adaptive_max_pool2d_backward.grad_input"),
         check=pooling.check_max_pool2d_backward,
         same_dtype=("grad_output", "self"),
     ),
-    Contract(  # aten/pooling.yaml:39
+    Contract(  # aten/pooling.yaml:41
         ("aten::adaptive_max_pool3d_backward", "aten::adaptive_max_pool3d_backward.grad_input"),
         check=pooling.check_max_pool3d_backward,
         same_dtype=("grad_output", "self"),
     ),
-    Contract(  # aten/pooling.yaml:43
+    Contract(  # aten/pooling.yaml:45
         ("aten::fractional_max_pool2d", "aten::fractional_max_pool2d.output"),
         check=pooling.check_fractional_max_pool,
         same_dtype=("self", "random_samples"),
     ),
-    Contract(  # aten/pooling.yaml:46
+    Contract(  # aten/pooling.yaml:48
         ("aten::fractional_max_pool2d_backward", "aten::fractional_max_pool2d_backward.grad_input"),
         check=pooling.check_max_pool2d_backward,
         same_dtype=("grad_output", "self"),
     ),
-    Contract(  # aten/pooling.yaml:49
+    Contract(  # aten/pooling.yaml:51
         ("aten::fractional_max_pool3d", "aten::fractional_max_pool3d.output"),
         check=pooling.check_fractional_max_pool,
         same_dtype=("self", "random_samples"),
     ),
-    Contract(  # aten/pooling.yaml:52
+    Contract(  # aten/pooling.yaml:54
         ("aten::fractional_max_pool3d_backward", "aten::fractional_max_pool3d_backward.grad_input"),
         meta=pooling.fractional_max_pool3d_backward,
         uses_pytorch_meta=False,
         same_dtype=("grad_output", "self"),
     ),
-    Contract(  # aten/pooling.yaml:56
+    Contract(  # aten/pooling.yaml:58
         ("aten::max_unpool2d", "aten::max_unpool2d.out"),
         meta=pooling.max_unpool2d,
         output=max_unpool2d_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/pooling.yaml:57
+    Contract(  # aten/pooling.yaml:59
         ("aten::max_unpool3d", "aten::max_unpool3d.out"),
         meta=pooling.max_unpool3d,
         uses_pytorch_meta=False,

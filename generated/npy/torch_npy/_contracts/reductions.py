@@ -79,36 +79,36 @@ CONTRACTS = (
         meta=reductions.nansum,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/reductions.yaml:23
+    Contract(  # aten/reductions.yaml:24
         ("aten::segment_reduce", "aten::segment_reduce.out"),
         meta=reductions.segment_reduce,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/reductions.yaml:24
+    Contract(  # aten/reductions.yaml:25
         ("aten::_segment_reduce_backward", "aten::_segment_reduce_backward.out"),
         meta=reductions.segment_reduce_backward,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/reductions.yaml:27
+    Contract(  # aten/reductions.yaml:28
         ("aten::_aminmax", "aten::_aminmax.out"),
         meta=reductions.extremes,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/reductions.yaml:28
+    Contract(  # aten/reductions.yaml:29
         ("aten::_aminmax.dim", "aten::_aminmax.dim_out"),
         meta=reductions.extremes,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/reductions.yaml:29
+    Contract(  # aten/reductions.yaml:30
         ("aten::_logcumsumexp", "aten::_logcumsumexp.out"),
         meta=reductions.scan,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/reductions.yaml:31
+    Contract(  # aten/reductions.yaml:32
         ("aten::_cummax_helper",),
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/reductions.yaml:32
+    Contract(  # aten/reductions.yaml:33
         ("aten::_cummin_helper",),
         uses_pytorch_meta=False,
     ),

@@ -12,7 +12,7 @@ from .._runtime.ops.contract import Contract
 from .rules import normalization, rms_norm
 
 CONTRACTS = (
-    Contract(  # aten/rms_norm.yaml:4
+    Contract(  # aten/rms_norm.yaml:5
         ("aten::_fused_rms_norm_backward",),
         meta=normalization.rms_norm_backward,
         composite=rms_norm.backward,

@@ -209,63 +209,63 @@ CONTRACTS = (
         uses_pytorch_meta=False,
         same_dtype=("src", "qkv_weight", "proj_weight", "ffn_weight_1", "ffn_weight_2"),
     ),
-    Contract(  # aten/sequences.yaml:32
+    Contract(  # aten/sequences.yaml:33
         ("aten::_scaled_dot_product_flash_attention_for_cpu",),
         meta=attention.flash,
         output=_scaled_dot_product_flash_attention_for_cpu_output,
         uses_pytorch_meta=False,
         same_dtype=("query", "key", "value"),
     ),
-    Contract(  # aten/sequences.yaml:42
+    Contract(  # aten/sequences.yaml:43
         ("aten::_scaled_dot_product_flash_attention_for_cpu_backward",),
         meta=attention.flash_backward,
         output=_scaled_dot_product_flash_attention_for_cpu_backward_output,
         uses_pytorch_meta=False,
         same_dtype=("grad_out", "query", "key", "value"),
     ),
-    Contract(  # aten/sequences.yaml:49
+    Contract(  # aten/sequences.yaml:50
         ("aten::_scaled_dot_product_fused_attention_overrideable",),
         meta=attention.overrideable,
         output=_scaled_dot_product_fused_attention_overrideable_output,
         uses_pytorch_meta=False,
         same_dtype=("query", "key", "value"),
     ),
-    Contract(  # aten/sequences.yaml:53
+    Contract(  # aten/sequences.yaml:54
         ("aten::_scaled_dot_product_fused_attention_overrideable_backward",),
         meta=attention.overrideable_backward,
         output=_scaled_dot_product_fused_attention_overrideable_backward_output,
         uses_pytorch_meta=False,
         same_dtype=("grad_out", "query", "key", "value"),
     ),
-    Contract(  # aten/sequences.yaml:60
+    Contract(  # aten/sequences.yaml:61
         ("aten::_nested_tensor_from_mask_left_aligned",),
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/sequences.yaml:61
+    Contract(  # aten/sequences.yaml:62
         ("aten::_nested_tensor_from_mask", "aten::_nested_tensor_from_mask.out"),
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/sequences.yaml:64
+    Contract(  # aten/sequences.yaml:65
         ("aten::_thnn_fused_lstm_cell", "aten::_thnn_fused_lstm_cell.out"),
         meta=sequences.lstm_cell,
         composite=recurrent_cells.lstm_cell,
         uses_pytorch_meta=False,
         same_dtype=("input_gates", "hidden_gates", "cx", "input_bias", "hidden_bias"),
     ),
-    Contract(  # aten/sequences.yaml:68
+    Contract(  # aten/sequences.yaml:69
         ("aten::_thnn_fused_lstm_cell_backward_impl", "aten::_thnn_fused_lstm_cell_backward_impl.out"),
         meta=sequences.lstm_cell_backward,
         composite=recurrent_cells.lstm_cell_backward,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/sequences.yaml:71
+    Contract(  # aten/sequences.yaml:72
         ("aten::_thnn_fused_gru_cell", "aten::_thnn_fused_gru_cell.out"),
         meta=sequences.gru_cell,
         composite=recurrent_cells.gru_cell,
         uses_pytorch_meta=False,
         same_dtype=("input_gates", "hidden_gates", "hx", "input_bias", "hidden_bias"),
     ),
-    Contract(  # aten/sequences.yaml:75
+    Contract(  # aten/sequences.yaml:76
         ("aten::_thnn_fused_gru_cell_backward", "aten::_thnn_fused_gru_cell_backward.out"),
         meta=sequences.gru_cell_backward,
         composite=recurrent_cells.gru_cell_backward,

@@ -31,12 +31,12 @@ def mvlgamma_output(self: Tensor, p: int) -> tuple[Any, ...]:
 
 
 CONTRACTS = (
-    Contract(  # aten/special.yaml:4
+    Contract(  # aten/special.yaml:5
         ("aten::logit", "aten::logit_", "aten::logit.out"),
         output=logit_output,
         uses_pytorch_meta=False,
     ),
-    Contract(  # aten/special.yaml:5
+    Contract(  # aten/special.yaml:6
         ("aten::mvlgamma", "aten::mvlgamma_", "aten::mvlgamma.out"),
         check=special.check_mvlgamma,
         output=mvlgamma_output,

@@ -10,7 +10,7 @@ from .._runtime.ops.operator import Operator
 from .._runtime.ops.ways import Composite
 
 OPERATORS: tuple[Operator, ...] = (
-    # aten/rms_norm.yaml:4: aten::_fused_rms_norm_backward, for PrivateUse1
+    # aten/rms_norm.yaml:5: aten::_fused_rms_norm_backward, for PrivateUse1
     Operator(
         name="aten::_fused_rms_norm_backward",
         arguments=("grad_out", "input", "normalized_shape", "rstd", "weight", "output_mask"),

@@ -8,7 +8,7 @@ ALL = [True] * 3
 
 
 def on(function, *arguments, **options):
-    """The call of `function` on a device. A tuple stands for a float tensor of that shape."""
+    """A function of a device that calls `function`. A tuple stands for a tensor of that shape."""
 
     def made(value, device):
         value = torch.rand(value) if isinstance(value, tuple) else value

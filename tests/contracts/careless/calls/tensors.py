@@ -34,8 +34,8 @@ CALLS = [
     lambda d: aten._addmm_activation(ones(d, 3), ones(d, 2, 3), ones(d, 3, 3)),
     lambda d: torch.linalg.eigvals(ones(d, 2, 2), out=ones(d, 2, dtype=torch.cfloat)),
     lambda d: aten._linalg_eigvals(ones(d, 2, 2)),
-    # Whether a size depends on the data varies with these operators' arguments. The sizes that
-    # get spoiled, the first and the last, do not in these calls.
+    # Whether a result's size depends on the data varies with these operators' arguments. In these
+    # calls the first and last sizes, which the spoilers change, do not.
     lambda d: [aten.repeat_interleave(index(d, n) + 2, output_size=2 * n) for n in (1, 2, 3)],
     lambda d: [aten.unique_dim(ones(d, 2, 3, 4), dim) for dim in (1, -2, 1)],
     lambda d: [aten.unique_dim_consecutive(ones(d, 2, 3, 4), dim) for dim in (1, -2, 1)],

@@ -9,7 +9,7 @@ _log = logging.getLogger(__name__)
 
 
 def traced(name: str, kernel: Callable[..., Any]) -> Callable[..., Any]:
-    # The runtime reads a kernel's keyword-only parameters, which `wraps` keeps in sight.
+    # The runtime inspects a kernel's keyword-only parameters, which `wraps` keeps visible.
     @functools.wraps(kernel)
     def wrapper(*args: Any, **kwargs: Any) -> Any:
         _log.debug("%s%s", name, [getattr(arg, "shape", arg) for arg in args])

@@ -24,7 +24,7 @@ def require_shape(name: str, tensor: Tensor | None, shape: Sequence[int]) -> Non
 
 
 def wrap_dim(dim: int, ndim: int) -> int:
-    """Count `dim` from the front. A tensor with no dimensions accepts 0 and -1."""
+    """`dim` as a non-negative index. A tensor with no dimensions accepts 0 and -1."""
     rank = ndim or 1
     if not -rank <= dim < rank:
         raise IndexError(

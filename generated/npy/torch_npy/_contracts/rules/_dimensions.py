@@ -41,7 +41,7 @@ def distinct_dims(dims: Sequence[int], ndim: int) -> list[int]:
 
 
 def reduced_shape(x: Tensor, dims: Sequence[int] | None, keepdim: bool) -> list[int]:
-    """All dimensions are reduced, unless `dims` names some."""
+    """The shape after reducing `dims`, where None or an empty list means all dimensions."""
     reduced = distinct_dims(dims, x.dim()) if dims else range(x.dim())
     if keepdim:
         return [1 if dim in reduced else size for dim, size in enumerate(x.shape)]
@@ -49,7 +49,7 @@ def reduced_shape(x: Tensor, dims: Sequence[int] | None, keepdim: bool) -> list[
 
 
 def selected_shape(name: str, x: Tensor, dim: int, keepdim: bool) -> list[int]:
-    """The same for a reduction that picks an element, and so needs one."""
+    """`reduced_shape` for a reduction that selects an element, and so refuses an empty `dim`."""
     dim = wrap_dim(dim, x.dim())
     if x.dim() and not x.shape[dim]:
         raise IndexError(f"{name}(): Expected reduction dim {dim} to have non-zero size.")

@@ -51,7 +51,7 @@ def overrideable(
     dropout_p: float,
     *options: object,
 ) -> tuple[Tensor | EllipsisType | None, ...]:
-    """Between the statistics and the seed lie the lengths, which matter only to ragged batches."""
+    """Results 2 to 5 are sequence lengths, which matter only for ragged batches."""
     _require_probability(dropout_p)
     result = _attended(query, key, value, mask)
     logsumexp, seed = empty(result.shape[:-1], torch.float32), empty((), torch.int64)

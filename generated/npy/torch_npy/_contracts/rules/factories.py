@@ -15,7 +15,7 @@ def arange(start: Scalar, end: Scalar, step: Scalar, *, out: Tensor) -> Tensor:
     _check_range(start, end, step)
     if out.dtype != torch.int64:
         return _row((float(end) - float(start)) / step, out.dtype)
-    # Counted in integers, because float64 cannot tell large ones apart.
+    # The length is computed in integers, because float64 cannot represent every int64.
     require(abs(step) >= 1, f"step must be nonzero, but {step} is zero as an integer", ValueError)
     return _row(-((int(start) - int(end)) // int(step)), out.dtype)
 
@@ -88,7 +88,7 @@ def _indices(rows: int, columns: int, count: int, dtype: torch.dtype | None) -> 
 
 
 def _on_or_below(rows: int, columns: int, offset: int) -> int:
-    # Row r has r + offset + 1 such elements, less those that lie past the last column.
+    # Row r has r + offset + 1 elements on or below the diagonal, minus any past the last column.
     return _staircase(rows, offset) - _staircase(rows, offset - columns)
 
 

@@ -214,7 +214,6 @@ def _require_labels(target: Tensor) -> None:
 
 
 def _samples_and_classes(x: Tensor) -> tuple[int, int]:
-    """How many of each the input of a margin loss has."""
     require(
         x.dim() <= 2 and x.shape[-1:] != (0,),
         "Expected non-empty vector or matrix with optional 0-dim batch size, "

@@ -64,6 +64,6 @@ def linear_combination(x: Tensor, coefficients: Tensor) -> Tensor:
 
 
 def _require_factors_fit(dtype: torch.dtype, *factors: Number) -> None:
-    """A product of half-precision tensors is scaled in float32."""
+    """Check `alpha` and `beta`. A product of half-precision tensors is scaled in float32."""
     is_half = dtype in (torch.float16, torch.bfloat16)
     require_fit(torch.float32 if is_half else dtype, *(each for each in factors if each != 1))

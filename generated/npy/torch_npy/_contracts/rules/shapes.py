@@ -13,7 +13,7 @@ from ._dimensions import distinct_dims
 def narrow_copy_on_cpu(
     x: Tensor, dim: int, start: int, length: int, out: Tensor | None = None
 ) -> Tensor:
-    """The CPU's own `out=` form writes as if its result were contiguous."""
+    """Replaces the CPU's `out=` kernel, which writes as if `out` were contiguous."""
     result = x.narrow_copy(dim, start, length)
     if out is None:
         return result

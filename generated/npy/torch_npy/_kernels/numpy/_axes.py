@@ -14,12 +14,12 @@ Axes = tuple[int, ...]
 
 
 def wrap_dims(dims: Sequence[int], ndim: int) -> Axes:
-    """`dims`, counted from the front. A tensor with no dimensions has no axes."""
+    """`dims` as non-negative axes. A tensor with no dimensions has no axes."""
     return tuple([dim % ndim for dim in dims]) if ndim else ()
 
 
 def reduced_axes(x: Array, dims: Sequence[int] | None) -> Axes:
-    """The axes that a reduction removes: all of them, unless `dims` names some."""
+    """The axes to reduce, where None or an empty list means all of them."""
     return wrap_dims(dims, x.ndim) if dims else tuple(range(x.ndim))
 
 
@@ -36,12 +36,12 @@ def broadcast_shape(*arrays: Array | float) -> tuple[int, ...]:
 
 
 def along(axis: int, index: Array | slice | int) -> tuple[Array | slice | int, ...]:
-    """The subscript that applies `index` to one axis, counted from the front."""
+    """The subscript that applies `index` to the non-negative `axis`."""
     return (slice(None),) * axis + (index,)
 
 
 def around(x: Array, dim: int) -> Array:
-    """`x` with three axes: those before `dim`, that one, and those after it. It may be a copy."""
+    """`x` reshaped to (outer, length, inner) around `dim`. It may be a copy."""
     shape = x.shape or (1,)
     axis = dim % len(shape)
     return x.reshape(math.prod(shape[:axis]), shape[axis], math.prod(shape[axis + 1 :]))

@@ -16,7 +16,7 @@ def widened(dtype: DType) -> DType:
 
 
 def converted(x: Array, dtype: DType) -> Array:
-    """`x` rounded to `dtype`, and held in the dtype in which that is computed."""
+    """`x` rounded to `dtype`, and then widened again if that is a half type."""
     if x.dtype == dtype:
         return x
     if x.dtype.kind == "c" and dtype.kind not in "cb":
@@ -27,20 +27,20 @@ def converted(x: Array, dtype: DType) -> Array:
 
 
 def _rounded_as_float16(x: Array) -> Array:
-    """Several times faster than NumPy's casts there and back."""
-    # The last place of this offset is that of x as a float16, so adding it drops the lower ones.
+    """Round float32 to float16 precision, several times faster than casting there and back."""
+    # The last bit of `offset` is worth the last bit of x as a float16, so adding it rounds x.
     offset = (x.view(np.int32) & 0x7F800000).view(_FLOAT32).clip(2.0**-14, 2.0**16)
     offset *= 1.5 * 2**13
     rounded = x + offset
     rounded -= offset
-    # Only what is beyond float16 overflows on the way.
+    # Scaling up and down again turns exactly the values beyond float16's range into infinities.
     rounded *= 2.0**112
     rounded *= 2.0**-112
     return np.asarray((rounded.view(np.int32) | (x.view(np.int32) & -(2**31))).view(_FLOAT32))
 
 
 def as_bits(x: Array) -> Array:
-    """A view of `x` in a dtype of NumPy's own, which it moves far faster than bfloat16."""
+    """View a type of under four bytes as unsigned, which NumPy copies far faster than bfloat16."""
     return as_unsigned(x) if x.itemsize < 4 else x
 
 
@@ -49,5 +49,5 @@ def as_unsigned(x: Array) -> Array:
 
 
 def as_runs(x: Array) -> Array:
-    """`x` with its last axis, which is dense, as one element. NumPy is slow to copy short axes."""
+    """View the contiguous last axis of `x` as one element, since NumPy copies short axes slowly."""
     return x.view(f"V{x.shape[-1] * x.itemsize}")

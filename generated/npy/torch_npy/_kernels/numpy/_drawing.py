@@ -10,12 +10,12 @@ from ._axes import broadcast_shape
 from ._blocks import block_slices
 from ._types import Array, DType
 
-# Room for a few arrays of float64 for each sample, in units of a float32.
+# The temporaries of one sample, in float32 elements: a few float64 values.
 _TEMPORARIES = 4
 
 
 def drawn(draw: Callable[[int], Array], shape: tuple[int, ...], dtype: DType) -> Array:
-    """Samples from `draw(count)`, a block at a time. Strides do not affect where each goes."""
+    """A new array of samples from `draw(count)`, filled in row-major order, a block at a time."""
     result = np.empty(shape, dtype)
     for block in block_slices(result.size, _TEMPORARIES):
         result.reshape(-1)[block] = draw(block.stop - block.start)
@@ -23,7 +23,7 @@ def drawn(draw: Callable[[int], Array], shape: tuple[int, ...], dtype: DType) ->
 
 
 def computed(function: Callable[..., Array], dtype: DType, *parameters: Array | float) -> Array:
-    """The same from `function(*vectors)`, which gets the broadcast parameters of a block."""
+    """Like `drawn`, but calls `function` with a block of each broadcast parameter."""
     shape = broadcast_shape(*parameters)
     vectors = [np.broadcast_to(each, shape).reshape(-1) for each in parameters]
     result = np.empty(shape, dtype)

@@ -7,20 +7,19 @@ import math
 import numpy as np
 
 from ._axes import Axes
-from ._summation import row_products, total
+from ._summation import row_products, start_of_last, total
 from ._types import Array
 
-# For shorter rows, a call of BLAS for each costs more than the array of products does.
+# For shorter rows, a BLAS call for each row costs more than multiplying and then summing.
 _SHORTEST_ROW = 16
-# In standard deviations. Nearer to zero, a mean's rounding error is no more than its data's.
+# A mean that is within this many standard deviations of zero has no more rounding error than the
+# data.
 _FAR = 4
 
 
 def product_total(left: Array, right: Array, axes: Axes) -> Array:
-    """The sum over `axes` of the product of two arrays of one shape. It keeps those axes."""
-    start = left.ndim
-    while start - 1 in axes:
-        start -= 1
+    """The sum over `axes` of `left * right`, which have one shape, with keepdim."""
+    start = start_of_last(left.ndim, axes)
     length = math.prod(left.shape[start:])
     if length < _SHORTEST_ROW or not (left.flags.c_contiguous and right.flags.c_contiguous):
         return total(left * right, axes, keepdim=True)
@@ -35,10 +34,11 @@ def is_far_from_zero(mean: Array, invstd: Array) -> bool:
 
 
 def deviations(x: Array, mean: Array, invstd: Array, axes: Axes) -> Array:
-    """`x` less the `mean` over `axes` that a forward pass saved."""
+    """`x - mean`, where `mean` is the mean over `axes` that the forward pass saved."""
     result = np.subtract(x, mean, order="C")
-    # Far from zero, saving the mean rounded it by much of the spread. The deviations are small, so
-    # their own mean gives that error. Any more than that is the caller's choice of mean.
+    # The rounding error of a large saved mean can be comparable to the standard deviation. The mean
+    # of the deviations measures that error. It is clamped to one rounding, because any larger
+    # difference means that the caller passed another mean on purpose.
     if is_far_from_zero(mean, invstd):
         error = total(result, axes, keepdim=True) / (result.size // mean.size)
         step = np.spacing(abs(mean))

@@ -44,7 +44,7 @@ def convert(value: Scalar, dtype: DType) -> Scalar:
 def float_info(dtype: DType) -> "np.finfo[Any]":
     if np.issubdtype(dtype, np.inexact):
         return np.finfo(dtype)
-    # Slow to import, and already loaded by whoever made this dtype.
+    # ml_dtypes is slow to import. If `dtype` is one of its types, it is already loaded.
     import ml_dtypes
 
     return ml_dtypes.finfo(dtype)

@@ -2,8 +2,8 @@
 
 """Linear maps with few terms per result, such as resampling and summing by index.
 
-As a sparse matrix, such a map has its gradient for free in the transpose. It also never multiplies
-an element that it does not use by zero, which would spread infinities and NaNs.
+Such a map is stored as a sparse matrix, whose transpose gives the gradient. Unlike a dense matrix,
+it never multiplies an unused element by zero, which would spread infinities and NaNs.
 """
 
 import math

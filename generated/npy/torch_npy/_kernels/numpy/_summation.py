@@ -18,10 +18,10 @@ from ._types import Array
 
 _SINGLE_PRECISION = "fF"
 _MOST_SERIAL_TERMS = 128
-# BLAS spreads a dot product over many accumulators, each of which adds serially.
+# BLAS splits a dot product over many accumulators, so it stays accurate for this many terms.
 _DOT_BLOCK = 4096
 _SHORTEST_DOT = 64
-# Starting a loop over a run of memory costs NumPy more than so many terms do.
+# For a run of at most this many terms, the overhead of NumPy's loop exceeds the additions.
 _SHORT_RUN = 16
 _SMALLEST_MATRIX = 256
 _MOST_MEAN_SQUARED_OVER_VARIANCE = 16
@@ -43,8 +43,8 @@ def total(x: Array, axes: Axes, keepdim: bool = False) -> Array:
 
 
 def sum_of_squares(x: Array, axes: Axes, keepdim: bool = False) -> Array:
-    """The sum of squared magnitudes over `axes`, by BLAS where they are a run of memory."""
-    start = _start_of_last(x.ndim, axes)
+    """The sum of squared magnitudes over `axes`, by BLAS if the last axes are contiguous."""
+    start = start_of_last(x.ndim, axes)
     if not (x.size and math.prod(x.shape[start:]) > _SHORT_RUN and x.flags.c_contiguous):
         sums = in_blocks(lambda part: total((part * part.conj()).real, axes, True), x, axes)
         return sums if keepdim else sums.squeeze(axes)
@@ -56,9 +56,9 @@ def sum_of_squares(x: Array, axes: Axes, keepdim: bool = False) -> Array:
 
 
 def in_blocks(add_up: Callable[..., Array], x: Array, axes: Axes, *beside: Array) -> Array:
-    """`add_up(x, *beside)`, which sums over `axes` and keeps them, for a block of `x` at a time.
+    """Compute `add_up(x, *beside)` in blocks of `x`.
 
-    Each of `beside` has the shape of the result.
+    `add_up` must sum over `axes` with keepdim. Each array of `beside` has the shape of the result.
     """
     if x.size <= BLOCK_ELEMENTS:
         return add_up(x, *beside)
@@ -80,13 +80,13 @@ def row_products(left: Array, right: Array) -> Array:
 
 
 def centered(x: Array, axes: Axes) -> tuple[Array, Array, Array]:
-    """`x` less its mean over `axes`, that mean, and the biased variance. All keep their axes."""
+    """Return `x - mean`, the mean over `axes` and the biased variance, all with keepdim."""
     count = extent(x, axes)
     mean = total(x, axes, keepdim=True) / max(count, 1)
     deviations = np.asarray(np.subtract(x, mean, order="C"))
     variance = sum_of_squares(deviations, axes, keepdim=True) / count
-    # The rounding error of a mean that dwarfs the spread would pass for spread. The deviations
-    # are small, so their own mean gives that error exactly.
+    # The rounding error of a mean far larger than the standard deviation would inflate the
+    # variance. The mean of the deviations, which are small, measures that error.
     if (abs(mean) ** 2 > _MOST_MEAN_SQUARED_OVER_VARIANCE * variance).any():
         error = np.nan_to_num(total(deviations, axes, keepdim=True) / count, posinf=0, neginf=0)
         deviations -= error
@@ -105,8 +105,8 @@ def _add_rows(add: Callable[..., Array], *operands: Array) -> Array:
     return np.add.reduce(add(*blocks), -1) + add(*(rows[..., :left_over] for rows in operands))
 
 
-def _start_of_last(ndim: int, axes: Axes) -> int:
-    """The first axis from which on all are among `axes`."""
+def start_of_last(ndim: int, axes: Axes) -> int:
+    """The first of the trailing axes that are all in `axes`, or `ndim` if there are none."""
     start = ndim
     while start - 1 in axes:
         start -= 1
@@ -114,7 +114,10 @@ def _start_of_last(ndim: int, axes: Axes) -> int:
 
 
 def _add_by_blas(x: Array, axes: Axes) -> tuple[Array, bool]:
-    """Shorten some of `axes` by a product with ones, the faster sum. Say if that was all of it."""
+    """Sum over some of `axes` as a product with ones, which is faster than `np.add.reduce`.
+
+    Also return whether the sum is complete.
+    """
     plan = _plan_product(x.shape, axes)
     if plan is None:
         return x, False
@@ -131,11 +134,15 @@ def _add_by_blas(x: Array, axes: Axes) -> tuple[Array, bool]:
 
 @functools.lru_cache(maxsize=256)
 def _plan_product(shape: Axes, axes: Axes) -> tuple[Axes, Axes, bool] | None:
-    """The shape whose second axis is summed, that of the sums, and whether they are the result."""
+    """Plan `_add_by_blas`, or return None if BLAS would not help.
+
+    The plan has the shape in which axis 1 is summed, the shape of the sums, and whether they are
+    complete.
+    """
     if not axes:
         return None
     end = max(axes) + 1
-    start = _start_of_last(end, axes)
+    start = start_of_last(end, axes)
     outer, length, inner = (math.prod(shape[part]) for part in np.s_[:start, start:end, end:])
     if inner == 1:
         grouped: Axes = (outer, length)
@@ -151,7 +158,7 @@ def _plan_product(shape: Axes, axes: Axes) -> tuple[Axes, Axes, bool] | None:
 
 
 def _serial_axes(x: Array, axes: Axes) -> list[int]:
-    """Those of `axes` that lie outside the innermost run of memory."""
+    """The axes of `axes` outside the innermost contiguous run, which NumPy sums serially."""
     serial = list(axes)
     step = None
     for stride, size, axis in sorted(zip(x.strides, x.shape, range(x.ndim), strict=True)):
@@ -169,7 +176,7 @@ def _add_blocks(x: Array, axis: int) -> Array:
     blocks, left_over = divmod(x.shape[axis], _MOST_SERIAL_TERMS)
     if not blocks:
         return np.add.reduce(x, axis, keepdims=True)
-    # Axes of size 1 make way for the new one, since NumPy has no more than 64.
+    # Axes of size 1 are dropped to make room for the new axis, since NumPy allows only 64.
     before, after = ([n for n in part if n > 1] for part in (x.shape[:axis], x.shape[axis + 1 :]))
     terms = x[along(axis, slice(left_over, None))].reshape(*before, blocks, -1, *after)
     shape = (*x.shape[:axis], blocks, *x.shape[axis + 1 :])

@@ -130,7 +130,7 @@ def log_sigmoid(x: Array, *, out: tuple[Array, Array]) -> None:
 
 
 def log_sigmoid_backward(grad: Array, x: Array, buffer: Array, *, out: Array) -> None:
-    # PyTorch's own formulas pass an empty buffer on some devices, so it is not relied on.
+    # `buffer` is not used, because PyTorch's derivative formulas pass an empty one on some devices.
     np.divide(grad, 1 + np.exp(x), out)
 
 

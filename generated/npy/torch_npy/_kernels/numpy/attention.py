@@ -15,7 +15,7 @@ from ._types import Array, Generator
 
 
 class _Dropout:
-    """Draws for every score in order, so that the seed gives the same mask however it is tiled."""
+    """Draws a number for every score in order, so that the mask does not depend on the tiling."""
 
     def __init__(self, probability: float, seed: int, keys: int) -> None:
         self._probability, self._keys = probability, keys
@@ -122,13 +122,14 @@ def _backward(
     dropout: _Dropout | None,
     out: Sequence[Array | None],
 ) -> None:
-    # The saved logsumexp is not used. Beside a mask of -1e30 it has lost the logarithm altogether.
+    # The saved logsumexp is not used: with a mask value such as -1e30, adding the peak has rounded
+    # the logarithm of the sum away.
     grad = scores.aligned(grad)
     by_query, by_key, by_value, by_mask = (_cleared(scores, each) for each in out)
     for tile in scores.tiles():
         weights = scores.of(tile, mask)
         total = np.maximum(exponentiate(weights)[1], 1)
-        # Dividing these few numbers spares dividing the weights.
+        # Normalising the gradient is cheaper than normalising the weights.
         upstream = tile.by_query(grad) / total
         kept = weights
         if dropout:

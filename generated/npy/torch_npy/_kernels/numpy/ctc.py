@@ -20,7 +20,7 @@ from ._types import Array
 _Lengths: TypeAlias = Sequence[int] | Array
 
 _LOWEST = np.finfo(np.float64).min
-# Up to so many, np.logaddexp's scalar loop costs less than the several calls that replace it.
+# Up to this many states, np.logaddexp's scalar loop is faster than the several calls of `_log_sum`.
 _FEW_STATES = 128
 
 
@@ -54,7 +54,7 @@ def ctc_loss_backward(
 ) -> None:
     steps, lengths = _checked_lengths(input_lengths, target_lengths, len(log_probs))
     states = _states(targets, lengths, blank, log_probs.shape[2])
-    # Four blocks, since each part of the batch pays for its own loop over the steps.
+    # Parts are four times the usual block size, since each runs its own Python loop over the steps.
     for part in block_slices(len(states), len(log_probs) * states.shape[1] // 4):
         problem = (log_probs[:, part], states[part], steps[part], lengths[part])
         _gradient(grad[part], *problem, zero_infinity, out[:, part])
@@ -70,8 +70,8 @@ def _gradient(
     out: Array,
 ) -> None:
     emissions = _emissions(log_probs, states, steps, lengths)
-    # The gradient is the exponential of a small difference of these large numbers, which the saved
-    # float32 copies would give to only four digits.
+    # The forward pass is repeated in float64. The gradient is the exponential of a small difference
+    # of large log-probabilities, for which the saved float32 ones would give only four digits.
     log_paths = np.empty(emissions.shape)
     losses = _forward(emissions, states, lengths, out=log_paths)
 
@@ -86,7 +86,7 @@ def _gradient(
     for block in block_slices(len(log_probs), batch * (classes + 8 * states.shape[1])):
         times = np.arange(block.start, block.stop)[:, None]
         result = np.exp(log_probs[block], order="C")
-        # As on the CPU, which divides by the probability.
+        # A class of probability 0 gets NaN, as on the CPU, which divides by the probability.
         result[log_probs[block] == -np.inf] = np.nan
         result[:, ~np.isfinite(losses)] = np.nan
         visits = np.exp(log_paths[block] + losses[:, None]).astype(result.dtype)
@@ -99,7 +99,7 @@ def _gradient(
 def _checked_lengths(
     input_lengths: _Lengths, target_lengths: _Lengths, duration: int
 ) -> tuple[Array, Array]:
-    """Lengths may come as tensors, whose values the contract cannot see."""
+    """Check the lengths here, because they may be tensors, whose values the contract cannot see."""
     steps, lengths = np.ravel(input_lengths), np.ravel(target_lengths)
     for name, values in (("input_lengths", steps), ("target_lengths", lengths)):
         if values.min() < 0:
@@ -129,7 +129,7 @@ def _states(targets: Array, lengths: Array, blank: int, classes: int) -> Array:
 
 
 def _emissions(log_probs: Array, states: Array, steps: Array, lengths: Array) -> Array:
-    """The log-probability of being in each state at each step, however one got there."""
+    """The log-probability of each state's class at each step, with -inf for invalid states."""
     emissions = np.empty((len(log_probs), *states.shape), log_probs.dtype)
     samples = np.arange(len(states))[:, None]
     past_last = np.arange(states.shape[1]) - 2 * lengths[:, None]
@@ -152,9 +152,9 @@ def _forward(emissions: Array, states: Array, lengths: Array, out: Array) -> Arr
 
 
 def _walk(emissions: Array, states: Array, start: Array | int) -> Iterator[tuple[Array, Array]]:
-    """For each step, sum the paths into each state, without and then with its emission.
+    """For each step, yield the log-probabilities of each state, before and after its emission.
 
-    A path skips a needless blank, advances by one state, or stays.
+    A path stays in its state, advances by one, or skips the blank between two different labels.
     """
     batch, count = states.shape
     padded = np.full((batch, 2 + count), -np.inf)

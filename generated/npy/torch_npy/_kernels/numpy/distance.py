@@ -20,7 +20,7 @@ _LONG_ROW = 256
 
 def cdist(x1: Array, x2: Array, p: float, compute_mode: int | None, *, out: Array) -> None:
     for rows, differences in _differences(x1, x2, out.shape):
-        # Unlike its pdist, PyTorch's cdist passes over NaN in looking for the largest difference.
+        # For p = inf, PyTorch's pdist propagates NaN and its cdist ignores it.
         out[rows] = _norm(differences, p, np.fmax)
 
 
@@ -63,10 +63,10 @@ def _differences(x1: Array, x2: Array, shape: tuple[int, ...]) -> Iterator[tuple
 
 
 def _later_differences(x: Array) -> Iterator[tuple[slice, slice, Array, Array]]:
-    """Subtract from a few rows all that follow the first of them.
+    """For each block of rows, subtract all the rows that follow the block's first row.
 
-    Yield the rows, where their pairs lie in pdist's result, which of the differences those are, and
-    the differences.
+    Yield the block, the slice of pdist's result that it gives, the mask of the differences that
+    belong in that result, and the differences.
     """
     inner, end = _innermost((1, *x.shape)), 0
     x = _laid_out(x, inner)
@@ -81,7 +81,7 @@ def _later_differences(x: Array) -> Iterator[tuple[slice, slice, Array, Array]]:
 
 
 def _innermost(shape: tuple[int, ...]) -> int:
-    """The axis that the differences run along in memory. NumPy is slow along a short one."""
+    """The axis to make innermost in memory: a long one, since NumPy is slow along a short axis."""
     axes = range(-1, -len(shape) - 1, -1)
     return max(axes, key=lambda axis: min(shape[axis], _LONG_ROW))
 
@@ -98,7 +98,7 @@ def _subtract(first: Array, second: Array, inner: int) -> Array:
 
 
 def _norm(differences: Array, p: float, larger: np.ufunc) -> Array:
-    """This overwrites `differences`, as `_pulls` does."""
+    """The p-norm along the last axis. This overwrites `differences`."""
     if p == 2:
         return np.sqrt(np.square(differences, out=differences).sum(axis=-1))
     sizes = np.abs(differences, out=differences)
@@ -112,7 +112,7 @@ def _norm(differences: Array, p: float, larger: np.ufunc) -> Array:
 
 
 def _pulls(differences: Array, norms: Array, grad: Array, p: float) -> Array:
-    """The gradient of each difference."""
+    """The gradient with respect to each difference. This may overwrite `differences`."""
     if p == 2:
         differences *= np.where(norms == 0, 0, grad / norms)[..., None]
         return differences
@@ -120,7 +120,7 @@ def _pulls(differences: Array, norms: Array, grad: Array, p: float) -> Array:
     if p == math.inf:
         slopes *= np.abs(differences, out=differences) == norms[..., None]
     elif p != 1:
-        # Where a difference is zero so is its slope, also under a negative power.
+        # A zero difference has a zero slope. Adding 1 to its ratio keeps a negative power finite.
         ratios = np.abs(differences) / np.where(norms == 0, 1, norms)[..., None]
         slopes *= (ratios + (differences == 0)) ** (p - 1)
     slopes *= grad[..., None]

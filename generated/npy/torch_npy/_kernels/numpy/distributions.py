@@ -16,14 +16,14 @@ from ._scalars import float_info
 from ._types import Array, DType, Generator
 from .elementary import from_parts
 
-# NumPy counts in int64. Past this, a normal distribution is as close as float64 can tell.
+# NumPy's samplers count in int64. Beyond this count, a normal approximation is as exact as float64.
 _LARGEST_COUNT = 2.0**62
 
 
 def normal_like(x: Array, mean: float, std: float, generator: Generator) -> Array:
     result = _standard_normal(x.shape, widened(x.dtype), generator)
     result *= std
-    # PyTorch shifts both parts of a complex number.
+    # PyTorch adds the mean to both the real and the imaginary part.
     result += complex(mean, mean) if x.dtype.kind == "c" else mean
     return result
 
@@ -91,7 +91,7 @@ def binomial(count: Array, p: Array, generator: Generator) -> Array:
         usual = possible & ~huge
         samples = np.where((n <= 0) | (p <= 0), 0, np.where(p >= 1, n, np.nan))
         samples[usual] = generator.binomial(n[usual].astype(np.int64), p[usual])
-        # Among so many trials, a count that is not huge itself is one of rare events.
+        # With a huge number of trials and a tiny p, the distribution is Poisson's.
         rare = huge & (n * p <= _LARGEST_COUNT) & (p < 1e-9)
         samples[rare] = generator.poisson((n * p)[rare])
         n, p = n[huge & ~rare], p[huge & ~rare]
@@ -131,11 +131,12 @@ def dirichlet(alpha: Array, generator: Generator) -> Array:
 
 
 def gamma_grad(alpha: Array, sample: Array) -> Array:
-    """How a sample of Gamma(alpha) moves with alpha when its quantile is held."""
+    """The derivative of a sample of Gamma(alpha) with respect to alpha, at a fixed quantile."""
 
     def slope(alpha: Array, x: Array) -> Array:
         alpha, x, special = alpha.astype(np.float64), x.astype(np.float64), scipy.special
-        # The smaller tail has the more digits. For small arguments SciPy's upper one is very slow.
+        # The smaller tail is the more precise. SciPy's upper tail is also very slow for small
+        # arguments.
         lower = (x < alpha) | ((x < 2) & (alpha > 1e-3))
 
         def tail(a: Array) -> Array:
@@ -151,12 +152,12 @@ def gamma_grad(alpha: Array, sample: Array) -> Array:
 
 
 def dirichlet_grad(sample: Array, alpha: Array, total: Array) -> Array:
-    """How a sample of Beta(alpha, total - alpha) moves with alpha, divided by 1 - sample."""
+    """As `gamma_grad` for a sample of Beta(alpha, total - alpha), divided by 1 - sample."""
 
     def slope(x: Array, alpha: Array, total: Array) -> Array:
         x, alpha, special = x.astype(np.float64), alpha.astype(np.float64), scipy.special
         beta = total - alpha
-        # 1 - x would lose a tiny x.
+        # A tiny x always uses the lower tail, because 1 - x would round it away.
         lower = (x < alpha / total) | (x < 1e-12)
 
         def tail(a: Array) -> Array:
@@ -175,9 +176,10 @@ def _quantile_slope(
 ) -> Array:
     """The derivative in `alpha` of the upper tail's probability, divided by the density.
 
-    `tail` gives the other one where `lower`. SciPy has no such derivative. A central difference of
-    the logarithm in float64 comes closer than PyTorch's rational fits, from which it therefore
-    differs in about the fourth digit.
+    `tail` gives the lower tail where `lower` is true, and the upper tail elsewhere. SciPy has no
+    such derivative, so this takes a central difference of the logarithm in float64. That is more
+    accurate than PyTorch's rational approximations, and differs from them in about the fourth
+    digit.
     """
     step = 1e-4 * np.minimum(alpha, np.sqrt(alpha))
     above, below = tail(alpha + step), tail(alpha - step)

@@ -20,7 +20,7 @@ def sign(x: Array) -> Array:
 
 
 def nextafter(x: Array, toward: Array) -> Array:
-    # np.nextafter is a scalar loop. Away from zero, the next number has the next bits.
+    # np.nextafter is a scalar loop. For a nonzero float, stepping its bits by one does the same.
     if x.itemsize < 4:
         return np.nextafter(x, toward)
     step = np.subtract(toward > x, toward < x, dtype=np.int8) * sign(x)
@@ -48,7 +48,7 @@ def log(x: Array, *, out: Array) -> None:
 
 
 def log1p(x: Array) -> Array:
-    # NumPy's loses the real part of a small complex number.
+    # np.log1p loses the real part of a small complex number.
     return scipy.special.log1p(x) if x.dtype.kind == "c" else np.log1p(x)
 
 
@@ -77,7 +77,7 @@ def _less_the_larger(x: Array, y: Array) -> Array:
 def angle(x: Array) -> Array:
     if x.dtype.kind == "c":
         return np.arctan2(x.imag, x.real)
-    # Clipping leaves zero, or NaN.
+    # x.clip(0, 0) is zero, except that it propagates NaN.
     return (x < 0) * x.dtype.type(np.pi) + x.clip(0, 0)
 
 

@@ -2,7 +2,7 @@
 
 """Embeddings and bags of embeddings. The lookup itself is PyTorch's composite of index_select.
 
-Half types arrive as they are, and only the rows that are used get widened.
+Half types are passed unconverted, and only the rows that are used are widened.
 """
 
 import numpy as np
@@ -150,7 +150,7 @@ def per_sample_weights_backward(
 def _distribute(
     grad: Array, rows: Array, sizes: Array, weights: Array | None, by_freq: bool, out: Array
 ) -> None:
-    """Give each of `rows` the gradient of its bag, and the other rows of `out` zeros."""
+    """Sum each bag's gradient into its `rows` of `out`, and zero the other rows."""
     touched, slots = _numbered(rows, len(out))
     slots = slots.take(rows)
     sums = bag_matrix(slots, bag_bounds(sizes), weights, len(touched), grad.dtype).T @ grad
@@ -201,7 +201,7 @@ def _lengths(offsets: Array, count: int) -> Array:
 
 
 def _numbered(rows: Array, count: int) -> tuple[Array, Array]:
-    """Those of `count` rows that are among `rows`, and for each of these, its place among them."""
+    """Return the distinct `rows`, and a table of size `count` with each one's index among them."""
     is_touched = np.zeros(count, np.bool_)
     is_touched[rows] = True
     touched, slots = np.flatnonzero(is_touched), np.zeros(count, np.int64)

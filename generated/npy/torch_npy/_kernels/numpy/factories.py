@@ -26,7 +26,7 @@ def linspace(start: Scalar, end: Scalar, steps: int, *, out: Array, result_dtype
 
 
 def fill_evenly(out: Array, start: Scalar, end: Scalar) -> None:
-    """Space a vector evenly. It rounds as the CPU does, since the values serve as positions."""
+    """Fill `out` like linspace, with exactly the CPU's rounding, as the values are coordinates."""
     precision = out.dtype if out.dtype.kind in "fc" else np.dtype(np.float64)
     if len(out) == 1:
         out[...] = start
@@ -38,10 +38,11 @@ def fill_evenly(out: Array, start: Scalar, end: Scalar) -> None:
 
 
 def _multiply_add(step: Scalar, distances: Array, origin: Scalar) -> Array:
-    """`step * distances + origin` with no rounding of the product, as in the CPU's instruction."""
+    """`step * distances + origin` with a single rounding, like the CPU's fused multiply-add."""
     if step.dtype != np.float64:
         return step * distances + origin
-    # Each half of the step's digits has an exact product. The first sum's error is recovered.
+    # `step` is split into two halves whose products are exact, and two-sum recovers the rounding
+    # error of the first addition.
     leading = (step.view(np.int64) & -(1 << 27)).view(np.float64)
     product = leading * distances
     total = product + origin
@@ -69,7 +70,10 @@ def _rounded(dtype: DType, *numbers: Scalar) -> list[Scalar]:
 def _from_nearer_end(
     count: int, start: Scalar, end: Scalar
 ) -> Iterator[tuple[slice, Scalar, Array]]:
-    """Blocks of places, with an end and their distances from it, so that both ends are exact."""
+    """Yield blocks of positions, the nearer of `start` and `end`, and the distances from it.
+
+    Measuring from the nearer end makes both ends exact.
+    """
     half = count // 2
     for first, size, origin, place in ((0, half, start, 0), (half, count - half, end, count - 1)):
         for block in block_slices(size, 8):
@@ -96,7 +100,7 @@ def triu_indices(rows: int, columns: int, offset: int, *_: object) -> Array:
 
 
 def _spans(rows: Array, first: Array, lengths: Array) -> Array:
-    """List the coordinates of a run of columns in each row, without building the whole matrix."""
+    """The coordinates of the `lengths` columns from `first` in each of `rows`."""
     result = np.stack([rows, first + lengths - lengths.cumsum()]).repeat(lengths, 1)
     result[1] += np.arange(result.shape[1])
     return result

@@ -194,7 +194,7 @@ def _targets(target: Array, ignore_index: int, count: int) -> tuple[tuple[Array,
 def _margins(
     x: Array, target: Array, margin: Scalar, weight: Array | None
 ) -> tuple[Array, Array, Array | float]:
-    """Return how far each wrong class is inside the margin, the right class, and its weight."""
+    """Return each wrong class's margin violation, the target classes, and each sample's scale."""
     scores = np.atleast_2d(x)
     count, width = scores.shape
     classes = target.reshape(count, 1)
@@ -207,7 +207,7 @@ def _margins(
 
 
 def _labels(scores: Array, target: Array) -> tuple[Array, Array, Array]:
-    """Mark the labelled classes, and list each label's sample and class."""
+    """Return the mask of labelled classes, and the sample and the class of each label."""
     target, width = target.reshape(scores.shape), scores.shape[1]
     if (invalid := first_outside(target, -1, width)) is not None:
         raise RuntimeError(
@@ -224,7 +224,7 @@ def _labels(scores: Array, target: Array) -> tuple[Array, Array, Array]:
 def _label_margins(
     scores: Array, is_target: Array, samples: Array, classes: Array
 ) -> Iterator[tuple[slice, Array]]:
-    """Yield some labels, and for each, how far every class with no label is inside its margin."""
+    """For each block of labels, yield 1 - label's score + score for every unlabelled class."""
     rivals = scores.copy()
     rivals[is_target] = -np.inf
     for labels in block_slices(len(samples), 2 * scores.shape[1]):
@@ -234,7 +234,7 @@ def _label_margins(
 
 
 def _huber(x: Array, target: Array, bend: float, divisor: float) -> Array:
-    """Half the squared distance up to `bend`, and its tangent beyond, over `divisor`."""
+    """Quadratic up to a distance of `bend` and linear beyond, divided by `divisor`."""
     losses = np.asarray(x - target)
     slope = np.abs(losses, out=losses).clip(0, bend)
     slope *= 0.5

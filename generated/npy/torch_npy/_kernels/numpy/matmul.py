@@ -13,10 +13,10 @@ from ._blocks import BLOCK_ELEMENTS, block_slices
 from ._scalars import convert
 from ._types import Array, DType, Scalar
 
-# Converting integers for BLAS pays once each takes part in this many terms.
+# Converting integers to floats for BLAS pays off if each element is used in this many products.
 _FEWEST_TERMS = 4
 _BLOCK_SIDE = math.isqrt(BLOCK_ELEMENTS)
-# The dtypes of a result that PyTorch divides by `scale_result`. For any other it ignores that.
+# PyTorch divides a result by `scale_result` only for these dtypes, and otherwise ignores it.
 _RESCALED = ("float8_e4m3fn", "float8_e5m2")
 
 
@@ -31,7 +31,7 @@ def mm(a: Array, b: Array, *, out: Array) -> None:
 
 
 def addmm(bias: Array, a: Array, b: Array, beta: Scalar, alpha: Scalar, *, out: Array) -> None:
-    # As in BLAS, a product that counts for nothing is not computed, so its NaN does not spread.
+    # As in BLAS, the product is skipped if alpha is 0, so that a NaN in it does not spread.
     if alpha == 0 or not a.shape[-1]:
         out.fill(0)
         alpha = 1
@@ -130,12 +130,12 @@ def _for_blas(x: Array) -> Array:
     by_columns = row_step == x.itemsize and column_step >= rows * x.itemsize
     if by_rows or by_columns:
         return x
-    # One copy serves a batch that repeats a matrix.
+    # If the batch is one expanded matrix, only that matrix is copied.
     return np.ascontiguousarray(x[:1] if x.ndim == 3 and not x.strides[0] else x)
 
 
 def _integer_product(a: Array, b: Array, out: Array) -> None:
-    """NumPy has no BLAS for integers, so use floating point for the sums that it holds exactly."""
+    """Multiply integer matrices with floating-point BLAS, if every partial sum is exact there."""
     if out.ndim == 2:
         a, b, out = a[None], b[None], out[None]
     largest = math.prod(max(-int(x.min(initial=0)), int(x.max(initial=0))) for x in (a, b))

@@ -17,7 +17,7 @@ def vector_norm(
 ) -> Array:
     axes = reduced_axes(x, dim)
     if order != 0 and extent(x, axes) == 1:
-        # The power of a lone element could overflow although its norm does not.
+        # The norm of a single element is its magnitude. Raising it to a power could overflow.
         return np.abs(_at_least(x, dtype))
     return _norm(_at_least(x, dtype), order, axes)
 

@@ -107,8 +107,8 @@ def lstsq(
     precision = np.finfo(a.dtype)
     cutoff = float(precision.eps) * max(rows, columns) if rcond is None else rcond
 
-    # LAPACK turns this into the solution, and below it what the solution leaves unexplained.
-    # It finds singular values only if there is something to solve.
+    # LAPACK overwrites `work` with the solution, and the rows below it with the residuals. It
+    # computes singular values only if `work` has at least one column.
     count, by_svd = b.shape[-1], driver in ("gelsd", "gelss")
     work = np.zeros((*batch, max(rows, columns), max(count, by_svd)), a.dtype)
     work[..., :rows, :count] = b if columns or driver != "gels" else 0
@@ -117,7 +117,7 @@ def lstsq(
     if a.size and work.size:
         solver = _solver(driver, a, work.shape[-1], cutoff)
         over_batch([a, work], [work, info, rank, singular_values], solver)
-    # An infinite matrix makes two of the CPU's drivers fail, and the others go on.
+    # On the CPU, an infinite matrix makes gels and gelsd fail, and the other drivers give NaN.
     infinite = np.broadcast_to(infinite, batch)
     info[infinite] = driver in ("gels", "gelsd")
     check_info("torch.linalg.lstsq", info, _RANK_TOO_LOW if driver == "gels" else NO_CONVERGENCE)
@@ -158,7 +158,7 @@ def _solver(driver: str, a: Array, count: int, cutoff: float) -> Callable[[Array
 
 
 def _unbroadcast(x: Array, batch: tuple[int, ...]) -> Array:
-    """One of the equal results for each matrix of a batch that was broadcast."""
+    """Undo the broadcasting of `batch`, along which the results in `x` repeat."""
     if not x.size:
         return np.zeros(batch + x.shape[len(batch) :], x.dtype)
     return x[tuple(map(slice, batch))]

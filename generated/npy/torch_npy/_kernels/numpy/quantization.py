@@ -11,7 +11,7 @@ from ._types import Array
 def quantize(
     x: Array, scale: Array | float, zero_point: Array | int, low: int, high: int
 ) -> tuple[Array, Array]:
-    # PyTorch multiplies by a float32 reciprocal, which decides the ties.
+    # PyTorch multiplies by the float32 reciprocal of the scale, which decides how ties round.
     level = np.rint(x * (1 / np.asarray(scale, np.float32))) + zero_point
     return _dequantize(level, scale, zero_point, low, high)
 
@@ -55,7 +55,7 @@ def learnable_per_channel(
 def learnable_per_tensor_backward(
     grad: Array, x: Array, scale: Array, zero_point: Array, low: int, high: int, grad_factor: float
 ) -> tuple[Array, Array, Array]:
-    # Here alone PyTorch rounds by adding a half and truncating, which differs below zero.
+    # Only in this operator, PyTorch rounds by adding 0.5 and truncating, which differs below zero.
     zero = np.trunc((zero_point + 0.5).clip(low, high)).flat[0]
     by_x, by_scale, by_zero = _gradients(grad, x, scale.flat[0], zero, low, high)
     return by_x, grad_factor * by_scale.sum()[None], grad_factor * by_zero.sum()[None]

@@ -60,7 +60,7 @@ def _largest_exact_integer(dtype: DType) -> int:
 
 
 def _round_up(value: int, dtype: DType) -> int:
-    """The least integer from `value` on that the floating `dtype` holds exactly."""
+    """The least integer >= `value` that the floating `dtype` represents exactly."""
     spacing = 1 << (abs(value) // _largest_exact_integer(dtype)).bit_length()
     return -(-value // spacing) * spacing
 
@@ -76,7 +76,8 @@ def multinomial(weights: Array, count: int, replacement: bool, generator: Genera
         return search_rows(edges, generator.random((len(rows), count)), right=True)
 
     def without_replacement(rows: Array) -> Array:
-        # Each category is a clock that rings at its own rate, and is drawn when it rings.
+        # The categories with the smallest E / weight, for exponential variates E, are a sample
+        # without replacement.
         times = generator.standard_exponential(rows.shape)
         np.log(times, out=times)
         times -= np.log(rows)

@@ -15,11 +15,12 @@ from ._types import Array, DType
 from .elementary import logaddexp
 
 _Accumulate = Callable[[Array, Array], None]
-"""Given what came before a block, scans its middle axis in place."""
+"""Scans the middle axis of a block in place, continuing from the values carried into it."""
 
 # With this many scans side by side, a NumPy call for each step is faster than ufunc.accumulate.
 _MANY_LANES = 256
-# Unless the lanes are next to each other in memory, that only holds for so many steps.
+# If the scans are not adjacent in memory, a call for each step is faster only up to this many
+# steps.
 _FEW_STEPS = 8
 
 
@@ -76,16 +77,20 @@ def _accumulate(combine: np.ufunc, block: Array) -> None:
 
 
 def _accumulate_complex_logs(carried: Array, block: Array) -> None:
-    """NumPy has no ufunc for this, so it is scanned by pairs, and then put on the CPU's branch."""
+    """logcumsumexp of complex numbers, for which NumPy has no ufunc.
+
+    A pairwise scan gives each result up to a multiple of 2 pi i. The multiple is then corrected to
+    match the CPU's sequential scan.
+    """
     block[:, 0] = logaddexp(block[:, 0], carried)
     estimates = _scan_by_pairs(block)
     terms, before = block[:, 1:], estimates[:, :-1]
-    # Taken one at a time, each sum's phase lies near that of the larger of its two parts.
+    # In a sequential scan, each result's phase stays near that of the larger of its two operands.
     follows = terms.real < before.real
     terms[...] = logaddexp(terms, before)
     turns = np.rint((block.imag - estimates.imag) / math.tau)
     turns[~np.isfinite(turns)] = 0
-    # So the whole turns by which an estimate is off carry on, until a term leads again.
+    # So a correction carries on to later results, until a term is larger than the running sum.
     owed = turns.cumsum(1) - turns
     leaders = np.zeros(block.shape, np.int64)
     leaders[:, 1:] = ~follows * np.arange(1, block.shape[1])[:, None]
@@ -113,12 +118,13 @@ def _running_extreme(pick: np.ufunc, x: Array, values: Array, indices: Array, di
     source = around(x, dim)
     extremes = source.copy()
     _accumulate(pick, extremes)
-    # The latest of equal elements gives the index, and so does the latest NaN.
+    # Among equal elements the last one gives the index, and so does the last NaN.
     leads = (source == extremes) | (source != source)
     values[...] = extremes.reshape(x.shape)
     _, length, inner = source.shape
     if inner == 1 and length > _FEW_STEPS:
-        # Leaders are few in most rows, and each row starts with one.
+        # Most rows have few new extremes, so each one's index is repeated up to the next. The first
+        # element of a row always is one.
         starts = np.flatnonzero(leads)
         places = (starts % length).repeat(np.diff(starts, append=x.size))
     else:

@@ -10,10 +10,10 @@ from ._indices import first_outside
 from ._rows import take_from_rows
 from ._types import Array, Scalar
 
-# The arrays that a search keeps for each value, in units of a float32.
+# The temporaries of a search for each value, in float32 elements.
 _TEMPORARIES = 16
 _LONG_ROW = 4096
-# Searches are few if a row has so many elements for each.
+# A row is widened only if it has fewer than this many elements for each value searched for.
 _FEW_SEARCHES = 256
 
 
@@ -52,8 +52,8 @@ def isin(elements: Array, tests: Array, assume_unique: bool, invert: bool) -> Ar
 
 
 def search_rows(rows: Array, values: Array, right: bool, place_type: type = np.int64) -> Array:
-    """Where each row of the matrix `values` falls in its own one of the sorted `rows`."""
-    # A half type is slow to compare, but a few searches touch little of a long row.
+    """The insertion points of each row of `values` in the corresponding row of `rows`."""
+    # Half types are slow to compare, but widening a long row does not pay for a few searches.
     dtype = widened(rows.dtype) if values.shape[1] * _FEW_SEARCHES > rows.shape[1] else rows.dtype
     found: Array = np.empty(values.shape, place_type)
     for some in block_slices(len(rows), _TEMPORARIES * values.shape[1]):
@@ -69,14 +69,14 @@ def search_rows(rows: Array, values: Array, right: bool, place_type: type = np.i
 
 
 def _suits_numpy(row: Array, count: int) -> bool:
-    """np.searchsorted has other probes than the CPU, which shows with NaN or in an unsorted row."""
+    """Whether np.searchsorted agrees with the CPU, which it may not for NaN or an unsorted row."""
     # Checking the order of a long row would take longer than a few searches.
     checked = row if len(row) <= max(_LONG_ROW, count) else row[-2:]
     return bool(row[-1] == row[-1] and (checked[:-1] <= checked[1:]).all())
 
 
 def _bisect(rows: Array, values: Array, right: bool) -> Array:
-    """Search all rows at once, with the CPU's very probes, on which the place of NaN depends."""
+    """Search all rows at once, probing the same elements as the CPU, which matters for NaN."""
     length = rows.shape[1]
     origins = np.arange(0, rows.size, length)[:, None]
     starts, remaining = np.repeat(origins, values.shape[1], 1), np.full(values.shape, length)

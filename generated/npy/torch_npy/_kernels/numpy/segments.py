@@ -35,7 +35,7 @@ def segment_reduce(
     result = np.full((sizes.size, values.shape[1]), start, data.dtype)
     combine_rows(combine, result, _segments(counts), values)
     if reduce == "mean":
-        # An empty segment keeps `initial`, and has no mean without one.
+        # An empty segment gives `initial`. Without `initial`, its mean is NaN.
         result /= counts if initial is None else np.maximum(counts, 1)
     return result.reshape(sizes.shape + data.shape[axis + 1 :])
 
@@ -67,7 +67,8 @@ def segment_reduce_backward(
     elif reduce == "mean":
         shares = (grad / counts.astype(grad.dtype)).take(segments, 0)
     elif reduce == "prod":
-        # Dividing the product by a zero or a NaN would not give the product of the others.
+        # The gradient is the product of the other elements. Dividing by a zero or a NaN would not
+        # give that, so those are counted separately.
         zero, missing = values == 0, np.isnan(values)
         regular = np.where(zero | missing, 1, values)
         products = per_segment(np.multiply, regular, 1 if initial is None else initial)
@@ -78,7 +79,7 @@ def segment_reduce_backward(
                 shares[per_segment(np.add, found, 0).take(segments, 0) > found] *= factor
         shares *= grad.take(segments, 0)
     else:
-        # Ties share the gradient equally. The CPU does so only for a positive one.
+        # Ties share the gradient equally. The CPU does so only if the gradient is positive.
         extreme = (values == _table(output, axis).take(segments, 0)) | np.isnan(values)
         shares = np.where(extreme, (grad / per_segment(np.add, extreme, 0)).take(segments, 0), 0)
     result = np.zeros(table.shape, data.dtype)

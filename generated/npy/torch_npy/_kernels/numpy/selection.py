@@ -56,7 +56,8 @@ def zero(x: Array, *, out: Array) -> None:
 
 
 def fill(x: Array, value: Scalar, *, out: Array) -> None:
-    # PyTorch lets a lone half-precision element overflow: torch.where(mask, x, -1e9) needs that.
+    # PyTorch skips the overflow check for a single half-precision element, which torch.where(mask,
+    # x, -1e9) relies on.
     lone_half = out.size == 1 and out.itemsize <= 2 and out.dtype.kind not in "biu"
     value = convert(value, np.dtype(np.float64) if lone_half else out.dtype)
     as_bits(out)[...] = as_bits(np.array(value, out.dtype))

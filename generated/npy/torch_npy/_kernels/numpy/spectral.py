@@ -67,7 +67,7 @@ def eig(a: Array) -> tuple[Array, Array]:
 
 
 def eigvals(a: Array) -> Array:
-    # The CPU lets such a matrix through to LAPACK, which needs no iteration for the smallest.
+    # On the CPU, NaN makes LAPACK's iteration fail, but the smallest matrices need no iteration.
     if a.shape[-1] > (1 if a.dtype.kind == "c" else 2):
         _check_no_nan("torch.linalg.eigvals", a)
     finite, non_finite = without_non_finite(stacked(a))
@@ -110,6 +110,6 @@ def _check_no_nan(name: str, a: Array) -> None:
 
 
 def _restored(results: Array, undefined: Array, a: Array) -> Array:
-    """The results for `stacked(a)` in the batch's shape, with NaN for some of the matrices."""
+    """Reshape the results for `stacked(a)` to its batch, with NaN for the `undefined` matrices."""
     results[undefined] = np.nan
     return results.reshape(a.shape[:-2] + results.shape[1:])

@@ -95,7 +95,8 @@ def cholesky_inverse(factor: Array, upper: bool) -> Array:
     half = solve_triangular(adjoint(factor) if upper else factor, identity, False, True, False)
     if half.dtype.kind != "c":
         return (half.mT @ half).mT
-    # A true factor's diagonal is real. LAPACK drops any imaginary part here, but for the last.
+    # A valid factor has a real diagonal. For any other, LAPACK drops the imaginary parts of all
+    # diagonal elements but the last, which this reproduces.
     last = half[..., -1:, -1:].copy()
     half.imag[..., range(len(identity)), range(len(identity))] = 0
     inverse = (half.mT @ half.conj()).mT
@@ -108,7 +109,7 @@ def ldl_factor_ex(a: Array, hermitian: bool, check_errors: bool) -> tuple[Array,
     pivots = np.empty(a.shape[:-1], np.int32)
     info = np.zeros(a.shape[:-2], np.int32)
     factorize = lapack("hetrf" if hermitian and a.dtype.kind == "c" else "sytrf", a)
-    # Each matrix pivots in a way of its own, so only the smallest gain from going together.
+    # Each matrix pivots differently, so only very small ones gain from being factored together.
     many = functools.partial(_small_matrices.ldl, hermitian=hermitian) if a.shape[-1] < 6 else None
     over_batch([np.tril(a)], [factors, pivots, info], lambda a: factorize(a, True), many)
     if check_errors and info.any():
