@@ -1,19 +1,19 @@
 """Measure plain torch.compile on the generated kernels, against eager mode there and on the CPU."""
 
 import argparse
-import importlib
 import json
 import shutil
 import tempfile
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
 import workloads
 from backendgen._runtime.toolchain.cache import cache_folder
-from backendgen._tools.bench.meters import Work, seconds, time_in_turn
-from generated_kernels import HEADINGS, SCHEMAS, in_own_process, waiting
+from backendgen._tools.bench.meters import seconds
+from generated_kernels import HEADINGS, SCHEMAS, in_own_process, load_strictly, ratio_on, waiting
 
 WORKLOADS = {"norm_and_chain": "a norm and ten pointwise operators", "llama_step": "Llama step"}
 SECONDS_PER_ROW = 4
@@ -30,16 +30,8 @@ def prepared(workload: str, device: str, wrap: workloads.Wrap) -> Any:
 
 
 def measure(name: str, workload: str, only_first_call: bool) -> dict[str, float]:
-    importlib.import_module(f"torch_{name}")
-    torch.set_num_threads(1)
-    device = getattr(torch, name)
-    device.fallback("error")
-    device.staging("error")
-
-    def ratio(ours: Work, reference: Work) -> float:
-        pair = waiting(ours, device.synchronize), waiting(reference, device.synchronize)
-        return time_in_turn(*pair, SECONDS_PER_ROW).ratio
-
+    device = load_strictly(name)
+    ratio = partial(ratio_on, device, SECONDS_PER_ROW)
     compiled = prepared(workload, name, torch.compile)
     results = {"first call": seconds(waiting(compiled, device.synchronize))}
     if only_first_call:

@@ -10,6 +10,7 @@ import sys
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import torch
 import workloads
@@ -36,11 +37,23 @@ def waiting(work: Work, wait: Work) -> Work:
     return lambda: (work(), wait())
 
 
-def generated_backend(name: str) -> Contender:
+def load_strictly(name: str) -> Any:
+    """The backend's device module, set to raise for any work that would run on the host."""
     importlib.import_module(f"torch_{name}")
+    torch.set_num_threads(1)
     device = getattr(torch, name)
     device.fallback("error")
     device.staging("error")
+    return device
+
+
+def ratio_on(device: Any, duration: float, ours: Work, reference: Work) -> float:
+    pair = waiting(ours, device.synchronize), waiting(reference, device.synchronize)
+    return time_in_turn(*pair, duration).ratio
+
+
+def generated_backend(name: str) -> Contender:
+    device = load_strictly(name)
     return lambda workload, arguments: [
         waiting(getattr(workloads, workload)(*arguments, name), device.synchronize)
     ]

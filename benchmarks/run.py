@@ -15,6 +15,7 @@ import backendgen
 import compiled
 import generated_kernels
 import regenerate
+import slow_calls
 import torch
 import torch_npy
 import workloads
@@ -131,6 +132,7 @@ def main() -> None:
         generated_kernels.report()
         print()
         compiled.report()
+        slow_calls.report()
     if options.chart:
         draw(results, options.chart)
 
