@@ -1,4 +1,4 @@
-"""Keep what is slow to work out, and depends only on the installation, between runs."""
+"""A disk cache for results that are slow to compute and depend only on the installation."""
 
 import contextlib
 import hashlib
@@ -24,11 +24,12 @@ def cached(name: str, sources: Iterable[Path], compute: Callable[[], Any]) -> An
 
 
 def cache_path(name: str) -> Path:
-    """In the folder where generated backends keep their builds."""
+    """The path of `name` in the cache folder, which generated backends also build into."""
     try:
         return cache_folder() / name
     except ImportError:
-        # There is no home folder. Nothing can be read or kept under this one.
+        # The user has no home folder. Every read and write under os.devnull fails, which callers
+        # treat as a cache miss.
         return Path(os.devnull, name)
 
 
@@ -40,6 +41,6 @@ def fingerprint(version: str, sources: Iterable[Path]) -> str:
 
 
 def keep(path: Path, data: bytes) -> None:
-    # With no cache that can be written, the next run is only slower.
+    # A cache that cannot be written only makes the next run slower.
     with contextlib.suppress(OSError):
         write_atomically(path, data)

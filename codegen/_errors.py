@@ -1,14 +1,15 @@
-"""What can go wrong with a user's input, and how it is told."""
+"""Errors in a user's input, with their source locations and suggested fixes."""
 
 import difflib
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 _EXCERPT_WIDTH = 120
-# Comparing a word with every operator takes milliseconds, which adds up in a wrecked schema.
+# A suggestion compares the word with every operator, which takes milliseconds. Past this many
+# problems, no more suggestions are made.
 _MOST_SUGGESTIONS = 100
 
 
@@ -25,7 +26,7 @@ class Source:
 
 
 class Location(NamedTuple):
-    """A stretch of one line. Lines and columns count from 1."""
+    """A span within one line. Lines and columns count from 1."""
 
     source: Source
     line: int = 1
@@ -36,7 +37,7 @@ class Location(NamedTuple):
         return f"{self.source.path}:{self.line}:{self.column}"
 
     def excerpt(self) -> str:
-        """The line, with this stretch underlined."""
+        """The source line, with this span underlined."""
         if self.line > len(self.source.lines):
             return ""
         start = max(0, self.column - _EXCERPT_WIDTH + 20)
@@ -76,6 +77,9 @@ class Problems:
     def __len__(self) -> int:
         return len(self._found)
 
+    def __iter__(self) -> Iterator[Problem]:
+        return iter(sorted(self._found, key=_reading_order))
+
     def add(self, location: Location, what: str, fix: str) -> None:
         self._found[Problem(location, what, fix)] = None
 
@@ -85,9 +89,9 @@ class Problems:
     def unknown(
         self, location: Location, noun: str, word: str, known: Iterable[str], home: str = ""
     ) -> None:
-        """Report a word that is not among the `known` ones, and offer the nearest or all.
+        """Report a word that is not in `known`, and suggest the nearest one or list them all.
 
-        `home` is the key under which the user defines such words.
+        `home` is the schema key under which the user can define such words.
         """
         choices = list(known)
         no_choice = f"Define it under '{home}'." if home else "Remove it."
@@ -99,7 +103,7 @@ class Problems:
 
     def raise_if_any(self) -> None:
         if self._found:
-            raise InputError(*sorted(self._found, key=_reading_order))
+            raise InputError(*self)
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

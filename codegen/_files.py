@@ -1,4 +1,4 @@
-"""Write a file so that no reader, and no later run, sees half of it."""
+"""Atomic file writes, and content hashes that ignore line endings."""
 
 import hashlib
 import os
@@ -17,7 +17,7 @@ def write_atomically(path: Path, data: bytes) -> None:
 
 
 def stage(temporary: Path, data: bytes, target: Path) -> None:
-    """Write the whole of a file that is to take the place, and the permissions, of `target`."""
+    """Write `data` to `temporary`, with the permissions of the `target` that it will replace."""
     with temporary.open("wb") as file:
         file.write(data)
         file.flush()
@@ -27,7 +27,7 @@ def stage(temporary: Path, data: bytes, target: Path) -> None:
 
 
 def with_lf(data: bytes) -> bytes:
-    """Text with Unix line ends. Binary data, told by a zero byte as Git does, stays as it is."""
+    """Convert CRLF to LF. Data with a zero byte counts as binary, as in Git, and is unchanged."""
     return data if b"\0" in data else data.replace(b"\r\n", b"\n")
 
 

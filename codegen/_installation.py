@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ._errors import BackendgenError
 
-VERSION = "0.1.0"
+VERSION = "0.2.0"
 
 
 def _data_folder(name: str) -> Path:
@@ -38,7 +38,7 @@ def torch_version() -> str:
 
 
 def files_under(folder: Path) -> dict[str, Path]:
-    """The files in `folder` by relative name, in order, less what tools and editors leave."""
+    """The files under `folder` by relative path, sorted, without caches and editor backups."""
     found = {}
     for path in folder.rglob("*"):
         relative = path.relative_to(folder)

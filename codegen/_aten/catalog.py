@@ -27,8 +27,11 @@ class Overload:
     tags: frozenset[str]
     structured: bool
     formula_needs: tuple[str, ...] | None
-    """For a composite that also has derivative formulas, which take over where a device has a
-    kernel: the operators that they call and the CPU does not have."""
+    """None, unless this is a CompositeImplicitAutograd operator that also has derivative formulas.
+
+    Those formulas apply once a device has a kernel for the operator. This lists the operators that
+    the formulas call and that have no CPU kernel.
+    """
 
     @property
     def is_generated(self) -> bool:
@@ -130,7 +133,7 @@ def _parse_groups(functions: Path, tags: Path, derivatives: Path) -> dict[str, l
 
 
 def _called_by_formulas(derivatives: Path) -> dict[str, set[str]]:
-    """For each overload that has formulas for every device, the functions that they call."""
+    """The functions that each overload's derivative formulas call, if those serve all devices."""
     import yaml
     from torchgen.yaml_utils import YamlLoader
 

@@ -14,7 +14,8 @@ _BRIDGE = (
 )
 _SERVED_BY_BRIDGE = frozenset(f"aten::{name}" for name in _BRIDGE.split())
 
-# Where no entry serves these, the bridge does more than PyTorch would, or refuses them.
+# Unless an entry serves them, the bridge registers its own kernel for these overloads, to extend
+# PyTorch's behaviour or to refuse the call.
 _EXTENDED_BY_BRIDGE = (
     "aten::clone",
     "aten::new_empty",
@@ -33,7 +34,7 @@ class Forms:
     inplace: str | None = None
     out: str | None = None
     mutating: str | None = None
-    """Served as its signature reads: the kernel itself writes to the mutated arguments."""
+    """An overload whose kernel itself writes to the mutated arguments, with no other forms."""
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -41,15 +42,16 @@ class Forms:
 
 
 def aten_forms(group: tuple[Overload, ...], *, every_form: bool = False) -> tuple[Forms, Signature]:
-    """The forms to register, and the signature that their kernel has.
+    """The forms to register, and the signature of the kernel that serves them.
 
     There are no forms if the operator is CompositeImplicitAutograd and has no derivative formulas.
-    `every_form` is for an operator whose composites cannot be left to serve some.
+    Forms that a PyTorch composite serves are normally left to it. `every_form` registers those too.
     """
     written = [each for each in group if not each.is_generated and not _only_implicit(each)]
     by_form = {each.form: each.name for each in written}
     if "mutable" in by_form and "inplace" in by_form:
-        # rrelu_with_noise writes to `noise` in each of its forms, which differ as usual.
+        # rrelu_with_noise writes to `noise` in all its forms. Apart from that, its mutable overload
+        # is an ordinary functional form.
         forms = Forms(by_form["mutable"], by_form["inplace"], by_form.get("out"))
         return forms, next(each.signature for each in written if each.form == "mutable")
     for each in written:
@@ -60,7 +62,8 @@ def aten_forms(group: tuple[Overload, ...], *, every_form: bool = False) -> tupl
     elif every_form:
         chosen = written
     else:
-        # PyTorch's composites serve the other forms, by calling these.
+        # Register only the forms that need a kernel. PyTorch's composites serve the remaining forms
+        # by calling them.
         own = [each for each in written if "CPU" in each.dispatch_keys or not each.is_composite]
         # A kernel for linear.out alone would never see a call of linear.
         chosen = own or ([] if _only_implicit(group[0]) else written)
@@ -84,16 +87,16 @@ def is_registered_by_bridge(group: tuple[Overload, ...], form: Overload) -> bool
 
 
 def missing_for_gradient(group: tuple[Overload, ...], served: Container[str] = ()) -> list[str]:
-    """The operators that backward would call after a kernel of this one, and nothing computes."""
+    """The operators that backward would call if this one had a kernel, and that nothing serves."""
     return [name for name in group[0].formula_needs or () if name not in served]
 
 
 def why_no_kernel(
     group: tuple[Overload, ...], forms: Forms, served: Container[str] = ()
 ) -> str | None:
-    """Completes "it ..." for an operator that a function of NumPy arrays cannot serve.
+    """Why no kernel can serve the operator, as words that follow "it"; None if one can.
 
-    `served` has the operators that the schema or a contract computes.
+    `served` holds the operators that the schema or a contract computes.
     """
     if is_served_by_bridge(group):
         return "is served by the bridge"
@@ -105,8 +108,9 @@ def why_no_kernel(
             "a kernel would switch off its gradient"
         )
     for each in group:
-        returns_view = any(r.alias and not r.is_mutated for r in each.signature.returns)
-        if each.name in forms.names and (returns_view or "inplace_view" in each.tags):
+        if each.name in forms.names and (
+            each.signature.returns_view or "inplace_view" in each.tags
+        ):
             return "is a view, which PyTorch makes with no kernel"
     return None
 

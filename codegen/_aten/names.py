@@ -11,7 +11,8 @@ from .._installation import package_folder
 
 MAX_LENGTH = 64
 
-# These come from C++ or from modules that load late, where no source file lists them.
+# PyTorch registers these names from C++ or from lazily imported modules, so `_read` cannot find
+# them in a source file.
 _REGISTERED = {
     "a device type": (
         "cpu cuda fpga hip hpu ideep ipu lazy maia meta mkldnn mps mtia opencl opengl "
@@ -34,7 +35,8 @@ _REGISTERED = {
     "a torch.distributed backend": "fake gloo mpi nccl ucc undefined xccl",
 }
 
-# For each owner: its files, with the classes in them that it inherits from.
+# For each object whose attributes a device's name could shadow: the files under torch/ that define
+# those attributes, and the classes to read in each (none means the module's top level).
 _SOURCES: dict[str, dict[str, tuple[str, ...]]] = {
     "torch": {"__init__.py": (), "_C/__init__.pyi": (), "functional.py": ()},
     "Tensor": {"_tensor.py": ("Tensor",), "_C/__init__.pyi": ("TensorBase",)},

@@ -32,7 +32,7 @@ _IN_TORCH = _SCALARS | {
     "MemoryFormat": "torch.memory_format",
 }
 TYPES = frozenset(_IN_TORCH)
-"""Those that kernels can take."""
+"""The types of PyTorch's schema language that a kernel can take."""
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ class Value:
 
     @property
     def alias_name(self) -> str:
-        """What a result and the argument that it aliases have in common: ``a`` or ``a!``."""
+        """The part of `alias` that a result shares with the argument it aliases: ``a``, ``a!``."""
         return (self.alias or "").partition("->")[0].strip()
 
     @property
@@ -105,6 +105,10 @@ class Signature:
 
     def __str__(self) -> str:
         return self.text
+
+    @property
+    def returns_view(self) -> bool:
+        return any(each.alias and not each.is_mutated for each in self.returns)
 
 
 def _annotation(type_: str, names: dict[str, str], sequence: str) -> str:

@@ -75,7 +75,8 @@ def _parse(text: str, keyword_only: bool) -> Value:
     type_ = match["base"] + match["suffix"] + (match["optional"] or "")
     if match["base"] == "Tensor" and type_.count("[") > 1:
         raise ValueError(f"PyTorch does not look for tensors in a list of lists, such as {text!r}")
-    # A mark on a list counts for its items, unless it is they that are marked as written.
+    # An alias mark may stand on the items, Tensor(a!)[], or on the list, Tensor[](a!). If there are
+    # both, one that says "written" wins.
     marks = [each for each in (match["mark"], match["list_mark"]) if each]
     mark = next((each for each in marks if "!" in each), marks[0] if marks else "")
     alias = mark.strip("()").replace("->", " -> ") or None
@@ -106,7 +107,7 @@ def _check(arguments: list[Value], returns: list[Value]) -> None:
 
 
 def _with_own_marks(arguments: list[Value], returns: list[Value]) -> list[Value]:
-    """Spell `Tensor!` as `Tensor(a!)`, the one form that all of PyTorch's subsystems read."""
+    """Rewrite `Tensor!` as `Tensor(a0!)`, the only spelling that all of PyTorch can read."""
     taken = {value.alias_name for value in (*arguments, *returns)}
     marks = (f"a{number}!" for number in itertools.count())
     unused = (mark for mark in marks if mark not in taken)

@@ -37,11 +37,11 @@ def _options(
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
 ) -> None:
-    """Generate a working PyTorch device backend from an operator schema."""
+    """Generate a PyTorch device backend from a YAML schema. To start: backendgen init NAME"""
 
 
 def main() -> None:
-    # A run builds many small objects and frees few, so collections only cost time.
+    # A run allocates many small objects and frees few, so garbage collection only costs time.
     gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
     try:

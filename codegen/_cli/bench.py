@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from .._errors import BackendgenError
-from .options import Package, words
+from .options import Package, table_console, words
 
 _MEMORY_SCALES = (1, 10)
 
@@ -15,22 +15,27 @@ def bench(
     package: Package,
     op: Annotated[
         list[str] | None,
-        typer.Option(metavar="GLOB", help="Only these rows, such as conv2d or '*.backward'."),
+        typer.Option(
+            metavar="GLOB",
+            help="Only these benchmarks, such as conv2d or '*.backward'. May be repeated.",
+        ),
     ] = None,
     memory: Annotated[
         bool,
-        typer.Option("--memory", help="Measure peak memory, at the usual size and ten times it."),
+        typer.Option(
+            "--memory",
+            help="Measure peak memory instead of time, at 1x and 10x the usual size. Linux only.",
+        ),
     ] = False,
     timeout: Annotated[
-        float, typer.Option(min=0.1, metavar="SECONDS", help="How long one row may take.")
+        float, typer.Option(min=0.1, metavar="SECONDS", help="How long one benchmark may take.")
     ] = 300,
 ) -> None:
     """Time a backend's operators against the CPU's, at the sizes that models use.
 
-    --op can be repeated, and takes lists with commas.
+    Results are not checked: use conform for that. Exits with 1 if a benchmark fails to run.
     """
-    # Imported here so that the other commands do not wait for them.
-    from rich.console import Console
+    # Imported late, so that the other commands start faster.
     from rich.progress import track
 
     from .._tools.bench.model import Job
@@ -39,14 +44,12 @@ def bench(
 
     if memory and sys.platform != "linux":
         raise BackendgenError("--memory reads /proc, which only Linux has.")
-    console = Console(highlight=False)
-    if not console.is_terminal:
-        console.width = max(console.width, 120)
+    console = table_console()
     sweep = Sweep(package, timeout)
     rows = sweep.select(words(op))
     failed = False
     for scale in _MEMORY_SCALES if memory else (1,):
-        # With no thread to redraw it, the bar takes no time from the rows.
+        # Without auto_refresh there is no drawing thread to disturb the timings.
         shown = track(
             rows,
             "Measuring",

@@ -1,4 +1,4 @@
-"""`check`."""
+"""The `backendgen check` command."""
 
 from pathlib import Path
 from typing import Annotated
@@ -20,9 +20,9 @@ from .options import OUTPUT, Overlays, SchemaPath, warn
 def check(
     schema: SchemaPath, output: Annotated[Path | None, OUTPUT] = None, templates: Overlays = None
 ) -> None:
-    """Validate a schema. With -o, also fail if the project is not what it generates."""
+    """Validate a schema. With -o, also fail if the project there is out of date."""
     if output is not None:
-        # First, since a change may be why the schema is no longer valid.
+        # This comes first, since a change in PyTorch may be why the schema fails to load below.
         _list_release_changes(output)
     backend = plan_backend(schema)
     project = render(backend, templates or ())
@@ -32,7 +32,8 @@ def check(
         return
     plan = compare(backend, project, output)
     warn(plan.notices)
-    # What is in the user's kernel files is theirs, and the versions in the manifest are a record.
+    # A stub that is missing from a user's file is no difference, and neither are the versions that
+    # the manifest records.
     differences = [change.diff() for change in plan.changes if change.action != "append"]
     if not differences and plan.previous.files != plan.manifest.files:
         differences = [f"{MANIFEST} is out of date"]

@@ -9,7 +9,7 @@ import typer
 
 from .._tools.conform.model import Check, ConformError
 from .._tools.conform.selection import DTYPES, TABLE_DTYPES, Selection, suggestion
-from .options import Package, Timeout, words
+from .options import Package, Timeout, table_console, words
 
 _CHECKS = [check.value for check in Check]
 
@@ -18,13 +18,14 @@ def conform(
     package: Package,
     op: Annotated[
         list[str] | None,
-        typer.Option(metavar="GLOB", help="Only these entries of the database, such as 'fft.*'."),
+        typer.Option(metavar="GLOB", help="Only these OpInfos or ModuleInfos, such as 'fft.*'."),
     ] = None,
     dtype: Annotated[
         list[str] | None,
         typer.Option(
             metavar="NAME",
-            help=f"Dtypes to test. 'all' is {', '.join(TABLE_DTYPES)}.",
+            help=f"Dtypes to test. 'all' is {', '.join(TABLE_DTYPES)}, "
+            "or those of the schema's backend.dtypes.",
             show_default="float32",
         ),
     ] = None,
@@ -40,16 +41,24 @@ def conform(
         Path | None,
         typer.Option(
             metavar="FILE",
-            help="The known-failures file.",
+            help="A YAML list of the cases that are expected to fail.",
             show_default="known_failures.yaml beside the package",
         ),
     ] = None,
     require_native: Annotated[
-        bool, typer.Option("--require-native", help="Count a fallback to the CPU as a finding.")
+        bool,
+        typer.Option(
+            "--require-native",
+            help="Fail a case that uses the CPU fallback. A staged case still passes.",
+        ),
     ] = False,
     require_device: Annotated[
         bool,
-        typer.Option("--require-device", help="Count staging through the host as a finding too."),
+        typer.Option(
+            "--require-device",
+            help="Fail a case that uses the CPU fallback, or is staged: "
+            "computed on a host copy of device memory.",
+        ),
     ] = False,
     rerun: Annotated[
         Path | None,
@@ -58,25 +67,36 @@ def conform(
             help="Run only what failed, fell back or was staged in this JSON report.",
         ),
     ] = None,
-    json: Annotated[Path | None, typer.Option(metavar="FILE", help="Write JSON.")] = None,
-    junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write JUnit XML.")] = None,
-    html: Annotated[Path | None, typer.Option(metavar="FILE", help="Write an HTML page.")] = None,
+    json: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the report as JSON.")
+    ] = None,
+    junit: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the report as JUnit XML.")
+    ] = None,
+    html: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the report as an HTML page.")
+    ] = None,
     jobs: Annotated[
-        int | None, typer.Option(min=1, help="Worker processes.", show_default="one per core")
+        int | None,
+        typer.Option(min=1, help="How many worker processes to use.", show_default="one per core"),
     ] = None,
     timeout: Timeout = 120,
     verbose: Annotated[
         bool,
-        typer.Option("--verbose", "-v", help="Show every case that is not on the device, in full."),
+        typer.Option(
+            "--verbose",
+            "-v",
+            help="Show every case that is not right on the device, with tracebacks.",
+        ),
     ] = False,
 ) -> None:
-    """Test a backend against the CPU, with PyTorch's own operator database.
+    """Test a backend against the CPU, on the samples of PyTorch's OpInfos and ModuleInfos.
 
-    --op, --dtype and --check can be repeated, and take lists with commas.
+    Exits with 1 if a case fails that the known-failures file does not list, or a listed one passes.
+
+    --op, --dtype and --check can be repeated, and take comma-separated lists.
     """
-    # Imported here so that the other commands do not wait for them.
-    from rich.console import Console
-
+    # Imported late, so that the other commands start faster.
     from .._tools.conform.formats import read_results, to_html, to_json, to_junit
     from .._tools.conform.known import default_path, load_known
     from .._tools.conform.sweep import Sweep
@@ -89,9 +109,7 @@ def conform(
     )
     writers = [(json, to_json), (junit, to_junit), (html, to_html)]
     outputs = [(path, render) for path, render in writers if path is not None]
-    console = Console(highlight=False)
-    if not console.is_terminal:
-        console.width = max(console.width, 120)
+    console = table_console()
     for path, _ in outputs:
         _require_writable(path)
     known = known or default_path(package)

@@ -1,4 +1,4 @@
-"""`explain`."""
+"""The `backendgen explain` command."""
 
 from typing import Annotated
 
@@ -12,5 +12,5 @@ _OPERATOR = typer.Argument(metavar="OP", help="An operator, such as add.Tensor o
 
 
 def explain(schema: SchemaPath, operator: Annotated[str, _OPERATOR]) -> None:
-    """Show an operator's signature, forms and dispatch table, and what serves it."""
+    """Show an operator's signature and forms, and what serves it for each dispatch key."""
     typer.echo(_explain.explain(plan_backend(schema), operator))

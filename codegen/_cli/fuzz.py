@@ -12,22 +12,26 @@ def fuzz(
     package: Package,
     programs: Annotated[int, typer.Option(min=1, help="How many programs to run.")] = 1000,
     seed: Annotated[
-        int, typer.Option(min=0, help="The first program's seed. Each has the next.")
+        int, typer.Option(min=0, help="The first program's seed. Each later program adds 1.")
     ] = 0,
     skip: Annotated[
         list[str] | None,
-        typer.Option(metavar="GLOB", help="Operators to leave out, such as 'fft_*'."),
+        typer.Option(
+            metavar="GLOB",
+            help="End a program before these operators, such as 'fft_*'. May be repeated.",
+        ),
     ] = None,
     timeout: Timeout = 60,
     compiled: Annotated[
-        bool, typer.Option("--compiled", help="Run the programs under plain torch.compile.")
+        bool,
+        typer.Option("--compiled", help="Run the programs under torch.compile's default backend."),
     ] = False,
 ) -> None:
     """Test a backend against the CPU, with random programs.
 
-    Each failure is printed as a short program that reproduces it.
+    Each kind of failure is printed as a short script that reproduces it, and the exit status is 1.
     """
-    # Imported here so that the other commands do not wait for it.
+    # Imported late, so that the other commands start faster.
     from .._tools.fuzz.campaign import Campaign
 
     campaign = Campaign(package, words(skip), timeout, typer.echo, compiled)

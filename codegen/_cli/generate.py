@@ -1,4 +1,4 @@
-"""`generate`."""
+"""The `backendgen generate` command."""
 
 from collections import Counter
 from pathlib import Path
@@ -20,13 +20,17 @@ def generate(
     output: Annotated[Path, OUTPUT],
     templates: Overlays = None,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Show the plan; write nothing.")
+        bool, typer.Option("--dry-run", help="List the files that would change, and write nothing.")
     ] = False,
     force: Annotated[
-        bool, typer.Option("--force", help="Replace hand-edited generated files, keeping copies.")
+        bool,
+        typer.Option(
+            "--force",
+            help="Overwrite generated files that were edited by hand, after backing them up.",
+        ),
     ] = False,
 ) -> None:
-    """Write or update a backend project."""
+    """Write or update a backend project from a schema. Your kernels and driver are kept."""
     backend = plan_backend(schema)
     project = render(backend, templates or ())
     if dry_run:

@@ -1,4 +1,4 @@
-"""`import`."""
+"""The `backendgen import` command."""
 
 import os
 import shlex
@@ -7,28 +7,36 @@ from typing import Annotated
 
 import typer
 
-from .._aten.names import why_refused
-from .._errors import BackendgenError, quoted
+from .._errors import BackendgenError
 from .._files import write_atomically
 from .._plan.known_names import name_warnings
 from .._tools.importer import read_stubs, schema_text, usable_name
-from .options import warn
+from .options import check_backend_name, warn
 
 
 def import_stubs(
     file: Annotated[Path, typer.Argument(help="A YAML file for torchgen's gen_backend_stubs.")],
     output: Annotated[
         Path | None,
-        typer.Option("--output", "-o", metavar="SCHEMA", help="By default, NAME.yaml."),
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="SCHEMA",
+            help="The schema to write.",
+            show_default="NAME.yaml",
+        ),
     ] = None,
-    name: Annotated[str | None, typer.Option(help="By default, the file's backend.")] = None,
+    name: Annotated[
+        str | None,
+        typer.Option(help="The device's name.", show_default="the file's backend, in lower case"),
+    ] = None,
 ) -> None:
-    """Turn a gen_backend_stubs YAML file into a schema."""
+    """Convert the YAML input of torchgen's gen_backend_stubs into a schema."""
     backend, conversion = read_stubs(file)
     if name is None:
         name = usable_name(backend, conversion)
-    elif reason := why_refused(name):
-        raise BackendgenError(f"{quoted(name)} cannot name a backend: {reason}. Choose another.")
+    else:
+        check_backend_name(name)
     output = output or Path(f"{name}.yaml")
     if os.path.lexists(output):
         raise BackendgenError(f"{output} already exists. Choose another file with -o.")

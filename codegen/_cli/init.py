@@ -1,4 +1,4 @@
-"""`init`."""
+"""The `backendgen init` command."""
 
 import importlib.util
 import os
@@ -10,12 +10,11 @@ from urllib.parse import quote
 
 import typer
 
-from .._aten.names import why_refused
-from .._errors import BackendgenError, quoted
+from .._errors import BackendgenError
 from .._files import write_atomically
 from .._layout import MANIFEST
 from .generate import generate
-from .options import OUTPUT, warn
+from .options import check_backend_name, warn
 
 _STARTER = """\
 # yaml-language-server: $schema={folder}/backendgen.schema.json
@@ -97,7 +96,7 @@ driver:
 
 
 class Language(StrEnum):
-    """Those that come with a driver."""
+    """The kernel languages for which `init` can write a working driver."""
 
     C = "c"
     OPENCL = "opencl"
@@ -107,6 +106,11 @@ _BUILDS = {
     Language.C: "  sources: [driver.c, kernels.c]\n",
     Language.OPENCL: "  sources: [driver.cpp, kernels.cpp]\n  link_flags: [-lOpenCL]\n",
 }
+
+
+_OUTPUT = typer.Option(
+    "--output", "-o", metavar="DIR", help="The folder of the project.", show_default="NAME"
+)
 
 
 def _starter(name: str, folder: Path, driver: bool, language: Language | None, python: bool) -> str:
@@ -122,21 +126,26 @@ def _starter(name: str, folder: Path, driver: bool, language: Language | None, p
 
 def init(
     name: Annotated[str, typer.Argument(help="The device's name, such as acme.")],
-    output: Annotated[Path | None, OUTPUT] = None,
+    output: Annotated[Path | None, _OUTPUT] = None,
     driver: Annotated[
-        bool, typer.Option("--driver", help="Also write the skeleton of a driver of your own.")
+        bool,
+        typer.Option(
+            "--driver", help="Also write a working driver in C, to adapt to your hardware."
+        ),
     ] = False,
     language: Annotated[
         Language | None,
-        typer.Option(help="Generate device kernels in this language, and a driver that runs them."),
+        typer.Option(help="Generate device kernels in this language, and a driver for them."),
     ] = None,
     python: Annotated[
-        bool, typer.Option("--python", help="Write the driver as a Python class, in place of C.")
+        bool,
+        typer.Option(
+            "--python", help="Also write a working driver, as a Python class instead of C."
+        ),
     ] = False,
 ) -> None:
-    """Write the starter schema NAME.yaml, and generate it into the folder NAME."""
-    if reason := why_refused(name):
-        raise BackendgenError(f"{quoted(name)} cannot name a backend: {reason}. Choose another.")
+    """Start a backend: write the schema NAME.yaml, and generate a project from it."""
+    check_backend_name(name)
     if python and language is Language.OPENCL:
         raise typer.BadParameter("The OpenCL driver is in C++.", param_hint="--python")
     schema, folder = Path(f"{name}.yaml"), output or Path(name)

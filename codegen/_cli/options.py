@@ -2,9 +2,15 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+from .._aten.names import why_refused
+from .._errors import BackendgenError, quoted
+
+if TYPE_CHECKING:
+    from rich.console import Console
 
 SchemaPath = Annotated[Path, typer.Argument(metavar="SCHEMA", help="The schema, a YAML file.")]
 Overlays = Annotated[
@@ -12,7 +18,8 @@ Overlays = Annotated[
     typer.Option(
         "--templates",
         metavar="DIR",
-        help="A folder of templates, laid over the schema's own. May be repeated.",
+        help="A folder of templates that override the built-in ones and those that "
+        "the schema names. May be repeated.",
     ),
 ]
 OUTPUT = typer.Option("--output", "-o", metavar="DIR", help="The folder of the project.")
@@ -32,13 +39,30 @@ def _import_name(package: str) -> str:
 
 
 Package = Annotated[
-    str, typer.Argument(callback=_import_name, help="The backend's package, such as torch_acme.")
+    str,
+    typer.Argument(callback=_import_name, help="The backend's import name, such as torch_acme."),
 ]
 
 
 def words(values: Sequence[str] | None) -> tuple[str, ...]:
     """The items of an option that can be repeated and takes lists with commas."""
     return tuple(word.strip() for value in values or () for word in value.split(","))
+
+
+def check_backend_name(name: str) -> None:
+    if reason := why_refused(name):
+        raise BackendgenError(f"{quoted(name)} cannot name a backend: {reason}. Choose another.")
+
+
+def table_console() -> "Console":
+    """A console that is wide enough for a report's table, also when the output is piped."""
+    # Rich is slow to import, and most commands do not need it.
+    from rich.console import Console
+
+    console = Console(highlight=False)
+    if not console.is_terminal:
+        console.width = max(console.width, 120)
+    return console
 
 
 def warn(notices: list[str]) -> None:

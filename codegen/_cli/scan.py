@@ -34,7 +34,7 @@ def scan(
         ),
     ],
     arguments: Annotated[
-        list[str] | None, typer.Argument(metavar="[-- ARGUMENTS]", help="The script's own.")
+        list[str] | None, typer.Argument(metavar="[-- ARGUMENTS]", help="Arguments for the script.")
     ] = None,
     inputs: Annotated[
         list[str] | None,
@@ -45,20 +45,29 @@ def scan(
         ),
     ] = None,
     steps: Annotated[
-        int | None, typer.Option(min=1, help="Stop after this many steps of an optimizer.")
+        int | None, typer.Option(min=1, help="Stop after this many optimizer steps.")
     ] = None,
     device_kernels: Annotated[
         bool,
-        typer.Option("--device-kernels", help="Count what NumPy kernels serve as left to write."),
+        typer.Option(
+            "--device-kernels",
+            help="Also list operators that have only a NumPy kernel. "
+            "Always on if the driver has a language.",
+        ),
     ] = False,
     fragment: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write the missing entries to a new file.")
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Write entries for the missing kernels to this new schema file."
+        ),
     ] = None,
-    json: Annotated[Path | None, typer.Option(metavar="FILE", help="Write JSON.")] = None,
+    json: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the report as JSON.")
+    ] = None,
 ) -> None:
-    """Run a script or a model, and list the kernels that it needs."""
+    """Run a script or a model, and list the operators it uses and the kernels the schema lacks."""
     program = _program(target, tuple(arguments or ()), inputs or [], steps)
-    # A fragment becomes part of a schema, and its owner edits it.
+    # Never overwrite a fragment: the user may have edited it and made it part of a schema.
     if fragment and os.path.lexists(fragment):
         raise BackendgenError(f"{fragment} already exists. Name a new file.")
     for path in filter(None, (fragment, json)):
@@ -66,7 +75,8 @@ def scan(
             raise BackendgenError(f"cannot write {path}. Name a file in a folder that exists.")
     resolved = plan_backend(schema)
     outcome = _run(program, routes_of(resolved))
-    # With a language, a NumPy kernel is staged, and so is what the generated kernels leave.
+    # A backend with a `language` aims to run on the device, so an operator that only has a NumPy
+    # kernel counts as missing.
     report = Report(resolved, outcome, device_kernels or bool(resolved.language))
     if report.usages or outcome.recording.refused:
         typer.echo(to_text(report))
@@ -113,7 +123,7 @@ def _run(program: Program, routes: Routes) -> Outcome:
             try:
                 worker.wait()
             except KeyboardInterrupt:
-                # The worker got it too, and reports what it has seen.
+                # The worker got the interrupt too, and saves what it has recorded so far.
                 worker.wait()
         if not outcome.exists():
             raise BackendgenError(

@@ -1,4 +1,4 @@
-"""`templates list`, `export`, `diff` and `context`."""
+"""The `backendgen templates` commands: `list`, `export`, `diff` and `context`."""
 
 import difflib
 import json
@@ -18,10 +18,13 @@ from .._schema.document import read_text
 from .._schema.load import BUILT_IN
 from .options import Overlays, SchemaPath
 
-app = typer.Typer(help="Customise the templates.", no_args_is_help=True)
+app = typer.Typer(
+    help="List, export and compare the templates that generate a project.", no_args_is_help=True
+)
 
 _OptionalSchema = Annotated[
-    Path | None, typer.Argument(metavar="[SCHEMA]", help="A schema, for the overlays it names.")
+    Path | None,
+    typer.Argument(metavar="[SCHEMA]", help="A schema, whose 'templates' folders are used."),
 ]
 
 
@@ -43,18 +46,23 @@ def list_templates(schema: _OptionalSchema = None, templates: Overlays = None) -
 
 @app.command()
 def export(
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The overlay.")],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="DIR", help="The folder to copy into.")
+    ],
     names: Annotated[
         list[str] | None,
-        typer.Argument(help="Templates, as listed. By default, all but the kernels."),
+        typer.Argument(
+            help="Names from 'templates list'. By default, all but the kernel libraries."
+        ),
     ] = None,
 ) -> None:
-    """Copy built-in templates into a folder of your own, to edit."""
+    """Copy built-in templates into an overlay: a folder of your own that overrides them."""
     if names:
         found = _collect(None, None)
         chosen = [_find(found, name) for name in names]
     else:
-        # A copy of the kernels would fit only the schemas that use them.
+        # Leave out the kernel libraries: in a schema that does not use them, the copies would
+        # override nothing, which is an error.
         found = collect_templates({}, (), Problems())
         chosen = [each for each in found.built_in.values() if not found.successor(each.name)]
     existing = [output / each.name for each in chosen if os.path.lexists(output / each.name)]
@@ -68,7 +76,7 @@ def export(
 
 @app.command()
 def diff(schema: _OptionalSchema = None, templates: Overlays = None) -> None:
-    """Show how each override differs from the built-in template of today."""
+    """Show how each override differs from the installed built-in template."""
     if schema is None and not templates:
         raise typer.BadParameter("give a SCHEMA, or --templates DIR")
     overrides = _collect(schema, templates).overrides()
@@ -84,7 +92,7 @@ def diff(schema: _OptionalSchema = None, templates: Overlays = None) -> None:
 
 @app.command()
 def context(schema: SchemaPath) -> None:
-    """Print, as JSON, what templates can use."""
+    """Print the variables that templates can use, as JSON."""
     public = public_context(plan_backend(schema))
     typer.echo(json.dumps(public, indent=2, default=dict))
 
@@ -104,7 +112,7 @@ def _collect(schema: Path | None, overlays: list[Path] | None) -> TemplateSet:
 
 
 def _find(templates: TemplateSet, name: str) -> Template:
-    # A user who has a generated file in front of them gives its path in the project.
+    # Also accept a generated file's path in the project, which starts with torch_<name>/.
     path = re.sub(r"^torch_[a-z_]+/", "package/", name)
     if successor := templates.successor(path):
         raise BackendgenError(f"{path} has moved to {successor.name}. Export that one.")

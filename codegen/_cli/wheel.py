@@ -1,4 +1,4 @@
-"""`wheel`."""
+"""The `backendgen wheel` command."""
 
 import platform
 from enum import StrEnum
@@ -13,12 +13,12 @@ from .._tools.wheel.build import build_wheel
 
 _OUTPUT = typer.Option("--output", "-o", metavar="DIR", help="The folder for the wheel.")
 _CPU = typer.Option(
-    help="The oldest processor that C kernels are built for. Repeat it to hold faster builds too.",
+    help="The instruction set to build generated C kernels for. Repeat it to include several.",
     show_default="avx2 on x86-64, else baseline",
 )
 
 _NO_SOURCES = typer.Option(
-    "--no-sources", help="Leave out the C and C++ sources, and hold Python as bytecode."
+    "--no-sources", help="Leave out the C and C++ sources, and ship Python as bytecode."
 )
 
 

@@ -1,4 +1,4 @@
-"""What `_derivatives.py` says: a function for each formula, and a row for each operator."""
+"""The template context of `_derivatives.py`: a function per formula, and a row per operator."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ class _Row:
     forward: list[_Formula]
     inputs: tuple[str, ...]
     options: list[str]
-    """The runtime's other fields, as ``name=value``."""
+    """The row's remaining constructor arguments, as ``name=value``."""
 
 
 def autograd_context(autograd: Autograd) -> dict[str, Any]:

@@ -28,7 +28,7 @@ _LAYOUT_FUNCTIONS = {
 
 
 def layout_function(role: str) -> tuple[str, list[str]]:
-    """What it returns, and its parameters."""
+    """The return type and the parameters of a layout's `nbytes`, `pack` or `unpack`."""
     return _LAYOUT_FUNCTIONS[role]
 
 

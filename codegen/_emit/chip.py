@@ -1,4 +1,4 @@
-"""What the rendered files say of a chip's dtypes, hooks, fused operators and collectives."""
+"""The template context for a chip's dtypes, hooks, fused operators and collectives."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -54,5 +54,5 @@ def _fused_row(backend: Backend, fused: PlannedFused) -> _FusedRow:
     listed += fields(has_gradient=(fused.has_gradient, True))
     if accuracy:
         listed.append(f"accuracy=Tolerance(rtol={accuracy.rtol}, atol={accuracy.atol})")
-    where = place(operator.entry.where_key(), backend.schema.where().source.path)
+    where = place(operator.entry.where_key(), backend.schema_path)
     return _FusedRow(where, functions, listed)

@@ -1,4 +1,4 @@
-"""What templates see. Names without an underscore are documented in docs/chip/project.md."""
+"""The template context. docs/chip/project.md documents the names without a leading underscore."""
 
 import json
 from typing import Any

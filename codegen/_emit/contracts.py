@@ -31,7 +31,7 @@ class _Table:
 def contracts_context(backend: Backend) -> dict[str, Any]:
     by_file: dict[str, list[PlannedContract]] = {}
     for name, contract in backend.contracts.items():
-        # The CPU fallback and autocast read these for an operator that has no ways, too.
+        # The CPU fallback and autocast read these keys even for an operator that has no ways.
         stated = contract.stated
         is_read = stated.on_host or stated.mutates or stated.on_cpu or stated.unsafe_in_autocast
         if name in backend.served or is_read:

@@ -1,4 +1,4 @@
-"""What the templates of generated kernels see, and the sources that they give."""
+"""The template context of generated kernels, and the source files rendered from it."""
 
 import functools
 import re
@@ -17,7 +17,8 @@ from .renderer import Renderer
 from .templates import KERNELS, LANGUAGES, SUFFIX, Template, TemplateSet
 
 _PER_FORMULA = "__formula__.c"
-# The rest of the built-in sources are those that the portable set's launchers use.
+# The sources that every backend with a language gets. The other built-in sources are rendered only
+# for a schema that extends `portable`, whose launchers use them.
 _ALWAYS = ("prelude.h", "fused.h", "copy.c")
 _EXPORTS = ("suffix", "run", "prelude", "entry")
 
@@ -72,7 +73,10 @@ def _language(backend: Backend) -> str:
 
 
 def check_language(backend: Backend, templates: TemplateSet, renderer: Renderer) -> None:
-    """Raises `InputError`, since every kernel would fail for the same reason."""
+    """Raise `InputError` if the language's template is missing or incomplete.
+
+    Otherwise every kernel's template would report the same error.
+    """
     if not (backend.language and backend.schema.driver):
         return
     problems = Problems()
@@ -89,7 +93,7 @@ def check_language(backend: Backend, templates: TemplateSet, renderer: Renderer)
 
 
 def is_for_kernels(template: Template, backend: Backend) -> bool:
-    """Any other file that an overlay adds to these folders is copied, like one elsewhere."""
+    """Whether `device_sources` renders the template. Other files here are treated as usual."""
     if not template.is_added:
         return template.output.startswith((KERNELS, LANGUAGES))
     is_source = template.output.endswith(".c") or template.output.startswith(f"{KERNELS}_")
@@ -107,7 +111,7 @@ def device_sources(
     if not backend.language or template.output.startswith(LANGUAGES):
         return
     if name == _PER_FORMULA:
-        root = backend.schema.where().source.path
+        root = backend.schema_path
         targets = {
             f"formulas/{each.identifier}.c": {"formula": formula_context(each, root)}
             for each in backend.formulas.values()

@@ -1,4 +1,4 @@
-"""What `_definitions.py` and `_dispatch.py` say."""
+"""The template context of `_definitions.py` and `_dispatch.py`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

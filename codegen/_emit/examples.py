@@ -23,7 +23,7 @@ class _Row:
     operator: ResolvedOperator
     callee: str
     calls: dict[str, dict[str, str]]
-    """An expression for each argument, by the name of the function that makes them."""
+    """Maps the name of each example's function to the source of its arguments, by name."""
     checks: tuple[str, ...]
     dtype: str
 

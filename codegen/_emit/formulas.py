@@ -1,4 +1,4 @@
-"""What the source of a formula's device kernel says."""
+"""The template context of a formula's device kernel."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -15,7 +15,8 @@ from .._plan.targets import unique
 from .._schema import dtypes
 from .sources import place
 
-# Beside C's own: the words of OpenCL C and CUDA, and of the kernels' prelude.
+# Names that an argument must not have, apart from C's keywords: the keywords of OpenCL C and CUDA,
+# and the names that the kernels' prelude defines.
 _WORDS = """
     constant cube dim3 fault formula generic global half kernel local pipe quad read_only read_write
     square uniform largest_finite math_errhandling raise_fault vec_step write_only
@@ -26,8 +27,8 @@ _CALLED = {
     for name in (each.c or each.name, *each.macros, each.integers and each.integers.macro)
 }
 _TAKEN = frozenset({*_WORDS.split(), *_CALLED})
-# Macros and the prelude's types start with a capital, and `exp` stands for its `real_exp` or
-# `float_exp`. The rest are the names of types.
+# More names to avoid. Macros and the prelude's types start with a capital, and `exp` is a macro for
+# `real_exp` or `float_exp`. The remaining patterns match type names.
 _RISKY = re.compile(
     r"([A-Z_]|real_|float_|cl_).*|.*_t|(u?(char|short|int|long)|bool|half|b?float|double)\d*"
 )
@@ -37,7 +38,7 @@ _CONDITIONS = {FLOATING: "T_IS_FLOAT", BITS: "!T_IS_FLOAT", INTEGER: "!T_IS_FLOA
 @dataclass(frozen=True)
 class _Branch:
     condition: str
-    """For the preprocessor."""
+    """The `#if` condition that selects this branch's dtypes."""
     macros: tuple[str, ...]
     bodies: tuple[str, ...]
     """The expression of each result."""
@@ -54,7 +55,7 @@ class _Source:
     parameters: list[str]
     branches: list[_Branch]
     results: list[str]
-    """The type of each, T or bool, like `tensors`."""
+    """The C type of each result, T or bool. `tensors` has the same for each tensor argument."""
     tensors: list[str]
     numbers: int
     options: list[str]

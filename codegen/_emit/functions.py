@@ -26,7 +26,7 @@ def kernel_function(operator: ResolvedOperator, name: str) -> Function:
 
 
 def formula_functions(served: Iterable[Served]) -> Iterator[Function]:
-    """The NumPy kernels that follow from formulas. Their bodies are statements."""
+    """The NumPy kernels of formulas. Their `body` is statements, and not one expression."""
     for each in served:
         for way in filter(is_from_formula, each.ways):
             function = kernel_function(each.operator, way.function.name)

@@ -1,4 +1,4 @@
-"""Write values as source text, so that a user's text stays text in every language."""
+"""Quote values for each output language, so that a user's text can never become code."""
 
 import json
 import math
@@ -24,7 +24,7 @@ def python(value: Any) -> str:
         return f"[{', '.join(map(python, value))}]"
     if isinstance(value, tuple):
         return f"({', '.join(map(python, value))}{',' * (len(value) == 1)})"
-    # An undefined template variable raises its own, better, error when it is made text.
+    # If `value` is an undefined template variable, str() raises Jinja's more helpful error first.
     raise TypeError(f"{str(value)!r} is not plain data")
 
 
@@ -60,7 +60,7 @@ def c_parameters(items: Iterable[str], opening: str, closing: str) -> str:
 
 
 def imports_from_above(imports: str, is_below: bool) -> str:
-    """Relative imports that are written for a package's top, for a module one folder down."""
+    """If `is_below`, add a dot to each relative import, for a module that is one folder deeper."""
     return re.sub(r"^(\s*from\s+)\.", r"\1..", imports, flags=re.MULTILINE) if is_below else imports
 
 

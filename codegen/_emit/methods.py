@@ -1,4 +1,4 @@
-"""What `ops.py`, `ops.pyi`, `_methods.py` and `nn.py` say."""
+"""The template context of `ops.py`, `ops.pyi`, `_methods.py` and `nn.py`."""
 
 import keyword
 from collections import Counter

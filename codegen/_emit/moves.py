@@ -1,7 +1,7 @@
-"""Where the templates of earlier releases are now, for an overlay that has their old paths.
+"""Maps template paths of earlier releases to the current ones, to tell an overlay where to move.
 
-A few old paths still give a file, which only passes names on from the runtime. An old override
-would take its place without doing its job, so these cannot be overridden at all.
+A few old paths still give a file, which only re-exports names from the runtime. An old override
+would replace that file and have no effect, so those paths cannot be overridden at all.
 """
 
 from collections.abc import Container
@@ -59,14 +59,14 @@ _FILES = {
 
 
 def moved_to(output: str, built_in: Container[str]) -> str | None:
-    """The file that does the job of `output` today, if it is another."""
+    """The current path of the template that gave `output`, or None if it has not moved."""
     root, _, path = output.partition("/")
     new = f"package/{_FILES[path]}" if path in _FILES else in_moved_folder(output)
     return new if root == "package" and new in built_in else None
 
 
 def in_moved_folder(output: str) -> str | None:
-    """Where a file belongs whose whole folder has moved."""
+    """The current path of `output` if its whole folder has moved, or else None."""
     folder, _, name = output.rpartition("/")
     root, _, path = folder.partition("/")
     return f"package/{_FOLDERS[path]}/{name}" if root == "package" and path in _FOLDERS else None

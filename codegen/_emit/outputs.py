@@ -1,4 +1,4 @@
-"""`output` rules, as functions in the vocabulary of the runtime's ops/outputs.py."""
+"""Print `output` rules as functions that call the helpers in runtime/ops/outputs.py."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass

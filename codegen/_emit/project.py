@@ -31,11 +31,14 @@ _COMMENTS = dict.fromkeys((".py", ".pyi", ".toml"), "#") | dict.fromkeys(
 class Project:
     renderer: Renderer
     files: dict[str, bytes] = field(default_factory=dict)
-    """The generator's own."""
+    """The files that the generator owns, and rewrites on every run."""
     seeds: dict[str, bytes] = field(default_factory=dict)
-    """The user's: each is created if it is missing, and otherwise left alone."""
+    """The files that the user owns. Each is created if it is missing, and otherwise left alone."""
     displaced_seeds: dict[str, bytes] = field(default_factory=dict)
-    """What an earlier run may have created where one of `files` now goes."""
+    """The content of each seed that an overlay has replaced with one of `files`.
+
+    An earlier run may have created the seed. If it is unchanged, it can be overwritten.
+    """
     overridden: dict[str, str] = field(default_factory=dict)
     notices: list[str] = field(default_factory=list)
 

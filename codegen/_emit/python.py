@@ -33,7 +33,7 @@ class Function:
 
     @property
     def parameters(self) -> tuple[str, ...]:
-        """As they are declared."""
+        """The source text of each parameter, with a `*` before the keyword-only ones."""
         declared: list[str] = []
         for each in self.takes:
             if each.keyword_only and "*" not in declared:
@@ -54,7 +54,7 @@ class Function:
 class Module:
     functions: tuple[Function, ...]
     uses: frozenset[str]
-    """The names that it must import."""
+    """The names that the module must import."""
 
 
 def module_of(functions: Iterable[Function]) -> Module:
@@ -84,12 +84,12 @@ def operator_returning(results: Iterable[Value]) -> str:
 
 
 def torch_parameters(arguments: Iterable[Value]) -> list[Parameter]:
-    """Those of a function that the runtime calls, with every argument by position."""
+    """The parameters of a function that the runtime calls, with every argument by position."""
     return [Parameter(each.identifier, each.torch_annotation) for each in arguments]
 
 
 def public_parameter(name: str, argument: Value) -> Parameter:
-    """That of a function that users call, with the signature's default."""
+    """A parameter of a function that users call, with the signature's default."""
     return Parameter(name, argument.torch_annotation, _default(argument), argument.keyword_only)
 
 

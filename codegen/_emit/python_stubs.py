@@ -1,4 +1,4 @@
-"""What the schema asks of the owner's Python code, each with the stub that it starts from."""
+"""The Python functions and classes that a schema expects in the driver's folder, as stubs."""
 
 import keyword
 import textwrap

@@ -1,4 +1,4 @@
-"""Run Jinja, and tell a template's mistakes by file and line."""
+"""Run Jinja, and report a template's mistakes by file and line."""
 
 import contextlib
 import pickle
@@ -22,7 +22,7 @@ from .templates import BUILTIN, SUFFIX, Template, TemplateSet
 
 
 class _Environment(SandboxedEnvironment):
-    """Gives templates no way to the file system."""
+    """A sandbox in which templates cannot reach the file system."""
 
     templates: TemplateSet
 
@@ -37,14 +37,14 @@ class _Environment(SandboxedEnvironment):
         return not isinstance(obj, PurePath) and super().is_safe_attribute(obj, attr, value)
 
     def getattr(self, obj: Any, attribute: str) -> Any:
-        # So that `vars.items` is the user's own `items` where they have one.
+        # A key wins over a method, so that `vars.items` is the user's variable and not dict.items.
         if isinstance(obj, Mapping) and attribute in obj:
             return obj[attribute]
         return super().getattr(obj, attribute)
 
 
 class _BuiltInBytecode(jinja2.BytecodeCache):
-    """Compiling the built-in templates would be a quarter of each run."""
+    """Caches the compiled built-in templates. Compiling them would take a quarter of each run."""
 
     def __init__(self) -> None:
         # Compiled code also depends on the environment's settings, and on its filters.
@@ -82,7 +82,7 @@ class Renderer:
         )
         self._environment.templates = templates
         self._environment.filters.update(literals.FILTERS)
-        # Macros that are imported see globals, and not the context.
+        # An imported macro sees Jinja's globals, but not the render context.
         self._environment.globals.update(context)
 
     def render(self, name: str, **extra: Any) -> str:
@@ -117,7 +117,7 @@ class Renderer:
         return self._environment.parse(_source(template), template.name, str(template.path))
 
     def _check_blocks(self, template: Template) -> None:
-        """Jinja drops a block that the parent lacks in silence, and so would hide a typo."""
+        """Report a block that no parent template has. Jinja would silently ignore it."""
         problems = Problems()
         tree = parent_tree = self._parse(template)
         seen = [template]
@@ -148,7 +148,7 @@ class Renderer:
         if isinstance(error, jinja2.TemplateSyntaxError):
             frames.append((error.filename or "", error.lineno))
         places = [(by_file[file], line) for file, line in frames if file in by_file]
-        # The user can mend their own line, even where it fails inside a built-in macro.
+        # Prefer a line in the user's template, even if the error arose inside a built-in macro.
         places = [place for place in places if place[0].is_users] or places
         template, line = places[-1] if places else (rendering, 1)
 
@@ -168,5 +168,5 @@ class Renderer:
 
 def _source(template: Template) -> str:
     text = read_text(template.path)
-    # A file that is otherwise copied stays as it is when a template includes it.
+    # A file without the .jinja suffix is no template, so an `include` of it must give it verbatim.
     return text if template.name.endswith(SUFFIX) else f"{{{{ {text!a} | safe }}}}"

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from .._errors import Location
 from .._installation import SCHEMAS
+from .._plan.targets import unique
 
 
 def source_name(path: Path, root: Path) -> str:
@@ -32,13 +33,12 @@ def place(location: Location, root: Path) -> str:
 
 
 def module_names(sources: Iterable[str]) -> list[str]:
-    """A different one for each source's name: ``numpy_fft`` for numpy/fft.yaml."""
+    """A distinct module name for each schema file: ``numpy_fft`` for numpy/fft.yaml."""
     names: list[str] = []
+    taken: set[str] = set()
     for source in sources:
         name = re.sub(r"[^a-z0-9]+", "_", os.path.splitext(source)[0].lower()).strip("_")
         if not name.isidentifier() or keyword.iskeyword(name):
             name = f"schema_{name}"
-        while name in names:
-            name += "_"
-        names.append(name)
+        names.append(unique(name, taken))
     return names

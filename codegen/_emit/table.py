@@ -21,7 +21,7 @@ from .sources import module_names, place, source_name
 class _Way:
     constructor: str
     function: str
-    """A Python expression, or empty."""
+    """The source of the constructor's first argument, or empty if it takes none."""
     options: list[str]
 
 
@@ -41,7 +41,7 @@ class _Row:
 class _Table:
     source: str
     module: str
-    """Its name under `_inherited/`. Empty for the schema's own table."""
+    """The table's module under `_inherited/`. Empty for the schema's own table."""
     rows: list[_Row]
     generated_modules: list[str]
     rule_modules: list[str]
@@ -51,7 +51,7 @@ class _Table:
 
 
 def tables_context(backend: Backend) -> dict[str, Any]:
-    root = backend.schema.where().source.path
+    root = backend.schema_path
     entries = {each.name: each for each in backend.operators}
     by_file: dict[Path, list[ResolvedOperator]] = {root: []}
     for name in entries | dict(backend.served):
@@ -99,7 +99,7 @@ def _one_of_each_module(kernels: Iterable[Kernel | None]) -> list[Kernel]:
 
 
 def _row(backend: Backend, operator: ResolvedOperator) -> _Row:
-    where = place(operator.entry.where_key(), backend.schema.where().source.path)
+    where = place(operator.entry.where_key(), backend.schema_path)
     keys = backend.dispatch_keys(operator)
     served = backend.served.get(operator.name)
     if served is None:

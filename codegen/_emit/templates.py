@@ -8,12 +8,13 @@ from pathlib import Path
 from .._errors import BackendgenError, Location, Problems, Source, did_you_mean
 from .._installation import RUNTIME, TEMPLATES, files_under
 from .._schema.contracts import RULES
+from .._schema.document import read_text
 from .moves import in_moved_folder, moved_to
 
 BUILTIN = "builtin/"
-"""In front of a name, reaches the built-in template under an override."""
+"""A prefix that names the built-in template even if an overlay overrides it."""
 NEW = "new/"
-"""The part of an overlay that adds files. Keeping it apart lets a mistyped override be told."""
+"""The folder of an overlay that adds files. Elsewhere, an unknown name is reported as a typo."""
 PARTIALS = "_partials/"
 """Templates for other templates to use, which give no file."""
 KERNELS = "kernels/"
@@ -40,7 +41,7 @@ class Template:
         return self.name.startswith(NEW)
 
     def location(self, line: int = 1) -> Location:
-        lines = self.path.read_bytes().decode("utf-8-sig", "replace").splitlines()
+        lines = read_text(self.path).splitlines()
         width = len(lines[line - 1]) if line <= len(lines) else 1
         return Location(Source(self.path, tuple(lines)), line, 1, width)
 
@@ -52,7 +53,10 @@ class Template:
 class TemplateSet:
     built_in: Mapping[str, Template]
     chosen: Mapping[str, Template]
-    """Both are keyed by `Template.output`, so that ``x.py.jinja`` can override ``x.py``."""
+    """The template in effect for each file, after overlays.
+
+    Like `built_in`, it is keyed by `Template.output`, so that ``x.py.jinja`` can override ``x.py``.
+    """
 
     def find(self, name: str) -> Template | None:
         templates = self.built_in if name.startswith(BUILTIN) else self.chosen
@@ -116,7 +120,8 @@ def _has_a_place(
     elif (
         template.is_added and output.endswith((".cpp", ".h")) and (place := in_moved_folder(output))
     ):
-        # The bridge is built from every file in its folders, so this one would be left out.
+        # The bridge is built from the sources in its current folders, so a source added to a former
+        # folder would silently be left out.
         what, fix = "the bridge's sources have moved", f"Move this to {NEW}{place}."
     elif output in siblings:
         what, fix = f"gives the same file as {siblings[output].name}", "Keep one of them."

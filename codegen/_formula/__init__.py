@@ -1,1 +1,1 @@
-"""The key `formula`: what an operator does to one element, typed once and printed many times."""
+"""The key `formula`: a per-element expression, type-checked once and printed for each target."""

@@ -8,7 +8,8 @@ from .functions import POWER
 from .tree import Apply, Argument, AsNumber, Choice, Constant, Limit, Logic, Node, Not, Test
 
 _ATOM, _UNARY, _PRODUCT, _SUM, _COMPARISON, _LOOSE = range(6)
-# Compilers warn of a mixture of the other operators that has no brackets.
+# Every other binary operator is always parenthesised, since compilers warn when those are mixed
+# without parentheses.
 _LEVELS = {"*": _PRODUCT, "/": _PRODUCT, "+": _SUM, "-": _SUM}
 _PRODUCTS = {2: "square", 3: "cube"}
 
@@ -22,7 +23,7 @@ class _Text(NamedTuple):
 
 
 class Printer:
-    """Prints for the floating dtypes, or for the others, and notes the macros that this needs."""
+    """Prints for floating or for non-floating dtypes, and collects the `macros` that it uses."""
 
     def __init__(self, names: Mapping[Argument | Test, str], *, floating: bool) -> None:
         self.macros: dict[str, None] = {}
@@ -45,8 +46,8 @@ class Printer:
                 return _Text(f"{'-' * (end == 'lowest')}largest_finite()", _UNARY)
             case Limit(end):
                 return _Text(f"(T)T_{end.upper()}", _UNARY)
-            case AsNumber(Apply(function, (_,)) as truth):
-                # isnan and its kin may give any integer but 0 for true.
+            case AsNumber(Apply(_, (_,)) as truth):
+                # C's isnan, isinf, isfinite and signbit may return any nonzero integer for true.
                 return _Text(f"(T)(bool){self.text(truth)}", _UNARY)
             case AsNumber(truth):
                 return _Text(f"(T){self._print(truth).within(_UNARY)}", _UNARY)
@@ -92,7 +93,7 @@ class Printer:
         return text
 
     def _beside(self, node: Node, other: Node) -> _Text:
-        """A small integer needs no cast where C converts it to the other operand's type."""
+        """Print an operand. A small integer gets no cast, as C converts it to `other`'s type."""
         match node:
             case Constant(int(value)) if abs(value) < 2**15 and not isinstance(other, Constant):
                 return _Text(str(int(value)), _UNARY)

@@ -14,7 +14,7 @@ from .tree import Argument, Case, Formula, as_number, is_truth
 def read_formula(
     entry: Entry, arguments: Sequence[Argument], result_count: int, problems: Problems
 ) -> Formula | None:
-    """None if the entry has none, or it is not valid."""
+    """None if the entry has no formula, or an invalid one."""
     cases = []
     is_valid = True
     for expression, wanted in _expressions(entry, problems):
@@ -62,7 +62,7 @@ def _named(key: str, location: Location, problems: Problems) -> frozenset[str]:
 
 
 def _of_one_type(cases: list[Case]) -> Iterator[Case]:
-    """A result is a truth only if it is one in every case."""
+    """Give each result one type in all cases: boolean only if it is boolean in every case."""
     columns = zip(*(case.results for case in cases), strict=True)
     truths = [all(map(is_truth, column)) for column in columns]
     for case in cases:

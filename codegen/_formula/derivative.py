@@ -28,16 +28,16 @@ _FOLDED = {
 
 
 class UnknownDerivative(Exception):
-    """The table of functions has none for a function that the gradient passes through."""
+    """The gradient passes through a function for which functions.py has no derivative."""
 
 
 def gradient(results: Mapping[Argument, Node], wanted: Argument) -> Node:
-    """The gradient of `wanted`. `results` has each result, by the name of its own gradient."""
+    """The gradient of `wanted`. `results` maps each incoming gradient to its result's tree."""
     return reduce(_sum, (_back(node, grad, wanted) for grad, node in results.items()))
 
 
 def _back(node: Node, grad: Node, wanted: Argument) -> Node:
-    """What reaches `wanted` of the gradient `grad` of `node`."""
+    """The contribution to the gradient of `wanted`, given the gradient `grad` of `node`."""
     match node:
         case Argument():
             return grad if node == wanted else _ZERO
@@ -87,7 +87,7 @@ def _parsed(text: str) -> Node:
 
 
 def _substituted(node: Node, operands: tuple[Node, ...]) -> Node:
-    """With the operands for x, y and z, and without what their constants decide."""
+    """`node` with `operands` substituted for x, y and z, and constants folded."""
 
     def put(part: Node) -> Node:
         return _substituted(part, operands)
@@ -129,7 +129,7 @@ def _choice(condition: Node, then: Node, otherwise: Node) -> Node:
 
 
 def _negated(node: Node) -> Node | None:
-    """What `node` is the negative of, if it is written as one."""
+    """x if `node` is written as -x or is a negative constant; otherwise None."""
     match node:
         case Apply(function, (inner,)) if function is NEGATE:
             return inner

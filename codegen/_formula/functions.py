@@ -1,4 +1,4 @@
-"""Everything that a formula can apply, with what each printer needs to know of it."""
+"""The functions and operators of formulas, with their spelling in NumPy, torch and C."""
 
 import ast
 import sys
@@ -46,21 +46,21 @@ class Function:
     domain: frozenset[str] = FLOATING
     gives_truth: bool = False
     c: str = ""
-    """A function or an operator of C's. By default the function is called `name`."""
+    """Its name or operator symbol in C. The default is `name`."""
     macros: tuple[str, ...] = ()
-    """Those of kernels/_arithmetic.jinja or _special.jinja that define it, in order."""
+    """The Jinja macros of kernels/_arithmetic.jinja or _special.jinja that define it, in order."""
     integers: "OnIntegers | None" = None
 
 
 @dataclass(frozen=True)
 class OnIntegers:
-    """What stands in for a function if the dtype is not floating."""
+    """The implementation of a `Function` for dtypes that are not floating."""
 
     macro: str
-    """Of kernels/_arithmetic.jinja. It defines the C function of its own name."""
+    """A Jinja macro of kernels/_arithmetic.jinja, which defines a C function of the same name."""
     numpy: str = ""
     divides: bool = False
-    """Its second argument must not be zero."""
+    """True if the second argument is a divisor, and so must not be zero."""
 
 
 def _unary(name: str, derivative: str, numpy: str = "") -> Function:
@@ -184,7 +184,7 @@ _NAMED = (
         "torch.nextafter(x, y)",
         ("1", "0"),
         arity=2,
-        # The half types compute in float32, whose step is lost when the result is rounded.
+        # Half types compute in float32, and a float32 step would be lost in rounding back.
         domain=frozenset({"float32", "float64"}),
     ),
     # Division and rounding

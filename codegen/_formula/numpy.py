@@ -16,7 +16,7 @@ class NumpyPrinter(Printer):
     module = "np"
 
     def __init__(self, dtype: str, type_name: str, promoted: Collection[str]) -> None:
-        """`promoted` has the arguments that the runtime has brought to that type."""
+        """`promoted` names the arguments that the runtime has already cast to that type."""
         super().__init__()
         self.may_raise = False
         self._dtype = dtype
@@ -32,7 +32,8 @@ class NumpyPrinter(Printer):
         return fill("x(y)", self._type, truth)
 
     def _is_plain(self, node: Node) -> bool:
-        # Beside integers, a plain number may be too large or of another kind.
+        # For an integer or bool dtype, a Python number may be out of range or be a float. So every
+        # value but a constant is cast to the dtype.
         is_cast = self._dtype not in FLOATING and not is_truth(node)
         if is_cast and not isinstance(node, Constant | Limit):
             return False
@@ -82,7 +83,7 @@ class NumpyPrinter(Printer):
         if not self._conditions:
             return fill("_integers.divisor(x)", printed)
         reached = reduce(lambda left, right: Logic("and", left, right), self._conditions)
-        # The conditions' own divisors are checked where they stand.
+        # A divisor inside a condition is checked where the condition itself is printed.
         self._checks_divisors = False
         where = self._print(reached)
         self._checks_divisors = True

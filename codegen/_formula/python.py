@@ -1,9 +1,10 @@
 """Print a formula as a Python expression of NumPy arrays or of torch tensors.
 
 Note [Plain numbers]
-A constant, or a number that the call passes, is a plain Python value. It takes the dtype of an
-array beside it. Left to itself it would compute in double, raise at a division by zero, or be
-refused by a function of tensors. So it is made *typed* wherever no array stands beside it.
+A constant, or a number that the call passes, is a *plain* Python value. Combined with an array, it
+takes the array's dtype. On its own it would compute in double precision, raise on a division by
+zero, or be refused by a function that takes only tensors. So wherever a plain value is not combined
+with an array, it is made *typed*: converted to a scalar or a tensor of the dtype.
 """
 
 import ast
@@ -34,7 +35,7 @@ _NAMED_CONSTANTS = {math.pi: "pi", math.e: "e", math.inf: "inf"}
 
 
 def fill(template: str, *parts: ast.expr) -> ast.expr:
-    """The expression `template`, with the parts for x, y and z."""
+    """Parse the expression `template`, and substitute `parts` for x, y and z."""
     given = dict(zip(PARAMETERS, parts, strict=False))
 
     class Filler(ast.NodeTransformer):
@@ -46,7 +47,7 @@ def fill(template: str, *parts: ast.expr) -> ast.expr:
 
 
 class Printer(ABC):
-    """What NumPy and torch have in common. See Note [Plain numbers]."""
+    """The base of the NumPy and torch printers. See Note [Plain numbers]."""
 
     module: str
 
@@ -58,7 +59,7 @@ class Printer(ABC):
 
     @abstractmethod
     def _typed(self, plain: ast.expr, node: Node) -> ast.expr:
-        """A plain value as an array."""
+        """Convert a plain value to the dtype. See Note [Plain numbers]."""
 
     @abstractmethod
     def _argument(self, argument: Argument) -> ast.expr: ...
@@ -92,7 +93,8 @@ class Printer(ABC):
     def _convert(self, node: Node, is_plain: bool) -> ast.expr:
         match node:
             case Argument(value) if value.is_optional and value.identifier not in self._present:
-                # The branch in which it may be read was not taken, but arrays compute both.
+                # np.where and torch.where compute both branches, so this one also runs when the
+                # optional argument is None. Its value is then unused, and zero stands in.
                 blank = self._print(Constant(False if node.is_truth else 0), typed=not is_plain)
                 return fill(
                     "x if y is None else z", blank, ast.Name(value.identifier), self._argument(node)
@@ -154,12 +156,12 @@ class Printer(ABC):
         with self._only_where(node.condition, True):
             then = self._print(node.then, typed=is_truth(node) or self._is_plain(node.otherwise))
         with self._only_where(node.condition, False):
-            # torch.where takes no plain truth.
+            # torch.where does not take a Python bool as a branch.
             return then, self._print(node.otherwise, typed=is_truth(node))
 
     @contextmanager
     def _knowing(self, truth: Node, outcome: bool) -> Iterator[None]:
-        """Around a part that Python evaluates only if `truth` has this outcome."""
+        """Wraps the printing of code that Python evaluates only if `truth` is `outcome`."""
         before = self._present
         self._present |= shown_present(truth, outcome)
         yield
@@ -167,7 +169,7 @@ class Printer(ABC):
 
     @contextmanager
     def _only_where(self, truth: Node, outcome: bool) -> Iterator[None]:
-        """Around a part that is computed everywhere, and used where `truth` has this outcome."""
+        """Wraps the printing of array code whose value is used only where `truth` is `outcome`."""
         yield
 
 

@@ -45,8 +45,8 @@ class _Refused(Exception):
 class Reader:
     """Reads an expression that is meant for the `wanted` dtypes.
 
-    With `must_cover`, a part that rules out one of them is an error. Otherwise `dtypes` is left
-    with those that remain.
+    Some operations exist for only some dtypes. With `must_cover`, using one that lacks a wanted
+    dtype is an error. Otherwise `self.dtypes` shrinks to the dtypes that every operation supports.
     """
 
     def __init__(
@@ -257,7 +257,7 @@ def listed(names: Iterable[str]) -> str:
 
 
 def _holding(value: int | float) -> frozenset[str]:
-    """The dtypes in which a constant keeps its meaning."""
+    """The dtypes that can represent a constant."""
     if isinstance(value, float):
         return FLOATING
     if value in (0, 1):

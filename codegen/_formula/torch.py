@@ -14,12 +14,12 @@ _HARMLESS = (ADD, SUBTRACT, NEGATE)
 
 @dataclass(frozen=True)
 class Scope:
-    """The names that the expression may use beside the arguments."""
+    """The variables that a printed gradient may use, apart from the operator's arguments."""
 
     gradient: Value
     """A tensor of the dtype to compute in, and of the result's shape."""
     result: str
-    """One that has the call's own dtype."""
+    """The name of a tensor that has the dtype of the original call."""
 
 
 class TorchPrinter(Printer):
@@ -31,7 +31,7 @@ class TorchPrinter(Printer):
         self._result = ast.Name(scope.result)
 
     def by_dtype(self, cases: Sequence[tuple[Sequence[str], Node]]) -> str:
-        """The last case serves every dtype that the others leave."""
+        """Print a choice among `cases` by dtype. The last case serves all remaining dtypes."""
         printed = self._print(cases[-1][1], typed=True)
         for dtypes, node in reversed(cases[:-1]):
             test = fill(f"x.dtype in ({''.join(f'torch.{n}, ' for n in dtypes)})", self._result)
@@ -85,7 +85,10 @@ class TorchPrinter(Printer):
         return ast.Call(ast.Name("_choose"), arguments, [])
 
     def _may_not_be_finite(self, branch: Node) -> bool:
-        """Whether the branch's own derivative may be, which torch.where would turn into NaN."""
+        """Whether the branch's derivative may be infinite or NaN.
+
+        The backward of torch.where multiplies it by 0 where the branch is not taken, giving NaN.
+        """
         return any(
             isinstance(node, Apply)
             and not (

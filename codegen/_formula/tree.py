@@ -1,4 +1,4 @@
-"""A formula, once its names and types have been checked."""
+"""The tree of a formula whose names and types have been checked. A "truth" is a boolean value."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from .._aten.signature import Value
 from .functions import Function
 
 _MOST_NODES = 5_000
-# Python parses 200 levels of brackets, and a function may be printed with three.
+# Python's parser allows 200 levels of parentheses, and printing one node can add three.
 _DEEPEST = 64
 
 
@@ -22,7 +22,7 @@ class Argument:
 
 @dataclass(frozen=True)
 class Constant:
-    """A `bool` is a truth."""
+    """A literal. A `bool` value is a truth, and any other is a number."""
 
     value: bool | int | float
 
@@ -36,7 +36,7 @@ class Limit:
 
 @dataclass(frozen=True)
 class Test:
-    """Whether an argument has a given value. The host knows, once for the whole call."""
+    """Whether a non-tensor argument equals `expected`. The host evaluates it once for a call."""
 
     value: Value
     expected: str | bool | None
@@ -44,7 +44,7 @@ class Test:
 
 @dataclass(frozen=True)
 class Apply:
-    """Its operands are numbers."""
+    """A call of a function or an operator. Its operands are numbers, never truths."""
 
     function: Function
     operands: tuple["Node", ...]
@@ -64,7 +64,7 @@ class Not:
 
 @dataclass(frozen=True)
 class Logic:
-    """`right` is not computed where `left` decides."""
+    """`and` or `or`, with short-circuit evaluation of `right`."""
 
     word: Literal["and", "or"]
     left: "Node"
@@ -73,7 +73,7 @@ class Logic:
 
 @dataclass(frozen=True)
 class Choice:
-    """Its branches have one type, and only the one that is taken is computed."""
+    """A conditional. Both branches have one type, and only the one that is taken is computed."""
 
     condition: "Node"
     then: "Node"
@@ -92,7 +92,7 @@ class Case:
 @dataclass(frozen=True)
 class Formula:
     cases: tuple[Case, ...]
-    """No two share a dtype, and their results have the same types."""
+    """No two cases share a dtype, and a result has the same type in every case."""
 
     @property
     def dtypes(self) -> frozenset[str]:
@@ -146,7 +146,10 @@ def walk(*nodes: Node) -> Iterator[Node]:
 
 
 def is_too_large(tree: Node) -> bool:
-    """Unlike its text, a tree may hold one part many times, as for a chain of comparisons."""
+    """Whether a tree is too deep or has too many nodes to print.
+
+    Short text can give a huge tree: `a < b < c` holds the subtree `b` twice.
+    """
     level, count = [tree], 0
     for _ in range(_DEEPEST):
         count += len(level)

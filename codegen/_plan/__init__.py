@@ -1,1 +1,1 @@
-"""From a schema to a typed Backend, in which everything is decided. It holds no source text."""
+"""Turn a schema into a typed `Backend`, from which _emit writes the files."""

@@ -19,7 +19,7 @@ class Arguments:
         return self._by_name.get(name)
 
     def find(self, name: str, location: Location, *, tensor: bool = False) -> Value | None:
-        """Like `get`, but reports an argument that is unknown, or is not a tensor as it must."""
+        """Like `get`, but reports an unknown name, and with `tensor` a non-tensor argument."""
         argument = self.get(name)
         if argument is None:
             self._problems.unknown(location, "argument", name, self.identifiers)

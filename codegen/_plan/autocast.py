@@ -11,7 +11,7 @@ from .targets import target_of
 @dataclass(frozen=True)
 class Autocast:
     policies: Mapping[str, str]
-    """By the name of the overload."""
+    """The autocast policy of each overload, by qualified name."""
     served_by_expression: tuple[str, ...]
     """The overloads that have a `dispatch` expression for AutocastPrivateUse1."""
 

@@ -19,13 +19,13 @@ _AUTOMATIC = ("auto_linear", "auto_element_wise")
 
 @dataclass(frozen=True)
 class Backward:
-    """The gradients of some arguments."""
+    """One backward formula, which gives the gradients of `arguments`."""
 
     arguments: tuple[Value, ...]
     parameters: Mapping[str, Value]
-    """The names that the expression reads, which are all that is saved for it."""
+    """The names that the expression reads. Only these are saved for backward."""
     described: frozenset[str]
-    """The parameters of which it asks only the shape, dtype or device."""
+    """The parameters of which the expression reads only the shape, dtype or device."""
     expression: Expression
 
 
@@ -34,12 +34,12 @@ class Linear:
     """`auto_linear`: the operator itself, applied to the tangents."""
 
     parameter_of: Mapping[str, str]
-    """For each argument, the name of its tangent, or its own if it has none."""
+    """For each argument, the name of its tangent, or the argument's own name if it has none."""
 
 
 @dataclass(frozen=True)
 class ElementWise:
-    """`auto_element_wise`: the only backward formula, with the tangent for a gradient."""
+    """`auto_element_wise`: the operator's one backward formula, with the tangent as `grad`."""
 
     tangent: str
 
@@ -51,7 +51,7 @@ class Forward:
     result: str
     rule: Expression | Linear | ElementWise
     parameters: Mapping[str, Value]
-    """The names that an expression reads. An automatic rule needs none stated."""
+    """The names that `rule` reads if it is an expression. Empty for an automatic rule."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class Derivatives:
     missing: str
     """What backward does for an argument that has no formula."""
     is_derived: bool = False
-    """Whether it follows from the entry's `formula`."""
+    """Whether the gradients were derived from the entry's `formula`."""
 
     @property
     def inputs(self) -> tuple[str, ...]:
@@ -109,10 +109,10 @@ def lacks_formula(operator: ResolvedOperator) -> bool:
 
 
 def fallback_mode(schema: Schema, operator: ResolvedOperator) -> str | None:
-    """What serves an operator that lacks a formula. None is PyTorch's own fallback."""
+    """What backward does for an operator with no formula. None leaves it to PyTorch's fallback."""
     target = target_of(operator)
-    # PyTorch's fallback can pass a stale gradient through a write without a word, and it does not
-    # look into lists of optional tensors.
+    # PyTorch's autograd fallback can silently pass a stale gradient through an in-place write or a
+    # view, and does not look into lists of optional tensors. Such operators default to "warn".
     values = (*operator.arguments, *operator.signature.returns)
     is_overlooked = any(
         each.is_tensor and each.is_list and each.type != "Tensor[]" for each in values
@@ -152,14 +152,14 @@ def _backward(
         for name in vocabulary.only_described(expression) & parameters.keys() - gradients.keys()
         if parameters[name].type in ("Tensor", "Tensor?")
     )
-    # A formula runs only for an argument that is there.
+    # A backward formula is never called for an optional argument that is None.
     if len(arguments) == 1 and (own := arguments[0].identifier) in parameters:
         parameters[own] = replace(parameters[own], type=parameters[own].type.removesuffix("?"))
     return Backward(arguments, parameters, described, expression)
 
 
 class _Reader:
-    """Sorts one entry's `derivatives` into its kinds of key, and checks each."""
+    """Reads and checks one entry's `derivatives`: backward formulas, tangents and flags."""
 
     def __init__(self, operator: ResolvedOperator, problems: Problems) -> None:
         self.operator = operator

@@ -17,7 +17,7 @@ from .definitions import Definition, plan_definitions
 from .derived import has_derived_gradient
 from .device_dtypes import DeviceDTypes, plan_dtypes
 from .dispatch import Registration, plan_dispatch, traced_key
-from .driver import ResolvedDriver, check_language, resolve_driver
+from .driver import ResolvedDriver, resolve_driver, resolve_language
 from .examples import Examples, plan_examples
 from .formulas import PlannedFormula, plan_formulas
 from .fused import PlannedFused, attention_notices, plan_fused
@@ -43,7 +43,7 @@ class Backend:
     kernels: Kernels
     formulas: Mapping[str, PlannedFormula]
     language: str | None
-    """That of the generated kernels. Without one, there are none."""
+    """The language of generated kernels. If it is None, no kernels are generated."""
     driver: ResolvedDriver | None
     definitions: tuple[Definition, ...]
     dispatch: tuple[Registration, ...]
@@ -56,8 +56,12 @@ class Backend:
     overlays: tuple[Path, ...]
     notices: tuple[str, ...]
 
+    @property
+    def schema_path(self) -> Path:
+        return self.schema.where().source.path
+
     def dispatch_keys(self, operator: ResolvedOperator) -> tuple[str, ...]:
-        """Those for which an entry registers something."""
+        """The dispatch keys for which the operator's entry registers a kernel."""
         entry = operator.entry
         keys = ["PrivateUse1"] * (operator.name in self.served) + list(entry.dispatch)
         if operator.is_custom and not traced_key(operator):
@@ -85,7 +89,7 @@ def plan_backend(path: Path) -> Backend:
     held = plan_dtypes(schema.backend, problems)
     driver = resolve_driver(schema, operators, contracts, held, problems)
     overlays = _overlays(schema, problems)
-    language = check_language(schema, operators, problems)
+    language = resolve_language(schema, operators, problems)
     formulas = plan_formulas(operators)
     hand_written = driver.kernels if driver else ()
     backend = Backend(
@@ -122,7 +126,7 @@ def plan_backend(path: Path) -> Backend:
 def _check_name(schema: Schema, problems: Problems) -> None:
     backend = schema.backend
     if backend is None or backend.name is None:
-        # Loading has reported this, and the later steps cannot do without a name.
+        # load_schema has reported the missing name, and the later steps cannot run without one.
         problems.raise_if_any()
     elif reason := why_refused(backend.name):
         what = f"{quoted(backend.name)} cannot name a backend: {reason}"

@@ -6,22 +6,15 @@ from dataclasses import dataclass
 from .._aten.catalog import Aten, Overload
 from .._aten.signature import Signature
 from .._errors import Problems
-from .._schema.contracts import RULES, Contract, stated_contracts
+from .._schema.contracts import RULES, Contract, Roles, stated_contracts
+from .._schema.kinds import keys_of
 from .arguments import Arguments
 from .kernels import Definitions, library_definitions
 from .operators import contract_of, forms_of, identifiers_for, results_of
 from .outputs import Rule, output_rules
 
-_NAMING_KEYS = (
-    "operands",
-    "same_dtype",
-    "mutates",
-    "on_host",
-    "scalars_on_host",
-    "wraps",
-    "may_overlap",
-    "enables_writes",
-)
+# The keys of a contract whose values are names of arguments.
+_NAMING_KEYS = ("operands", "same_dtype", "mutates", *keys_of(Roles))
 
 
 @dataclass(frozen=True)
@@ -34,7 +27,7 @@ class PlannedContract:
 
 
 def plan_contracts(aten: Aten, problems: Problems) -> Mapping[str, PlannedContract]:
-    """By their groups' keys. One that does not fit is reported, and left out."""
+    """The contracts by ATen group key. One that does not fit its operator is reported, not kept."""
     stated = stated_contracts().by_name
     identifiers = identifiers_for(list(stated))
     modules = {path.stem: library_definitions(path, problems) for path in RULES.glob("[!_]*.py")}

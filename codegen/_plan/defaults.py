@@ -50,7 +50,8 @@ def default_of(argument: Value) -> Default | None:
         return Default(None) if text and argument.is_optional else None
     if not argument.is_list and (argument.base_type, text) in _NAMED:
         return Default(_NAMED[argument.base_type, text])
-    # PyTorch's parser refuses or misreads these, though Python takes them.
+    # Python accepts these spellings, but PyTorch's schema parser refuses or misreads them: other
+    # escapes in a string; and elsewhere a leading +, underscores, 0x, 0o, 0b and a trailing comma.
     is_text = argument.base_type == "str"
     if "\\" in _ESCAPE.sub("", text) if is_text else re.search(r"(?<![eE])\+|_|0[xXoObB]|,]", text):
         return None

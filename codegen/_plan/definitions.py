@@ -27,7 +27,7 @@ class Definition:
     """The dispatch key whose expression serves fake tensors, in place of an `output` rule."""
     is_composite: bool
     computing_keys: tuple[str, ...]
-    """The dispatch keys whose expressions compute it, outside the table of operators."""
+    """The dispatch keys whose expressions compute the operator without using its ways."""
 
     @property
     def gives_promoted(self) -> bool:

@@ -16,12 +16,12 @@ from .operators import ResolvedOperator
 @dataclass(frozen=True)
 class Derived:
     results: Mapping[str, Value]
-    """By names that no argument has, like `gradients`."""
+    """The results by name. These names, and those in `gradients`, differ from every argument's."""
     truths: tuple[str, ...]
-    """The results that have no gradient."""
+    """The names of the boolean results, which have no gradient."""
     gradients: Mapping[str, Value]
     expressions: Mapping[Value, Expression]
-    """An argument is left out if a function on its way has no known derivative."""
+    """Each argument's gradient, unless it passes through a function with no known derivative."""
     selectors: tuple[str, ...]
 
 
@@ -71,14 +71,14 @@ def derive(operator: ResolvedOperator, problems: Problems) -> Derived:
 def _expression(
     operator: ResolvedOperator, tensor: Value, grads: Mapping[Argument, int], scope: Scope
 ) -> Expression:
-    """Raises ValueError if it is too large."""
+    """The gradient of `tensor`. Raises ValueError if the expression is too large to print."""
     cases = []
     for case in _floating_cases(operator):
         results = {grad: case.results[index] for grad, index in grads.items()}
         cases.append((case.dtypes, tree := gradient(results, Argument(tensor))))
         if is_too_large(tree):
             raise ValueError
-    # A gradient is asked for only of an argument that is there.
+    # Autograd asks for the gradient of `tensor` only when it is not None.
     text = TorchPrinter(scope, [tensor.identifier]).by_dtype(cases)
     return parse_expression(text, operator.entry.where("formula"))
 

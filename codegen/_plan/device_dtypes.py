@@ -12,13 +12,13 @@ from .._schema.model import Backend
 @dataclass(frozen=True)
 class DeviceDTypes:
     own: tuple[str, ...] | None = None
-    """Those that the chip has. None is for all."""
+    """The dtypes that the chip stores. None means all."""
     narrows_int64: bool = False
     autocast: str | None = None
 
     @property
     def in_torch(self) -> tuple[str, ...] | None:
-        """Those that a tensor may have."""
+        """The dtypes that a tensor on the device may have: `own`, and int64 if it is narrowed."""
         return self.own and self.as_in_torch(self.own)
 
     def has(self, name: str) -> bool:

@@ -22,9 +22,9 @@ class ResolvedKernel:
     entry: DeviceKernel
     parameters: tuple[Parameter, ...]
     argument_dtypes: _DTypes
-    """For each tensor argument, by its name in the signature, as the chip holds it."""
+    """The stored dtypes that each tensor argument may have, by its name in the signature."""
     result_dtypes: _DTypes
-    """For each result. One that is a number has none."""
+    """The same for each result. A result that is a number has an empty tuple."""
     layouts: Mapping[str, str]
     open_results: tuple[int, ...]
     metadata: tuple[tuple[str, str], ...]
@@ -52,7 +52,7 @@ def resolve_kernels(
     kernels = []
     by_function: dict[str, ResolvedKernel] = {}
     for operator, entry in ((op, each) for op in operators for each in op.entry.device_kernel):
-        # An entry that lacks forms has been reported.
+        # An operator with no forms to register has been reported by resolve_operators.
         if not (_names_one_function(entry, problems) and operator.forms.names):
             continue
         if not _can_be_passed(operator, entry, problems):
@@ -95,7 +95,9 @@ def _can_be_passed(operator: ResolvedOperator, entry: DeviceKernel, problems: Pr
         else f"return {each.value.type}"
         for each in parameters_of(operator)
         if each.type is None
-    ] + ["return a view" for result in operator.results if result.alias and not result.is_mutated]
+    ]
+    if operator.signature.returns_view:
+        reasons.append("return a view")
     if reasons:
         fix = "Serve this operator with 'kernel' or 'dispatch'."
         problems.add(entry.where_key(), f"a device kernel cannot {reasons[0]}", fix)
@@ -124,7 +126,7 @@ def _resolve(
     for each in parameters:
         listed = dtypes.expand(entry.dtypes_of.get(each.name, entry.dtypes))
         accepted = held.own_among(listed)
-        # A list that is missing or misspelt is empty too, and has been reported.
+        # A missing or misspelt `dtypes` is also empty, and has been reported already.
         if each.value.is_tensor and not accepted and not problems:
             what = f"no dtype is listed for '{each.name}'"
             problems.add(entry.where_key(), what, "List those that the kernel accepts.")
@@ -193,7 +195,11 @@ def _open_results(
     contract: PlannedContract | None,
     problems: Problems,
 ) -> tuple[int, ...]:
-    """Those whose shape depends on the data. The runtime must know the rest beforehand."""
+    """The indices of the results whose shape depends on the data, which the kernel allocates.
+
+    The runtime allocates every other result before the call, so one whose shape or dtype it cannot
+    know is reported.
+    """
     found = []
     for index, result in enumerate(operator.results):
         if not result.is_tensor:
@@ -224,7 +230,7 @@ def _open_results(
 def _known_by_contract(
     operator: ResolvedOperator, contract: PlannedContract | None, index: int
 ) -> tuple[bool, bool]:
-    """Whether it gives a result's shape, and its dtype. Only a shape can depend on the data."""
+    """Whether the contract or PyTorch's meta function gives a result's shape, and its dtype."""
     if contract and (contract.stated.meta or contract.output):
         return not any(rule.depends_on_data for rule in contract.output[index : index + 1]), True
     is_known = any(each.structured for each in operator.overloads) or not any(

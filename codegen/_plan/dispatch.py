@@ -1,4 +1,4 @@
-"""The `dispatch` key: which combinations are clear, and what is registered for them."""
+"""The key `dispatch`: refuse ambiguous combinations, and list what is registered."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -29,7 +29,8 @@ def plan_dispatch(
         if operator.entry.dispatch:
             _check_keys(operator, problems)
             _check_combination(operator, problems)
-        # The operator runtime serves PrivateUse1, with all the operator's forms and checks.
+        # A PrivateUse1 expression is not registered directly. It becomes one of the operator's
+        # ways, and so gets all its forms and argument checks.
         for key, expression in operator.entry.dispatch.items():
             if key in KEYS and key != "PrivateUse1":
                 names = [each.identifier for each in target_of(operator).signature.arguments]

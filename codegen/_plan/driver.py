@@ -49,12 +49,12 @@ class ResolvedDriver:
     library: str | None
     python: str | None
     kernels: tuple[ResolvedKernel, ...]
-    """Those of collectives too."""
+    """The hand-written kernels of operators and of collectives."""
     layouts: Mapping[str, Layout]
 
     @property
     def functions(self) -> tuple[ResolvedKernel, ...]:
-        """The first kernel of each function, since operators can share one."""
+        """One kernel for each distinct function, since several operators can share a function."""
         first: dict[str, ResolvedKernel] = {}
         for kernel in self.kernels:
             first.setdefault(kernel.function, kernel)
@@ -129,10 +129,10 @@ def _check_functions(
             problems.add(one.location, what, f"Write {key}.")
 
 
-def check_language(
+def resolve_language(
     schema: Schema, operators: Sequence[ResolvedOperator], problems: Problems
 ) -> str | None:
-    """The language of generated kernels, without which a launcher has nothing to launch."""
+    """The driver's `language`. If there is none, report any launcher, since it needs one."""
     if schema.driver and schema.driver.gives("language"):
         return schema.driver.language
     fix = "Write 'driver: {language: c, sources: [driver.c]}' to get a driver that works."

@@ -18,7 +18,8 @@ from .._schema.model import Entry
 from .outputs import Rule
 
 _USE_A_KERNEL = "A formula gives each element from those at the same place. Use 'expr' or 'kernel'."
-# Together they fill the words that a kernel may take, of which each tensor needs nine.
+# A generated kernel takes a limited number of argument words. A tensor needs nine and a number one,
+# and these two limits together use them up.
 _MOST_TENSORS, _MOST_NUMBERS = 11, 16
 # What a formula's NumPy kernel and gradient import.
 _HELPERS = frozenset({"_choose", "_integers"})
@@ -31,7 +32,10 @@ def formula_of(
     operands: Collection[str],
     problems: Problems,
 ) -> Formula | None:
-    """`operands` has those that are stated. None if the formula is not valid, or has no dtype."""
+    """The entry's formula; None if there is none, it is invalid, or it is left with no dtype.
+
+    `operands` is the value of the key `operands`, from the entry or the contract.
+    """
     if not entry.formula:
         return None
     if reason := _why_not_elementwise(entry, signature, results):
@@ -54,7 +58,8 @@ def formula_of(
     allowed = dtypes.expand(entry.dtypes)
     cases = (Case(tuple(n for n in c.dtypes if n in allowed), c.results) for c in formula.cases)
     kept = tuple(case for case in cases if case.dtypes)
-    # A schema may narrow an operator to dtypes for which it has inherited another kernel.
+    # If the formula is inherited, `dtypes` may exclude it on purpose, leaving another inherited
+    # kernel to serve the operator.
     if not kept and entry.where("dtypes").source is entry.where("formula").source:
         what = f"the formula is for {listed(formula.dtypes)}, and none of these is listed"
         problems.add(entry.where("dtypes"), what, "List one, or remove the key.")
@@ -62,7 +67,7 @@ def formula_of(
 
 
 def _excess(formula: Formula) -> str:
-    """What a kernel's arguments could not hold."""
+    """Which limits on a kernel's arguments the formula exceeds, in words; empty if none."""
     tensors = sum(each.value.is_tensor for each in formula.reads)
     counts = {
         "tensors and results": (tensors + len(formula.cases[0].results), _MOST_TENSORS),
@@ -80,7 +85,11 @@ def promotion_of(formula: Formula) -> str:
 
 
 def operands_of(formula: Formula, signature: Signature) -> tuple[str, ...]:
-    """A custom operator's default `operands`: its tensors, and each number that it may truncate."""
+    """A custom operator's default `operands`.
+
+    These are its tensors, except selectors such as a mask, and the numbers that the formula reads,
+    except `float` arguments, which already restrict the formula to floating dtypes.
+    """
     selectors = stated_contracts().usual.selectors
     read = {each.value for each in formula.reads}
     return tuple(
@@ -95,7 +104,7 @@ def operands_of(formula: Formula, signature: Signature) -> tuple[str, ...]:
 
 
 def with_truths(formula: Formula, output: tuple[Rule, ...]) -> tuple[Rule, ...]:
-    """A custom operator's `output`, in which a truth is a bool unless a rule says otherwise."""
+    """A custom operator's `output`, with dtype bool for each boolean result that has none."""
     truths = [is_truth(each) for each in formula.cases[0].results]
     if not any(truths):
         return output
@@ -113,7 +122,7 @@ def _why_not_elementwise(entry: Entry, signature: Signature, results: tuple[Valu
         return "writes to its arguments" if signature.returns else "has no result"
     if any(each.type != "Tensor" for each in results):
         return "has a result that is not a tensor"
-    if any(each.alias and not each.is_mutated for each in results):
+    if signature.returns_view:
         return "returns a view"
     if not any(each.type == "Tensor" for each in signature.arguments):
         return "has no tensor argument that every call gives"

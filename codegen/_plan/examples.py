@@ -41,7 +41,7 @@ class Examples:
     checks: tuple[str, ...]
     """The parts of opcheck that apply."""
     dtype: str
-    """The widest floating dtype that its kernel takes."""
+    """The dtype to test in: float64 if both the kernel and the device have it, else float32."""
 
 
 def plan_examples(
@@ -89,7 +89,7 @@ def _is_traceable(operator: ResolvedOperator) -> bool:
 
 
 def _is_described(operator: ResolvedOperator, result: Value, rule: Rule | None) -> bool:
-    """Whether the fake result is the real one in all but its values."""
+    """Whether the `output` rule gives the fake kernel all of a result's metadata."""
     if rule and "preserve_format" in str(rule.memory_format):
         return False
     is_list = bool(rule and rule.like and rule.like.is_list)
@@ -132,7 +132,7 @@ def _read(argument: Value, value: Any, location: Location, problems: Problems) -
 
 
 def _values(operator: ResolvedOperator) -> Sample:
-    """What a tensor holds, unless its name says that it is an index or a mask."""
+    """What a made-up tensor holds, unless its name says that it is an index or a mask."""
     taken = operator.formula.dtypes if operator.formula else FLOATING
     return (
         Sample.VALUES if taken & FLOATING else Sample.INTEGERS if taken - {"bool"} else Sample.MASK
@@ -151,7 +151,7 @@ def _guessed(target: Target, values: Sample) -> list[dict[str, Example]]:
 
 
 def _guess(argument: Value, values: Sample) -> Example:
-    """None where the argument can do without a value, or none can be made up."""
+    """A made-up value. None if the argument has a default, is optional, or has no obvious value."""
     kind = argument.base_type
     if argument.is_tensor:
         is_index = argument.name in ("index", "indices")

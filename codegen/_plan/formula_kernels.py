@@ -1,4 +1,4 @@
-"""The NumPy kernels that follow from a `formula`: one for all the dtypes that print alike."""
+"""The NumPy kernels of a `formula`. Dtypes for which it prints the same code share a kernel."""
 
 import re
 from collections.abc import Iterator
@@ -27,9 +27,10 @@ def is_from_formula(way: ways.Way) -> TypeGuard[ways.NumpyKernel]:
 
 
 def formula_kernels(operator: ResolvedOperator, taken: set[str]) -> Iterator[FormulaKernel]:
-    """`taken` has the names of other functions, and gains those of these."""
+    """`taken` holds the function names in use, and the new kernels' names are added to it."""
     entry = operator.entry
-    # What a built-in device kernel declines is left to the CPU, whose errors are PyTorch's own.
+    # A formula of the portable set gets no NumPy kernel. A call that its device kernel declines
+    # goes to the CPU, which raises PyTorch's own error.
     if not operator.formula or entry.expr or entry.kernel or is_portable(entry.where("formula")):
         return
     by_body: dict[str, list[str]] = {}
@@ -50,7 +51,7 @@ def _body(operator: ResolvedOperator, case: Case, dtype: str) -> str:
     printer = NumpyPrinter(dtype, type_name, promoted)
     body = f"return {printer.text(*case.results)}"
     if printer.may_raise:
-        # With no element, nothing is divided.
+        # An empty call divides nothing, so it must not raise for a zero divisor.
         sizes = [f"np.size({each.identifier})" for each in operator.arguments if each.is_tensor]
         blanks = printer.text(*(Constant(False if is_truth(each) else 0) for each in case.results))
         body = f"if 0 in [{', '.join(sizes)}]:\n    return {blanks}\n{body}"

@@ -16,7 +16,7 @@ class PlannedFormula:
     operator: ResolvedOperator
     formula: Formula
     tensors: tuple[Argument, ...]
-    """Those that it reads, in the signature's order, like `numbers`."""
+    """The tensors that the formula reads. Like `numbers`, they are in the signature's order."""
     numbers: tuple[Argument, ...]
     tests: tuple[Test, ...]
 
@@ -30,7 +30,7 @@ class PlannedFormula:
 
     @property
     def faults(self) -> bool:
-        """Whether it divides integers."""
+        """Whether the kernel divides integers, and so can fault on a zero divisor."""
         return any(
             isinstance(node, Apply) and node.function.integers and node.function.integers.divides
             for case in self.formula.cases
@@ -59,7 +59,7 @@ class PlannedFormula:
 
 
 def plan_formulas(operators: Sequence[ResolvedOperator]) -> Mapping[str, PlannedFormula]:
-    """By the operator's name."""
+    """The planned formulas, by qualified operator name."""
     return {each.name: _planned(each, each.formula) for each in operators if each.formula}
 
 

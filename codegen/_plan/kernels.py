@@ -18,7 +18,7 @@ from .._installation import SCHEMAS
 from .operators import KERNEL_KEYWORDS, ResolvedOperator
 
 Definitions = dict[str, Sequence[int] | None]
-"""For each name in a module, how many arguments it can be called with, where that is plain."""
+"""For each name in a module, the least and most positional arguments, or None if not known."""
 
 
 @dataclass(frozen=True)
@@ -101,8 +101,8 @@ def library_definitions(path: Path, problems: Problems) -> Definitions | None:
     def read() -> Definitions | None:
         return definitions(path, path.read_bytes(), problems)
 
-    # Parsing the built-in kernels would be a sixth of each run. A failure is never served from
-    # the cache, because it has to be reported again.
+    # Parsing the built-in kernel files would take a sixth of each run, so the result is cached. A
+    # cached None means a syntax error, and the file is read again to report it.
     is_built_in = path.is_relative_to(SCHEMAS)
     return (
         is_built_in and cached(f"{path.parts[-3]}/{path.stem}", (path, Path(__file__)), read)

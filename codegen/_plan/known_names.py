@@ -1,7 +1,7 @@
 """Names that PyTorch accepts for a backend, but that mean something else to other libraries."""
 
-# Libraries find these by the package torch_<name>, by torch.<name> or by the device's type, and
-# then call functions that only the vendor's package has.
+# Existing backends, with their vendors. Libraries detect one by the package torch_<name>, by
+# torch.<name> or by the device type, and then call functions that only the vendor's package has.
 _BACKENDS = {
     "directml": "Microsoft",
     "gcu": "Enflame",
@@ -22,7 +22,8 @@ _LIBRARIES = (
     "audiomentations cluster ema fidelity geometric memory_saver mlir optimizer spline_conv "
     "tb_profiler tensorrt"
 )
-# Given where a device's name goes, as in device_map="disk" or accelerator="gpu".
+# Words that libraries accept in place of a device's name, as in device_map="disk" or
+# accelerator="gpu".
 _WORDS = {
     "auto": "transformers and Lightning",
     "balanced": "transformers",

@@ -48,7 +48,7 @@ class ResolvedOperator:
     identifier: str
     """A name for it in Python and on disk, unique within the backend: ``add_Tensor``."""
     signature: Signature
-    """That of the kernel."""
+    """The signature of the kernel, which serves all the forms."""
     forms: Forms
     entry: Entry = field(repr=False)
     overloads: tuple[Overload, ...] = field(repr=False)
@@ -56,7 +56,7 @@ class ResolvedOperator:
     results: tuple[Value, ...]
     contract: Contract | None = field(repr=False)
     output: tuple[Rule, ...]
-    """The entry's own rules, like `same_dtype` and `mutates`. They add to the contract."""
+    """The entry's own rules. Like `same_dtype` and `mutates`, they add to the contract's."""
     pointwise: bool
     promote: str
     operands: tuple[str, ...]
@@ -66,7 +66,7 @@ class ResolvedOperator:
     widen: bool
     out_dtype: str
     formula: Formula | None = field(repr=False)
-    """Without the dtypes that the entry leaves out."""
+    """The entry's formula, restricted to the entry's `dtypes`."""
 
     @property
     def name(self) -> str:
@@ -187,7 +187,8 @@ def _check_aten_entry(
         fix = "Remove 'signature', or remove 'aten::' to define an operator of your own."
         problems.add(entry.where_key("signature"), "ATen's signatures come from PyTorch", fix)
     if entry.derivatives or "AutogradPrivateUse1" in entry.dispatch:
-        # The entry's own gradient calls none of them.
+        # The entry's own gradient replaces PyTorch's formulas, so the operators that those formulas
+        # call are not needed.
         served = served | set(overloads[0].formula_needs or ())
     serves = _serves(entry)
     reason = why_no_kernel(overloads, forms, served)
@@ -253,7 +254,7 @@ def resolve_operator(
     contract = contract_of(overloads)
 
     def given(key: str) -> Any:
-        """The entry says how its kernels want their operands. The contract has the default."""
+        """The entry's value for `key`, or else the contract's."""
         own = getattr(entry, key)
         return getattr(contract, key, None) if own is None else own
 

@@ -44,7 +44,7 @@ class Passed:
     kind: Kind
     by_pointer: bool
     is_written: bool = False
-    """Through its pointer: a result that is a number, or one whose shape the kernel gives."""
+    """True for a result that the kernel writes through a pointer: a number, or an open result."""
 
 
 _KINDS = {
@@ -62,17 +62,17 @@ _KINDS = {
 }
 _NUMBERS = (Kind.INT, Kind.FLOAT, Kind.BOOL, Kind.SCALAR)
 _LEFT_OUT = ("Device", "Layout", "MemoryFormat")
-"""The runtime has acted on these before a kernel is called."""
+"""Argument types that a kernel never gets, because the runtime has already applied them."""
 
 
 @dataclass(frozen=True)
 class Parameter:
     name: str
-    """Free in C and C++. The key `dtypes_of` knows a tensor by it."""
+    """Unique in the prototype, and not reserved in C or C++. The key `dtypes_of` uses this name."""
     type: Passed | None
     """None if driver.h cannot pass the value."""
     position: int
-    """Among the operator's arguments, followed by its results, and then by fields of metadata."""
+    """Its index in the list of the operator's arguments, then its results, then metadata fields."""
     value: Value
 
 
@@ -84,7 +84,7 @@ def is_reserved(name: str) -> bool:
 def parameters_of(
     operator: ResolvedOperator, open_results: Container[int] = (), fields: Sequence[Value] = ()
 ) -> tuple[Parameter, ...]:
-    """Those after `device` and `stream`: the arguments, one for each result, and the `fields`."""
+    """The parameters after `device` and `stream`: the arguments, the results and the `fields`."""
     results = operator.results
     unnamed = ["out"] if len(results) == 1 else [f"out{index}" for index in range(len(results))]
     wanted = [argument.name for argument in operator.arguments]
@@ -124,6 +124,6 @@ def _passed(value: Value) -> Passed | None:
     kind = _KINDS.get(re.sub(r"\[\d*\]", "[]", value.type).removesuffix("?"))
     if kind is None:
         return None
-    # A call without a generator still gets a seed, from the device's own.
+    # A call without a generator still gets a seed, from the device's default generator.
     may_be_absent = value.is_optional and kind is not Kind.SEED
     return Passed(kind, by_pointer=may_be_absent or kind in (Kind.TENSOR, Kind.TEXT))

@@ -16,9 +16,11 @@ from .._schema.model import Schema
 from .kernels import find_kernels
 from .operators import resolve_operators
 
-# Under this release a misfit is a fault in the set itself, and stays an error.
+# With this PyTorch release, a built-in entry that does not fit is a bug in the built-in set, and
+# stays an error.
 WRITTEN_FOR = "2.13."
-# Gone from a later supported release. In anyone's schema, these are known not to be misspellings.
+# Operators that a later supported PyTorch release has removed. An entry for one of them is no
+# misspelling, so it is left out with a notice even in the user's own schema.
 _REMOVED = frozenset({"cholesky", "cholesky.out", "qr", "qr.Q"})
 
 
@@ -30,7 +32,7 @@ class BuiltInFit:
         self._built_in_groups: set[tuple[Path, str]] = set()
 
     def group_key(self, name: str, location: Location, problems: Problems) -> str | None:
-        """`Aten.group_key`, but for passing over an entry whose operator has gone."""
+        """Like `Aten.group_key`, but leaves out an entry whose operator PyTorch has removed."""
         is_built_in = self._may_leave_out(location)
         short = name.strip().removeprefix("aten::").removesuffix(".default")
         if short not in self._aten and (is_built_in or short in _REMOVED):
@@ -38,7 +40,7 @@ class BuiltInFit:
             return None
         key = self._aten.group_key(name, location, problems)
         if key and is_built_in:
-            # Two operators have become forms of one, whose entry is the first.
+            # This PyTorch groups two built-in entries as forms of one operator. Keep the first.
             if (location.source.path, key) in self._built_in_groups:
                 self._left_out.append(short)
                 return None
@@ -46,7 +48,7 @@ class BuiltInFit:
         return key
 
     def without_changed(self, schema: Schema, path: Path) -> Schema:
-        """The schema, less the built-in entries that no longer fit their operators."""
+        """The schema without the built-in entries that do not fit this PyTorch's operators."""
         suspects = [name for name, e in schema.ops.items() if self._may_leave_out(e.where_key())]
         changed = self._misfits(suspects, schema, path)
         self._left_out += (name.removeprefix("aten::") for name in changed)
@@ -65,7 +67,7 @@ class BuiltInFit:
         return self.is_lenient and is_built_in(location)
 
     def _misfits(self, names: list[str], schema: Schema, path: Path) -> list[str]:
-        # Nearly always all of them fit, so try them together and halve only on a failure.
+        # Usually every entry fits, so check them all at once, and bisect only on a failure.
         problems = Problems()
         part = replace(schema, ops={name: schema.ops[name] for name in names})
         find_kernels(resolve_operators(part, self._aten, problems), path, problems)

@@ -32,7 +32,7 @@ class Target:
 
     @property
     def is_view(self) -> bool:
-        return any(each.alias and not each.is_mutated for each in self.signature.returns)
+        return self.signature.returns_view
 
 
 def target_of(operator: ResolvedOperator) -> Target:

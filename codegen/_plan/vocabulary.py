@@ -18,7 +18,7 @@ class Results:
 
     values: dict[str, Value]
     synonyms: dict[str, str]
-    """The numbered names of results that have names of their own."""
+    """Maps `result`, `result0` and so on to a result's own name, if it has one."""
 
     def find(self, name: str) -> str | None:
         return name if name in self.values else self.synonyms.get(name)
@@ -46,7 +46,7 @@ def value_names(signature: Signature, results: Results) -> dict[str, Value]:
 
 
 def gradient_names(results: Results, differentiable: Collection[str]) -> dict[str, Value]:
-    """What a backward formula has besides the arguments and results."""
+    """The names that a backward formula may use besides the arguments and results."""
     types = {f"grad_{name}": results.values[name].type for name in differentiable}
     are_flat = len(types) == 1 or set(types.values()) == {"Tensor"}
     types = {
@@ -59,7 +59,7 @@ def gradient_names(results: Results, differentiable: Collection[str]) -> dict[st
 
 
 def tangent_names(signature: Signature, non_differentiable: Collection[str]) -> dict[str, Value]:
-    """What a forward formula has besides the arguments and results."""
+    """The names that a forward formula may use besides the arguments and results."""
     names = {}
     for argument in signature.arguments:
         if argument.is_tensor:
@@ -70,7 +70,7 @@ def tangent_names(signature: Signature, non_differentiable: Collection[str]) -> 
 
 
 def only_described(expression: Expression) -> set[str]:
-    """The names of which the expression asks only the shape, dtype or device."""
+    """The variables of which the expression reads only the shape, dtype or device, or `is None`."""
     nodes = list(ast.walk(expression.tree))
     described = {
         node.value

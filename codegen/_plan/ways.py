@@ -1,7 +1,7 @@
 """The ordered list of ways in which each operator is served.
 
-The generated table, `explain` and `scan` all read it. An overload that it lacks goes to
-PyTorch's composite if there is one, and otherwise to the CPU.
+The generated tables, `explain` and `scan` all read these lists. An operator that has no list goes
+to PyTorch's composite if there is one, and otherwise to the CPU fallback.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -36,10 +36,11 @@ def plan_ways(
     held: DeviceDTypes,
     problems: Problems,
 ) -> Mapping[str, Served]:
-    """By the operator's name. `formulas` is None for a backend with no language."""
+    """The ways by qualified operator name. `formulas` is None if the driver has no `language`."""
     served = {each.name: each for each in operators if each.is_served}
     for name, contract in contracts.items():
-        # Left to PyTorch, these would fail.
+        # PyTorch's own implementation of these operators fails on this device, so they get ways
+        # even without an entry.
         if name not in served and (contract.stated.unusable_composite or contract.stated.composite):
             served[name] = _without_entry(contract)
     on_device: dict[str, list[ResolvedKernel]] = {}
@@ -99,10 +100,12 @@ def _remaining(
     entry = operator.entry
     composed = _composed(operator, contract)
     if function := entry.expr or entry.kernel:
-        # Where generated kernels serve the operators inside, the work stays on the device.
+        # With generated kernels, the operators inside an expression or a decomposition run on the
+        # device, so it comes before the NumPy kernel, which would be staged.
         if composed and has_language and _comes_before_numpy(operator):
             yield replace(composed, dtypes=_within(IN_KERNELS, operator))
-            # What the built-in kernel leaves is what the CPU refuses, with an error of its own.
+            # A call that the built-in NumPy kernel declines is one that PyTorch refuses, so for the
+            # portable set the last way is the CPU, which raises PyTorch's own error.
             composed = None if is_portable(_composed_at(operator)) else composed
         yield ways.NumpyKernel(
             function,
@@ -113,7 +116,7 @@ def _remaining(
             **_stated(entry),
         )
     mode: Any = entry.fallback
-    # Either takes every call.
+    # The last way must accept every call, and both of these do.
     yield composed or ways.Cpu(mode)
 
 
@@ -134,7 +137,10 @@ def _composed_at(operator: ResolvedOperator) -> Location:
 
 
 def _comes_before_numpy(operator: ResolvedOperator) -> bool:
-    """A `dispatch` or a `decompose` does, unless it is built in and the kernel is the user's."""
+    """Whether the entry's `dispatch` or `decompose` is tried before its NumPy kernel.
+
+    It is, except that a built-in one never hides a kernel that the user wrote.
+    """
     entry = operator.entry
     is_users = not is_built_in(entry.where("expr" if entry.expr else "kernel"))
     is_stated = bool(operator.function or entry.decompose)
@@ -146,7 +152,7 @@ def _within(listed: Sequence[str], operator: ResolvedOperator) -> tuple[str, ...
 
 
 def _check_is_reached(operator: ResolvedOperator, has_language: bool, problems: Problems) -> None:
-    """Report a `dispatch` or a `decompose` that stands behind an inherited kernel."""
+    """Report a `dispatch` or a `decompose` that an inherited kernel makes unreachable."""
     entry = operator.entry
     own = entry.where_key().source
     before = ("formula", "launcher") if has_language else ("expr", "kernel", "formula")
@@ -161,14 +167,15 @@ def _check_is_reached(operator: ResolvedOperator, has_language: bool, problems: 
 
 
 def _stated(record: Entry | DeviceKernel | Launcher) -> dict[str, Any]:
-    """What the schema says of a way's results."""
+    """The `accuracy` and `deterministic` that the schema gives, as keyword arguments of a way."""
     accuracy = record.accuracy and ways.Tolerance(record.accuracy.rtol, record.accuracy.atol)
     stated = {"accuracy": accuracy, "deterministic": record.deterministic}
     return {name: value for name, value in stated.items() if value is not None}
 
 
 def _is_elementwise(operator: ResolvedOperator) -> bool:
-    # A user's pointwise kernel may look at the whole tensor, to find a scale for instance.
+    # Only built-in kernels may run block by block. A user's pointwise kernel may read the whole
+    # tensor, for instance to find a scale.
     entry = operator.entry
     kernel = entry.where("expr" if entry.expr else "kernel")
     return is_built_in(kernel) and operator.pointwise and not entry.gives("pointwise")

@@ -98,7 +98,8 @@ def _steps(folder: Path, path: Path) -> list[Path]:
 
 
 def _link_on_the_way(folder: Path, path: Path) -> Path | None:
-    # The generator makes no links. One could lead out of the project, or into kernels/.
+    # The generator never creates a symbolic link. A user's link could lead out of the project, or
+    # into the user's own files.
     return next((step for step in (path, *_steps(folder, path)) if step.is_symlink()), None)
 
 

@@ -1,8 +1,9 @@
-"""Carry out a plan so that a run may be killed at any point.
+"""Apply planned changes so that the process can be killed at any point without harm.
 
-Every new file is first written in full to a staging folder, so a full disk changes nothing. The
-journal then records what is about to arrive, each file is renamed into place, and the manifest
-goes last. Whatever a later run finds is in the manifest or in the journal, and so is no hand edit.
+Every new file is first written in full to a staging folder, so a full disk changes nothing. Then
+the journal records the hashes of the new files, each file is renamed into place, and the manifest
+is written last. So whatever a killed run leaves behind has its hash in the manifest or in the
+journal, and the next run does not mistake it for a hand edit.
 """
 
 import contextlib
@@ -97,7 +98,8 @@ def _commit(
         if change.new is not None and change.name in manifest.files:
             journal.setdefault(change.name, set()).add(content_hash(change.new))
     for change in edited:
-        # Its copy is saved before the journal is, so the next run needs no --force.
+        # The edited file is backed up before the journal is written, so if this run is killed, the
+        # next one may overwrite it without --force.
         journal[change.name].add(content_hash(change.old or b""))
 
     steps: list[tuple[Path, bytes | None]] = []
@@ -145,7 +147,7 @@ def _next_backup(folder: Path) -> Path:
 
 
 def _remove_bytecode(source: Path) -> None:
-    """It would keep the folder of a removed package, which Python could then still import."""
+    """Remove a deleted module's .pyc files, which would keep its emptied package importable."""
     cache = source.parent / "__pycache__"
     if source.suffix == ".py" and not source.exists() and not cache.is_symlink():
         with contextlib.suppress(OSError):

@@ -1,4 +1,4 @@
-"""Start the user's driver, and add a stub for each device kernel that it lacks."""
+"""Create the skeleton of the user's driver, and add a stub for each missing device kernel."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -7,12 +7,12 @@ from pathlib import Path
 from .._emit.project import Project
 from .._emit.templates import PARTIALS
 from .._installation import SCHEMAS, files_under
+from .._layout import C_SUFFIXES
 from .._plan.driver import ResolvedDriver
 from .changes import Change
 
 _HEADER = b"device_kernels.h"
 _COMMENT_OR_STRING = re.compile(rb'//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"', re.DOTALL)
-_CODE = (".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".inc")
 _OPENCL_DRIVER = SCHEMAS / "ocl" / "driver.cpp"
 
 
@@ -25,7 +25,8 @@ def plan_driver_files(
     home = driver.copy_from or folder / package / "driver"
     prefix = f"{package}/driver/"
     old = {name: path.read_bytes() for name, path in _code_files(home).items()}
-    # An overlay's files under package/driver/ are created elsewhere, and count as written.
+    # An overlay's files under package/driver/ are created by plan_user_files. Count the functions
+    # in them as defined.
     seeded = {k.removeprefix(prefix): v for k, v in project.seeds.items() if k.startswith(prefix)}
     named = _names_in((seeded | old).values())
     kernels = [kernel for kernel in driver.c_functions if kernel.function.encode() not in named]
@@ -69,7 +70,7 @@ def plan_driver_files(
 
 
 def _skeleton(name: str, language: str | None, project: Project) -> tuple[bytes, dict[str, bytes]]:
-    """A driver to start the file `name` with, and the headers that it includes."""
+    """The initial content of the driver source `name`, and the headers that it includes."""
     if language != "opencl" or name.endswith(".c"):
         return project.renderer.render(f"{PARTIALS}driver_skeleton.c").encode(), {}
     headers = {path.name: path.read_bytes() for path in _OPENCL_DRIVER.parent.glob("*.h")}
@@ -78,10 +79,10 @@ def _skeleton(name: str, language: str | None, project: Project) -> tuple[bytes,
 
 def _code_files(home: Path) -> dict[str, Path]:
     files = files_under(home) if home.is_dir() else {}
-    return {name: path for name, path in files.items() if name.endswith(_CODE)}
+    return {name: path for name, path in files.items() if name.endswith(C_SUFFIXES)}
 
 
 def _names_in(texts: Iterable[bytes]) -> set[bytes]:
-    """Every word of the code. A macro can define a function, so a mention counts."""
+    """Every identifier in the code. A macro can define a function, so any mention counts."""
     code = b"\n".join(_COMMENT_OR_STRING.sub(b" ", text) for text in texts)
     return set(re.findall(rb"\w+", code))

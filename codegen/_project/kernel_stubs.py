@@ -10,7 +10,7 @@ from .._emit.functions import kernel_function
 from .._emit.project import Project
 from .._emit.python import module_of
 from .._emit.templates import PARTIALS
-from .._errors import InputError, Problems
+from .._errors import Problems
 from .._plan.backend import Backend
 from .._plan.kernels import Kernels, check_parameters, definitions
 from .._plan.operators import ResolvedOperator
@@ -22,7 +22,7 @@ _STUBS = f"{PARTIALS}stubs.py"
 def plan_user_files(
     folder: Path, backend: Backend, project: Project, removed: Container[str]
 ) -> Iterator[Change]:
-    """Changes that only add to the user's files. What looks wrong in them becomes a notice."""
+    """Changes that only add to the user's files. A problem found in one becomes a notice."""
     package, kernels = backend.schema.backend.package, backend.kernels
     modules: dict[str, list[ResolvedOperator]] = {}
     for operator in backend.operators:
@@ -60,14 +60,11 @@ def _stubs(
             check_parameters(defined[function], operator, problems)
         else:
             missing.setdefault(function, operator)
-    try:
-        problems.raise_if_any()
-    except InputError as error:
-        project.notices += map(str, error.problems)
+    project.notices += map(str, problems)
     if defined is None or not missing:
         return b""
     if "*" in defined:
-        # A stub would hide the real function, if that is where it comes from.
+        # If the star import provides the function, a stub would shadow it.
         project.notices.append(f"{path} has 'import *', so it got no stub for {', '.join(missing)}")
         return b""
 

@@ -12,7 +12,7 @@ from .._layout import MANIFEST, STATE, is_users, may_write
 MANIFEST_VERSION = 1
 
 JOURNAL = f"{STATE}/journal.json"
-"""What an unfinished run was about to write. Such a file is ours, though no manifest says so."""
+"""The hashes of what an unfinished run was about to write, which no manifest lists yet."""
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Manifest:
     overridden: Mapping[str, str] = field(default_factory=dict)
     """The hash of each built-in template that an overlay replaced."""
     signatures: Mapping[str, str] = field(default_factory=dict)
-    """Those of the ATen overloads in use, to tell what another PyTorch release has changed."""
+    """The signature of each ATen overload in use, to show what another PyTorch release changes."""
 
     def encode(self) -> bytes:
         fields = {"manifest_version": MANIFEST_VERSION, **asdict(self)}
@@ -49,7 +49,7 @@ def read_manifest(folder: Path) -> Manifest:
 
 
 def read_known_hashes(folder: Path, manifest: Manifest) -> dict[str, set[str]]:
-    """For each file of the generator's, every content that it may have left there."""
+    """For each generated file, the hash of every content that the generator may have left there."""
     known = {name: {digest} for name, digest in manifest.files.items()}
     path = folder / JOURNAL
     for name, digests in _read_object(path).items() if path.exists() else ():

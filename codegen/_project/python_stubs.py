@@ -1,4 +1,4 @@
-"""Add a stub for each part of the owner's Python code that the schema names and is missing."""
+"""Add a stub for each Python function or class that the schema names and the driver lacks."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 from .._emit.project import Project
 from .._emit.python_stubs import Stub, python_stubs
 from .._emit.templates import PARTIALS
-from .._errors import InputError, Problems
+from .._errors import Problems
 from .._plan.backend import Backend
 from .._plan.kernels import Definitions, definitions
 from .changes import Change
@@ -48,7 +48,7 @@ def plan_python_files(folder: Path, backend: Backend, project: Project) -> Itera
 def _definitions(
     path: Path, text: bytes, stubs: list[Stub], project: Project
 ) -> Definitions | None:
-    """What looks wrong in the file becomes a notice."""
+    """The names that the file defines. A syntax error or a wrong arity becomes a notice."""
     problems = Problems()
     defined = definitions(path, text, problems)
     for stub in stubs:
@@ -57,10 +57,7 @@ def _definitions(
             names = ", ".join(each.partition(":")[0] for each in stub.parameters)
             what = f"{stub.path} does not take the arguments that it is given"
             problems.add(stub.location, what, f"It is called with ({names}) by position.")
-    try:
-        problems.raise_if_any()
-    except InputError as error:
-        project.notices += map(str, error.problems)
+    project.notices += map(str, problems)
     return defined
 
 

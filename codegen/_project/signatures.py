@@ -7,7 +7,7 @@ from .._plan.operators import ResolvedOperator, forms_of
 
 
 def signatures_of(operators: Iterable[ResolvedOperator]) -> dict[str, str]:
-    """Each ATen overload that has an entry's kernel, or names an entry, with its signature."""
+    """The signature of each ATen overload that is registered for an entry, or else names one."""
     return {
         overload.name: str(overload.signature)
         for operator in sorted(operators, key=lambda operator: operator.name)
@@ -17,7 +17,7 @@ def signatures_of(operators: Iterable[ResolvedOperator]) -> dict[str, str]:
 
 
 def changes_since(recorded: Mapping[str, str], aten: Aten) -> list[str]:
-    """A line or three for each difference between `signatures_of` then and ATen now."""
+    """Describe how the installed ATen differs from what `signatures_of` recorded earlier."""
     lines = []
     added: dict[str, None] = {}
     for name, signature in recorded.items():

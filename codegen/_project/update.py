@@ -45,7 +45,7 @@ def _plan(backend: Backend, project: Project, folder: Path) -> Plan:
     previous = read_manifest(folder)
     known = read_known_hashes(folder, previous)
     for name, data in project.displaced_seeds.items():
-        # One that the user has not changed holds nothing of theirs.
+        # A seed that the user has not edited can safely be overwritten.
         if (folder / name).is_file() and with_lf((folder / name).read_bytes()) == data:
             known.setdefault(name, {content_hash(data)})
     package = backend.schema.backend.package

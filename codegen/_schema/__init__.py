@@ -1,1 +1,1 @@
-"""From YAML files to a frozen, validated model in which every value knows its place."""
+"""Read YAML files into a frozen, validated model in which every value has a source location."""

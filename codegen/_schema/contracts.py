@@ -24,10 +24,10 @@ class _Meta(FunctionPath):
 
 @dataclass(frozen=True, kw_only=True)
 class Roles(Record):
-    """The keys that give arguments a role, by name."""
+    """The keys that list argument names to give those arguments a role."""
 
     on_host: tuple[str, ...] = key(_NAMES, "Tensors that may lie on the CPU.", ())
-    scalars_on_host: tuple[str, ...] = key(_NAMES, "The same, if they have no dimensions.", ())
+    scalars_on_host: tuple[str, ...] = key(_NAMES, "Tensors that may lie on the CPU if 0-d.", ())
     wraps: tuple[str, ...] = key(_NAMES, "Numbers that wrap round in an integer dtype.", ())
     may_overlap: tuple[str, ...] = key(_NAMES, "Tensors that may lie in an output's memory.", ())
     apart: tuple[str, ...] = key(_NAMES, "Tensors that may not even be the output itself.", ())
@@ -36,10 +36,10 @@ class Roles(Record):
 
 @dataclass(frozen=True, kw_only=True)
 class Usual(Roles):
-    """What ATen means by an argument's name, in any operator."""
+    """The roles that an argument has in every ATen operator, by its name alone."""
 
     scalar_operands: tuple[str, ...] = key(_NAMES, "Numbers that take part in promotion.", ())
-    selectors: tuple[str, ...] = key(_NAMES, "Tensors that take no part in it.", ())
+    selectors: tuple[str, ...] = key(_NAMES, "Tensors that take no part in promotion.", ())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,9 +50,9 @@ class Contract(Facts, Roles):
 
     compares: bool = key(Boolean(), "A number is rounded to the operands' dtype first.", False)
     writes_expanded: bool = key(Boolean(), "Its output may be an expanded tensor.", False)
-    warns_if_expanded: str | None = key(Name(), "The same, with a warning that has this name.")
+    warns_if_expanded: str | None = key(Name(), "Like writes_expanded, but warn with this name.")
     keeps_out_shape: bool = key(Boolean(), "An out= of the right count keeps its shape.", False)
-    unsafe_in_autocast: str | None = key(Text(), "Autocast bans it. This is what to do instead.")
+    unsafe_in_autocast: str | None = key(Text(), "Autocast bans it; what to tell the user.")
 
     prologue: str | None = key(FunctionPath(), "Resizes arguments, or gives a sparse result.")
     unusable_composite: bool = key(Boolean(), "PyTorch's composite fails on this device.", False)
@@ -62,7 +62,7 @@ class Contract(Facts, Roles):
 
     @property
     def functions(self) -> dict[str, str]:
-        """The functions in rules/ that it names, by key."""
+        """The functions in schemas/aten/rules/ that this contract names, by contract key."""
         keys = ("check", "meta", "prologue", "composite", "on_cpu")
         named = {name: getattr(self, name) for name in keys}
         return {name: path for name, path in named.items() if path not in (None, "none")}
@@ -78,7 +78,7 @@ class _File(Record):
 class Contracts:
     usual: Usual
     by_name: Mapping[str, Contract]
-    """By the qualified name under which each is written."""
+    """Keyed by the qualified overload name under which each contract is written."""
 
     def find(self, overloads: Iterable[str]) -> Contract | None:
         """The contract of the operator that has these overloads."""

@@ -4,7 +4,7 @@ Scalars stay text because the key decides the type: `"2"` is a fine number of de
 is a fine argument name.
 """
 
-import codecs
+import json
 import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -34,17 +34,17 @@ class Node:
     value: "str | list[Node] | dict[str, Node] | None"
     location: Location
     key_location: Location
-    """Where the key that holds this node is, or else the node itself."""
+    """The location of the mapping key whose value this node is, or else the node's own."""
     plain: bool = False
     """A scalar written without quotes."""
     in_braces: bool = False
     """Inside ``{}`` or ``[]``, where a comma ends a plain scalar."""
     damaged: bool = False
-    """Already reported, so that later steps need not guess at it."""
+    """A problem with this node has been reported, so later steps skip it."""
 
 
 def read_document(path: Path, problems: Problems) -> Node:
-    """Raises if nothing can be made of the file; lesser faults go to `problems`."""
+    """Raises if the file cannot be parsed at all. Other faults are added to `problems`."""
     text = read_text(path)
     source = Source(path, tuple(_LINE_BREAK.split(text)))
     if match := _UNPRINTABLE.search(text):
@@ -72,25 +72,18 @@ def read_text(path: Path) -> str:
     if len(data) > MAX_BYTES:
         what = f"the file is larger than {MAX_BYTES // 2**20} MiB"
         raise _fatal(Location(Source(path, ())), what, "Split it into smaller files.")
-    encoding = _encoding(data)
     try:
-        return data.decode(encoding).lstrip("\ufeff")
+        return data.decode(json.detect_encoding(data)).lstrip("\ufeff")
     except UnicodeDecodeError as error:
-        source = Source(path, tuple(_LINE_BREAK.split(data.decode(encoding, "replace"))))
-        location = _end_of(data[: error.start].decode(encoding, "replace"), source)
-        what = f"byte 0x{data[error.start]:02X} is not {encoding.upper()} text"
+        # error.start is an offset into error.object, from which the codec may have removed the byte
+        # order mark.
+        whole, before = (
+            part.decode(error.encoding, "replace").lstrip("\ufeff")
+            for part in (error.object, error.object[: error.start])
+        )
+        location = _end_of(before, Source(path, tuple(_LINE_BREAK.split(whole))))
+        what = f"byte 0x{error.object[error.start]:02X} is not {error.encoding.upper()} text"
         raise _fatal(location, what, "Save the file as UTF-8.") from None
-
-
-def _encoding(data: bytes) -> str:
-    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    # With no mark, YAML goes by the zero bytes around the first character.
-    if data[:1] == b"\0":
-        return "utf-16-be"
-    return "utf-16-le" if data[1:2] == b"\0" else "utf-8"
 
 
 def _end_of(text: str, source: Source) -> Location:
@@ -111,14 +104,15 @@ def _syntax_problem(error: yaml.MarkedYAMLError, source: Source) -> Problem:
     line = min(line, len(source.lines) - 1)
     text = source.lines[line]
     if "nesting depth" in (error.problem or ""):
-        # The scanner reads ahead of the builder, and may meet a limit of its own first.
+        # libyaml's scanner reads ahead of _Builder, and may reach its own depth limit first.
         return Problem(Location(source, line + 1, column + 1), *_TOO_DEEP)
     if tab := re.match(r"[ -]*\t", text):
         location = Location(source, line + 1, tab.end())
         return Problem(location, "a tab in the indentation", "Indent with spaces.")
     if text.startswith("```"):
         return Problem(Location(source, line + 1, 1, 3), "a Markdown fence", "Remove this line.")
-    # A key with such a space after it reads as text, so the parser may fail a line later.
+    # YAML reads a key that is followed by a non-ASCII space as plain text, so the parser may fail
+    # one line after the real mistake.
     for number in range(line, max(line - 2, -1), -1):
         if odd := re.search(r"(^ *|:)[^\S \t]", source.lines[number]):
             what = f"U+{ord(odd[0][-1]):04X} is not a space to YAML"
@@ -133,7 +127,7 @@ def _syntax_problem(error: yaml.MarkedYAMLError, source: Source) -> Problem:
 
 @dataclass(slots=True)
 class _Extent:
-    """How much a node stands for, with its aliases expanded."""
+    """The size of a node with its aliases expanded."""
 
     values: int = 1
     characters: int = 0
@@ -153,7 +147,7 @@ class _Open:
 
 
 class _Builder:
-    """Builds nodes from the parser's events, so that a limit stops the parser in time."""
+    """Builds nodes from parser events, so that parsing stops as soon as a limit is exceeded."""
 
     def __init__(self, source: Source, problems: Problems) -> None:
         self.root: Node | None = None

@@ -11,7 +11,7 @@ from .._errors import Location, Problems
 
 MAX_LENGTH = 10_000
 MAX_DEPTH = 100
-# Of an anchor or a block's header, before an expression's text.
+# How many characters of a YAML anchor or block scalar header may precede an expression's text.
 _LONGEST_PREFIX = 100
 
 _BUILTINS = (
@@ -29,9 +29,9 @@ _NOT_A_VALUE = (ast.Await, ast.NamedExpr, ast.Yield, ast.YieldFrom)
 @dataclass(frozen=True)
 class Expression:
     text: str
-    """Python source on one line, fit to follow ``return`` or ``name=``."""
+    """Python source on one line, which can be pasted after ``return`` or ``name=``."""
     names: tuple[str, ...]
-    """The names that it reads from its surroundings, in order of first use."""
+    """The expression's free variables, in order of first use."""
     location: Location = field(repr=False)
     tree: ast.expr = field(repr=False, compare=False)
     parsed: str = field(repr=False, compare=False)
@@ -51,7 +51,7 @@ class Expression:
         return self.locate(next(n for n in nodes if isinstance(n, ast.Name) and n.id == name))
 
     def locate(self, node: ast.expr) -> Location:
-        """Where a part of the tree is written, however YAML has folded or quoted the text."""
+        """The location of `node` in the YAML file, however YAML folded or quoted the text."""
         source, first, column, _ = self.location
         lines = self.parsed.encode().splitlines(keepends=True)
 
@@ -60,7 +60,7 @@ class Expression:
                 _significant((b"".join(lines[: line - 1]) + lines[line - 1][:offset]).decode())
             )
 
-        # A text of several lines was parsed in brackets, which the file does not have.
+        # parse_expression wraps multi-line text in parentheses that are not in the file.
         added = int("\n" in self.parsed)
         wanted = _significant(self.parsed[1:-1] if added else self.parsed)
         places = (
@@ -82,7 +82,7 @@ class Expression:
 
 
 def _significant(text: str) -> str:
-    """Without what YAML's styles add or drop."""
+    """`text` without whitespace, quotes and backslashes, which depend on YAML's scalar style."""
     return re.sub(r"""[\s'"\\]""", "", text)
 
 

@@ -1,4 +1,4 @@
-"""The kinds of value that a key can hold. Each reads a node, and describes itself to editors."""
+"""The kinds of value that a schema key can hold. Each reads a node and gives its JSON Schema."""
 
 import dataclasses
 import keyword
@@ -268,7 +268,7 @@ class MapOf(Kind):
 
 
 class Cases(MapOf):
-    """A mapping in which each key lists what its value is for. None may be left out in silence."""
+    """A mapping whose keys are lists of dtypes. Unlike in `MapOf`, a null value is an error."""
 
     def convert(self, node: Node, problems: Problems) -> Any:
         if not isinstance(node.value, dict) or not node.value:
@@ -303,15 +303,15 @@ class Record:
 
     @classmethod
     def empty_at(cls, place: "Record") -> Self:
-        """A record with no key set, that is reported where `place` is written."""
+        """A record with no key set, whose source location is that of `place`."""
         return cls(_node=dataclasses.replace(place._node, value={}))
 
     def where(self, *path: str | int) -> Location:
-        """Where the value at `path` is written, or the nearest thing that encloses it."""
+        """The location of the value at `path`, or of its nearest ancestor that is present."""
         return self._find(path).location
 
     def where_key(self, *path: str | int) -> Location:
-        """Like `where`, but of the key. With no path, the key that holds this record."""
+        """Like `where`, but for the key. With no path, the key whose value is this record."""
         return self._find(path).key_location
 
     def gives(self, name: str) -> bool:
@@ -330,7 +330,7 @@ class Record:
 
 
 def key(kind: Kind, description: str, default: Any = None, *, required: bool = False) -> Any:
-    """Declare a key of a `Record`. One that is absent, null or invalid has its default."""
+    """Declare a key of a `Record`. A key that is absent, null or invalid gets `default`."""
     metadata = {"kind": kind, "description": description, "required": required}
     return field(default_factory=lambda: default, metadata=metadata)
 

@@ -15,13 +15,14 @@ MAX_EXTENDS_DEPTH = 64
 BUILT_IN = {name: SCHEMAS / name / "all.yaml" for name in ("numpy", "portable")}
 
 GroupKey = Callable[[str, Location, Problems], str | None]
-"""Gives the qualified key of the ATen group that a name belongs to, or reports why not."""
+"""Maps an operator name to the qualified key of its ATen group, or reports it and gives None."""
 
 _Fields = dict[str, Node]
 _MERGED_BY_NAME = ("collectives", "hooks", "layouts", "tensor_metadata", "vars")
 _KERNEL_FIELDS = ("expr", "kernel")
 _GENERATED_FIELDS = ("formula", "launcher")
-# What one kernel can cope with. The next would give wrong values if it were held to the same.
+# These keys describe one particular kernel. A kernel that replaces an inherited one must not
+# inherit them, or it could give wrong values.
 _PROMISES = ("inplace_safe", "widen", "accuracy")
 
 
@@ -89,7 +90,7 @@ class _Loader:
         return True
 
     def add(self, root: Node, chain: tuple[Path, ...]) -> None:
-        """Lay a file's bases, and then its own keys, over what is merged so far."""
+        """Merge a file's bases, and then the file's own keys, into `self.merged`."""
         assert isinstance(root.value, dict)
         own = dict(root.value)
         for base in self._paths(own.pop("extends", None)):
@@ -121,7 +122,8 @@ class _Loader:
         elif len(chain) > MAX_EXTENDS_DEPTH:
             what = f"'extends' is nested more than {MAX_EXTENDS_DEPTH} deep"
             self._problems.add(node.location, what, "List the bases in one file.")
-        # A base that two files share counts once, or the second would undo the first.
+        # A base that two files share is merged once. Merging it again would undo the first file's
+        # overrides.
         elif identity not in self._added:
             self._added.add(identity)
             try:
@@ -165,7 +167,7 @@ class _Loader:
             if earlier is None:
                 merged[name] = node
             elif name == "ops":
-                # An 'ops:' with nothing under it is an unfinished list, not a wish to drop all.
+                # An empty 'ops:' adds no entries. It does not remove the inherited ones.
                 if node.value is not None:
                     merged[name] = _overlay(earlier, node, _merge_entry)
             elif name in _MERGED_BY_NAME:
@@ -194,8 +196,9 @@ def _merge_entry(earlier: Node, later: Node) -> Node:
 
 
 def _replaced_keys(earlier: _Fields, later: _Fields) -> set[str]:
-    """An entry that says anew what is computed must not be passed over for what it inherits."""
-    # The two built-in sets compute the same, so neither displaces the other.
+    """The inherited keys to drop, so that no inherited kernel hides one that `later` gives."""
+    # The built-in sets `numpy` and `portable` compute the same results, so an entry keeps the
+    # kernels of both.
     own = {name: node for name, node in later.items() if not is_built_in(node.key_location)}
     has_formula = "formula" in own and own["formula"].value is not None
     replaced: set[str] = set()

@@ -49,7 +49,7 @@ class Backend(Record):
     # PyTorch keeps a device's index in a signed byte.
     devices: int = key(Integer(1, 127), "How many devices there are.", 1)
     capacity: int | None = key(ByteSize(), "The memory of each device, such as 2GiB.")
-    dtypes: tuple[str, ...] | None = key(_DTYPES, "Those that the chip has. Any other is refused.")
+    dtypes: tuple[str, ...] | None = key(_DTYPES, "The chip's dtypes. Any other is refused.")
     narrow: Mapping[str, str] = key(MapOf(_DTYPE), "{int64: int32} holds int64 as int32.", EMPTY)
     autocast_dtype: str | None = key(_DTYPE, "What torch.autocast casts to by default.")
 
@@ -62,11 +62,13 @@ class Backend(Record):
 class Driver(Record):
     sources: tuple[str, ...] = key(ListOf(Text()), "The C or C++ files to compile.", ())
     copy_from: str | None = key(Text(), "The folder of the sources, if it is outside the project.")
-    compile_flags: tuple[str, ...] = key(ListOf(Text()), "Such as -I$ACME_SDK/include.", ())
-    link_flags: tuple[str, ...] = key(ListOf(Text()), "Such as -lOpenCL.", ())
+    compile_flags: tuple[str, ...] = key(
+        ListOf(Text()), "Compiler flags, such as -I$SDK/include.", ()
+    )
+    link_flags: tuple[str, ...] = key(ListOf(Text()), "Linker flags, such as -lOpenCL.", ())
     library: str | None = key(Text(), "A shared library that is already built.")
     python: str | None = key(_OWNERS, "A driver that is a Python class, as module.Class.")
-    language: str | None = key(Name(), "That of generated kernels: c, opencl, or one of your own.")
+    language: str | None = key(Name(), "Generate kernels in c, opencl, or your own language.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,7 +82,7 @@ class Layout(Record):
     nbytes: str = key(_C_OR_PYTHON, "Gives the size of a packed tensor.", "", required=True)
     pack: str = key(_C_OR_PYTHON, "Packs a dense tensor.", "", required=True)
     unpack: str = key(_C_OR_PYTHON, "Gives a packed tensor's values back.", "", required=True)
-    contiguous: bool = key(Boolean(), "False if these follow any strides.", True)
+    contiguous: bool = key(Boolean(), "False if these functions accept any strides.", True)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,7 +95,7 @@ class Hooks(Record):
 @dataclass(frozen=True, kw_only=True)
 class DeviceFunction(Record):
     function: str = key(Name(), "The name of the C function.", "")
-    python: str = key(_OWNERS, "In its place, a Python function, as module.function.", "")
+    python: str = key(_OWNERS, "A Python module.function, in place of a C function.", "")
     dtypes: tuple[str, ...] = key(
         _DTYPES, "The dtypes that its tensors may have.", (), required=True
     )
@@ -104,11 +106,11 @@ _COLLECTIVE = ListOf(RecordOf(DeviceFunction))
 
 @dataclass(frozen=True, kw_only=True)
 class Collectives(Record):
-    connect: str | None = key(_OWNERS, "A function that makes what a group's collectives get.")
+    connect: str | None = key(_OWNERS, "Returns the `group` argument of the collectives.")
     all_reduce: tuple[DeviceFunction, ...] = key(_COLLECTIVE, "Combines all ranks' tensors.", ())
     broadcast: tuple[DeviceFunction, ...] = key(_COLLECTIVE, "Copies one rank's tensor to all.", ())
     all_gather: tuple[DeviceFunction, ...] = key(_COLLECTIVE, "Joins all ranks' tensors.", ())
-    reduce_scatter: tuple[DeviceFunction, ...] = key(_COLLECTIVE, "Combines, and deals out.", ())
+    reduce_scatter: tuple[DeviceFunction, ...] = key(_COLLECTIVE, "Combines, and scatters.", ())
     all_to_all: tuple[DeviceFunction, ...] = key(_COLLECTIVE, "Sends each rank an equal part.", ())
 
 
@@ -117,7 +119,7 @@ class DeviceKernel(DeviceFunction):
     dtypes_of: Mapping[str, tuple[str, ...]] = key(
         MapOf(_DTYPES), "Other dtypes for single tensors, by their names in the prototype.", EMPTY
     )
-    contiguous: bool = key(Boolean(), "False if it follows any strides.", True)
+    contiguous: bool = key(Boolean(), "False if the kernel accepts any strides.", True)
     inplace_safe: bool = key(Boolean(), "A result may be the first tensor's own memory.", False)
     layouts: Mapping[str, str] = key(MapOf(Name()), "The layout of each packed argument.", EMPTY)
     metadata: Mapping[str, tuple[str, ...]] = key(
@@ -143,7 +145,7 @@ class Fused(Record):
     call: Expression | None = key(
         Code(), "A torch expression that gives the result.", required=True
     )
-    when: Expression | None = key(Code(), "A torch expression for whether it takes a call.")
+    when: Expression | None = key(Code(), "A torch expression: whether `call` serves a call.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -183,7 +185,7 @@ class Facts(Record):
 class Entry(Facts):
     formula: Expression | Mapping[str, Expression] | None = key(
         ByShape(Code(), Cases(Code())),
-        "One element of the result; or that for each group of dtypes.",
+        "An expression for one element of the result, or one for each group of dtypes.",
     )
     expr: Expression | None = key(Code(), "The kernel, as a NumPy expression of the arguments.")
     kernel: str | None = key(FunctionPath(), "The kernel, as module.function under kernels/.")
@@ -214,7 +216,7 @@ class Entry(Facts):
         "A torch expression for the gradient of each argument, or the tangent of a result.",
         EMPTY,
     )
-    gradcheck: bool = key(Boolean(), "False if a formula is not meant as the true one.", True)
+    gradcheck: bool = key(Boolean(), "False if the gradient is inexact on purpose.", True)
     examples: tuple[Mapping[str, Any], ...] = key(
         ListOf(MapOf(Data())), "Arguments with which the generated tests call it.", ()
     )
@@ -251,17 +253,17 @@ class Schema(Record):
     extends: tuple[str, ...] = key(ListOf(Text()), "numpy, portable, or paths of schemas.", ())
     driver: Driver | None = key(RecordOf(Driver), "Your own driver, in place of host memory.")
     layouts: Mapping[str, Layout] = key(
-        MapOf(RecordOf(Layout)), "The forms in which device kernels can ask for tensors.", EMPTY
+        MapOf(RecordOf(Layout)), "The packed layouts that device kernels can ask for.", EMPTY
     )
     hooks: Hooks | None = key(RecordOf(Hooks), "Functions and modules of your own.")
-    collectives: Collectives | None = key(RecordOf(Collectives), "Those that the device has.")
+    collectives: Collectives | None = key(RecordOf(Collectives), "The device's own collectives.")
     fallback: str = key(_FALLBACK, "What happens when an operator has no kernel.", "warn")
     staging: str = key(_STAGING, "What happens when work would be copied to the host.", "allow")
     autograd_fallback: str | None = key(
         _AUTOGRAD_FALLBACK, "What backward does at an operator that has no formula."
     )
     ops: Mapping[str, Entry] = key(MapOf(RecordOf(Entry)), "The operators, by name.", EMPTY)
-    """Once merged, an ATen entry's key is its group's, with ``aten::`` in front."""
+    """After merging, an ATen entry's key is its group's qualified name: ``aten::add.Tensor``."""
     tensor_metadata: Mapping[str, MetadataField] = key(
         MapOf(RecordOf(MetadataField)), "Fields that each tensor carries.", EMPTY
     )

@@ -1,1 +1,1 @@
-"""The commands that use a plan or a backend, beside the pipeline."""
+"""The tools that work on a planned or an installed backend, and are no part of generating it."""

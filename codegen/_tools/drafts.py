@@ -1,4 +1,4 @@
-"""Schemas that a tool writes. They must generate, even if some entries need their owner's hand."""
+"""Helpers for `import` and `scan`, which write schemas and comment out the invalid entries."""
 
 import json
 import tempfile
@@ -12,7 +12,7 @@ from .._plan.backend import plan_backend
 def refused_lines(
     lines: Sequence[str], name: str, base: Path | None = None, **settings: Mapping[str, object]
 ) -> dict[int, Problem]:
-    """What the backend `name` would refuse in a draft that it extends after `base`, by index."""
+    """The problems in the schema `lines`, by line index, when it is merged on top of `base`."""
     with tempfile.TemporaryDirectory() as folder:
         draft, combined = Path(folder, "draft.yaml"), Path(folder, "combined.yaml")
         draft.write_text("\n".join(lines), encoding="utf-8")

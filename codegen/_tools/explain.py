@@ -73,9 +73,7 @@ def _find(backend: Backend, written: str) -> tuple[ResolvedOperator | None, tupl
     if namespace + name in by_name:
         return by_name[namespace + name], ()
     aten, problems = installed_aten(), Problems()
-    key = aten.group_key(
-        written, Location(Source(backend.schema.where().source.path, ())), problems
-    )
+    key = aten.group_key(written, Location(Source(backend.schema_path, ())), problems)
     if key is not None:
         return by_name.get(key), aten.group(key)
     custom = [operator.key for operator in backend.operators if operator.is_custom]
@@ -149,7 +147,7 @@ def _pytorch_kernels(group: tuple[Overload, ...], form: Overload) -> Kernels:
 
 
 def _replaced_item(backend: Backend, loop: Overload) -> str | None:
-    """The operator with the schema's autograd kernel that a foreach operator loops over."""
+    """The operator that the foreach operator `loop` applies, if the schema gives its gradient."""
     for operator in backend.operators:
         entry, target = operator.entry, target_of(operator)
         if operator.is_custom or not (entry.derivatives or "AutogradPrivateUse1" in entry.dispatch):
@@ -183,7 +181,8 @@ def _source_of(key: str, kernels: Mapping[str, str]) -> str | None:
     """The registered key that serves `key`, by the dispatcher's order of precedence."""
     candidates = [key]
     if key.startswith("Autograd"):
-        # A kernel below would be skipped if the composite ran up here, so the composite yields.
+        # As in the dispatcher, CompositeImplicitAutograd serves an autograd key only if the backend
+        # has no kernel, since it would bypass that kernel.
         has_kernel = key.removeprefix("Autograd") in kernels or EXPLICIT in kernels
         candidates += ["Autograd"] if has_kernel else [IMPLICIT, "Autograd"]
     elif key != _AUTOCAST:
@@ -201,7 +200,8 @@ def _ways(backend: Backend, served: Served) -> str:
     shown = served.ways
     match shown:
         case (*_, ways.NumpyKernel(dtypes=None), ways.Cpu(mode=None)):
-            # Such a kernel leaves the CPU only the dtypes that NumPy lacks.
+            # Omit the CPU fallback: after an unrestricted NumPy kernel, it gets only the dtypes
+            # that NumPy lacks.
             shown = shown[:-1]
     return "; else ".join(_way(backend, way) for way in shown)
 

@@ -44,7 +44,7 @@ class Conversion:
     fallbacks: dict[str, str] = field(default_factory=dict)
     """The mode of each ATen entry that has no kernel."""
     signatures: dict[str, str] = field(default_factory=dict)
-    """That of each custom operator."""
+    """The signature of each custom operator."""
     methods: set[str] = field(default_factory=set)
     left_out: dict[str, list[str]] = field(default_factory=dict)
     """For each reason, what could not be carried over."""
@@ -62,7 +62,7 @@ class _Item:
 
 
 def read_stubs(file: Path) -> tuple[str, Conversion]:
-    """The file's name for its backend, and what a schema can hold of the rest."""
+    """The backend's name in the file, and the file's content converted for a schema."""
     problems = Problems()
     fields = _read(file, problems)
     conversion = _convert(fields, installed_aten(), problems)
@@ -87,7 +87,8 @@ def _convert(fields: dict[str, Node], aten: Aten, problems: Problems) -> Convers
             conversion.leave(f"the key {key}", _OTHER_KEYS[key])
         elif key not in ("backend", *_LISTS):
             problems.unknown(node.key_location, "key", key, (*_LISTS, *_OTHER_KEYS))
-    # Custom operators come first, since `supported` may name them again, and kernels before modes.
+    # The order of _LISTS matters: `supported` may name a custom operator again, and a kernel wins
+    # over a fallback mode.
     for listing in filter(fields.__contains__, _LISTS):
         for item in _items(fields[listing], conversion, problems):
             if listing in _CUSTOM_LISTS:
@@ -170,7 +171,7 @@ def usable_name(backend: str, conversion: Conversion) -> str:
 
 
 def schema_text(name: str, conversion: Conversion) -> str:
-    """Also moves what the generator would refuse to `conversion.left_out`."""
+    """The schema as YAML. An entry that would not generate is moved to `conversion.left_out`."""
     head = ["schema_version: 1", "ops:"]
     entries = _entries(conversion)
     comments: list[str] = []
@@ -201,7 +202,7 @@ def schema_text(name: str, conversion: Conversion) -> str:
 
 
 def _entries(conversion: Conversion) -> dict[str, str]:
-    """The line of each, by the operator's name."""
+    """The YAML line of each entry, by the operator's name."""
     identifiers = identifiers_for([*conversion.groups, *conversion.signatures])
     # Names that start with two underscores are Python's own.
     functions = {key: re.sub("^__", "op_", each) for key, each in identifiers.items()}

@@ -30,7 +30,7 @@ def known(tmp_path, text):
     return load_known(tmp_path / "known.yaml")
 
 
-def test_entry_counts_once_by_the_worst_of_its_checks():
+def test_opinfo_counts_once_by_the_worst_of_its_checks():
     exact, gradients, out = report(
         result("native"),
         result("wrong", check="strided"),
@@ -58,9 +58,9 @@ def test_staged_is_native_but_not_on_the_device(tmp_path):
     assert (row.total, row.native, row.on_device) == (2, 2, 1)
     assert not judge(staged, (), require_native=True).finding
     assert judge(staged, (), require_native=True, require_device=True).finding
-    entries = known(tmp_path, "- {op: add, status: staged, reason: No kernel yet.}")
-    assert not judge(staged, entries, require_native=True, require_device=True).finding
-    assert judge(result("native"), entries, require_native=True).finding
+    listed = known(tmp_path, "- {op: add, status: staged, reason: No kernel yet.}")
+    assert not judge(staged, listed, require_native=True, require_device=True).finding
+    assert judge(result("native"), listed, require_native=True).finding
 
 
 def test_percentage_never_rounds_up_to_a_target():
@@ -84,7 +84,7 @@ def test_core_operator_is_not_native_if_it_lacks_a_kernel_or_falls_back():
 
 
 @pytest.mark.parametrize(
-    ("entry", "status", "is_finding"),
+    ("item", "status", "is_finding"),
     [
         ("op: add", "wrong", False),
         ("op: [mul, 'a*']", "error", False),
@@ -101,26 +101,26 @@ def test_core_operator_is_not_native_if_it_lacks_a_kernel_or_falls_back():
         ("op: mul", "fallback", True),
     ],
 )
-def test_entry_excuses_only_what_it_describes(tmp_path, entry, status, is_finding):
-    entries = known(tmp_path, f"- {{{entry}, reason: Because.}}")
-    assert bool(judge(result(status), entries, require_native=True).finding) == is_finding
+def test_known_failure_excuses_only_what_it_describes(tmp_path, item, status, is_finding):
+    listed = known(tmp_path, f"- {{{item}, reason: Because.}}")
+    assert bool(judge(result(status), listed, require_native=True).finding) == is_finding
 
 
-def test_entry_with_a_message_excuses_no_other_failure(tmp_path):
-    entries = known(tmp_path, "- {op: add, message: has strides, reason: Because.}")
+def test_known_failure_with_a_message_excuses_no_other_failure(tmp_path):
+    listed = known(tmp_path, "- {op: add, message: has strides, reason: Because.}")
     strides, values = (
         Failure(0, "()", "result has strides (1,)"),
         Failure(1, "()", "result differs"),
     )
-    assert not judge(result("wrong", failures=(strides,)), entries, False).finding
-    assert judge(result("wrong", failures=(strides, values)), entries, False).finding
+    assert not judge(result("wrong", failures=(strides,)), listed, False).finding
+    assert judge(result("wrong", failures=(strides, values)), listed, False).finding
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
         ("add: wrong", "1:1: expected a list"),
-        ("- op: add", "1:3: this entry has no 'reason'"),
+        ("- op: add", "1:3: this known failure has no 'reason'"),
         ("- op: add\n  reasn: x", "2:3: unknown key 'reasn'. Did you mean 'reason'?"),
         ("- {op: add, op: mul, reason: x}", "'op' is given twice"),
         ("- {op: add, check: gradients, reason: x}", "Did you mean 'gradient'?"),
@@ -134,6 +134,11 @@ def test_mistake_in_the_file_is_located(tmp_path, text, message):
     with pytest.raises(ConformError) as error:
         known(tmp_path, text)
     assert message in str(error.value)
+
+
+def test_file_may_be_utf_16(tmp_path):
+    (tmp_path / "known.yaml").write_text("- {op: add, reason: Größe.}", encoding="utf-16")
+    assert [each.reason for each in load_known(tmp_path / "known.yaml")] == ["Größe."]
 
 
 def test_file_is_found_beside_the_package(tmp_path, monkeypatch):

@@ -56,7 +56,7 @@ def statuses_of(scripts):
         text=True,
         check=True,
     )
-    # A script that cannot even start would fail too.
+    # Each failure must be an assertion, since a script that cannot even start also exits with 1.
     assert finished.stderr.count("\nAssertionError") == finished.stdout.count("status 1")
     return [int(each) for each in re.findall(r"^status (-?\d+)$", finished.stdout, re.MULTILINE)]
 
@@ -67,7 +67,8 @@ def findings():
 
 
 def test_the_reference_device_passes():
-    # The kernels give 2.13's results, and 2.16's CPU counts an int64 range otherwise.
+    # The reference kernels follow PyTorch 2.13. In 2.16 the CPU's int64 arange has another length
+    # for fractional bounds.
     has_changed = len(torch.arange(0.5, 4.5, 1.5, dtype=torch.int64)) == 3
     skipped = ["--skip", "arange"] if has_changed else []
     output = fuzz("torch_npy", "--programs", 300, *skipped, status=0)

@@ -6,12 +6,14 @@ import warnings
 import pytest
 import torch
 import torch_npy  # noqa: F401
+from backendgen._runtime.ops.ways import Tolerance
 from backendgen._tools.conform.model import Backend, Status
 from backendgen._tools.conform.worker.device import Device
 from backendgen._tools.fuzz.model import Kind
 from backendgen._tools.fuzz.script import script
 from backendgen._tools.fuzz.shrink import shrink
 from backendgen._tools.fuzz.worker import lockstep
+from backendgen._tools.fuzz.worker.compiled import judge_compiled
 from backendgen._tools.fuzz.worker.literals import literals_of
 
 BACKEND = Backend("torch_npy", "npy", torch.__version__, True, True)
@@ -156,6 +158,22 @@ def test_the_cpu_does_not_mislead_where_it_mishandles_strides():
         "v4, = torch.autograd.grad(v1, [v0], v3)",
     )
     assert verdict.fault is None and verdict.served.total() == 5
+
+
+@pytest.mark.parametrize("judging", [lockstep.judge, judge_compiled])
+@pytest.mark.parametrize(("rtol", "is_right"), [(1e-2, True), (1e-4, False)])
+def test_a_stated_accuracy_is_heeded(monkeypatch, judging, rtol, is_right):
+    @contextlib.contextmanager
+    def noting_accuracy(device, stated):
+        yield
+        stated.append(Tolerance(rtol=rtol))
+
+    monkeypatch.setattr(Device, "noting_accuracy", noting_accuracy)
+    # Only the judging is under test, and compiling would take seconds.
+    monkeypatch.setattr(torch, "compile", lambda **options: lambda function: function)
+    with planted("sinh", on_host(lambda x: x.sinh() * 1.001)):
+        verdict = judging((VECTOR, "v1 = v0.sinh()"), Device(BACKEND), (), lambda activity: None)
+    assert (verdict.fault is None) == is_right
 
 
 def test_a_skipped_operator_is_not_called():

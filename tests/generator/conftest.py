@@ -82,7 +82,7 @@ class Workspace:
                     if way.func.id == "NumpyKernel":
                         fields |= {"kernel": way.args[0]} | {k.arg: k.value for k in way.keywords}
                 row = {name: ast.unparse(value).strip("'") for name, value in fields.items()}
-                # Every schema gets some of its own accord.
+                # The aten_* tables hold operators that contracts add to every schema.
                 if not path.name.startswith("aten_"):
                     rows[row["name"]] = row
         return rows

@@ -11,7 +11,7 @@ from backendgen._project.commit import locked
 def test_with_no_home_nothing_is_kept(tmp_path, monkeypatch):
     for variable in ("BACKENDGEN_CACHE", "XDG_CACHE_HOME"):
         monkeypatch.delenv(variable, raising=False)
-    # This is what it gives for a user who has no home.
+    # os.path.expanduser returns its argument unchanged for a user who has no home.
     monkeypatch.setattr("os.path.expanduser", lambda path: path)
     monkeypatch.chdir(tmp_path)
     assert cached("answer", [], lambda: 42) == 42

@@ -14,7 +14,7 @@ def own(formula, signature=SIGNATURE):
 
 
 def underlined(errors):
-    """What each error's marks stand under."""
+    """The source text that each error underlines."""
     pairs = re.findall(r"^ +\d+ \| (.*)\n +\| ( *)(\^+)$", errors, re.MULTILINE)
     return [line[len(indent) :][: len(marks)] for line, indent, marks in pairs]
 

@@ -21,7 +21,7 @@ supported:
 autograd: [native_layer_norm]
 symint: [expand]
 """
-# In the forms of Ascend's fork.
+# In the syntax of Ascend's fork of gen_backend_stubs.
 FORKED = r"""
 backend: Acme
 tocpu: [angle, abs_]

@@ -6,7 +6,7 @@ from importlib.util import resolve_name
 
 import pytest
 
-# Those on one line do not import each other.
+# The layers, lowest first. Packages in one inner list do not import each other.
 GENERATOR = [
     ["_errors"],
     ["_files", "_installation", "_layout"],

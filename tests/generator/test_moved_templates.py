@@ -1,11 +1,11 @@
-"""An overlay that was written for the last release never passes without its effect."""
+"""An overlay written for the last release either takes effect, or is refused with its new path."""
 
 import re
 
 import pytest
 
 SCHEMA = "extends: numpy\ntemplates: mine\n"
-# Each still gives a file, with another job than in the release.
+# These paths still give a file, but not the one that they gave in the last release.
 REUSED = (
     "package/_compile/__init__.py",
     "package/_compile/fusion.py",

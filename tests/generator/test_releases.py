@@ -1,4 +1,4 @@
-"""Another PyTorch release is played by this one's operators, edited."""
+"""Generating under another PyTorch release, simulated by editing this release's operators."""
 
 import copy
 

@@ -106,6 +106,8 @@ def test_a_cut_expression_is_one_error(work):
         (b"schema_version: 2\nfuture: 1\n", "1:17", "Upgrade backendgen"),
         (b"schema_version: 1\nbackend:\n\tname: acme\n", "3:1", "Indent with spaces"),
         (b"schema_version: 1\n# caf\xe9\n", "2:6", "Save the file as UTF-8"),
+        (b"\xef\xbb\xbf# caf\xe9\n", "1:6", "byte 0xE9 is not UTF-8 text"),
+        ("schema_version: 1\n# ab".encode("utf-16")[:-1], "2:4", "is not UTF-16"),
         (b"schema_version: 1\n# \x07\n", "2:3", "control character"),
         (b"```yaml\nschema_version: 1\n```\n", "1:1", "Markdown fence"),
         (b"schema_version:\xc2\xa01\nbackend: {}\n", "1:16", "U+00A0"),

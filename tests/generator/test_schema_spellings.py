@@ -43,6 +43,7 @@ SPELLINGS = {
     "bom": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.replace("\n", "\r\n").encode("utf-16"),
     "utf-16 with no mark": CLEAN.encode("utf-16-be"),
+    "utf-16-le with no mark": CLEAN.encode("utf-16-le"),
     "utf-32": CLEAN.encode("utf-32"),
     "comments": "# top\n" + CLEAN.replace("\n", "  # why\n\n"),
     "document marks": f"%YAML 1.1\n---\n{CLEAN}...\n",

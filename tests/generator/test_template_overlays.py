@@ -80,6 +80,7 @@ def test_a_template_under_kernels_is_written_once(work):
     [
         ("new/a.jinja", "\n{{ backend.nmae }}", 2, "nmae"),
         ("new/a.jinja", "\n\n{{ vars.missing | python }}", 3, "missing"),
+        ("new/a.jinja", "\n{{ oops }}".encode("utf-16"), 2, "2 | {{ oops }}"),
         ("new/a.jinja", "\n{% if %}", 2, "Expected an expression"),
         ("new/a.jinja", "\n{{ 1 | nofilter }}", 2, "nofilter"),
         ("new/a.jinja", "\n{{ 1 // 0 }}", 2, "ZeroDivisionError"),
@@ -184,7 +185,8 @@ def test_the_example_overlay(work, repository):
     assert sorted(os.listdir("out/docs")) == ["add_Tensor.md", "mm.md", "scaled_tanh.md"]
     assert "Runs on the matrix unit." in work.read("out/docs/mm.md")
 
-    # A new header is new C++ source. With the usual one, the cached build serves.
+    # The overlay's header changes every C++ source, which would rebuild the bridge. Restore the
+    # built-in header, so that the cached build is used.
     work.write("usual/_partials/header.jinja", '{% include "builtin/_partials/header.jinja" %}')
     assert (
         work.run("generate", example / "schema.yaml", "-o", "out", "--templates", "usual").status

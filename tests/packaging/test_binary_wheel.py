@@ -134,7 +134,7 @@ ops:
 @pytest.fixture(scope="module")
 def with_kernels(tmp_path_factory):
     folder = tmp_path_factory.mktemp("generated")
-    # Casts between all the dtypes would be nine tenths of the work.
+    # Compiling casts between all dtypes would take nine tenths of the test's time.
     copies = (TEMPLATES / "kernels/copy.c.jinja").read_text()
     fewer = copies.replace("floating, integer, bool", "float32, int64")
     assert fewer != copies

@@ -34,7 +34,7 @@ DRAWS = {
 
 
 def last_draws(name):
-    """They come after several blocks of others."""
+    """The last values of a large draw, which also depend on how the kernel splits its work."""
     x = (torch.arange(600_000) % 97 / 97 + 0.005).view(1000, 600).to("npy")
     torch.manual_seed(0)
     return DRAWS[name](x).flatten()[-8:].tolist()

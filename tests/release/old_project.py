@@ -19,7 +19,8 @@ def block(parent, **blocks):
     return f'{{% extends "builtin/{parent}" %}}\n' + "".join(parts)
 
 
-# With examples/overlay and the two files that `make_overlay` exports, all that the manual shows.
+# Overlay files. With examples/overlay and EDITED, they cover each kind of override that the
+# release's manual shows.
 WRITTEN = {
     "package/kernel_types.py.jinja": '{% include "builtin/package/kernel_types.py" %}\n'
     "Shape: TypeAlias = tuple[int, ...]\n",
@@ -77,7 +78,7 @@ def replace(path, old, new):
 
 
 class Release:
-    """Its generator, unpacked from the repository's history."""
+    """The release's generator, unpacked from the repository's history."""
 
     def __init__(self, folder):
         parts = ("codegen", "templates", "schemas", "examples/overlay")

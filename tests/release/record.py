@@ -1,4 +1,4 @@
-"""Have the release write checkpoint.pt and report.json. They are kept, to spare tests its build."""
+"""Have the release write checkpoint.pt and report.json, so that tests need not build it."""
 
 import tempfile
 from pathlib import Path
@@ -21,11 +21,11 @@ if __name__ == "__main__":
         home = Path(folder)
         release = Release(home / "release")
         release.make_overlay(home)
-        # A header of the user's own would be a second build.
+        # A custom header would change the C++ sources, and cost a second build of the bridge.
         write(home / "overlay/_partials/header.jinja", '{% include "builtin/_partials/header" %}')
         release.make_project(home, "--templates", "overlay")
         python("-c", SAVE, HERE / "checkpoint.pt", cwd=home, path=["acme"])
-        # So that the report has a failure which a later run finds mended.
+        # Break `neg`, so that the report has a failure that a later --rerun finds fixed.
         replace(home / "acme/torch_acme/driver/kernels.c", "= -values", "= values")
         selection = ("--op", "neg,tanh,cos,sin", "--check", "forward", "--jobs", "1")
         command = ("conform", "torch_acme", *selection, "--json", HERE / "report.json")

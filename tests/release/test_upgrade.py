@@ -26,7 +26,7 @@ def regenerate(home, *overlays):
 
 
 def make_runnable(home):
-    """A new header is new C++ source. With the usual one, the cached bridge serves."""
+    """Regenerate with the built-in header. A custom one changes the C++, and forces a rebuild."""
     write(home / "usual/_partials/header.jinja", '{% include "builtin/_partials/header.jinja" %}')
     regenerate(home, "overlay", "usual")
 
@@ -70,7 +70,7 @@ def test_only_the_users_files_remain_of_the_release(home):
 
 def test_each_overlay_still_shapes_the_files(home):
     project = home / "acme"
-    # So that what is found below was written today.
+    # Delete the release's files, so that everything checked below comes from this generator.
     for name in generated(project):
         (project / name).unlink()
     with (home / "acme.yaml").open("a") as schema:

@@ -69,7 +69,7 @@ def test_a_scan_on_the_cpu_foretells_what_a_device_lacks(python, scan, tmp_path)
     assert "aten::addcmul" in names(report["to_decompose"])
     assert f"Kernels left to write, costliest first ({len(shares)})" in printed
 
-    # With the decompositions that it offers, the device lacks just the kernels that it names.
+    # With the decompositions that the scan offers, the device lacks exactly the kernels it lists.
     fragment = (tmp_path / "needed.yaml").read_text().splitlines()
     decomposed = "".join(f"{line}\n" for line in fragment if "decompose" in line)
     (tmp_path / "acme.yaml").write_text(f"{BARE}ops:\n{decomposed}")

@@ -16,7 +16,7 @@ _FEWEST_ROUNDS = 7
 
 
 class Timing(NamedTuple):
-    """Three medians: of the ratio, and of each side's seconds."""
+    """The medians of the ratio ours / reference, and of each side's time in seconds."""
 
     ratio: float
     ours: float
@@ -32,9 +32,9 @@ def seconds(work: Work) -> float:
 def time_in_turn(
     ours: Work, reference: Work, duration: float, patience: float = math.inf
 ) -> Timing:
-    """Run the two in turn, so that a change of load falls on both, for `duration` seconds.
+    """Alternate the two for `duration` seconds, so that a change in load affects both alike.
 
-    After `patience` seconds, one pair to warm up and one that counts are enough.
+    Once `patience` seconds have passed, stop after at least one warm-up pair and one timed pair.
     """
     limit = time.perf_counter() + patience
     for _ in range(_WARM_UP_ROUNDS):
@@ -59,6 +59,6 @@ def process_bytes(field: str) -> int:
 
 def restart_peak() -> None:
     """Lower the high-water mark, VmHWM, to the memory that is in use now."""
-    # Free memory that malloc keeps is resident, and would hide the work that uses it again.
+    # Freed memory that malloc retains is still resident, so reusing it would not raise the peak.
     ctypes.CDLL(None).malloc_trim(0)
     Path("/proc/self/clear_refs").write_text("5")

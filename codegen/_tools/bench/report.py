@@ -37,7 +37,8 @@ def print_report(console: Console, measurements: Sequence[Measurement]) -> None:
 
 
 def _word(status: Status) -> str:
-    # No result is checked here, so all that is left of `right` is that nobody knows where it ran.
+    # Status.RIGHT means that the backend does not tell where a call ran. bench checks no results,
+    # so the word "right" would mislead.
     return "unknown" if status is Status.RIGHT else status
 
 

@@ -1,7 +1,7 @@
-"""The calls that are measured.
+"""The calls that `bench` measures.
 
-A row makes its call from `n`, which multiplies the batch, or the sequence of attention. Its tensors
-are on the CPU. If one of them requires a gradient, the row includes the backward pass.
+Each row is a function of a scale `n`, which multiplies the batch size, or for attention the
+sequence length. It makes CPU tensors. If one requires a gradient, the row includes backward.
 """
 
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""Give each job a process of its own, so that no crash, cache or heap reaches the next."""
+"""Run each job in a new process, so that no crash, cache or heap state affects the next job."""
 
 import contextlib
 import os
@@ -14,7 +14,8 @@ _WORKER = f"{__package__}.worker"
 
 class Sweep:
     def __init__(self, package: str, timeout: float) -> None:
-        # Other commands leave a user's choice alone. Here NumPy must not outnumber PyTorch.
+        # conform and fuzz respect these variables if they are set. For fair timings, NumPy's BLAS
+        # must have one thread, as PyTorch has.
         os.environ.update(OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
         self._service = Service(package, _WORKER, preload=_WORKER, junk_memory=False)
         self._timeout = timeout

@@ -16,10 +16,10 @@ from .model import Job, Measurement
 from .rows import ROWS
 
 _SECONDS_PER_ROW = 1
-# A port's plain matrix product can take this long for one call.
+# One call of a new backend's naive matrix product can take this long.
 _PATIENCE_SECONDS = 20
-# Past this a call gets a MemoryError. Memory that grows with the square of the scale would
-# otherwise take all that the machine has.
+# A call that allocates more than this gets a MemoryError. Otherwise a kernel whose memory grows
+# with the square of the scale could exhaust the machine.
 _MOST_BYTES = 4 * 2**30
 
 
@@ -39,7 +39,7 @@ class Work:
     def __call__(self) -> object:
         results = [self._function(*self._args, **self._options)]
         if self._leaves:
-            # The result stands in for its own gradient, which takes no operator and no memory.
+            # Using the result as its own incoming gradient needs no extra operator or memory.
             results += torch.autograd.grad(results, self._leaves, results[0].detach())
         self._synchronize()
         return results
@@ -92,12 +92,12 @@ def _peak_and_data(device: Device, work: Work) -> tuple[int, int]:
     before = process_bytes("VmRSS")
     results = work()
     peak = max(0, process_bytes("VmHWM") - before)
-    # An in-place operator returns its argument, and a set holds a tensor once.
+    # An in-place operator returns its argument, and the set counts that tensor once.
     return peak, sum(tensor.nbytes for tensor in {*work.arguments, *tensors_in(results)})
 
 
 class _Tally:
-    """Where the calls have run since this was made."""
+    """Tells from the backend's counters how the calls since its construction were served."""
 
     def __init__(self, device: Device) -> None:
         self._device = device

@@ -1,4 +1,4 @@
-"""A report as JSON, JUnit XML or an HTML page, and the way back from JSON."""
+"""Write a report as JSON, JUnit XML or an HTML page, and read a JSON report back."""
 
 from __future__ import annotations
 
@@ -53,9 +53,9 @@ def to_json(report: Report) -> str:
 
 
 def read_results(path: Path, package: str) -> tuple[list[Result], bool]:
-    """A report's results, and whether they tell what was staged."""
+    """A JSON report's results, and whether its backend counted staged calls."""
     try:
-        document = json.loads(path.read_text(encoding="utf-8"))
+        document = json.loads(path.read_bytes())
         if document["version"] != _VERSION:
             raise ValueError(f"its version is {document['version']!r}")
         theirs = document["backend"]["package"]

@@ -12,6 +12,7 @@ from pathlib import Path
 import yaml
 
 from ..._runtime.ops.ways import Tolerance
+from ..._schema.document import read_text
 from .model import Case, Check, ConformError, Result, Status
 from .selection import DTYPES, suggestion
 
@@ -25,13 +26,13 @@ class Known:
     operators: tuple[str, ...]
     dtypes: tuple[str, ...]
     checks: tuple[str, ...]
-    # Empty in an entry that gives a tolerance instead.
+    # Empty for a known failure that gives a tolerance instead.
     statuses: tuple[Status, ...]
     # If any are given, the message of each failure must contain one of them.
     messages: tuple[str, ...]
     tolerance: Tolerance | None
     reason: str
-    # The case may also be right, as it is on some processors.
+    # True if the case may also pass, as when the result depends on the processor.
     sometimes: bool = False
 
     def covers(self, case: Case) -> bool:
@@ -59,9 +60,7 @@ def default_path(package: str) -> Path | None:
 
 def load_known(path: Path) -> tuple[Known, ...]:
     try:
-        root = yaml.compose(path.read_text(encoding="utf-8"), yaml.SafeLoader)
-    except (OSError, UnicodeDecodeError) as error:
-        raise ConformError(f"{path}: cannot read the known failures: {error}") from None
+        root = yaml.compose(read_text(path), yaml.SafeLoader)
     except yaml.MarkedYAMLError as error:
         raise ConformError(f"{_place(path, error.problem_mark)}: {error.problem}") from None
     except yaml.YAMLError as error:
@@ -69,22 +68,22 @@ def load_known(path: Path) -> tuple[Known, ...]:
     if root is None:
         return ()
     if not isinstance(root, yaml.SequenceNode):
-        raise _error(path, root, "expected a list of entries, each starting with '- op:'")
-    return tuple(_entry(path, node) for node in root.value)
+        raise _error(path, root, "expected a list of known failures, each starting with '- op:'")
+    return tuple(_known_failure(path, node) for node in root.value)
 
 
-def _entry(path: Path, node: yaml.Node) -> Known:
+def _known_failure(path: Path, node: yaml.Node) -> Known:
     if not isinstance(node, yaml.MappingNode):
-        raise _error(path, node, "expected an entry with the keys 'op' and 'reason'")
+        raise _error(path, node, "expected a known failure with the keys 'op' and 'reason'")
     fields: dict[str, yaml.Node] = {}
     for key, value in node.value:
         name = _word(path, key, "key", _KEYS)
         if name in fields:
-            raise _error(path, key, f"{name!r} is given twice. Use a list, or a second entry.")
+            raise _error(path, key, f"{name!r} is given twice. Use a list, or a second item.")
         fields[name] = value
     for required in ("op", "reason"):
         if required not in fields:
-            raise _error(path, node, f"this entry has no {required!r}. Every entry needs one.")
+            raise _error(path, node, f"this known failure has no {required!r}. Add one.")
 
     def words(key: str, choices: Sequence[str] = ()) -> tuple[str, ...]:
         if key not in fields:

@@ -63,7 +63,7 @@ class Status(enum.StrEnum):
 
 @dataclass(frozen=True)
 class Case:
-    """One check of one database entry in one dtype, over all of the entry's samples."""
+    """One check of one OpInfo or ModuleInfo in one dtype, over all of its samples."""
 
     operator: str
     dtype: str
@@ -75,7 +75,7 @@ class Case:
 
 @dataclass(frozen=True)
 class Failure:
-    """One sample that went wrong. `sample` is None if the case ended before its first."""
+    """One sample that failed. `sample` is None if the case ended before its first sample."""
 
     sample: int | None
     arguments: str
@@ -96,9 +96,9 @@ class Result:
     staged: tuple[str, ...] = ()
     # The reason why calls could not be judged, and how many there were.
     left_out: dict[str, int] = field(default_factory=dict)
-    # Calls that missed the CPU's result, but were right by the one in double precision.
+    # Calls that differed from the CPU's result, but matched a double-precision reference.
     precise_calls: int = 0
-    # Calls that were right only within the tolerance of a known-failures entry.
+    # Calls that were right only within the tolerance of a known failure.
     loosened_calls: int = 0
 
 
@@ -113,7 +113,7 @@ class Backend:
 
 @dataclass(frozen=True)
 class CoreOperator:
-    """An ATen operator tagged `core`, the overloads that serve it, and those with no kernel."""
+    """An ATen operator tagged `core`, the overloads that serve it, and which lack a kernel."""
 
     name: str
     forms: tuple[str, ...]

@@ -30,7 +30,7 @@ class Pool:
         return survey
 
     def run(self, cases: Sequence[Case], tolerances: Mapping[Case, Tolerance]) -> Iterator[Result]:
-        # The checks of one entry and dtype share their samples, so one worker takes them all.
+        # The checks of one OpInfo and dtype share their samples, so one worker takes them all.
         groups = itertools.groupby(cases, key=lambda case: (case.operator, case.dtype))
         queue = deque(list(group) for _, group in groups)
 

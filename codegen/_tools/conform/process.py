@@ -32,9 +32,10 @@ _LOG_LINES = 30
 
 @dataclass(frozen=True)
 class Service:
-    """What a worker does. `module` has `answer(request, device, announce)`, which yields answers.
+    """What a worker runs. `module` has a generator `answer(request, device, announce)`.
 
-    Before each call it tells `announce` what it is about to do, for when it does not come back.
+    Before each call under test, `answer` passes a description of it to `announce`, so that a crash
+    or a hang can be blamed on that call.
     """
 
     package: str
@@ -46,7 +47,7 @@ class Service:
 
 @dataclass(frozen=True)
 class Loss:
-    """In place of an answer, from a worker that has crashed or hung and is of no more use."""
+    """Stands for the answer of a worker that has crashed or hung, and must be replaced."""
 
     status: Status
     message: str
@@ -84,8 +85,9 @@ class Worker:
     @classmethod
     def first(cls, service: Service) -> Worker:
         """A worker for a backend whose device's name is not yet known."""
-        # The switches that must be set before the import carry the device's name, which only the
-        # import reveals. The package's name is nearly always a right guess.
+        # Variables such as TORCH_<NAME>_FALLBACK must be set before the import, but only the import
+        # reveals the device's name. So guess it from the package's name, and start again if the
+        # guess was wrong.
         guess = service.package.removeprefix("torch_")
         worker = cls(service, guess)
         if worker.backend.device == guess:
@@ -95,7 +97,7 @@ class Worker:
 
     def send(self, request: Any) -> None:
         self._last_progress = time.monotonic()
-        # A worker that has died meanwhile is found out when its answer is read.
+        # If the worker has died, reading its answer reports that.
         with contextlib.suppress(ConnectionError):
             self.connection.send(request)
 
@@ -123,7 +125,7 @@ class Worker:
         if self._activity.value != self._last_activity:
             self._last_activity, self._last_progress = self._activity.value, time.monotonic()
         elif time.monotonic() - self._last_progress > timeout:
-            # The worker's fault handler answers this signal with a traceback.
+            # On SIGABRT the worker's faulthandler writes a traceback to the log.
             os.kill(self._process.pid or 0, signal.SIGABRT)
             self._process.join(5)
             return self._loss(Status.TIMEOUT, f"no answer in {timeout:g} s")

@@ -29,7 +29,7 @@ _TITLES = {
 
 @dataclass(frozen=True)
 class Row:
-    """One line of the table. It counts each entry once per dtype, by the worst of its checks."""
+    """One line of the table. It counts each OpInfo once per dtype, by the worst of its checks."""
 
     title: str
     headline: bool
@@ -60,19 +60,22 @@ def percent(part: int, whole: int) -> str:
 
 
 def judge(
-    result: Result, entries: Sequence[Known], require_native: bool, require_device: bool = False
+    result: Result,
+    known_failures: Sequence[Known],
+    require_native: bool,
+    require_device: bool = False,
 ) -> Verdict:
     status = result.status
-    covering = [entry for entry in entries if entry.covers(result.case)]
-    expecting = [entry for entry in covering if entry.statuses]
+    covering = [known for known in known_failures if known.covers(result.case)]
+    expecting = [known for known in covering if known.statuses]
     if status is Status.SKIPPED:
         return Verdict(result, None, None)
-    for entry in expecting:
-        if entry.expects(result):
-            return Verdict(result, entry, None)
+    for known in expecting:
+        if known.expects(result):
+            return Verdict(result, known, None)
     if status.is_failure:
         return Verdict(result, None, status.value)
-    if stale := [entry for entry in expecting if not entry.sometimes]:
+    if stale := [known for known in expecting if not known.sometimes]:
         return Verdict(result, None, f"{status} now, but listed at {stale[0].place}")
     if require_native and not status.is_native:
         return Verdict(result, None, "not native")
@@ -112,8 +115,9 @@ class Report:
     def core_not_native(self) -> list[str]:
         """The core operators that have no kernel, or fell back on a valid input."""
         fell_back = {_qualified(name) for name in self.fallbacks}
-        # A composite falls back under the names of its parts, which only its own entry reveals.
-        entries = {
+        # A composite's fallbacks are counted under the names of the operators that it calls. So
+        # also match a core operator by the name of each OpInfo that fell back.
+        fallen_opinfos = {
             _qualified(result.case.operator.removeprefix("nn.functional.")).partition(".")[0]
             for result in self.results
             if result.fallbacks and result.case.check is Check.FORWARD
@@ -123,7 +127,7 @@ class Report:
             for op in self.core
             if op.missing
             or fell_back.intersection(op.forms)
-            or op.name.partition(".")[0] in entries
+            or op.name.partition(".")[0] in fallen_opinfos
         ]
 
     @functools.cached_property
@@ -133,7 +137,7 @@ class Report:
 
     @functools.cached_property
     def staged(self) -> Counter[str]:
-        """The same for the operators that went through the host."""
+        """For each ATen operator that was staged, the number of cases in which it was."""
         return Counter(name for result in self._on_valid_input for name in result.staged)
 
     @property

@@ -21,7 +21,7 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
 
 
 def names_operator(pattern: str, operator: str) -> bool:
-    """Match a glob against an entry's name, with or without its usual prefix or its variant."""
+    """Match a glob against an OpInfo's name, with or without its usual prefix or its variant."""
     names = (operator, operator.removeprefix("nn.functional."))
     return any(fnmatchcase(name, pattern) or name.startswith(f"{pattern}.") for name in names)
 
@@ -44,7 +44,7 @@ class Selection:
         return {dtype: self.checks or _usual_checks(dtype) for dtype in self.dtypes or ("float32",)}
 
     def within(self, held: Sequence[str] | None) -> Selection:
-        """For a device that has only some dtypes. To it, `--dtype all` means those."""
+        """Restrict the selection to a device's dtypes, `held`. `--dtype all` means all of those."""
         if held is None:
             return self
         if self.dtypes == TABLE_DTYPES:
@@ -75,6 +75,6 @@ class Selection:
             if not any(names_operator(pattern, operator) for operator in operators):
                 short = [operator.removeprefix("nn.functional.") for operator in operators]
                 raise ConformError(
-                    f"--op {pattern!r} matches no entry of PyTorch's database."
+                    f"--op {pattern!r} matches no OpInfo or ModuleInfo in PyTorch's database."
                     + (suggestion(pattern, short) or " Try a glob, such as '*conv*'.")
                 )

@@ -25,7 +25,8 @@ class Sweep:
     package: str
     selection: Selection
     known: Sequence[Known]
-    # If given, only those of these results that fell short are run, and the rest are kept.
+    # The results of the report given to --rerun. Those that failed, fell back or were staged are
+    # run again, and the rest are kept.
     earlier: Sequence[Result] | None
     earlier_counts_staging: bool
     require_native: bool
@@ -75,11 +76,11 @@ class Sweep:
                 f"--require-native needs torch.{survey.backend.device}.fallback_counts(), "
                 f"which {self.package} does not offer."
             )
-        for entry in self.known:
-            for pattern in entry.operators:
+        for known in self.known:
+            for pattern in known.operators:
                 # Not an error: one file serves several versions of PyTorch.
                 if not any(fnmatchcase(operator, pattern) for operator in survey.operators):
-                    warning = f"{entry.place}: {pattern!r} is not in this PyTorch's database."
+                    warning = f"{known.place}: {pattern!r} is not in this PyTorch's database."
                     hint = suggestion(pattern, survey.operators)
                     console.print(Text(warning + hint, "yellow"), soft_wrap=True)
 
@@ -88,8 +89,8 @@ class Sweep:
             return [
                 result.case
                 for result in self.earlier
-                if result.status not in (Status.NATIVE, Status.DECOMPOSED, Status.RIGHT)
-                and result.status is not Status.SKIPPED
+                if not result.status.is_on_device
+                and result.status not in (Status.RIGHT, Status.SKIPPED)
                 and result.case.operator in survey.operators
                 and self.selection.admits(result.case)
             ]
@@ -102,11 +103,11 @@ class Sweep:
 
     def _run_cases(self, pool: Pool, cases: Sequence[Case], console: Console) -> dict[Case, Result]:
         tolerances = {
-            case: entry.tolerance
-            for entry in self.known
-            if entry.tolerance
+            case: known.tolerance
+            for known in self.known
+            if known.tolerance
             for case in cases
-            if entry.covers(case)
+            if known.covers(case)
         }
         results = {}
         bar = Progress(

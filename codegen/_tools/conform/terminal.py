@@ -49,7 +49,7 @@ def print_summary(console: Console, report: Report) -> None:
     backend = report.backend
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
     table.add_column(Text(f"{backend.package} on PyTorch {backend.torch_version}"))
-    for heading in ("entries", "right", "native", "on device", "left out"):
+    for heading in ("OpInfos", "right", "native", "on device", "left out"):
         table.add_column(heading, justify="right", no_wrap=True)
     for row, following in zip(report.rows, [*report.rows[1:], None], strict=False):
         table.add_row(

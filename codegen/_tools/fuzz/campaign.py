@@ -14,7 +14,8 @@ from .model import Fault, Judge, Kind, Program, Spell, Verdict, Write
 from .script import script
 from .shrink import shrink
 
-# Each try of a program that hangs takes the whole timeout, and of one that crashes a new worker.
+# How many runs to spend on shrinking. Each run of a program that hangs takes the whole timeout, and
+# each run of one that crashes needs a new worker.
 _TRIES = {Kind.HANGS: 1, Kind.CRASHES: 8}
 _USUAL_TRIES, _COMPILED_TRIES = 200, 12
 
@@ -61,7 +62,8 @@ class Campaign:
             return program
         if not isinstance(program, Loss):
             return self._judge(program)
-        # Writing a program runs it on the CPU alone. A new worker tells whose fault this was.
+        # Writing a program runs it only on the CPU, yet the worker was lost. If a fresh worker can
+        # write it, an earlier program must have corrupted the old one.
         if not isinstance(self._ask(Write(seed)), Loss):
             message = f"{program.message}, after the program of seed {seed - 1} or an earlier one"
             return Verdict(Fault((), "the backend", Kind.CRASHES, f"{message}\n{program.output}"))

@@ -73,11 +73,11 @@ class Fault:
     kind: Kind
     message: str
     shown_by: str = ""
-    """An expression whose value then differs between the devices."""
+    """An expression whose value differs between the devices after the last line."""
     atol: float | None = None
     """A bound that the difference exceeds, if `assert_close` would let it pass."""
     carried: tuple[tuple[str, ...], ...] = ()
-    """For each earlier line, the tensors that were right but had other bits than the CPU's."""
+    """For each earlier line, the tensors that were right but not bit-identical to the CPU's."""
     statements: tuple[str, ...] = ()
     """What the device ran for each line, if that is known."""
 

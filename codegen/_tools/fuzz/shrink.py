@@ -41,7 +41,7 @@ def _simpler(
     for index, line in reversed(list(enumerate(program[:-1]))):
         match assigned(line):
             case [name] if name in literals:
-                # The literal has the tensor's last values, so the writes to it can go.
+                # The literal holds the tensor's final values, so lines that write to it can go.
                 later = [each for each in program[index + 1 : -1] if not _writes(each, name)]
                 if operands(line) or len(later) < len(program) - index - 2:
                     yield (*program[:index], f"{name} = {literals[name]}", *later, program[-1])

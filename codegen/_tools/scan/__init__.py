@@ -1,1 +1,1 @@
-"""`backendgen scan`. Only `recorder` and `worker`, in a process of their own, import torch."""
+"""`backendgen scan`. Only `worker` and the modules it imports use torch, in their own process."""

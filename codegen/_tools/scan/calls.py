@@ -44,14 +44,15 @@ class Call:
         return torch.DispatchKey.SparseCPU if torch.sparse_coo in layouts else None
 
     def dtype(self, route: Route) -> str:
-        """The dtype by which an entry's `dtypes` judges the call."""
+        """The dtype that is matched against an entry's `dtypes`."""
         operands = tree_leaves([self.given.get(name) for name in route.operands])
         if any(isinstance(each, Tensor) for each in operands):
             kinds = compat.PromotionKind
             kind = kinds.INT_TO_FLOAT if route.promotes_to_float else kinds.DEFAULT
             with contextlib.suppress(RuntimeError, ValueError):
                 promoted = elementwise_dtypes(*operands, type_promotion_kind=kind)[1]
-                # `sqrt` computes integers in the floating dtype that its meta function gives.
+                # An operator such as `sqrt` computes integers in floating point, which only its
+                # meta function reveals.
                 if route.structured and not is_inexact(promoted):
                     result = self.functional_dtype(route)
                     promoted = result if result and is_inexact(result) else promoted
@@ -63,7 +64,7 @@ class Call:
         return dtype_name(self.given.get("dtype") or torch.get_default_dtype())
 
     def functional_dtype(self, route: Route) -> torch.dtype | None:
-        """That of the first result, were it not written to `self` or to an `out=`."""
+        """The dtype of the first result of the operator's functional form."""
         variant = (self.op, torch.get_default_dtype(), *self.variant())
         if variant not in _FUNCTIONAL_DTYPES:
             blank = Call(self.op, (), tree_map_only(Tensor, lambda t: t.to("meta"), self.given))
@@ -76,7 +77,7 @@ class Call:
         return _FUNCTIONAL_DTYPES[variant]
 
     def variant(self) -> tuple[Any, ...]:
-        """What a decomposition may branch on."""
+        """A key of the properties of the arguments that a decomposition may branch on."""
         return tuple(
             (each.dtype, each.dim()) if isinstance(each, Tensor) else _coarse(each)
             for each in tree_leaves(self.given)
@@ -101,7 +102,8 @@ class Call:
         value: Any = self.given.get(argument.name, argument.default_value)
         is_number = isinstance(value, int | float | complex) and str(argument.type) == "Tensor"
         base = compat.base_name_of(self.op)
-        # The dispatcher hands over a wrapped number as a number, but takes it back from few.
+        # A dispatch mode gets a wrapped number as a Python number, but few operators accept a
+        # Python number for a Tensor argument.
         takes_numbers = self.op.namespace == "prims" or compat.allows_numbers_as_tensors(base)
         if is_number and not takes_numbers:
             other: Any = next(iter(self.tensors.values()), value)

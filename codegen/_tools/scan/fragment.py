@@ -33,7 +33,7 @@ def to_fragment(report: Report) -> str:
     # Some entries need more than a scan can tell, such as an `output` rule.
     schema = report.resolved.schema
     driver = {} if report.resolved.driver else {"driver": {"sources": ["driver.c"]}}
-    refused = refused_lines(lines, schema.backend.name, schema.where().source.path, **driver)
+    refused = refused_lines(lines, schema.backend.name, report.resolved.schema_path, **driver)
     for index, problem in refused.items():
         lines[index] = unfinished(lines[index], problem)
     return "\n".join(lines) + "\n"
@@ -62,7 +62,7 @@ def _entry(report: Report, gap: Gap) -> str:
 
 
 def _device_kernel(report: Report, gap: Gap, function: str) -> dict[str, Any]:
-    """A new function, since one that exists was not written for the calls that it refuses."""
+    """A kernel with a new name, since an existing function was not written for these dtypes."""
     driver, stored = report.resolved.driver, report.resolved.dtypes.stored
     accepted = sorted(set(map(stored, {each.call for each in gap.tensors} or gap.dtypes)))
     key = "python" if driver and driver.python else "function"

@@ -19,7 +19,7 @@ class Way(StrEnum):
     EXPRESSION = ways.Expression.kind
     DECOMPOSITION = ways.Decomposition.kind
     COMPOSITE = ways.Composite.kind
-    """A contract's, or PyTorch's own."""
+    """A contract's `composite`, or PyTorch's own."""
     FUSED = ways.Fused.kind
     BRIDGE = "bridge"
     FALLBACK = ways.Cpu.kind
@@ -33,7 +33,7 @@ class TensorType(NamedTuple):
     """An argument or a result, as a device kernel would get it."""
 
     name: str
-    """In the kernel's prototype."""
+    """Its name in the kernel's prototype."""
     dtype: str
     call: str
     """The dtype in which its call is made."""
@@ -58,7 +58,7 @@ class Usage:
     dtypes: set[str] = field(default_factory=set)
     tensors: set[TensorType] = field(default_factory=set)
     seconds: float = 0.0
-    """None of it is in other operators, so it stays 0 for a way that uses others."""
+    """The operator's own time, without that of operators it calls. 0 if `way.uses_others`."""
     uses: set[str] = field(default_factory=set)
 
 

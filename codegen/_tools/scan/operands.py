@@ -17,7 +17,7 @@ _HALVES = ("float16", "bfloat16")
 
 
 def tensor_types(call: Call, route: Route, dtype: str, returned: Any = None) -> set[TensorType]:
-    """Those of the arguments, and of the results if they are given."""
+    """The types of the tensor arguments, and of the results if `returned` is given."""
     working = "float32" if _loses_a_number(call, route, dtype) else dtype
     found = []
     for parameter, value in _arguments(call, route):
@@ -73,7 +73,7 @@ def copied_by_the_bridge(call: Call, route: Route, returned: Any) -> frozenset[s
 
 
 def _arguments(call: Call, route: Route) -> Iterator[tuple[Parameter, Any]]:
-    """Each tensor, and each number that stands for one. The forms share only their positions."""
+    """Each tensor operand, or number given for one. Matched by position, as forms' names differ."""
     given = [call.given.get(each.name) for each in call.declared if not each.is_out]
     for parameter in route.arguments:
         for value in tree_leaves(given[parameter.position : parameter.position + 1]):
@@ -95,7 +95,7 @@ def _computed_dtype(call: Call, route: Route, dtype: str, result: Tensor) -> str
 
 
 def _saved_statistics(key: str) -> tuple[str, ...]:
-    """Those that the CPU keeps in a half input's dtype, and a device in float32."""
+    """The norm statistics that a device keeps in float32, and the CPU in the input's half dtype."""
     if "layer_norm" not in key and "batch_norm" not in key:
         return ()
     in_backward = ("mean", "rstd", "save_mean", "save_invstd", "save_var")

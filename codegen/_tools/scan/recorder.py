@@ -61,7 +61,7 @@ class Recorder(TorchDispatchMode):
         self._probed: set[tuple[Any, ...]] = set()
         self._with_results: dict[tuple[Any, ...], set[TensorType]] = {}
         self._needs: set[Need] | None = None
-        """Takes the calls, in place of the recording, while a decomposition is tried out."""
+        """While a decomposition is tried out, calls are added here and not to the recording."""
 
     def __torch_dispatch__(
         self, op: OpOverload, types: Any, args: Sequence[Any] = (), kwargs: Any = None
@@ -86,7 +86,7 @@ class Recorder(TorchDispatchMode):
         if self._needs is not None:
             self._needs.add(Need(route.key, dtype, way))
         elif op.namespace == "prims" and self._callers:
-            # They are only the steps by which a decomposition reaches ATen's operators.
+            # A `prims` operator is only a step inside a decomposition, so it counts as its caller.
             usage = self._callers[-1][1]
         else:
             usage = recording.usages.setdefault((route.key, way), usage)
@@ -126,7 +126,7 @@ class Recorder(TorchDispatchMode):
         return is_fusable(fused, arguments, tensors_in(values))
 
     def run_fused(self, call: Call, composite: Callable[..., Any]) -> Any:
-        """Record the chip's operators, in place of the steps that compute the call here."""
+        """Record the operators that `fused.call` names, and run `composite` without recording."""
         name, usages = call.op.name(), self.recordings[call.device.type].usages
         dtype = call.dtype(Route(name))
         fused = usages.setdefault((name, Way.FUSED), Usage(name, Way.FUSED))
@@ -146,7 +146,7 @@ class Recorder(TorchDispatchMode):
             self._is_muted = False
 
     def _run_sparse(self, call: Call, route: Route) -> Any:
-        """No entry serves such a call, but one may serve the dense calls that it makes."""
+        """Run a sparse call. No entry serves it, but entries may serve the dense calls inside."""
         op, key, recording = call.op, call.sparse_key, self.recordings[call.device.type]
         is_shared = op.name().partition(".")[0] in sparse.ON_ONE_DEVICE | sparse.ACROSS_DEVICES
         if key and not compat.has_kernel_for_key(op.name(), key):
@@ -161,7 +161,7 @@ class Recorder(TorchDispatchMode):
         return call.run(op)
 
     def _lacking_dtypes(self, call: Call, route: Route) -> set[str]:
-        # What a composite makes of its arguments is recorded by the operators inside it.
+        # A composite is not checked itself, since the operators that it calls are.
         is_checked = self._routes.dtypes.own and (route.ways or route.by_bridge)
         if self._needs is not None or not is_checked:
             return set()
@@ -180,7 +180,7 @@ class Recorder(TorchDispatchMode):
         way = route.way(judged, types)
         if not isinstance(way, ways.DeviceKernel):
             return way
-        # It must take the results' dtypes too, which only a call reveals.
+        # A device kernel must accept the results' dtypes too, which only running the call reveals.
         variant = (call.op, *types, *call.variant())
         if variant not in self._with_results:
             with call.rehearsal() as copy:
@@ -194,7 +194,7 @@ class Recorder(TorchDispatchMode):
             way = Way(chosen.kind)
         else:
             way = Way.COMPOSITE if _composite_keys(call.op) else Way.FALLBACK
-        # What leads back to itself cannot be served by other operators.
+        # An operator whose expansion calls the operator itself cannot be served by that expansion.
         is_circular = sum(op is call.op for op, _ in self._callers) > 1
         return Way.FALLBACK if way.uses_others and is_circular else way
 
@@ -266,8 +266,8 @@ def _fill_a_scalar(call: Call) -> Any:
 
 
 def _timed(op: Callable[..., Any], usage: Usage, device: torch.device) -> Callable[..., Any]:
-    # On the CPU the calling thread does its share of the work, and its own clock does not run
-    # while other programs do.
+    # On the CPU, the calling thread does its share of the work, and its CPU time is not inflated by
+    # other programs.
     clock = time.thread_time if device.type == "cpu" else time.perf_counter
 
     def timed(*args: Any, **kwargs: Any) -> Any:

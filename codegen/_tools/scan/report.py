@@ -42,7 +42,10 @@ class Report:
 
     @cached_property
     def copies(self) -> Counter[frozenset[str]]:
-        """Those that are left to write. Only `copy_from` shows what a driver has already."""
+        """The copies that need a `copy_tensor` which the driver may lack.
+
+        The driver's sources can be searched for one only if `copy_from` says where they are.
+        """
         driver = self.resolved.driver
         folder, sources = (driver.copy_from, driver.sources) if driver else (None, ())
         is_written = folder and any(

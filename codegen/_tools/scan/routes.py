@@ -21,7 +21,7 @@ from .model import TensorType
 class Route:
     key: str
     ways: tuple[Way, ...] = ()
-    """With none, a call goes to PyTorch's composite if there is one, and else to the CPU."""
+    """If empty, a call goes to PyTorch's composite if there is one, and else to the CPU."""
     by_bridge: bool = False
     operands: tuple[str, ...] = ()
     promotes_to_float: bool = False
@@ -31,11 +31,12 @@ class Route:
     identifier: str = ""
     """The name of its function in `Routes.expressions`."""
     arguments: tuple[Parameter, ...] = ()
-    """The tensors among those of its prototype."""
+    """The tensor parameters of a device kernel's prototype."""
     results: tuple[Parameter, ...] = ()
 
     def way(self, dtype: str | None, tensors: Collection[TensorType]) -> Way:
-        # A way knows an argument by its name in the signature, which C may have reserved.
+        # A way uses an argument's name in the signature. The prototype's name differs if C reserves
+        # it.
         names = {each.name: each.value.name for each in self.arguments}
         singly = [{}, *({names.get(each.name, each.name): each.dtype} for each in tensors)]
         return next(way for way in self.ways if all(way.accepts(dtype, each) for each in singly))
@@ -44,7 +45,7 @@ class Route:
 @dataclass(frozen=True)
 class FusedRoute:
     condition: str
-    """A function of the arguments, as source."""
+    """The source of a lambda that evaluates `fused.when`."""
     called: tuple[str, ...]
     has_gradient: bool
 
@@ -107,11 +108,10 @@ def _without_ways(overload: str) -> Route:
         return Route(overload)
     group = aten.group(overload)
     key, form = group[0].name, next(each for each in group if each.name == overload)
-    is_view = any(each.alias and not each.is_mutated for each in form.signature.returns)
-    is_view = (is_view and not form.is_implicit) or "inplace_view" in form.tags
+    is_view = (form.signature.returns_view and not form.is_implicit) or "inplace_view" in form.tags
     if is_view or is_served_by_bridge(group):
         return Route(key, by_bridge=True)
-    # The entry that it lacks would have these defaults, which decide what a kernel must accept.
+    # Resolve the operator with an empty entry, whose defaults decide what a new kernel must accept.
     forms, signature = forms_of(group)
     entry, name = Entry.empty_at(stated_contracts().usual), key.removeprefix("aten::")
     operator = resolve_operator("aten", name, "", signature, forms, entry, group, Problems())

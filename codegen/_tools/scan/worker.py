@@ -52,7 +52,7 @@ def main(job: Path) -> None:
 def _choose_operators_as_a_device_does(
     recorder: Recorder, fused: Iterable[str]
 ) -> torch.library.Library:
-    """Where PyTorch has one way for the CPU and another for accelerators, take the second."""
+    """Where PyTorch picks other operators on the CPU than on accelerators, pick the latter's."""
     torch.backends.mkldnn.enabled = False  # type: ignore[assignment]
     torch.backends.cuda.enable_flash_sdp(False)
     torch.compiler.set_stance("force_eager")
@@ -80,7 +80,7 @@ def _dropout(input: Tensor, p: float, train: bool) -> Tensor:
 def _fuse(
     recorder: Recorder, name: str, composite: Callable[..., Any], /, *args: Any, **kwargs: Any
 ) -> Any:
-    """A dispatch mode sees only the steps of a composite, unless it is in inference mode."""
+    """Intercept a fused composite, which a dispatch mode sees whole only in inference mode."""
     call = Call(lookup_op(name), args, kwargs)
     is_fused = recorder.is_recording and recorder.is_fused(call)
     return recorder.run_fused(call, composite) if is_fused else composite(*args, **kwargs)
@@ -156,7 +156,7 @@ def _find_function(target: str) -> Callable[[], Any]:
 
 def _example(shape: tuple[int, ...], name: str) -> Tensor:
     dtype = getattr(torch, name)
-    # Zero is an index into anything.
+    # An integer input may be an index, and zero is valid for any size.
     is_inexact = dtype.is_floating_point or dtype.is_complex
     return torch.randn(shape).to(dtype) if is_inexact else torch.zeros(shape, dtype=dtype)
 

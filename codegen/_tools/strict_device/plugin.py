@@ -1,4 +1,4 @@
-"""What every pytest of this environment loads. Until a flag is given, it imports nothing more."""
+"""The entry point that every pytest run loads. Without its flags, it imports nothing else."""
 
 from __future__ import annotations
 
@@ -10,19 +10,21 @@ _FLAG = "--strict-device"
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    group = parser.getgroup("backendgen", "a GPU's strictness with no GPU")
+    group = parser.getgroup("backendgen", "find device bugs without a GPU")
     group.addoption(
         _FLAG,
         nargs="?",
         const="",
         metavar="SCHEMA",
-        help="Give the tests a generated device as their `device` fixture, with junk memory and "
-        "the race check. Name another schema as --strict-device=SCHEMA.",
+        help="Make the `device` fixture a simulated accelerator, which refuses mixed devices, "
+        "fills new memory with junk and reports races between streams. To generate it from a "
+        "schema of your own, write --strict-device=SCHEMA.",
     )
     group.addoption(
         "--as-cuda",
         action="store_true",
-        help="Also let that device stand in for CUDA, so that tests gated on CUDA run.",
+        help="Like --strict-device, and let that device stand in for CUDA, so that tests that "
+        "are gated on torch.cuda.is_available() run.",
     )
 
 

@@ -1,4 +1,4 @@
-"""A run on the strict device: the `device` fixture, the wait after each test, and the count."""
+"""The plug-in's active part: the `device` fixture, a wait after each test, and a usage count."""
 
 import re
 from collections.abc import Generator
@@ -7,7 +7,7 @@ from typing import Any
 import pytest
 import torch
 
-# By name, so that a test may patch them in their module.
+# Imported by name, so that a test that patches torch.accelerator does not affect the plug-in.
 from torch.accelerator import memory_stats, synchronize
 
 from ..._runtime import compat
@@ -39,7 +39,7 @@ class StrictRun:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_fixture_setup(self, fixturedef: pytest.FixtureDef[Any]) -> Generator[None, Any, Any]:
-        """A project's own `device` hides the one above, and gives the CPU where it sees no GPU."""
+        """If a project's own `device` fixture gives the CPU, substitute the strict device."""
         value = yield
         is_cpu = isinstance(value, str | torch.device) and str(value) in ("cpu", "cpu:0")
         if fixturedef.argname != "device" or not is_cpu or self._keeps_its_device:
@@ -56,7 +56,7 @@ class StrictRun:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_call(self) -> Generator[None, None, None]:
-        """A test's last race is raised by the next wait, and its queued work is not the next's."""
+        """Synchronise after a test, so that its races and queued work are not the next test's."""
         try:
             return (yield)
         finally:
@@ -69,7 +69,7 @@ class StrictRun:
     def pytest_runtest_makereport(self) -> Generator[None, Any, Any]:
         report = yield
         if report.when == "call":
-            # On the report, since that is all that reaches the main process under pytest-xdist.
+            # Stored on the report, the only thing that pytest-xdist sends to the main process.
             report.used_strict_device = _allocations() != self._allocations_before
         return report
 
@@ -103,7 +103,7 @@ def _allocations() -> list[int]:
 
 
 def _lists_its_devices(item: pytest.Item) -> bool:
-    """A test that is marked with its devices means the CPU where it says so."""
+    """Whether the test is parametrized over `device`, in which case "cpu" is meant literally."""
     for mark in item.iter_markers("parametrize"):
         names = mark.args[0] if mark.args else mark.kwargs["argnames"]
         if "device" in (re.findall(r"\w+", names) if isinstance(names, str) else names):

@@ -51,7 +51,8 @@ def _unpacked_wheel(project: Path, scratch: Path) -> Path:
             if re.fullmatch(litter, name) or Path(folder, name, "pyvenv.cfg").exists()
         ]
 
-    # Built in place, it would leave files in the project, and take in those of an earlier build.
+    # Build from a copy. Building in place would leave files in the project, and pick up those of an
+    # earlier build.
     source, pure, unpacked = scratch / "source", scratch / "pure", scratch / "unpacked"
     shutil.copytree(project, source, ignore=left_out, ignore_dangling_symlinks=True)
     _run("build the project", "pip", "wheel", "--no-deps", "--wheel-dir", pure, source)
@@ -66,7 +67,7 @@ def _describe_as_binary(info: Path) -> None:
     _replace_fields(info / "WHEEL", {"Root-Is-Purelib": "false", "Tag": tag})
 
     name, _, version = info.name.removesuffix(".dist-info").partition("-")
-    # The label lets wheels for several releases lie side by side.
+    # A local version label lets wheels for several PyTorch releases share one index.
     version += f"{'.' if '+' in version else '+'}torch{torch_version()}"
     pin = f"torch=={torch_version()}"
     _replace_fields(info / "METADATA", {"Version": f"{version}\nRequires-Dist: {pin}"})

@@ -23,7 +23,8 @@ def add_libraries(folder: Path, levels: Sequence[str]) -> None:
         for name in ("_runtime.bridge", "_runtime.toolchain.prebuilt", "_driver")
     )
     libraries = {"bridge": bridge.native.__file__}
-    # A built driver stays where it is if that is in the package, or for the system to find.
+    # A driver library is not copied if it is already inside the package, or is a bare name that the
+    # system's loader finds.
     library = "" if driver.DRIVER.python else driver.DRIVER.library
     if "/" in library and not Path(library).resolve(strict=True).is_relative_to(folder):
         libraries["driver"] = library
@@ -36,7 +37,7 @@ def add_libraries(folder: Path, levels: Sequence[str]) -> None:
         _add_kernels(folder.name, levels, prebuilt.FOLDER)
     prebuilt.RECORD.write_text(json.dumps(prebuilt.installed_releases(), indent=2) + "\n")
     if not driver.DRIVER.is_reference:
-        # They are the owner's to publish.
+        # The driver's sources may be proprietary, and the wheel does not need them.
         remove_c_sources(driver.DRIVER.folder, folder)
 
 

@@ -5,16 +5,16 @@ import sys
 from pathlib import Path
 
 from ..._errors import BackendgenError
+from ..._layout import C_SUFFIXES
 from ..._runtime.kernels.declaration import declarations_in
 
-_C_SUFFIXES = {".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".hxx", ".inc"}
 _NO_PRELUDE = '#error "This wheel was built with --no-sources, so it cannot compile a kernel."\n'
 
 
 def remove_c_sources(folder: Path, package: Path) -> None:
-    """Other files stay, since the driver may read them."""
+    """Delete the C and C++ files under `folder`. Other files stay, as the driver may read them."""
     for path in list(folder.resolve().rglob("*")):
-        if path.suffix in _C_SUFFIXES and path.is_file() and path.is_relative_to(package.resolve()):
+        if path.suffix in C_SUFFIXES and path.is_file() and path.is_relative_to(package.resolve()):
             path.unlink()
 
 
@@ -34,7 +34,7 @@ def remove_sources(package: Path) -> None:
 
 
 def _keep_only_declarations(sources: Path, package: Path) -> None:
-    """The runtime reads from them what each kernel takes."""
+    """Strip the kernel sources to their declarations, from which the runtime reads signatures."""
     if not any((package / "_prebuilt").glob("kernels-*.so")):
         print("The generated kernels stay as sources: the driver compiles them.", file=sys.stderr)
         return

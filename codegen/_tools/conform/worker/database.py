@@ -1,4 +1,4 @@
-"""PyTorch's OpInfo and ModuleInfo databases: their entries, samples and tolerances."""
+"""PyTorch's OpInfo and ModuleInfo databases: their items, samples and tolerances."""
 
 from __future__ import annotations
 
@@ -33,8 +33,8 @@ _OPERATORS = (
     *operators.foreach_other_op_db,
 )
 ENTRIES: dict[str, Any] = {
-    **{entry.full_name: entry for entry in _OPERATORS},
-    **{entry.name: entry for entry in module_db},
+    **{info.full_name: info for info in _OPERATORS},
+    **{info.name: info for info in module_db},
 }
 
 _FOREACH_SUMS = ("_foreach_mm", "_foreach_norm", "_foreach_powsum")
@@ -52,34 +52,34 @@ def cases(selection: Selection) -> Iterator[Case]:
 
 
 def applies(case: Case) -> bool:
-    entry, dtype, check = ENTRIES[case.operator], getattr(torch, case.dtype), case.check
-    if isinstance(entry, ModuleInfo):
-        return check is Check.MODULE and dtype in entry.supported_dtypes("cpu")
+    info, dtype, check = ENTRIES[case.operator], getattr(torch, case.dtype), case.check
+    if isinstance(info, ModuleInfo):
+        return check is Check.MODULE and dtype in info.supported_dtypes("cpu")
     if check is Check.ERRORS:
-        # Error inputs choose their own dtypes, so they are filed under one.
-        return dtype is torch.float32 and entry.error_inputs_func is not None
-    if check is Check.MODULE or dtype not in entry.supported_dtypes("cpu"):
+        # Error inputs choose their own dtypes, so they are run once, and listed under float32.
+        return dtype is torch.float32 and info.error_inputs_func is not None
+    if check is Check.MODULE or dtype not in info.supported_dtypes("cpu"):
         return False
     if check is Check.GRADIENT:
-        return dtype in entry.supported_backward_dtypes("cpu")
+        return dtype in info.supported_backward_dtypes("cpu")
     if check is Check.INPLACE:
-        return entry.inplace_variant is not None
+        return info.inplace_variant is not None
     if check is Check.OUT:
-        return entry.supports_out and not isinstance(entry, ForeachFuncInfo)
+        return info.supports_out and not isinstance(info, ForeachFuncInfo)
     return True
 
 
 def aten_name(name: str) -> str:
-    """The entry's name as ATen would spell it, without its variant."""
-    entry = ENTRIES[name]
-    return entry.name.removeprefix("nn.functional.").replace(".", "_")
+    """The OpInfo's name as ATen would spell it, without its variant."""
+    info = ENTRIES[name]
+    return info.name.removeprefix("nn.functional.").replace(".", "_")
 
 
 def is_elementwise(name: str) -> bool:
-    entry = ENTRIES[name]
-    if isinstance(entry, ForeachFuncInfo):
+    info = ENTRIES[name]
+    if isinstance(info, ForeachFuncInfo):
         return name not in _FOREACH_SUMS
-    if isinstance(entry, UnaryUfuncInfo | BinaryUfuncInfo):
+    if isinstance(info, UnaryUfuncInfo | BinaryUfuncInfo):
         return True
     packet = getattr(torch.ops.aten, aten_name(name), None)
     overloads = [getattr(packet, each) for each in packet.overloads()] if packet else []
@@ -102,9 +102,9 @@ def seed_samples() -> None:
 @functools.lru_cache(maxsize=2)
 def samples(name: str, dtype: torch.dtype, requires_grad: bool) -> list[Any]:
     # OpInfo.sample_inputs would inspect the stack and seed every device for each sample.
-    entry = ENTRIES[name]
+    info = ENTRIES[name]
     seed_samples()
-    return list(entry.sample_inputs_func(entry, "cpu", dtype, requires_grad))
+    return list(info.sample_inputs_func(info, "cpu", dtype, requires_grad))
 
 
 def fixes_its_seed(function: Callable[..., Any]) -> bool:
@@ -113,7 +113,7 @@ def fixes_its_seed(function: Callable[..., Any]) -> bool:
 
 
 def unseeded(function: Any) -> Callable[..., Any]:
-    """A copy of an entry's function without its fixed seed, so that it can be drawn from."""
+    """A copy of an OpInfo's function that does not reseed, so that repeated calls differ."""
     if not fixes_its_seed(function):
         return function
     scope = {**function.__globals__, "wrapper_set_seed": lambda op, *a, **k: op(*a, **k)}
@@ -123,7 +123,7 @@ def unseeded(function: Any) -> Callable[..., Any]:
 
 
 def tolerance_override(case: Case, device: str) -> Tolerance:
-    """The widest tolerance that the entry declares for eager tests on the CPU or any device."""
+    """The widest tolerance that the OpInfo declares for eager tests on the CPU or any device."""
     dtype = getattr(torch, case.dtype)
     widest = Tolerance()
     for decorator in _eager_decorators(ENTRIES[case.operator], dtype, device):
@@ -134,8 +134,8 @@ def tolerance_override(case: Case, device: str) -> Tolerance:
     return widest
 
 
-def _eager_decorators(entry: Any, dtype: torch.dtype, device: str) -> Iterator[Any]:
-    for decorator in entry.decorators:
+def _eager_decorators(info: Any, dtype: torch.dtype, device: str) -> Iterator[Any]:
+    for decorator in info.decorators:
         if not isinstance(decorator, DecorateInfo):
             yield decorator
         elif (

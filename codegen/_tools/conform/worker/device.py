@@ -19,7 +19,7 @@ from ...._runtime.ops.ways import Tolerance
 from ..model import Backend, ConformError, Status
 from .trial import LeftOut, dtype_name, tensors_in
 
-# In place of a package, this aims the checks at the CPU, to find faults in the checks themselves.
+# Given as the package, this runs the checks on the CPU, to find faults in the checks themselves.
 _SELF_TEST = "_cpu"
 
 
@@ -50,14 +50,14 @@ class Device:
 
     @property
     def dtypes(self) -> tuple[str, ...] | None:
-        """Those that its schema lists. None is for all."""
+        """The dtypes that the backend's schema allows. None means all."""
         return getattr(self._config, "dtypes", None)
 
     def has(self, dtype: str) -> bool:
         return dtype in (self.dtypes or [dtype])
 
     def require_room_for(self, values: Any) -> None:
-        """Leave a call out if the CPU's arguments or results could not be on this device."""
+        """Raise LeftOut if the device cannot hold a tensor in `values`, for its dtype or range."""
         for tensor in tensors_in(values) if self.dtypes else ():
             name = dtype_name(tensor.dtype)
             if not self.has(name) and (name != "uint8" or tensor.numel()):
@@ -78,7 +78,7 @@ class Device:
     def status(
         self, fallbacks: Collection[str], staged: Collection[str], decomposed: Collection[str] = ()
     ) -> Status:
-        """How right calls were served, given the operators that each count has gained."""
+        """The status of calls that were right, given the operators whose counters rose."""
         if not self.backend.counts_fallbacks:
             return Status.RIGHT
         if fallbacks:
@@ -89,7 +89,7 @@ class Device:
 
     @contextlib.contextmanager
     def noting_staged(self, operators: set[str]) -> Iterator[None]:
-        """Add to `operators` those that go through the host meanwhile."""
+        """Add to `operators` the names of the operators that are staged inside the block."""
         before = self.stagings()
         try:
             yield
@@ -98,7 +98,7 @@ class Device:
 
     @contextlib.contextmanager
     def noting_accuracy(self, stated: list[Tolerance]) -> Iterator[None]:
-        """Add to `stated` what the schema says of the ways that serve calls meanwhile."""
+        """Add to `stated` the `accuracy` of each way that serves a call inside the block."""
         served: Callable[[], Counter[Any]] = getattr(getattr(torch, self.name), "_served", Counter)
         before = served()
         yield

@@ -58,7 +58,8 @@ class Judge:
         if misfits and (has_many_answers(self._operator) or is_random):
             raise next(iter(misfits.values()))
         written = _judge_memory(trial, actual, expected)
-        # The other results are still compared, or a known misfit would hide a wrong value.
+        # Compare the remaining results first. Otherwise a known failure for a wrong dtype or shape
+        # would hide a wrong value in another result.
         actual, expected = actual.without(misfits), expected.without(misfits)
         if is_random:
             self._judge_random(trial, written)
@@ -94,7 +95,8 @@ class Judge:
         kind = declared if isinstance(expected, declared) else type(expected)
         try:
             run(trial, self._device.name)
-            # A device that queues work may raise at the next wait. Every backend has this one.
+            # An asynchronous device may raise only at the next synchronisation. A copy to the CPU
+            # is one that every backend has.
             torch.zeros(1, dtype=torch.bool).to(self._device.name).cpu()
         except Exception as error:
             # NotImplementedError is a RuntimeError, but a missing kernel has checked nothing.
@@ -145,7 +147,8 @@ class Judge:
         ours, theirs = _values(actual, written), _values(expected, written)
         opinions, stated = [theirs], self._override
         fault = comparison.fault(ours, opinions, stated)
-        # Each further opinion costs another call, so only a doubtful result gets them.
+        # The stated accuracy and the CPU's result on plain operands each cost another call, so they
+        # are fetched only after a first comparison fails.
         if fault:
             stated = self._stated(trial)
             if trial.plain is not None:
@@ -180,7 +183,8 @@ class Judge:
         theirs = self._draw(trial, "cpu", written, DRAWS)
         stated = self._stated(trial)
         for name, value in theirs[0].items():
-            # The agreement is a sum in double precision of numbers that are not.
+            # _AGREEMENT is summed in float64 from values of the case's dtype, so its tolerance
+            # comes from that dtype and not from float64.
             tolerance = usual_tolerance(value.dtype).widened(stated)
             if name == _AGREEMENT:
                 tolerance = Tolerance(atol=torch.finfo(self._dtype).eps ** 0.5 * 100)
@@ -206,7 +210,7 @@ class Judge:
 
 
 def _broadcasts(trial: Trial) -> bool:
-    """Whether operands that meet differ in shape. Those in lists meet position by position."""
+    """Whether the operands differ in shape. Tensor lists are compared position by position."""
     operands = [tensors_in(each) for each in (*trial.args, *trial.kwargs.values())]
     groups = zip(*filter(None, operands), strict=False)
     return any(len({tensor.shape for tensor in group}) > 1 for group in groups)
@@ -226,7 +230,7 @@ def _run_on_cpu(trial: Trial) -> Outcome:
 
 
 def _judge_memory(trial: Trial, actual: Outcome, expected: Outcome) -> list[int]:
-    """Allow no stray write. Return the positions of the written arguments that are not results."""
+    """Raise on a stray write. Return the indices of the written arguments that are not results."""
     meant = {id(tensor) for tensor in trial.written}
     positions = {id(tensor): index for index, tensor in enumerate(actual.placement.tensors)}
     written = []

@@ -19,11 +19,12 @@ from .trial import LeftOut, Trial, leaves, map_tensors, tensors_in
 @dataclass(frozen=True)
 class Outcome:
     placement: Placement
-    # What the call returned, flattened; each under the name that a message gives it.
+    # What the call returned, flattened, by the names that failure messages use.
     results: dict[str, Any]
     # Gradients and a module's buffers, whose strides PyTorch does not promise.
     derived: dict[str, Tensor]
-    # One number that depends on the forward and the backward pass having drawn the same.
+    # <input gradients, inputs> - <output gradients, outputs>. For a random operator such as
+    # dropout, it shows whether forward and backward used the same random numbers.
     agreement: Tensor | None = None
     # The forward pass's results, where only the gradients are judged.
     unjudged: Sequence[Any] = ()
@@ -42,7 +43,7 @@ def run(
     change: Change | None = None,
     watch: Callable[[], contextlib.AbstractContextManager[None]] = contextlib.nullcontext,
 ) -> Outcome:
-    """`watch` is entered around the call and its backward pass, but not around any copy of ours."""
+    """`watch` is entered around the call and its backward pass, but not around conform's copies."""
     placement = Placement(trial, device, change)
     with watch():
         returned = trial.function(*placement.args, **placement.kwargs)
@@ -61,7 +62,8 @@ def run(
         inputs.update(module.named_parameters())
         buffers.update(module.named_buffers())
     inputs = {name: tensor for name, tensor in inputs.items() if tensor.requires_grad}
-    # The selection is made on the CPU, so that its operators do not count against the backend.
+    # `trial.differentiate` runs on CPU copies, so that its operators are not counted against the
+    # backend.
     copies: list[tuple[Tensor, Tensor]] = []
     outputs = tensors_in(trial.differentiate(_on_cpu(returned, copies)))
     outputs = [output for output in outputs if output.requires_grad]
@@ -95,7 +97,7 @@ def _no_gradient() -> Exception:
 
 
 def _on_cpu(tree: Any, copies: list[tuple[Tensor, Tensor]]) -> Any:
-    """Copy results out of the graph, and note each differentiable one with its copy."""
+    """Copy results to the CPU, detached. Add (result, copy) to `copies` if it requires grad."""
 
     def copied(result: Tensor) -> Tensor:
         copy = result.detach().cpu()

@@ -40,9 +40,10 @@ class Memory:
 
 
 class Placement:
-    """Whole storages are copied, so strides, offsets and overlap between arguments all survive.
+    """A trial's arguments, copied to a device.
 
-    A `change` is applied to each of them, and makes the call one in double precision.
+    Whole storages are copied, which keeps strides, offsets and overlap between arguments. If
+    `change` is given, it is applied to each storage, and the call is made in double precision.
     """
 
     def __init__(self, trial: Trial, device: str, change: Change | None = None) -> None:

@@ -4,8 +4,8 @@ import gc
 import importlib
 import warnings
 
-# The import makes a million objects that all stay. Collecting would only slow it down, and later
-# make each worker copy the pages that hold them.
+# The import creates a million objects that all stay alive. Garbage collection would slow it down,
+# and later make each forked worker copy the pages that hold them.
 gc.disable()
 try:
     with warnings.catch_warnings(action="ignore"):

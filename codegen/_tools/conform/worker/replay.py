@@ -1,4 +1,4 @@
-"""What the script in a report calls: one sample's calls, in this process, with nothing caught."""
+"""Called by a report's scripts: rerun one sample in this process, letting exceptions through."""
 
 from __future__ import annotations
 

@@ -104,9 +104,10 @@ def run_case(
 def _staged_by(
     device: Device, trials: list[Trial], suspects: set[str], announce: Callable[[Trial], None]
 ) -> tuple[str, ...]:
-    """Those of `suspects` that the calls themselves stage, and not our copies around them.
+    """The operators in `suspects` that the calls themselves stage, as opposed to conform's copies.
 
-    Reading the counts around every call would take longer than making some calls again.
+    It repeats calls until all are explained, which is faster than reading the counters around every
+    call of the first run.
     """
     staged: set[str] = set()
     for trial in trials:

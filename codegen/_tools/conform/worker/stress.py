@@ -22,9 +22,10 @@ _SIZES_PER_SAMPLE = 3
 
 
 def with_large_values(trial: Trial) -> Iterator[Trial]:
-    """The database's values lie within 9 of zero, and exp overflows in float32 from 89 on."""
+    """Scale and shift the operands. The database's lie in [-9, 9], and exp overflows from 89."""
     yield _revalued(trial, lambda tensor: tensor * 32, "values times 32")
-    # Zeros would become a singular matrix, or all ties, where a gradient is not unique.
+    # A tensor of zeros is not shifted: it would become a singular matrix or all ties, where the
+    # gradient is not unique.
     yield _revalued(trial, lambda tensor: tensor + 1024 * tensor.any(), "values plus 1024")
 
 
@@ -47,7 +48,8 @@ def with_large_sizes(operator: str, trial: Trial) -> Iterator[Trial]:
     if operator in LAST_WRITE_WINS:
         sizes -= {size for each in tensors if not is_inexact(each.dtype) for size in each.shape}
     for size in sorted(sizes, reverse=True)[:_SIZES_PER_SAMPLE]:
-        # A list of numbers may be a shape, which has to grow too, or be something else.
+        # A list of integers may be a shape, which has to grow too. So if the call fails with such
+        # lists unchanged, try again with them grown.
         for with_shapes in (False, True):
             if new := _largest_size(trial, size, with_shapes):
                 yield _grown(trial, size, new, with_shapes)
@@ -79,7 +81,7 @@ def _sprinkler(values: Sequence[float]) -> Callable[[Tensor], Tensor]:
 
 
 def _like(original: Tensor, tensor: Tensor) -> Tensor:
-    """Offsets and the edges of bins have to stay in order."""
+    """Give `tensor` the `requires_grad` of `original`. If that is sorted, as offsets are, sort."""
     if original.dim() and original.size(-1) > 2 and not original.is_complex():
         is_sorted = (original[..., 1:] >= original[..., :-1]).all()
         tensor = tensor.sort().values if is_sorted else tensor
@@ -87,7 +89,7 @@ def _like(original: Tensor, tensor: Tensor) -> Tensor:
 
 
 def _largest_size(trial: Trial, size: int, with_shapes: bool) -> int | None:
-    """The most to which `size` can grow, judging by how the tensors grow at the first step."""
+    """The largest of `_SIZES` that fits MOST_ELEMENTS, extrapolated from a run at the smallest."""
     first = _SIZES[0]
     for tensor in tensors_in((trial.args, trial.kwargs)):
         if math.prod(_shape(tensor.shape, size, first)) > MOST_ELEMENTS:
@@ -119,10 +121,10 @@ def _grown(trial: Trial, size: int, new: int, with_shapes: bool) -> Trial:
         shape, pool = _shape(tensor.shape, size, new), tensor.detach().flatten()
         if not len(pool):
             return pool.new_empty(shape).requires_grad_(tensor.requires_grad)
-        # What is drawn from a tensor's own values, or lies between them, is in its domain.
+        # Values drawn from the tensor's own, or between them, stay in the operator's domain.
         drawn = pool[torch.randint(len(pool), shape, generator=generator)]
         if is_inexact(tensor.dtype) and pool.isfinite().all():
-            # All differ, since the gradient at a tie may go to either element.
+            # The values are all distinct, since the gradient at a tie may go to either element.
             steps = (torch.randperm(drawn.numel(), generator=generator) + 0.5) / drawn.numel()
             low, high = pool[pool.real.argmin()], pool[pool.real.argmax()]
             drawn = (low + (high - low) * steps.view(shape)).to(tensor.dtype)

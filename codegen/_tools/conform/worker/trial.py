@@ -42,7 +42,7 @@ class Trial:
     plain: Trial | None = None
     # Whether to draw enough to compare distributions, should the call turn out to be random.
     draw_many: bool = False
-    # Whether the operands are our own, and so may pose a problem that is too ill-conditioned.
+    # Whether conform made the operands up, in which case the problem may be ill-conditioned.
     is_made_up: bool = False
 
     def describe(self) -> str:

@@ -1,4 +1,4 @@
-"""The calls that each check makes of a database entry."""
+"""The calls that each check makes of an OpInfo or a ModuleInfo."""
 
 from __future__ import annotations
 
@@ -21,12 +21,13 @@ from .trial import LeftOut, OnHost, Trial, first_line, map_tensors, tensors_in
 
 Trials = Iterator[Trial | LeftOut]
 
-# A comparison of distributions takes hundreds of calls, so only so many samples get one.
+# Comparing distributions takes hundreds of calls, so only this many samples get it.
 _DRAWN_FORWARD_SAMPLES = 16
 _DRAWN_OTHER_SAMPLES = 4
-# So many samples also get the variants that test what surrounds a kernel more than the kernel.
+# This many samples also get the variants that mostly test the runtime around a kernel: lazy bits, a
+# strided `self`, and an empty or integer `out`.
 _THOROUGH_SAMPLES = 8
-# So many samples are made harder, for the forward pass and again for the gradient.
+# The stress check uses this many samples for the forward pass, and as many for the gradient.
 _STRESSED_SAMPLES = 5
 
 
@@ -113,7 +114,8 @@ def _layout(case: Case) -> Trials:
 
 
 def _differentiated(case: Case, trial: Trial, sample: Any) -> Trial:
-    # The database's selection leaves out what is not unique, except for these two.
+    # An OpInfo's output_process_fn_grad leaves out results that are not unique, but those of
+    # svd_lowrank and pca_lowrank do not.
     low_rank = case.operator in ("svd_lowrank", "pca_lowrank")
     select = low_rank_product if low_rank else sample.output_process_fn_grad
     return replace(trial, differentiate=select)
@@ -141,9 +143,9 @@ def _stress(case: Case) -> Trials:
 def _withheld_gradients(
     case: Case, samples: list[tuple[Trial, Any]], gradients: list[Trial]
 ) -> Trials:
-    """The gradients of the samples that the database gives only without them.
+    """Gradient trials for the samples that the database gives only with requires_grad=False.
 
-    It withholds those whose gradient is not the numerical one, as with embedding's padding_idx.
+    It omits those whose gradient differs from the numerical one, as with embedding's padding_idx.
     """
     if len(samples) <= len(gradients) or not gradients:
         return
@@ -224,9 +226,9 @@ def _into(trial: Trial, out: Any, variant: str) -> Trial:
 
 
 def _errors(case: Case) -> Trials:
-    entry = database.ENTRIES[case.operator]
+    info = database.ENTRIES[case.operator]
     database.seed_samples()
-    for index, bad in enumerate(list(entry.error_inputs_func(entry, "cpu"))):
+    for index, bad in enumerate(list(info.error_inputs_func(info, "cpu"))):
         yield replace(_trial(case.operator, index, bad.sample_input), raises=bad.error_type)
 
 
@@ -235,19 +237,19 @@ def _call_module(module: torch.nn.Module, /, *args: Any, **kwargs: Any) -> Any:
 
 
 def _module(case: Case) -> Trials:
-    entry, dtype = database.ENTRIES[case.operator], getattr(torch, case.dtype)
+    info, dtype = database.ENTRIES[case.operator], getattr(torch, case.dtype)
     database.seed_samples()
     calls = []
-    for training in (True, False) if entry.train_and_eval_differ else (True,):
-        for sample in entry.module_inputs_func(
-            entry, device="cpu", dtype=dtype, requires_grad=True, training=training
+    for training in (True, False) if info.train_and_eval_differ else (True,):
+        for sample in info.module_inputs_func(
+            info, device="cpu", dtype=dtype, requires_grad=True, training=training
         ):
             constructor, forward = sample.constructor_input, sample.forward_input
             if forward is None:
                 continue
-            module = entry.module_cls(*constructor.args, **constructor.kwargs)
+            module = info.module_cls(*constructor.args, **constructor.kwargs)
             module.to(dtype).train(training)
-            if entry.is_lazy:
+            if info.is_lazy:
                 with torch.no_grad():
                     module(*forward.args, **forward.kwargs)
             calls.append(((module, *forward.args), forward.kwargs))

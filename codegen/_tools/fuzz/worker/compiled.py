@@ -1,9 +1,9 @@
 """Judging a program under plain torch.compile.
 
 Note [Stretches]
-Lines are compiled together, so that they fuse, for as long as each gives the CPU's very bits. The
-last line of such a stretch then starts from equal operands, and is judged as any line is. What the
-others leave must be equal in every bit.
+A stretch is a run of lines that are compiled as one function, so that they can fuse. It extends for
+as long as each line is bit-identical to the CPU. So its last line starts from the CPU's operands,
+and is judged with the usual tolerance. The results of its other lines must be identical.
 """
 
 from __future__ import annotations
@@ -23,16 +23,19 @@ from ...conform.worker.device import Device
 from ...conform.worker.trial import LeftOut
 from ..model import Fault, Program, Verdict, assigned, operands
 from .lockstep import Lockstep
+from .machine import runs_backward
 from .step import Step
 
-# The quick one first: it shares the tracing and the autograd, and makes no kernels.
+# The backends with which a fault is retried on the CPU. aot_eager comes first because it is quick:
+# it has the same tracing and autograd as Inductor, and compiles no kernels.
 _ON_THE_CPU = {'backend="aot_eager"': "PyTorch's tracing", 'backend="inductor"': "Inductor"}
 
 
 def judge_compiled(
     program: Program, device: Device, skip: tuple[str, ...], announce: Callable[[str], None]
 ) -> Verdict:
-    eager = Lockstep(device, skip, announce)
+    # Looking up each call's stated accuracy is cheap compared with compiling, so always do it.
+    eager = Lockstep(device, skip, announce, heeds_accuracy=True)
     if (verdict := eager.judge(program)).fault:
         return verdict
     ends = {len(eager.carried) - 1, *(index for index, names in enumerate(eager.carried) if names)}
@@ -61,9 +64,11 @@ def _unless_pytorch_is_at_fault(
     ends: set[int],
 ) -> Verdict:
     cpu = Device(dataclasses.replace(device.backend, device="cpu"))
-    # Each shows that the worker is alive, and lays no crash at the device's door.
+    # The announced activity must keep changing, or the worker counts as hung. It stays blank, so
+    # that a crash here is blamed on the CPU and not on the device.
     blanks = itertools.cycle(" " * count for count in range(1, 16))
-    # An earlier stretch may be this fault's cause, or have a fault that only the CPU shows.
+    # Try twice: with every stretch compiled, since an earlier one may cause the fault, and with
+    # only the last, since an earlier one may fail on the CPU for another reason.
     last = max((n + 1 for n, each in enumerate(fault.statements[:-1]) if each), default=0)
     for (options, name), first in itertools.product(_ON_THE_CPU.items(), sorted({0, last})):
         twin = _Stretches(cpu, (), lambda _: announce(next(blanks)), ends, options, first)
@@ -91,28 +96,29 @@ class _Stretches(Lockstep):
         options: str = 'disable=device == "cpu"',
         first: int = 0,
     ) -> None:
-        super().__init__(device, skip, announce)
+        super().__init__(device, skip, announce, heeds_accuracy=True)
         self._ends, self._options, self._first = ends, options, first
         self._waiting: list[str] = []
         torch.compiler.reset()
 
     def statement(self, step: Step, later: Program) -> str | None:
-        is_eager = len(step.program) <= self._first or _is_backward(step.line)
+        is_eager = len(step.program) <= self._first or runs_backward(step.line)
         if not self._waiting and (is_eager or _is_literal(step.line)):
             return step.line
-        # With dynamic shapes it fails for CUDA too, and the CPU alone cannot show that.
+        # With dynamic shapes, tracing this fails for CUDA too. A run on the CPU cannot reveal that,
+        # since there both operands are on one device.
         if re.search(r"\(h\d+, .*out=v", step.line):
             raise LeftOut("PyTorch cannot trace out= where the first operand is on the host")
         self._waiting.append(step.line)
-        is_last = len(step.program) - 1 in self._ends or not later or _is_backward(later[0])
+        is_last = len(step.program) - 1 in self._ends or not later or runs_backward(later[0])
         # Autograd sees no path from one result of a compiled function to another.
         is_differentiated = any(
-            name in operands(line) for line in filter(_is_backward, later) for name in step.outputs
+            name in operands(line) for line in filter(runs_backward, later) for name in step.outputs
         )
         if not (is_last or is_differentiated or step.refusal):
             return None
         lines, self._waiting = self._waiting, []
-        # A call whose result is not used would be left out, and with it its mistake.
+        # The compiler would remove a call whose result is unused, and with it the expected error.
         if step.refusal and isinstance(ast.parse(step.line).body[0], ast.Expr):
             lines[-1] = f"return {step.line}"
         computed = [*itertools.filterfalse(_is_literal, lines)]
@@ -122,7 +128,7 @@ class _Stretches(Lockstep):
         )
 
     def is_same_refusal(self, ours: Exception, theirs: Exception) -> bool:
-        """Tracing wraps what it meets in an exception of its own."""
+        """Any exception counts, since tracing wraps the original in an exception of its own."""
         return True
 
 
@@ -130,12 +136,8 @@ def _is_literal(line: str) -> bool:
     return not operands(line) and "device=" not in line
 
 
-def _is_backward(line: str) -> bool:
-    return ".backward(" in line or "autograd.grad(" in line
-
-
 def _as_a_function(lines: list[str], needed: list[str], options: str) -> str:
-    """A value that only these lines use is not returned, so that it need never be stored."""
+    """Source that compiles `lines` and runs them. Intermediates are not returned, so they fuse."""
     made = [name for line in lines for name in assigned(line)]
     used = [name for line in lines for name in operands(line)]
     taken = ", ".join(dict.fromkeys(name for name in used if name not in made))

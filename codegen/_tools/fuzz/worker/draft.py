@@ -1,4 +1,4 @@
-"""A program while it is written. It runs on the CPU meanwhile, so that its tensors are known."""
+"""A program under construction. Each line runs on the CPU as it is added, so shapes are known."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ DTYPES = {
 }
 # Each is a little past a size at which kernels are apt to begin another tile or block.
 _LARGE_SIZES = (17, 35, 67, 131, 259, 1031, 4099, 70_001, 300_007)
-# Some libraries stop at 32, and PyTorch at 64.
+# More than 32, which is some libraries' limit, and fewer than PyTorch's 64.
 _MANY_DIMENSIONS = 34
 _GAPS = (
     "on CPU does not support",
@@ -153,7 +153,11 @@ class Draft:
         self.lines.append(statement)
 
     def attempt(self, code: str, line: str) -> Any:
-        """Run `code` and give what it assigns to `_`. If the CPU refuses, `line` may end it all."""
+        """Run `code` on the CPU, and return what it assigns to `_`.
+
+        If the CPU raises, either `line` becomes the program's last line (Refused), or it is
+        Dropped.
+        """
         guard = Guard()
         try:
             with guard:
@@ -174,12 +178,12 @@ class Draft:
 
 
 def is_usable(tensor: Tensor) -> bool:
-    """Some gradients are zeros that have no memory."""
+    """False for a huge tensor, and for a ZeroTensor, which autograd returns without storage."""
     return tensor.numel() <= MOST_ELEMENTS and not tensor._is_zerotensor()
 
 
 def _is_a_gap(call: Call, error: Exception) -> bool:
-    """Where the CPU only lacks a kernel, or stumbles by accident, a device is free to do better."""
+    """Whether the CPU's error is a missing kernel or a bug, which a device need not reproduce."""
     if (
         call.operator == "setitem"
         and isinstance(call.args[-1], Tensor)

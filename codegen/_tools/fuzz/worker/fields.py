@@ -274,7 +274,7 @@ class Fields:
         return self._rng.randrange(-rank, rank)
 
     def _errs(self) -> bool:
-        """Whether to make a mistake here, which only a program's last line can have."""
+        """Whether to make this argument invalid on purpose, which only a last line may do."""
         return self._draft.may_end and self._draft.chance(0.15)
 
     def _live(self, suits: Callable[[Tensor], bool], probability: float) -> str | None:

@@ -56,7 +56,7 @@ def source(value: Any) -> str:
 
 
 def spelled(values: Sequence[Any], shape: Sequence[int], dtype: torch.dtype) -> str:
-    """A tensor on the host."""
+    """The source of a host tensor with these values."""
     if not values:
         return f"torch.empty({list(shape)}, dtype={dtype})"
     if len(shape) > 6:
@@ -68,7 +68,7 @@ def spelled(values: Sequence[Any], shape: Sequence[int], dtype: torch.dtype) -> 
 
 
 def drawn(rng: random.Random, shape: Sequence[int], dtype: torch.dtype, special: float) -> str:
-    """A tensor of random values on the host."""
+    """The source of a host tensor of random values."""
     if (count := math.prod(shape)) <= _MOST_SPELLED:
         return spelled([number(rng, dtype, special) for _ in range(count)], shape, dtype)
     if dtype is torch.bool:
@@ -87,7 +87,7 @@ def drawn(rng: random.Random, shape: Sequence[int], dtype: torch.dtype, special:
 def integers(
     rng: random.Random, shape: Sequence[int], low: int, high: int, dtype: torch.dtype
 ) -> str:
-    """A tensor on the host of integers below `high`."""
+    """The source of a host tensor of random integers in [low, high)."""
     if (count := math.prod(shape)) <= _MOST_SPELLED:
         return spelled([rng.randrange(low, high) for _ in range(count)], shape, dtype)
     return f"torch.randint({low}, {high}, {list(shape)}, dtype={dtype}, {_seeded(rng)})"

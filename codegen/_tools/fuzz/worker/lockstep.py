@@ -40,10 +40,11 @@ def judge(
 ) -> Verdict:
     verdict = Lockstep(device, skip, announce).judge(program)
     if verdict.fault and verdict.fault.kind is Kind.DIFFERS:
-        # Finding what the schema states of each call's accuracy takes longer than all the rest.
+        # Looking up each call's stated accuracy more than doubles the time, so only a program that
+        # differs is run again with it.
         lockstep = Lockstep(device, skip, announce, heeds_accuracy=True)
         again = lockstep.judge(program)
-        # A fault that shows only now and then is still one.
+        # If no call states an accuracy, keep the first verdict, since the fault may be flaky.
         if lockstep.has_stated_accuracy:
             return again
     return verdict
@@ -65,10 +66,10 @@ class Lockstep:
         """How many lines the next statement stands for."""
         self.has_stated_accuracy = False
         self.carried: list[tuple[str, ...]] = []
-        """For each line that was right, the tensors that had other bits than the CPU's."""
+        """For each line that was right, the tensors that were not bit-identical to the CPU's."""
 
     def statement(self, step: Step, later: Program) -> str | None:
-        """What the device runs for a line. With None, it catches up at one of the `later` lines."""
+        """The code that the device runs for a line. None defers the line to a later statement."""
         return step.line
 
     def is_same_refusal(self, ours: Exception, theirs: Exception) -> bool:
@@ -115,7 +116,7 @@ class Lockstep:
             raise _Found(Kind.ACCEPTS, theirs)
 
     def _follow(self, step: Step, statement: str) -> tuple[str, ...]:
-        """Make the step on the device. Return the tensors that had to be given the CPU's bits."""
+        """Run the step on the device. Return the tensors that had to be given the CPU's bits."""
         device, stated = self._device, [Tolerance()]
         device.require_room_for([t for name, t in self._theirs.tensors.items() if name[0] != "h"])
         fallbacks, stagings = device.fallbacks(), device.stagings()
@@ -157,7 +158,7 @@ class Lockstep:
         return {k: v for k, v in self._theirs.tensors.items() if k in self._ours.variables}
 
     def _judge_values(self, step: Step, stated: Tolerance) -> bool:
-        """Whether they could be judged."""
+        """Raise _Found if the step's outputs are wrong. Return False if they cannot be judged."""
         with _as_a_fault(step):
             ours = [_on_host(self._ours.variables[name]) for name in step.outputs]
         try:
@@ -176,7 +177,8 @@ class Lockstep:
         for name, theirs in self._compared.items():
             ours = self._ours.variables[name]
             if layout(ours) != layout(theirs):
-                # What later views see would differ by right. `conform` judges strides.
+                # With other strides, a later view could rightly see other values. Checking strides
+                # is left to `conform`.
                 raise LeftOut(f"{step.operator} lays its result out otherwise")
             if theirs.numel():
                 sharing.setdefault(id(theirs.untyped_storage()), {})[name] = theirs
@@ -219,7 +221,7 @@ def _as_a_fault(step: Step) -> Iterator[None]:
         yield
     except Exception as error:
         _excuse(step, error)
-        # A compiler wraps what went wrong.
+        # torch.compile wraps the original error, as `inner_exception`.
         raise _Found(Kind.RAISES, first_line(getattr(error, "inner_exception", error))) from None
 
 

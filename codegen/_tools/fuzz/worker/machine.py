@@ -15,6 +15,7 @@ from torch import Tensor
 
 from ...conform.worker.trial import default_dtype, tensors_in
 
+_BACKWARD_FUNCTIONS = (torch.autograd.grad, Tensor.backward)
 _NARROW_DTYPE = re.compile(r"torch\.(b?float16|float32|complex64)\b")
 
 
@@ -28,7 +29,7 @@ class Call:
 
     @property
     def operator(self) -> str:
-        """The name that its forms share, mostly ATen's. A backward pass has its first node's."""
+        """The operator's name without underscores. For a backward pass, its root node's name."""
         function: Any = self.function
         if self.is_backward:
             return type(self.read[0].grad_fn).__name__
@@ -53,7 +54,12 @@ class Call:
 
     @property
     def is_backward(self) -> bool:
-        return self.function in (torch.autograd.grad, Tensor.backward)
+        return self.function in _BACKWARD_FUNCTIONS
+
+
+def runs_backward(line: str) -> bool:
+    """Whether a line that has not run yet will make a call for which `Call.is_backward` holds."""
+    return any(f".{function.__name__}(" in line for function in _BACKWARD_FUNCTIONS)
 
 
 @functools.cache
@@ -88,7 +94,7 @@ class Machine:
         exec(_compiled(line), self._names, self.variables)
 
     def run_in_double(self, line: str) -> None:
-        """Run it with every dtype that it names, and the default one, in double precision."""
+        """Run the line with the default dtype, and each inexact dtype it names, made double."""
 
         def widened(match: re.Match[str]) -> str:
             return "torch.complex128" if "complex" in match[1] else "torch.float64"
@@ -101,7 +107,8 @@ def is_in_a_graph(tensor: Tensor) -> bool:
     try:
         return tensor.grad_fn is not None or tensor.requires_grad
     except RuntimeError:
-        # Autograd has given up on one of several views whose base was written to.
+        # Reading grad_fn raises for a view from a multi-output operator, such as unbind, after its
+        # base was written to.
         return False
 
 

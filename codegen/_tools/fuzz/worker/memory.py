@@ -9,7 +9,7 @@ from torch import Tensor
 
 
 def extent(tensors: Iterable[Tensor]) -> int:
-    """How many bytes of their one storage they reach. A device may allocate more than the CPU."""
+    """How many bytes of their shared storage the tensors reach. A device may allocate more."""
 
     def end(tensor: Tensor) -> int:
         steps = zip(tensor.shape, tensor.stride(), strict=True)
@@ -20,7 +20,7 @@ def extent(tensors: Iterable[Tensor]) -> int:
 
 
 def bytes_of(tensor: Tensor, count: int) -> Tensor:
-    """The first bytes of its storage."""
+    """The first `count` bytes of the tensor's storage, as a uint8 view."""
     flat = torch.empty(0, dtype=torch.uint8, device=tensor.device)
     return flat.set_(tensor.untyped_storage())[:count]
 
@@ -49,7 +49,7 @@ def overlaps_itself(tensor: Tensor) -> bool:
 
 
 def layout(tensor: Tensor) -> tuple[object, ...]:
-    """Where its elements lie. Strides that address nothing are left out."""
+    """What determines where a tensor's elements lie. Strides of size-1 dimensions are left out."""
     if not tensor.numel():
         return tensor.dtype, tensor.shape
     steps = zip(tensor.shape, tensor.stride(), strict=True)

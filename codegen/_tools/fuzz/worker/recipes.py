@@ -41,7 +41,7 @@ def _add_a_step(draft: Draft) -> None:
         (group,) = draft.rng.choices(groups, [each["weight"] for each in groups])
         fields = Fields(draft)
         text = fields.fill(draft.rng.choice(group["recipes"]))
-        # With nothing to compute, the CPU overlooks many a mistake.
+        # The CPU skips many argument checks for empty tensors.
         has_empty = any(0 in draft.cpu.tensors[name].shape for name in operands(text))
         if fields.must_be_refused or (draft.may_end and has_empty):
             draft.attempt(text, text)
@@ -67,12 +67,13 @@ def _write_to_out(draft: Draft, fields: Fields, text: str) -> None:
     results = tensors_in(draft.attempt(f"_ = {text}", text))
     if not results or not all(map(is_usable, results)):
         raise Dropped
-    # Only for these does PyTorch promise to cast. The CPU does for some others, by oversight.
+    # PyTorch promises to cast to `out` only for elementwise operators. The CPU also does for some
+    # others, by oversight.
     may_cast = draft.last_call.is_elementwise
     outs = []
     for result in results:
         dtype = fields.dtype() if may_cast and draft.chance(0.2) else result.dtype
-        # A new tensor each, where there are several: they may not overlap.
+        # Several outputs may not overlap, so each of them is a new tensor.
         if draft.chance(0.15):
             outs.append(draft.made(f"torch.empty(0, dtype={dtype})", torch.bool))
         else:

@@ -26,5 +26,5 @@ def answer(
             case Spell(program):
                 yield literals_of(program)
     except Exception as error:
-        # What the device raises has been caught, so the backend is not to blame for this.
+        # The device's exceptions are caught while judging, so this one is a bug in fuzz itself.
         yield Verdict(left_out=Counter([f"fuzz itself raises {first_line(error, 100)}"]))

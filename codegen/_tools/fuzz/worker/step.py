@@ -50,7 +50,7 @@ class Step:
         self.outputs = assigned(self.line) or [
             name for name in operands(self.line) if id(cpu.variables[name]) in written
         ]
-        """The variables that it makes or writes to."""
+        """The variables that the line assigns or writes to."""
 
     def fault(self, ours: Sequence[Any], stated: Tolerance) -> str | None:
         """Say how these values of `outputs` are wrong, if they are."""
@@ -75,7 +75,7 @@ class Step:
 
     def _of_the_call(self) -> Comparison:
         def changed(change: Change, name: str) -> Tensor:
-            """Each mention of an element is changed apart, or x - x would seem free of rounding."""
+            """Perturb each use of an element separately, or x - x would seem free of rounding."""
             operand = self._before[name]
             operand = operand.contiguous() if overlaps_itself(operand) else operand
             return _copied({name: operand}, change)[name]
@@ -103,7 +103,10 @@ class Step:
         )
 
     def _on_plain_operands(self) -> list[Any] | None:
-        """The CPU mishandles some strides, as in the backward of `batch_norm`."""
+        """The CPU's outputs for contiguous operands, as a second reference; None if there are none.
+
+        The CPU mishandles some strides, as in the backward of `batch_norm`.
+        """
         dense = functools.partial(Tensor.clone, memory_format=torch.contiguous_format)
         made = [each for name, each in self._cpu.tensors.items() if name in assigned(self.line)]
         try:
@@ -123,12 +126,13 @@ class Step:
         return self._outputs_in(machine)
 
     def _of_the_graph(self) -> Comparison:
-        """A gradient depends on the whole program, so that is what runs in double precision."""
+        """Compare a gradient. It depends on the whole program, so all of that reruns in double."""
 
         def run(change: Change) -> Values:
             machine = Machine("cpu")
             for line in self.program:
-                # The bits of a tensor mean something else once it is widened.
+                # A view as another dtype would give other values after widening, so keep the
+                # original ones.
                 if ".view(torch." in line:
                     machine.variables |= {name: self._cpu.tensors[name] for name in assigned(line)}
                 elif operands(line):
@@ -146,7 +150,7 @@ class Step:
         return Comparison(run, inputs, dict, elementwise=False, chain=True)
 
     def _lost_before_out(self) -> Tolerance:
-        """An `out` of a finer dtype makes a result no more exact than its operands' dtype."""
+        """The tolerance of the operands' dtype, if the result is cast to another for `out`."""
         read = [each for each in self._call.read if is_inexact(each.dtype)]
         dtypes = [each.dtype for each in [t for t in read if t.dim()] or read]
         if not (dtypes and "out" in self._call.kwargs):
@@ -161,7 +165,7 @@ class Step:
 
     @functools.cached_property
     def _coarsest(self) -> torch.dtype:
-        """A gradient is no more exact than the dtypes that it may have passed through."""
+        """The program's least precise floating dtype, through which a gradient may have passed."""
         dtypes = (each.dtype for each in self._cpu.tensors.values() if is_inexact(each.dtype))
         return max((dtype.to_real() for dtype in dtypes), key=lambda each: torch.finfo(each).eps)
 

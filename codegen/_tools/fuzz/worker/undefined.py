@@ -28,7 +28,7 @@ class Guard(TorchFunctionMode):
         super().__init__()
         self.calls: list[Call] = []
         self.leaves_open: str | None = None
-        """Why other values than the CPU's would be no fault."""
+        """If set, why values that differ from the CPU's would not be a fault."""
 
     @property
     def call(self) -> Call:
@@ -44,7 +44,7 @@ class Guard(TorchFunctionMode):
             raise LeftOut(reason)
         self.leaves_open = self.leaves_open or _first_of(_VALUES_ARE_OPEN, call)
         result = function(*args, **call.kwargs)
-        # The CPU refuses the overlaps that are easy to see, and then a device must too.
+        # Checked after the call: if the CPU itself refuses the overlap, the device must too.
         with torch.no_grad():
             if _has_a_race(call):
                 raise LeftOut("an output overlaps itself or an input")
@@ -52,7 +52,7 @@ class Guard(TorchFunctionMode):
 
 
 def gradient_is_open(program: Program, tensors: Iterable[Tensor]) -> bool:
-    """Whether it depends on the method what a backward pass makes of NaN and infinity."""
+    """Whether the program has NaN or infinity whose gradient depends on the algorithm."""
     special = [each for each in tensors if not each.isfinite().all()]
     words = set(re.findall(r"\w+", " ".join(program)))
     has_choices = not words.isdisjoint((*_PRODUCTS, *_REARRANGED))
@@ -60,13 +60,13 @@ def gradient_is_open(program: Program, tensors: Iterable[Tensor]) -> bool:
 
 
 def saves_by_choice(program: Program, error: Exception) -> bool:
-    """Which tensors attention saves for backward depends on the kernel that a device chooses."""
+    """Whether an in-place error may come from attention, whose saved tensors vary by kernel."""
     has_attention = any("scaled_dot_product_attention" in line for line in program)
     return has_attention and "modified by an inplace operation" in str(error)
 
 
 def _first_of(rules: dict[str, Callable[[Call], bool]], call: Call) -> str | None:
-    # A rule cannot make sense of bad arguments, which the CPU then refuses.
+    # A rule may raise on invalid arguments. The CPU then refuses the call anyway.
     with torch.no_grad(), contextlib.suppress(RuntimeError, IndexError, TypeError, ValueError):
         return next((reason for reason, applies in rules.items() if applies(call)), None)
     return None
@@ -95,7 +95,7 @@ def _reads_a_lone_element_of_its_output(call: Call) -> bool:
 
 
 def _inputs(call: Call) -> list[Tensor]:
-    """Besides the tensor that it works on in place."""
+    """The tensors that the call reads, apart from the one that it modifies in place."""
     return call.read if "out" in call.kwargs else call.read[1:]
 
 
@@ -134,7 +134,7 @@ def _has_least_integer(call: Call) -> bool:
 
 
 def _traps(call: Call) -> bool:
-    """The least integer over -1 overflows, which on x86 ends the process."""
+    """Dividing the least integer by -1 overflows, which on x86 kills the process with SIGFPE."""
     names = ("div", "floor_divide", "floordiv", "rfloordiv", "remainder", "rmod", "fmod")
     if call.operator in ("gcd", "lcm"):
         return _has_least_integer(call)
@@ -152,7 +152,7 @@ def _negates_the_least_integer(call: Call) -> bool:
 
 
 def _depends_on_the_method(call: Call) -> bool:
-    """Whether a term that is NaN or infinite counts, though its factor is zero."""
+    """Whether the algorithm decides how NaN and infinity propagate, as in 0 * inf."""
     name = call.operator
     if name == "linalg_solve_triangular" and not call.args[0].diagonal(0, -2, -1).all():
         return True
@@ -193,9 +193,10 @@ _PRODUCTS = (
     *("conv1d", "conv2d", "conv_transpose1d"),
     *("addmm", "addmv", "addr", "addbmm", "baddbmm"),
 )
-# These spoil a complex infinity on the CPU, which multiplies even by an alpha of 1.
+# On the CPU these operators turn a complex infinity into NaN, since they multiply even by an alpha
+# of 1.
 _SPOIL_INFINITY = ("add", "sub", "rsub", "addcmul", "addcdiv", "lerp", "pow", "rpow", "float_power")
-# The CPU rearranges their formulas, which is the same only for finite numbers.
+# The CPU rearranges these operators' formulas, which is equivalent only for finite numbers.
 _REARRANGED = (
     *("var_mean", "std_mean", "batch_norm", "group_norm", "hardswish", "softshrink"),
     *("cdist", "interpolate", "grid_sample", "scaled_dot_product_attention"),
