@@ -1,6 +1,6 @@
-"""What every backend runs on. It is the same for every schema, and the rendered files configure it.
+"""The runtime library. It is the same for every schema, and the rendered files configure it.
 
-Each line imports only from the lines above it:
+The modules on each line import only from the lines above it:
 
     config
     environment, dtypes, compat, owner, descriptions
@@ -11,9 +11,9 @@ Each line imports only from the lines above it:
     ops           operators, their contracts and the ways that serve them
     autograd      derivative formulas
     dispatch      the schema's own operators, and its expressions for other dispatch keys
-    checking
+    checking      verify and sanitize
     compile, distributed
     module        torch.<name>
-    startup
-    adapters
+    startup       registers the device with PyTorch
+    adapters      CUDA's names, Lightning and Hugging Face
 """

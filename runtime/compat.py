@@ -1,8 +1,8 @@
 """Every private name of PyTorch's that a backend uses.
 
-Write `compat.name` where the name is needed. It is looked up on first use, so importing this
-module imports nothing, and a name that a release has dropped fails only the feature that uses it.
-`from .compat import name` looks it up at once, which suits a module that only that feature imports.
+Write `compat.name` where the name is needed. Each name is looked up on first use, so a name that a
+release has dropped fails only the feature that uses it. `from .compat import name` looks the name
+up at once, so write that only in a module which no other feature imports.
 """
 
 import functools
@@ -202,7 +202,7 @@ if TYPE_CHECKING:
 def __getattr__(name: str) -> Any:
     for feature, names in _NAMES.items():
         if name in names:
-            # Later uses then find it without coming here.
+            # Cached as a global, so that later uses do not call __getattr__.
             globals()[name] = found = _look_up(names[name], feature)
             return found
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -10,13 +10,13 @@ class DeviceTensor(NamedTuple):
     """Where a tensor's values lie in device memory. It does not keep that memory alive."""
 
     handle: Any
-    """What the driver's `allocate` gave, as an integer if that is in C. None if it is empty."""
+    """What the driver's `allocate` returned, as an integer for a C driver. None if empty."""
     offset: int
-    """Of the first element, in bytes."""
+    """The offset of the first element, in bytes."""
     dtype: torch.dtype
     sizes: tuple[int, ...]
     strides: tuple[int, ...]
-    """In elements. They say nothing of a packed tensor."""
+    """In elements. They do not apply to a packed tensor."""
     layout: str | None
     """The name of the layout in which it is packed, or None if it is dense."""
 

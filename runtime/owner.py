@@ -1,4 +1,4 @@
-"""The owner's own Python code: a driver, device kernels, layouts and hooks.
+"""The Python code of the backend's owner: a driver, device kernels, layouts and hooks.
 
 It lies in the driver's folder, and the schema names it as ``module.name``.
 """
@@ -10,7 +10,7 @@ from typing import Any
 from .config import config
 
 found: list[Any] = []
-"""All that has been looked up."""
+"""The owner's functions that have been looked up, which Dynamo must not trace."""
 
 
 def import_module(module: str) -> ModuleType:

@@ -53,11 +53,11 @@ def register_device(driver: Driver) -> None:
     if config.autocast_dtype:
         torch.set_autocast_dtype(config.name, getattr(torch, config.autocast_dtype))
     if not driver.is_reference or config.narrows_int64:
-        swap_bytes_on_the_host(config.name)
+        swap_bytes_on_the_host()
     for index in range(module.device_count()):
         atexit.register(_finish_queued_work, os.getpid(), index)
     atexit.register(end_at_exit)
-    # This runs first, since those threads may still be queueing work.
+    # atexit runs this first, as it must: autograd's threads may still be queueing work.
     atexit.register(native.wait_for_autograd_threads)
 
 
@@ -86,7 +86,10 @@ def extend_device_module() -> None:
 
 
 def verify_if_asked() -> None:
-    """And `sanitize`. A copy of the package's `__init__.py` in an overlay calls it by this name."""
+    """Turn on `verify` and `sanitize` if their environment variables are set.
+
+    The name is released: an overlay's copy of the package's `__init__.py` may call it.
+    """
     module = getattr(torch, config.name)
     if read_switch("VERIFY"):
         module.verify()
@@ -95,13 +98,13 @@ def verify_if_asked() -> None:
 
 
 def stand_in_for_cuda_if_inherited() -> None:
-    """See adapters/cuda/for_children/_torch_as_cuda.py."""
+    """Switch the CUDA adapter on if the parent process had it. See adapters/cuda/for_children."""
     if "_torch_as_cuda" in sys.modules:
         importlib.import_module(f"{config.package}.adapters.cuda")
 
 
 def _warn_of_other_accelerators() -> None:
-    # Asked in its usual way, CUDA would start, and then refuse to run in a forked child.
+    # By default, torch.cuda.is_available() initialises CUDA, which then fails in a forked child.
     variable = "PYTORCH_NVML_BASED_CUDA_CHECK"
     is_ours = variable not in os.environ
     os.environ.setdefault(variable, "1")

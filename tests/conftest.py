@@ -14,32 +14,63 @@ ROOT = Path(__file__).parents[1]
 # The committed reference backend is the one under test, unless PYTHONPATH offers another.
 if importlib.util.find_spec("torch_npy") is None:
     sys.path.insert(0, str(ROOT / "generated" / "npy"))
+NPY = Path(importlib.util.find_spec("torch_npy").origin).parents[1]
+
+
+@pytest.fixture(scope="session")
+def run_python():
+    """Run a fresh interpreter, check its exit status, and return the finished process.
+
+    `path` is its PYTHONPATH, by default the reference backend's project. Keywords in capitals are
+    environment variables.
+    """
+
+    def run(*arguments, path=NPY, cwd=None, status=0, timeout=900, **variables):
+        environment = {
+            **os.environ,
+            "PYTHONPATH": str(path),
+            "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
+            "OMP_NUM_THREADS": "1",
+            **variables,
+        }
+        command = [sys.executable, *map(str, arguments)]
+        done = subprocess.run(
+            command, cwd=cwd, env=environment, capture_output=True, text=True, timeout=timeout
+        )
+        assert done.returncode == status, done.stdout + done.stderr
+        return done
+
+    return run
 
 
 @pytest.fixture
-def python():
-    """Run Python with a project on its path, and give what it printed."""
+def python(run_python):
+    """Run Python with a project on its path, and return its stdout followed by its stderr."""
 
-    def run(project, *arguments, status=0, timeout=900, **environment):
-        finished = subprocess.run(
-            [sys.executable, *map(str, arguments)],
-            env={**os.environ, "PYTHONPATH": str(project), **environment},
-            capture_output=True,
-            text=True,
-            timeout=timeout,
-        )
-        output = finished.stdout + finished.stderr
-        assert finished.returncode == status, output
-        return output
+    def run(project, *arguments, **options):
+        done = run_python(*arguments, path=project, **options)
+        return done.stdout + done.stderr
+
+    return run
+
+
+@pytest.fixture
+def two_ranks(python):
+    """Like `python`, but torchrun starts two ranks, which meet on the loopback interface."""
+
+    def run(project, *arguments, **options):
+        launch = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--local-addr=127.0.0.1"]
+        rendezvous = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0"]
+        return python(project, *launch, *rendezvous, *arguments, **options)
 
     return run
 
 
 @pytest.fixture
 def run_checks(python, request):
-    """Run a project's generated tests, and modules of the checks/ beside the test.
+    """Run some of a project's generated tests, and modules from the checks/ beside the test.
 
-    A process holds one backend, so they run in a pytest of their own.
+    A process can hold only one backend, so they run in a separate pytest process.
     """
 
     def run(project, name, generated, checks, **environment):

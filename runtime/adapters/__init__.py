@@ -1,1 +1,1 @@
-"""What makes other code find the device. Only `torch_<name>.adapters` imports these modules."""
+"""Adapters that make other libraries find the device. Only `torch_<name>.adapters` imports them."""

@@ -1,4 +1,4 @@
-"""The device in transformers, accelerate and peft, and in the two libraries that they load with."""
+"""Support for transformers, accelerate and peft, and their dependencies safetensors and kernels."""
 
 import functools
 import os
@@ -29,11 +29,12 @@ def switch_on() -> None:
 
 
 def _wraps() -> Iterator[Wrap]:
-    # This is all that peft needs.
+    # peft needs only this wrapper.
     if is_installed("safetensors"):
         yield Wrap("safetensors", "safe_open", _open_safetensors, ("device",))
     if is_installed("accelerate"):
-        # Releases without get_torch_accelerator_backend have a fixed list in many more places.
+        # Refuse releases of accelerate without get_torch_accelerator_backend. They hard-code their
+        # list of devices in many more places than are wrapped here.
         uses = "get_torch_accelerator_backend", "MULTI_GPU"
         yield Wrap("accelerate.state", "PartialState._prepare_backend", _join_ranks, ("cpu",), uses)
         yield Wrap("accelerate.state", "PartialState.wait_for_everyone", _wait_for_ranks)
@@ -73,22 +74,22 @@ def _open_safetensors(call: Call) -> Any:
 
 
 def _join_ranks(call: Call) -> tuple[str | None, Any]:
-    """Give the process group's backend and the kind of run, and give this rank its device."""
+    """Set this rank's device, and return the process group's backend and the DistributedType."""
     from accelerate import DistributedType
 
     state, local_rank = call.argument("self"), int(os.environ.get("LOCAL_RANK", -1))
     if local_rank == -1 or call.argument("cpu"):
         return call.run()
-    # Only ACCELERATE_TORCH_DEVICE has set a device by now.
+    # At this point, state.device is set only if the user has set ACCELERATE_TORCH_DEVICE.
     if state.device is not None and not _is_ours(state.device):
         return call.run(cpu=state.device.type == "cpu")
     if state.device is None or state.device.index is None:
         state.device = torch.device(config.name, local_rank % devices.device_count())
     devices.set_device(state.device)
     if state.device.index != local_rank:
-        # Ranks share a device. Without this, accelerate gives DDP the rank for a device's index.
+        # Ranks share a device, so stop accelerate from giving DDP the rank as a device index.
         os.environ["ACCELERATE_BYPASS_DEVICE_MAP"] = "true"
-    # The kinds are a closed enum. This one means a device to each rank, and asks nothing of CUDA.
+    # DistributedType cannot be extended. MULTI_GPU means one device per rank, and calls no CUDA.
     return dist.get_default_backend_for_device(config.name), DistributedType.MULTI_GPU
 
 
@@ -102,7 +103,7 @@ def _wait_for_ranks(call: Call) -> None:
 
 
 def _find_room(call: Call) -> dict[int | str, int]:
-    # accelerate leaves out, in silence, a device that cannot say how much memory it has.
+    # accelerate silently leaves out a device that cannot report its memory.
     if call.argument("max_memory") is None:
         try:
             memory.mem_get_info()
@@ -116,8 +117,8 @@ def _find_room(call: Call) -> dict[int | str, int]:
 
 
 def _kernelize(call: Call) -> Any:
-    # Only a string is checked against the list. The Hub has no kernels for the device, so each
-    # layer then gets its PyTorch code.
+    # `kernelize` checks a device against its fixed list only if the device is a string. The Hub has
+    # no kernels for this device, so each layer keeps its PyTorch code.
     device = call.argument("device")
     return call.run(device=torch.device(device)) if _is_ours(device) else call.run()
 
@@ -127,7 +128,7 @@ def _has_bfloat16(call: Call) -> bool:
 
 
 def _place_pipeline(call: Call) -> None:
-    # A pipeline takes an index, and its default of 0, for the CPU if it knows no accelerator.
+    # A pipeline that knows no accelerator reads a device index, such as its default 0, as the CPU.
     pipeline, model, device = map(call.argument, ("self", "model", "device"))
     device_map = getattr(model, "hf_device_map", None)
     if device is None and device_map is not None:

@@ -44,19 +44,19 @@ class Wrap:
     """A name in the module, or ``Class.method``."""
     wrapper: Callable[[Call], Any]
     parameters: tuple[str, ...] = ()
-    """Those of the function that the wrapper reads or replaces."""
+    """The function's parameters that the wrapper reads or replaces."""
     uses: tuple[str, ...] = ()
-    """Attributes and globals that the wrapper relies on, and the function's own code names."""
+    """Attributes and globals that the wrapper relies on. The function's code must mention each."""
 
 
 def is_installed(library: str) -> bool:
     spec = importlib.util.find_spec(library)
-    # Any folder of that name on the path is found too, as a package with no origin.
+    # find_spec also finds any folder of that name, as a namespace package with no origin.
     return spec is not None and spec.origin is not None
 
 
 def apply(wraps: Iterable[Wrap]) -> None:
-    """Put every wrapper in place, or none if one of the functions has changed."""
+    """Install all of the wrappers, or none if a library's function is not as expected."""
     found = [(wrap, *_find(wrap)) for wrap in wraps]
     in_modules = {}
     for wrap, owner, name, original in found:
@@ -114,7 +114,7 @@ def _wrapped(original: Any, wrapper: Callable[[Call], Any]) -> Any:
 
 
 def _stand_in(original: type, construct: Callable[..., Any]) -> type:
-    """A class in place of one that has no subclasses, since annotations and isinstance need one."""
+    """Wrap a class that cannot be subclassed. Annotations and isinstance need a class here."""
 
     class StandIn(type):
         def __call__(cls, *args: Any, **kwargs: Any) -> Any:
@@ -127,7 +127,7 @@ def _stand_in(original: type, construct: Callable[..., Any]) -> type:
 
 
 def rebind(replacements: dict[int, Any]) -> None:
-    """Replace objects, by their id, in every module: `from x import y` has made many names."""
+    """Replace objects, by their id, in every module that holds them after `from x import y`."""
     for module in list(sys.modules.values()):
         # Both isinstance and vars would make a lazy module load.
         if issubclass(type(module), ModuleType):

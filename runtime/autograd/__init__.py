@@ -1,1 +1,1 @@
-"""Autograd kernels for the schema's derivative formulas, and for their absence."""
+"""Autograd kernels for the schema's derivative formulas, and for operators that have none."""

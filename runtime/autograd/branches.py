@@ -9,8 +9,9 @@ from torch import Tensor
 def choose(condition: Tensor, then: Any, otherwise: Any, *tensors: Tensor | None) -> Tensor:
     """torch.where, safe to differentiate. A branch is a function of the tensors, or a value.
 
-    torch.where sends a zero back into the branch that is not taken, and an infinite slope there
-    turns it into NaN. So each branch gets tensors that take no gradient from those places.
+    torch.where sends a zero gradient into the branch that is not taken, and an infinite slope there
+    turns that zero into NaN. So each branch gets tensors that are detached wherever it is not
+    taken.
     """
 
     def only(tensor: Tensor | None, outcome: bool) -> Tensor | None:

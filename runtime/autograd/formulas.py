@@ -61,8 +61,9 @@ class _Kernel:
         if not self.outputs or not is_tracked(tracked):
             return signature.call_below_autograd(arguments)
 
-        # An in-place operator runs on a copy, and copy_ then does what autograd needs for leaves,
-        # views and tangents. A formula still sees the old value, which takes a copy of its own.
+        # An in-place operator runs on a clone, in `run`. The final copy_ then lets autograd handle
+        # leaves, views and tangents. A formula that reads the old value needs a second clone, made
+        # here.
         scope = dict(arguments)
         scope.update({name: scope[name].clone() for name in self._read_and_overwritten})
 
@@ -125,7 +126,7 @@ class _Kernel:
         return scope | numbers, {name: cast(grad) for name, grad in grads.items()}
 
     def _needed_for(self, wanted: frozenset[str]) -> tuple[list[str], list[str]]:
-        """The values that these gradients only ask about, and those that they read."""
+        """The names of which the `wanted` formulas need only a TensorInfo, and those they read."""
         derivatives, formulas = self.derivatives, self._formulas_for(wanted)
         names = (*self.signature.names, *derivatives.results, *derivatives.synonyms)
         used = [name for name in names if any(name in formula.uses for formula in formulas)]
@@ -164,7 +165,7 @@ class _Layout:
         return {name for (name, _, _), flag in zip(self.slots, flags, strict=False) if flag}
 
     def flatten(self, values: Scope, operator: str) -> list[Tensor | None]:
-        """Lay out what formulas gave, with None where they gave nothing."""
+        """Flatten the formulas' results, with None for each tensor that has no result."""
         flat = []
         for name, index, info in self.slots:
             value = values.get(name)
@@ -260,7 +261,8 @@ def _tangents(kernel: _Kernel, scope: Scope, given: Scope, dual: set[str]) -> Sc
 def _transposed(kernel: _Kernel, scope: Scope, given: Scope, dual: set[str]) -> Scope:
     """Derive tangents from the backward formulas.
 
-    Those are linear in `grad`, so differentiating them by it gives the transposed map.
+    The backward formulas are linear in `grad`, so differentiating them with respect to `grad` gives
+    their transpose, which maps tangents.
     """
     name = kernel.signature.name
     for argument in sorted(dual - kernel.explained):
@@ -288,7 +290,7 @@ def _transposed(kernel: _Kernel, scope: Scope, given: Scope, dual: set[str]) -> 
 
 
 def _probe(like: Tensor) -> Tensor:
-    # torch.func forbids requires_grad_(), but not this.
+    # torch.func forbids requires_grad_(), but allows a factory's requires_grad=.
     return torch.zeros_like(like, requires_grad=can_differentiate(like))
 
 
@@ -297,7 +299,7 @@ def _fit_tangent(tangent: Tensor | None, result: Tensor) -> Tensor | None:
         return None
     if tangent is None:
         return torch.zeros_like(result)
-    # Always a copy: a formula may give an argument's tangent, which writes must not reach.
+    # Always copy: a formula may return an argument's own tangent, which must not be written to.
     return tangent.expand(result.shape).to(result.dtype, copy=True)
 
 
@@ -324,7 +326,7 @@ def _engine_needs(ctx: Any) -> list[bool]:
 def _will_run(node: Any) -> bool:
     try:
         return compat.will_execute_node(node)
-    except RuntimeError:  # Its answer for a leaf that torch.autograd.grad was asked about.
+    except RuntimeError:  # Raised for a leaf that is among torch.autograd.grad's `inputs`.
         return True
 
 

@@ -1,4 +1,4 @@
-"""What the schema says about an operator's derivatives, and what autograd asks of a call."""
+"""An operator's derivatives as the schema states them, and whether autograd tracks a call."""
 
 import inspect
 from collections.abc import Callable, Iterable, Mapping
@@ -29,7 +29,9 @@ class TensorInfo:
 
     def numel(self) -> int:
         count = 1
-        for length in self.shape:  # Size.numel() would fix symbolic lengths to today's values.
+        for (
+            length
+        ) in self.shape:  # Size.numel() would fix symbolic lengths to their present values.
             count *= length
         return count
 
@@ -38,7 +40,7 @@ class TensorInfo:
 
 
 class Formula:
-    """A function whose parameters name all that it uses, and so all that is saved for it."""
+    """A derivative formula. Its function's parameters name all that must be saved for it."""
 
     def __init__(self, function: Callable[..., Any], *targets: str) -> None:
         parameters = inspect.signature(function).parameters.values()
@@ -51,7 +53,7 @@ class Formula:
             for parameter in parameters
             if parameter.annotation not in (TensorInfo, TensorInfo | None)
         )
-        """The names whose values it needs."""
+        """The parameters that need a tensor's values, and not just a TensorInfo."""
 
     def __call__(self, scope: Mapping[str, Any]) -> dict[str, Any]:
         value = self.function(*(scope[name] for name in self.uses))
@@ -75,26 +77,28 @@ class Derivatives:
     forward: tuple[Formula, ...] = ()
     non_differentiable: tuple[str, ...] = ()
     results: tuple[str, ...] = ("result",)
-    """What formulas call the results."""
+    """The names by which formulas refer to the results."""
     non_differentiable_results: tuple[str, ...] = ()
     synonyms: Mapping[str, str] = field(default_factory=dict)
     """Other names that formulas use, such as ``result1`` for ``rstd``, ``from_`` for ``from``."""
     missing: FallbackMode = "error"
     """What happens when backward needs a gradient that has no formula."""
     computed_with: tuple[str, ...] | None = None
-    """If the formulas were derived from the entry's `formula`, the tensors that are numbers in it.
-    They arrive, like the gradients, in the type that the kernel computes in."""
+    """Set if the derivatives were derived from the entry's `formula`: the tensors it computes with.
+
+    These tensors and the incoming gradients are cast to the dtype that the kernel computes in.
+    """
 
 
 def has_tangent(values: Iterable[Any]) -> bool:
-    """Whether forward-mode autograd follows any of the tensors."""
+    """Whether forward-mode autograd tracks any of the tensors."""
     if compat.forward_ad_level() < 0 or _below_autograd():
         return False
     return any(forward_ad.unpack_dual(tensor).tangent is not None for tensor in tensors_in(values))
 
 
 def is_tracked(values: Iterable[Any]) -> bool:
-    """Whether autograd, in either mode, follows any of the tensors."""
+    """Whether autograd, in either mode, tracks any of the tensors."""
     tensors = list(tensors_in(values))
     if torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors):
         return True

@@ -15,6 +15,8 @@ from ..ops.signature import Arguments, Signature, library, map_tensors, signatur
 from .gradients import FallbackMode, can_differentiate, has_tangent, is_tracked
 from .nodes import GradModes, Node
 
+_ADVICE = "Give it one, or `non_differentiable`, under `derivatives` in the schema."
+
 
 def register_missing(name: str, mode: FallbackMode) -> None:
     """Make backward through one operator warn or fail."""
@@ -37,7 +39,7 @@ def register_backend_fallback(mode: FallbackMode) -> None:
 
 
 def refuse_tangents(name: str) -> None:
-    """Leave an operator to PyTorch's fallback, which warns in backward but drops tangents."""
+    """Raise in forward mode, where PyTorch's autograd fallback would silently drop tangents."""
     op = signature_of(name).op
 
     def kernel(keys: torch.DispatchKeySet, *args: Any, **kwargs: Any) -> Any:
@@ -45,22 +47,21 @@ def refuse_tangents(name: str) -> None:
             raise no_forward_formula(name)
         return op.redispatch(keys & compat.KEYS_AFTER_INPLACE_OR_VIEW, *args, **kwargs)
 
-    # Every call passes this key just after autograd, whose own key stays free for the fallback.
+    # ADInplaceOrView comes just after autograd. Registering here leaves the Autograd key to
+    # PyTorch's fallback, which warns in backward.
     library(op.namespace).impl(op, kernel, "ADInplaceOrView", with_keyset=True)
 
 
 def report_missing(subject: str, mode: FallbackMode) -> None:
     message = f"{subject} has no derivative formula"
-    advice = "Give it one, or `non_differentiable`, under `derivatives` in the schema."
     if mode == "error":
-        raise NotImplementedError(f"{message}. {advice}")
-    warnings.warn(f"{message}, so no gradient flows through it. {advice}", stacklevel=2)
+        raise NotImplementedError(f"{message}. {_ADVICE}")
+    warnings.warn(f"{message}, so no gradient flows through it. {_ADVICE}", stacklevel=2)
 
 
 def no_forward_formula(subject: str) -> NotImplementedError:
     return NotImplementedError(
-        f"{subject} has no derivative formula, which forward-mode autograd needs. "
-        "Give it one, or `non_differentiable`, under `derivatives` in the schema."
+        f"{subject} has no derivative formula, which forward-mode autograd needs. {_ADVICE}"
     )
 
 
@@ -68,7 +69,7 @@ def no_forward_formula(subject: str) -> NotImplementedError:
 class _Call:
     report: Callable[[], None]
     run: Callable[[], list[Tensor]]
-    """Gives the tensors that the node becomes the history of."""
+    """Returns the tensors whose grad_fn the node becomes."""
     in_place: bool = False
     modes: GradModes = field(default_factory=GradModes)
 

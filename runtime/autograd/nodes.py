@@ -2,9 +2,10 @@
 
 Note [One level at a time]
 torch.func calls an Autograd kernel once for each transform, with that level's tensors. An ordinary
-autograd.Function would enter the transforms a second time, so these are single-level functions.
-`apply` switches both grad modes off, which would hide the call from the outer transforms and give
-them zeros: the operator therefore runs under the caller's modes.
+autograd.Function would enter the transforms a second time, so a `Node` is a single-level function.
+`Function.apply` switches off both forward and backward grad mode, which would hide the call from
+the outer transforms and give them zero gradients. The operator therefore runs under the grad modes
+of its caller, which `GradModes` restores.
 """
 
 import contextlib
@@ -19,7 +20,7 @@ from ..ops.signature import Signature
 
 
 class Node:
-    """Takes the tensors to differentiate, then one object that describes the call."""
+    """An autograd function of the tensors to differentiate, and then a description of the call."""
 
     @classmethod
     def named_after(cls, signature: Signature) -> Any:
@@ -35,7 +36,7 @@ class Node:
     @classmethod
     @functools.cache
     def _as_function(cls) -> Any:
-        # The base class joins on first use, so that the backend imports in a release without it.
+        # Add the private base class on first use, so that this module imports without it.
         return type(cls.__name__, (cls, compat.SingleLevelFunction), {})
 
 

@@ -1,6 +1,7 @@
-"""Lead an ATen operator's in-place and foreach forms to the autograd kernel of its functional form.
+"""Route an ATen operator's in-place and foreach overloads to its functional autograd kernel.
 
-PyTorch generates a separate kernel for each form, so they would otherwise keep its own formula.
+PyTorch generates an autograd kernel for each overload, so these overloads would otherwise keep
+PyTorch's formula and ignore the schema's.
 """
 
 import functools

@@ -1,4 +1,4 @@
-"""What attention with dropout should give. The CPU has no such operator."""
+"""The expected results of the overrideable attention operator, which the CPU does not have."""
 
 from typing import Any
 
@@ -13,7 +13,7 @@ def is_attention(call: Call) -> bool:
 
 
 def expected_attention(call: Call, arguments: Arguments, actual: Values) -> list[Any]:
-    """The results, given the weights that the device has dropped."""
+    """The expected results, with the same weights dropped as the device's dropout chose."""
     steps, results = Steps(arguments), list(actual.values())
     if "grad_out" in arguments:
         steps.drop(arguments["philox_seed"], arguments["philox_offset"], call.live["query"])

@@ -1,4 +1,4 @@
-"""Checking a collective of the device's own, against what every rank put in."""
+"""Checking one of the schema's `collectives` against the inputs of all ranks."""
 
 import functools
 from collections.abc import Callable

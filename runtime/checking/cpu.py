@@ -1,4 +1,4 @@
-"""Making an observed call again on the CPU, and judging the device by it."""
+"""Repeating an observed call on the CPU, and comparing the device's outcome with the CPU's."""
 
 import functools
 from collections.abc import Callable, Iterator
@@ -32,7 +32,7 @@ def is_random(call: Call) -> bool:
 
 
 def can_reach_cpu(call: Call) -> bool:
-    """A custom operator with no tensor and no device argument runs on its own device."""
+    """A custom operator with no tensor and no device argument always runs on the device."""
     return bool(call.snapshots) or any(isinstance(v, torch.device) for v in call.before.values())
 
 
@@ -40,8 +40,8 @@ def fault_in(call: Call, actual: Values, stated: Tolerance, rtol: float | None) 
     """Say how the device's outcome is wrong, if it is."""
     if call.signature.op.namespace == "aten":
         return _fault_in(call, actual, stated, rtol)
-    # Nothing need say that a custom operator draws random numbers. If it does on the CPU,
-    # there is nothing to compare, and the program's own numbers must not change.
+    # A custom operator may draw random numbers without being tagged. If it advances the CPU's
+    # generator, its results cannot be compared, and the generator is restored for the program.
     state = torch.get_rng_state()
     fault = _fault_in(call, actual, stated, rtol)
     if torch.equal(state, torch.get_rng_state()):
@@ -136,6 +136,6 @@ def _dropout(mask: Tensor, x: Tensor, p: float, train: bool | None) -> tuple[Ten
 
 
 def _stand_in(overload: str) -> Callable[..., Any] | None:
-    """For an operator that PyTorch calls on accelerators only, so that the CPU has no kernel."""
+    """The contract's CPU version of an operator that PyTorch has only for accelerators."""
     contract = CONTRACTS.get(overload)
     return (contract.on_cpu or contract.composite) if contract else None

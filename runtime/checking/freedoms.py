@@ -1,8 +1,8 @@
 """What PyTorch leaves open in an operator's results, and so may differ between devices.
 
-A rule takes a call's results and then its arguments, all on the host, and returns what every right
-answer has in common. Its parameters have ATen's names and the Python function's order, so that it
-takes a call of either.
+A rule takes a call's results and then its arguments, all on the host, and returns the values that
+all right answers share. A rule's parameters have ATen's names, in the order of the public Python
+function, so it accepts ATen's arguments by keyword or the Python function's by position.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -21,7 +21,7 @@ Rule = Callable[..., Values]
 
 @dataclass(frozen=True)
 class Residual:
-    """A value whose error is relative to 1, though it may be all zeros."""
+    """A value whose error is judged relative to 1, since the right value may be all zeros."""
 
     value: Tensor
 
@@ -54,7 +54,7 @@ def defining(
 
 
 def has_many_answers(operator: str) -> bool:
-    """Whether the results can only be judged together."""
+    """Whether the operator has several right answers, so that results are judged together."""
     return operator in _NOT_UNIQUE
 
 
@@ -66,7 +66,7 @@ def _numbered(results: Results) -> Values:
 
 
 def _product(name: str, *factors: Tensor) -> Values:
-    """Multiply exactly, and scale by the norm, to which a factorization's error is relative."""
+    """Multiply in double precision, and divide by the norm, to which the error is relative."""
     dtype = factors[0].dtype
     product = in_double(factors[0])
     for factor in factors[1:]:
@@ -112,7 +112,7 @@ def _eigh(results: Results, /, *args: Any, **kwargs: Any) -> Values:
 
 
 def _eigvals(results: Results, /, *args: Any, **kwargs: Any) -> Values:
-    # Complex numbers have no order that rounding cannot upset, but their projections do.
+    # Rounding can change the order of complex numbers, so real projections are sorted instead.
     values = results[0]
     projections = torch.stack([values.real, values.imag, values.real + values.imag], dim=-2)
     norm = torch.linalg.vector_norm(values, dim=-1, keepdim=True).clamp_min(1)
@@ -233,7 +233,7 @@ def _pooling(dimensions: int) -> Rule:
     return rule
 
 
-# Results that are the device's own affair
+# Results that each device may keep in its own way
 
 
 def _only(count: int) -> Rule:
@@ -302,13 +302,13 @@ _PARTLY_OPEN: dict[str, Rule] = {
     **_each("nll_loss_forward nll_loss2d_forward", _loss),
     "linalg_cholesky_ex": _cholesky,
     "linalg_lstsq": _least_squares,
-    # The other results are working space, which only the device's own backward reads.
+    # The remaining results are workspace, which only the same device's backward reads.
     **_each("_embedding_bag _embedding_bag_forward_only _ctc_loss _thnn_fused_gru_cell", _only(1)),
     **_each("_linalg_det _linalg_solve_ex", _only(1)),
     **_each("_linalg_slogdet _thnn_fused_lstm_cell", _only(2)),
 }
 
-# Their results are a device's choice, or depend on working space that is.
+# These operators' results are a device's own choice, or depend on its workspace.
 DEVICE_SPECIFIC = frozenset(
     {
         "_fused_sdp_choice",
@@ -319,11 +319,11 @@ DEVICE_SPECIFIC = frozenset(
     }
 )
 
-# The CPU computes these in float64 from constants with too few right digits. `conform` has the same
-# tolerances from PyTorch's database.
+# The CPU's float64 kernels for these operators use constants of less than double precision.
+# `conform` gets the same tolerances from PyTorch's operator database.
 INEXACT_ON_THE_CPU = {
     "hardsigmoid_backward": Tolerance(rtol=1e-7),
-    # Here it is 1 + erf(x) that cancels, and no more precise type can show it.
+    # In gelu, 1 + erf(x) cancels, and there is no dtype above float64 to measure that with.
     "gelu": Tolerance(atol=1e-15),
     **{
         f"special_{name}": Tolerance(atol=1e-5)
@@ -331,13 +331,13 @@ INEXACT_ON_THE_CPU = {
     },
 }
 
-# Where an index names one place twice, any of the values may stay there.
+# If an index of these operators names one place twice, either value may end up there.
 LAST_WRITE_WINS = frozenset(
     {"scatter", "index_put", "index_copy", "put", *(f"max_unpool{rank}d" for rank in (1, 2, 3))}
 )
 
 
 def needs_finite_operands(operator: str) -> bool:
-    """What a factorization or a Fourier transform makes of NaN and infinity is up to its method."""
+    """How a factorization or a Fourier transform spreads NaN and infinity depends on its method."""
     families = ("linalg_", "cholesky", "logdet", "fft_", "stft", "istft")
     return operator.startswith(families) and not operator.endswith(("norm", "vecdot", "cross"))

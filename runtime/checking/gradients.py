@@ -1,4 +1,4 @@
-"""Checking the gradients of a call that is fused, against those of the CPU's composite."""
+"""Checking the gradients of a `fused` call against those of the CPU's composite."""
 
 from collections.abc import Callable
 from typing import Any
@@ -16,7 +16,7 @@ from .reference import Change, Values, is_inexact
 def gradients_of(
     signature: Signature, arguments: Arguments, run: Callable[[Arguments], Any]
 ) -> Values:
-    """Those of the arguments that require one, in a graph of its own and with fixed weights."""
+    """The gradients of the arguments that require one, in a separate graph, for fixed weights."""
     leaves = {
         name: map_tensors(lambda each: each.detach().requires_grad_(each.requires_grad), value)
         for name, value in arguments.items()
@@ -27,7 +27,7 @@ def gradients_of(
         for index, tensor in enumerate(tensors_in([value]))
         if tensor.requires_grad
     }
-    # The program's own hooks, such as those of activation checkpointing, must not see this graph.
+    # The program's saved-tensor hooks, as in activation checkpointing, must not see this graph.
     own_hooks = torch.autograd.graph.saved_tensors_hooks(Tensor.detach, lambda saved: saved)
     with torch.enable_grad(), own_hooks:
         results = [each for each in signature.unpack(run(leaves)) if each.requires_grad]

@@ -17,6 +17,7 @@ from ..bridge import native
 from ..config import config
 from ..dispatch import fused as routes
 from ..dispatch.fused import Run
+from ..dtypes import name_of
 from ..ops.signature import Arguments, signature_of, tensors_in
 from ..ops.ways import Fused, Tolerance, Way
 from .call import Call, is_number, on_host
@@ -36,8 +37,8 @@ class VerificationError(AssertionError):
 class verify:
     """Check every kernel against the CPU from now on, and raise at the first that disagrees.
 
-    It holds for all threads, since backward runs in others. Used as a context manager, it restores
-    the previous state. `verify(False)` turns the checks off.
+    The setting holds for all threads, since backward runs in other threads. Used as a context
+    manager, it restores the previous state. `verify(False)` turns the checks off.
 
     `rtol` replaces the relative tolerance of every dtype, and `atol` adds an absolute one. `skip`
     names operators to leave unchecked, such as "mm" or "add.Tensor". The inputs of a call that
@@ -47,7 +48,7 @@ class verify:
     checked: Counter[str]
     """How many calls of each operator agreed with the CPU."""
     unchecked: Counter[str]
-    """How many calls of each were random, skipped, or of a kind that the CPU cannot run."""
+    """How many calls of each operator were random, skipped, or impossible on the CPU."""
 
     def __init__(
         self,
@@ -97,13 +98,13 @@ class verify:
         return finish
 
     def _stated_since(self, before: Counter[Tolerance]) -> Tolerance:
-        """What is served by other operators is no more accurate than the kernels that it calls."""
+        """The loosest `accuracy` among the kernels that have run since `before` was copied."""
         used = _thread.accuracies - before
         return functools.reduce(Tolerance.widened, used, Tolerance(atol=self._atol))
 
     def _observe_fused(self, fused: Fused, arguments: Arguments, run: Run) -> Any:
         if torch.is_autocast_enabled(config.name):
-            # The composite has no policy, so it casts inside, as the CPU's would not.
+            # Autocast acts on the steps of a composite, which the CPU's reference would not cast.
             self.unchecked[fused.name] += 1
             return run(arguments)
         signature, before = signature_of(fused.name), _thread.accuracies.copy()
@@ -194,7 +195,7 @@ _thread = _Thread()
 def verify_collective(
     name: str, find_fault: Callable[[Tolerance, float | None], str | None]
 ) -> None:
-    """Call it only while `is_verifying`."""
+    """Check one collective with the present tolerances. Requires `is_verifying()`."""
     session = _state._session
     assert session is not None
     with _checking():
@@ -210,7 +211,7 @@ def is_verifying() -> bool:
 
 @contextlib.contextmanager
 def _checking() -> Iterator[None]:
-    """Keep the check's own operators from the check, the race finder and the program's modes."""
+    """Hide the check's own operators from `verify`, the race finder and the program's modes."""
     _thread.is_checking = True
     try:
         with (
@@ -239,7 +240,7 @@ def _brief(value: Any) -> str:
         return repr(value.item())
     if isinstance(value, Tensor):
         strides = "" if value.is_contiguous() else f" with strides {value.stride()}"
-        return f"{str(value.dtype).removeprefix('torch.')}{list(value.shape)}{strides}"
+        return f"{name_of(value.dtype)}{list(value.shape)}{strides}"
     if isinstance(value, list):
         return f"[{', '.join([*map(_brief, value[:8]), *['...'] * (len(value) > 8)])}]"
     return repr(value)

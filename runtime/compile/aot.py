@@ -1,4 +1,4 @@
-"""AOTAutograd, with its graphs made fit to run on the device."""
+"""AOTAutograd, with the rewrites that its graphs need for streams, devices and random state."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -15,7 +15,7 @@ _COMPILERS = ("fw_compiler", "bw_compiler", "inference_compiler")
 
 
 def aot_autograd(**settings: Any) -> Callable[..., Any]:
-    """Takes the settings of PyTorch's function of this name."""
+    """Takes the same keywords as the `aot_autograd` of Dynamo's backends."""
     compilers = {key: _prepared(settings[key]) for key in _COMPILERS if settings.get(key)}
     backend = compat.aot_autograd(**settings | compilers)
 
@@ -39,7 +39,7 @@ def _prepared(compiler: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _between_waits(compiled: Callable[..., Any]) -> Callable[..., Any]:
-    # AOTAutograd reads from the function's attributes how it takes its arguments.
+    # `wraps` keeps the attribute that tells AOTAutograd whether the arguments are boxed.
     @functools.wraps(compiled)
     def run(*arguments: Any) -> Any:
         wait_for_devices()

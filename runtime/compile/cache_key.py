@@ -1,7 +1,8 @@
 """The backend's part of the key of PyTorch's compile caches, which know an operator only by name.
 
-A cached graph has formulas, output rules and policies traced into it, and what kernels told of
-their views and dtypes. So all of the package counts, the user's own files too.
+A cached graph depends on the derivative formulas, output rules and autocast policies that were
+traced into it, and on the views and dtypes that kernels returned when they were probed. So the key
+covers every file of the package, including the user's.
 """
 
 import functools
@@ -28,6 +29,7 @@ def package_digest() -> bytes:
             continue
         digest.update(hashlib.sha256(path.read_bytes()).digest() + name.encode(errors="replace"))
         if path.stat().st_mtime > _LOADED:
-            # This process runs the older code, whose graphs must not be kept for the newer.
+            # The file changed after this process loaded it. A random key keeps graphs of the old
+            # code from being cached under the new code's digest.
             return secrets.token_bytes()
     return digest.digest()

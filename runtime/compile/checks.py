@@ -1,7 +1,7 @@
-"""Holding a custom operator's real results to the fake ones that a graph was built on.
+"""Checking a custom operator's real results against the fake ones that a graph was traced with.
 
-A graph leaves out a cast or a copy that the fake result did not need, so a difference would give
-wrong values in silence.
+A graph leaves out any cast or copy that the fake result did not need, so a mismatch would silently
+give wrong values.
 """
 
 import functools
@@ -48,7 +48,7 @@ def _describe(value: Any) -> Any:
         return _Geometry(value.shape, value.stride(), value.dtype, value.device)
     if isinstance(value, list | tuple):
         return tuple(map(_describe, value))
-    # With its type, since 1 and 1.0 are one key.
+    # The type is part of the cache key, since 1 and 1.0 compare equal.
     return _Constant(None if isinstance(value, torch.Generator) else value, type(value))
 
 

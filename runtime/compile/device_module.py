@@ -17,7 +17,7 @@ def teach_dynamo_the_device_module() -> None:
     facts = (devices.get_device_name, devices.get_device_capability, devices.get_device_properties)
     for function in (devices.device_count, *facts, _default_stream_id):
         torch.compiler.assume_constant_result(function)
-    # It follows only PyTorch's own class of stream, so these give that.
+    # Dynamo traces only torch.Stream itself, and no subclass, so the substitutes return that.
     substitute: Any = torch.compiler.substitute_in_graph
     substitute(streams.Stream.__new__)(_new_stream)
     substitute(streams.current_stream)(_current_stream)

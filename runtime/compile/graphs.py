@@ -1,4 +1,4 @@
-"""What a graph's nodes say of the device."""
+"""Helpers that read and set the devices of an FX graph's nodes."""
 
 import torch
 from torch.fx import Graph, Node
@@ -9,7 +9,7 @@ from ..device.devices import current_device
 
 
 def tensors_of(node: Node) -> list[torch.Tensor]:
-    """The fake results of a node of AOTAutograd's, or of Dynamo's."""
+    """The fake tensors that a node returns, in a graph from AOTAutograd or from Dynamo."""
     results = compat.tree_leaves(node.meta.get("val", node.meta.get("example_value")))
     return [each for each in results if isinstance(each, torch.Tensor)]
 
@@ -19,9 +19,9 @@ def is_on_device(node: Node) -> bool:
 
 
 def pin_devices(graph: Graph) -> None:
-    """Name the device of a tensor that was made while the program had made another one current.
+    """Add the index to each `device=` that was traced while another device was current.
 
-    AOTAutograd drops the change of device itself.
+    AOTAutograd drops the context manager that changed the current device.
     """
     for node in graph.nodes:
         if node.kwargs.get("device") == torch.device(config.name):

@@ -27,7 +27,7 @@ def keep_random_calls_apart() -> None:
 
 
 def replay_draws_on_device(graph: Graph) -> None:
-    """Serve activation checkpointing, whose own functions know only PyTorch's own devices."""
+    """Replace activation checkpointing's RNG helpers, which know only built-in devices."""
     stand_ins = {compat.run_and_save_rng_state: _run_and_save, compat.run_with_rng_state: _run_with}
     for target, stand_in in stand_ins.items():
         for node in graph.find_nodes(op="call_function", target=target):
@@ -59,9 +59,9 @@ def _set_states(states: torch.Tensor) -> None:
 
 
 def save_draws(graph: Graph) -> None:
-    """Have Inductor keep for backward what is drawn, since it cannot replay the device's generator.
+    """Make Inductor save random results for backward: it cannot replay the device's generator.
 
-    For dropout and its kin that is only a seed, from which backward computes the numbers again.
+    For dropout and similar operators, only a seed is saved, and backward recomputes the numbers.
     """
     for node in graph.nodes:
         draws = isinstance(node.target, compat.OpOverload) and is_random(node.target)
@@ -71,7 +71,7 @@ def save_draws(graph: Graph) -> None:
 
 
 def refuse_second_draws(graph: Graph) -> None:
-    """A budget for activations can make Inductor compute again even what it was told to keep."""
+    """Raise if backward would draw again. A memory budget can override `save_draws`."""
     if not any(node.name.startswith("tangents") for node in graph.find_nodes(op="placeholder")):
         return
     for node in graph.nodes:

@@ -1,7 +1,7 @@
 """Which graph nodes can call their NumPy kernel directly, and with what arguments.
 
-Only calls for which the runtime would cast nothing qualify, so a step computes the very bits that
-the operator does when it runs alone.
+A call qualifies only if the runtime would cast none of its operands, so a step gives the same bits
+as the operator does in eager mode.
 """
 
 from collections.abc import Callable
@@ -16,6 +16,7 @@ from torch.fx.node import map_arg
 
 from .. import compat
 from ..config import config
+from ..dtypes import name_of
 from ..ops.linking import kernel_keywords
 from ..ops.numpy_support import COMMON_DTYPES
 from ..ops.operator import Operator
@@ -51,8 +52,8 @@ def plan_step(node: Node) -> Step | None:
     dtype = _working_dtype(node, operator, values)
     if dtype is None or not all(map(_is_supported, parameters, values.values())):
         return None
-    # A device kernel is taken to accept the call, since it is its owner's choice.
-    way = first_accepting(operator.ways, str(dtype).removeprefix("torch."), {})
+    # With no dtypes to test, a device kernel always accepts here, so it is never bypassed.
+    way = first_accepting(operator.ways, name_of(dtype), {})
     if not isinstance(way, NumpyKernel) or "generator" in (
         keywords := kernel_keywords(way.function)
     ):

@@ -82,7 +82,7 @@ def get_device_name(device: DeviceLike = None) -> str:
 
 
 def get_device_capability(device: DeviceLike = None) -> tuple[int, int]:
-    """The CUDA version that scripts test for to choose bfloat16, or else the one before it."""
+    """A CUDA compute capability. Scripts test for 8.0 before they use bfloat16."""
     device_index(device)
     return (8, 0) if config.has_dtype("bfloat16") else (7, 0)
 

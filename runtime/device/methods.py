@@ -7,19 +7,21 @@ from typing import Any
 
 import torch
 
+from ..config import config
+
 
 def add_device_methods() -> None:
     """Add `<name>()` to tensors, modules, storages and packed sequences, and `is_<name>`."""
     torch.utils.generate_methods_for_privateuse1_backend(for_storage=True)
 
 
-def swap_bytes_on_the_host(name: str) -> None:
+def swap_bytes_on_the_host() -> None:
     """PyTorch's `byteswap` reads through a storage's address on any device, and has no hook."""
     swap_in_place = torch.UntypedStorage.byteswap
 
     @functools.wraps(swap_in_place)
     def byteswap(self: torch.UntypedStorage, dtype: torch.dtype) -> None:
-        host = self.cpu() if self.device.type == name else self
+        host = self.cpu() if self.device.type == config.name else self
         swap_in_place(host, dtype)
         if host is not self:
             self.copy_(host)

@@ -1,4 +1,4 @@
-"""How a tensor is held on the device: its handle, and its packed form."""
+"""How a tensor is held on the device: its handle, and its packed copy."""
 
 import torch
 from torch import Tensor
@@ -12,13 +12,13 @@ from ..descriptions import DeviceTensor
 def describe(tensor: Tensor, /, *, writable: bool = False) -> DeviceTensor:
     """Return the driver's handle, offset, dtype, sizes, strides and layout.
 
-    Pass `writable=True` before you write through the handle, so that packed forms are dropped.
+    Pass `writable=True` before you write through the handle, so that packed copies are dropped.
     """
     return native.describe(_checked(tensor), writable)
 
 
 def keep_packed(tensor: Tensor, /) -> None:
-    """Give up the tensor's dense memory whenever a kernel has had all of it packed."""
+    """Free the tensor's dense memory whenever a packed copy of the whole tensor has been made."""
     native.keep_packed(_checked(tensor))
 
 
@@ -26,7 +26,7 @@ def _checked(tensor: Tensor) -> Tensor:
     if not isinstance(tensor, Tensor):
         raise TypeError(f"Expected a tensor, but got {type(tensor).__name__}")
     if compat.is_fake(tensor):
-        # With this type, torch.compile leaves the call to run on the real tensor.
+        # On NotImplementedError, torch.compile breaks the graph and passes the real tensor.
         raise NotImplementedError("A tensor that is being traced has no memory.")
     if tensor.device.type != config.name:
         raise ValueError(

@@ -14,12 +14,12 @@ from .randomness import is_random
 from .views import view_like, view_like_kernel
 
 _MOST_ARGUMENTS = 64
-# No argument of a schema's starts with two underscores.
+# A hidden argument. The name is free, since a schema's arguments cannot start with "__".
 _REPEATS = "__repeats"
 
 
 def register_mutation(signature: Signature) -> Signature:
-    """Gives the operator that takes its place in graphs."""
+    """Register an operator that writes. Returns its functional twin, which graphs call instead."""
 
     def bump_versions(arguments: Arguments) -> Any:
         written = tensors_in(arguments[name] for name in signature.written)
@@ -49,7 +49,8 @@ def register_view(signature: Signature, traced: Callable[..., Any] | None) -> No
     # A kernel would get a resolved copy of a lazily conjugated or negated tensor, and view that.
     for key in ("Conjugate", "Negative"):
         signature.register(key, with_aten_views)
-    # Functionalization can undo only ATen's views. It runs below autograd, so a formula is kept.
+    # Functionalization can invert only ATen's views. It runs below autograd, so the operator's
+    # derivative formula still applies.
     signature.register("Functionalize", with_aten_views)
     if traced is None:
         signature.register("Meta", with_aten_views)

@@ -105,7 +105,7 @@ class _Batch:
         return len({tensor.dtype for tensor in self.tensors}) == 1
 
     def can_alias(self) -> bool:
-        """Whether one strided view can stand for all samples. It would bypass a formula."""
+        """Whether one strided view can serve all samples. Not under autograd: it skips formulas."""
         data, _ = compat.unwrap_batched(self.tensors[0], self.level)
         is_plain = not (compat.is_functorch_wrapped(data) or is_tracked([data]))
         return bool(self.size) and is_plain and not any(map(self.maps, self.tensors[1:]))

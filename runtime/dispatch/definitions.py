@@ -22,10 +22,13 @@ from .randomness import is_random, random_operators
 _BACKEND_SELECT = torch.DispatchKey.BackendSelect
 
 RANDOM: list[compat.OpOverload] = []
-"""The operators that graphs may hold which draw random numbers."""
+"""The custom operators, as graphs call them, that draw random numbers."""
 UNENFORCED: dict[compat.OpOverload, str | None] = {}
-"""Those whose real results nothing holds to their fake ones, with the schema's signature if they
-have it: PyTorch cannot read every default as it prints it."""
+"""The custom operators whose real results the bridge does not check against their fake ones.
+
+The value is the signature as the schema spells it, since PyTorch cannot parse every default that it
+prints. It is None for the functional twin of an operator that writes.
+"""
 
 
 @dataclass(frozen=True)
@@ -38,13 +41,13 @@ class Definition:
     output: Callable[..., Any] | None = None
     """Takes the arguments as tensors, and returns a tuple with an `Output` for each result."""
     enforced: bool = False
-    """Whether the bridge gives every result the very shape, dtype and strides of `output`."""
+    """Whether the bridge gives every result exactly the shape, dtype and strides of `output`."""
     traced: Callable[..., Any] | None = None
     """A dispatch expression that serves the Meta key, and so stands in for a fake kernel."""
     composite: bool = False
     """Whether `traced` is CompositeImplicitAutograd and there is no other kernel."""
     expressions: tuple[Callable[..., Any], ...] = ()
-    """The dispatch expressions that compute it where the table of operators does not."""
+    """The dispatch expressions that are not in the table of operators. They may draw too."""
     pointwise: bool = False
     operands: tuple[str, ...] = ()
     promotes_to_float: bool = False
@@ -61,10 +64,10 @@ def define_all(definitions: Sequence[Definition], operators: Iterable[Operator])
             ways[operator.name] += operator.ways
     random = random_operators(ways)
     for definition in definitions:
-        define(definition, draws=definition.name in random)
+        _define(definition, draws=definition.name in random)
 
 
-def define(definition: Definition, *, draws: bool = False) -> None:
+def _define(definition: Definition, *, draws: bool) -> None:
     namespace, name = definition.name.split("::")
     tags = [torch.Tag.pt2_compliant_tag]
     types = [str(each.type) for each in compat.parse_schema(name + definition.signature).arguments]
@@ -75,7 +78,8 @@ def define(definition: Definition, *, draws: bool = False) -> None:
 
     traced = definition.traced
     if definition.composite and traced:
-        # The operators inside see to everything else, but vmap does not look for them by itself.
+        # A composite inherits every feature from the operators that it calls, except that vmap does
+        # not decompose it by itself.
         signature.register("FuncTorchBatched", functools.partial(evaluate, signature, traced))
         return
     if signature.is_view:
@@ -97,7 +101,7 @@ def define(definition: Definition, *, draws: bool = False) -> None:
 def _register_fake(signature: Signature, definition: Definition) -> None:
     def fake(*args: Any, **kwargs: Any) -> Any:
         arguments = signature.bind(args, kwargs)
-        # If this raises, it is best here: Dynamo can still leave the call out of its graph.
+        # Raise for a partial overlap this early, while Dynamo can still break the graph.
         repeats_of_written(signature, arguments)
         rules: Sequence[Output] = (
             definition.output(*arguments.values()) if definition.output else ()

@@ -61,9 +61,10 @@ def pointwise_rules(
     to_float: bool,
     gives_promoted: bool,
 ) -> list[Any]:
-    """Add what a pointwise operator's own rules leave open.
+    """Fill in the shapes and dtypes that a pointwise operator's `output` rules leave open.
 
-    Its dtypes need not be the promoted one: a kernel may divide integers, or compare.
+    A result's dtype need not be the promoted one: a kernel may divide integers, or compare. So
+    unless `gives_promoted`, the kernel is probed.
     """
     if signature.written and all(signature.aliased):
         return []

@@ -31,13 +31,13 @@ from ..ops.ways import Fused
 Run = Callable[[Arguments], Any]
 
 observer: Callable[[Fused, Arguments, Run], Any] | None = None
-"""While it is set, it is given each real call that is fused, and must make it."""
+"""Set by `verify`. It gets each fused call on real tensors, and must make the call with `Run`."""
 
 
 class _Thread(threading.local):
     def __init__(self) -> None:
         self.inside: set[str] = set()
-        """The operators whose `call` is running. It gets the composite if it calls them again."""
+        """The operators whose `call` is running. A recursive call goes to PyTorch's composite."""
 
 
 _thread = _Thread()
@@ -46,13 +46,13 @@ _thread = _Thread()
 def register_fused(routes: Iterable[Fused]) -> None:
     for fused in routes:
         FUSED[fused.name] = fused
-        # Inference mode skips the first key, and nothing else reaches the second.
+        # Calls normally arrive at the Autograd key. Inference mode skips it, so both are needed.
         for key in ("AutogradPrivateUse1", "PrivateUse1"):
             signature_of(fused.name).register(key, functools.partial(_route, fused))
 
 
 def route_when_functionalizing() -> None:
-    """Under inference mode, AOTAutograd decomposes a composite before either key is reached."""
+    """Route traced calls in inference mode too, where AOTAutograd decomposes before dispatch."""
     for fused in FUSED.values():
         rule = functools.partial(_functionalize, fused)
         op = signature_of(fused.name).op
@@ -86,7 +86,7 @@ def _route(fused: Fused, arguments: Arguments) -> Any:
 
 
 def _trace(fused: Fused, arguments: Arguments) -> Any:
-    """Outside the graph, the composite refuses bad arguments, and guards on the sizes it reads."""
+    """Trace `call`. The composite runs first, unrecorded, to check arguments and guard on sizes."""
     signature = signature_of(fused.name)
     shapes = getattr(compat.detect_fake_mode(list(arguments.values())), "shape_env", None)
     unbound = shapes.ignore_fresh_unbacked_symbols() if shapes else contextlib.nullcontext()
@@ -127,7 +127,7 @@ def _call(fused: Fused, arguments: Arguments) -> Any:
 
 def _composite(signature: Signature, arguments: Arguments) -> Any:
     if any(map(is_traced, tensors_in(arguments.values()))):
-        # It prefers PyTorch's Python version, which takes symbolic sizes.
+        # `decompose` prefers PyTorch's Python version of the composite, which takes symbolic sizes.
         return signature.call(arguments, signature.op.decompose)
     key = torch.DispatchKey.CompositeImplicitAutograd
     return signature.call(arguments, functools.partial(compat.keyed_call_of(signature.op), key))
@@ -147,7 +147,7 @@ def _autocast(is_enabled: bool, dtype: torch.dtype) -> Any:
 
 
 class _WithCompositeGradient(torch.autograd.Function):
-    """The chip's result. Backward computes the composite again, and differentiates that."""
+    """Forward runs the fused `call`. Backward recomputes the composite and differentiates it."""
 
     @staticmethod
     def forward(ctx: Any, fused: Fused, outline: Arguments, *tensors: Tensor) -> Any:
@@ -156,14 +156,16 @@ class _WithCompositeGradient(torch.autograd.Function):
         ctx.dtype = torch.get_autocast_dtype(config.name)
         ctx.save_for_backward(*tensors)
         returned = _call(fused, _filled(outline, tensors))
-        # Autograd forbids writing to a view that is made in here, as `relu_` after `linear` would.
+        # Detach, since autograd forbids writing to a view that a Function returns, as `relu_`
+        # would.
         return compat.tree_map_only(Tensor, Tensor.detach, returned)
 
     @staticmethod
     def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
         is_followed, needed = torch.is_grad_enabled(), ctx.needs_input_grad[2:]
         with torch.inference_mode(False), torch.enable_grad(), _autocast(ctx.casts, ctx.dtype):
-            # Each gets an alias, or one that is passed twice would get its gradient twice.
+            # Take an alias of each tensor, or one that is passed twice would get its gradient
+            # twice.
             tensors = [each.view_as(each) for each in ctx.saved_tensors]
             results = ctx.signature.unpack(_composite(ctx.signature, _filled(ctx.outline, tensors)))
         pairs = [(r, g.to(r.dtype)) for r, g in zip(results, grads, strict=True) if r.requires_grad]
@@ -187,7 +189,7 @@ class _Geometry(NamedTuple):
 class _Number(NamedTuple):
     value: Any
     type: type
-    """As keys of a cache, 1, 1.0 and True would be the same."""
+    """Part of the cache key, since 1, 1.0 and True compare equal."""
 
 
 def _outline(value: Any) -> Any:
@@ -208,7 +210,7 @@ def _on_meta(outline: Any) -> Any:
 
 @functools.lru_cache(maxsize=1024)
 def _expected_results(name: str, outline: tuple[Any, ...]) -> list[Any] | None:
-    """None for arguments that PyTorch refuses, which the chip must never get."""
+    """The composite's shapes and dtypes. None if it refuses the arguments: `call` must not run."""
     with compat.DisableTorchFunction(), compat.DisableTorchDispatch():
         try:
             return ask_pytorch(signature_of(name), _on_meta(outline), [])

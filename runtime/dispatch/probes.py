@@ -1,4 +1,4 @@
-"""Asking an operator's real kernel, in the middle of tracing, what no rule of the schema tells."""
+"""Running an operator's real kernel during tracing, to learn what the schema's rules do not say."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -26,7 +26,7 @@ def pointwise_dtypes(signature: Signature, arguments: Arguments) -> list[Any] | 
 
     def maker(value: Any) -> Callable[[], Any]:
         if isinstance(value, Tensor):
-            # A tensor with no dimensions counts for less in promotion, so each keeps its own.
+            # Keep the number of dimensions, since a tensor with none counts for less in promotion.
             shape, dtype = (1,) * value.dim(), value.dtype
             device = "cpu" if value.device.type == "cpu" else name
             return lambda: torch.ones(shape, dtype=dtype, device="cpu").to(device)

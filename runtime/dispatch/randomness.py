@@ -19,10 +19,10 @@ _RANDOM_IN_TORCH = ("dropout", "gumbel", "distributions", "fractional_max_pool")
 
 
 def random_operators(ways: Mapping[str, Sequence[Way]]) -> set[str]:
-    """Those of the operators whose code draws, or calls one of them that does.
+    """The operators whose code draws random numbers, or calls another of them that does.
 
-    This is read from the functions, and not by the generator, since a kernel is the user's to edit
-    at any time. Taking an operator for random in error costs only some optimizations.
+    The functions are inspected at import, and not when generating, since the user may edit a kernel
+    at any time. Wrongly taking an operator for random costs only some optimizations.
     """
     found = {name for name in ways if any(map(_draws, ways[name]))}
     while True:

@@ -1,4 +1,4 @@
-"""Spell a custom view with ATen's view operators, which are the only ones that tracing can undo."""
+"""Expressing a custom view with ATen's view operators, the only ones that tracing can invert."""
 
 import functools
 from dataclasses import dataclass
@@ -74,7 +74,7 @@ def _fixed(value: Any) -> Any:
 
 def _rebuild(base: Tensor, view: _Geometry) -> Tensor:
     source = _Geometry.of(base)
-    # torch.compile refuses a write through as_strided, so that comes last.
+    # torch.compile refuses a write through as_strided, so slicing and `view` are tried first.
     if view.dtype == base.dtype and 0 not in (*view.shape, *source.shape):
         index = _slices(source, view)
         if index is not None:

@@ -1,1 +1,1 @@
-"""The device's own collectives, and those through the host, which Gloo carries."""
+"""torch.distributed: the schema's `collectives` on the device, and Gloo for all other calls."""

@@ -30,7 +30,7 @@ def summing(options: Any) -> Iterator[None]:
 
 
 class DividedSums(HostCopies):
-    """Results that Gloo sums. They are divided, towards zero, on their way back."""
+    """Gloo's sums, which are divided by the number of ranks, towards zero, when written back."""
 
     def __init__(self, values: Any, ranks: int, *, flat: bool, name: str) -> None:
         super().__init__(values, flat=flat, name=name)

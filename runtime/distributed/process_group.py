@@ -1,4 +1,4 @@
-"""A process group that has Gloo carry, through the host, what the device's collectives leave."""
+"""A process group that tries the device's collectives, and otherwise uses Gloo on host copies."""
 
 import weakref
 from collections.abc import Callable
@@ -19,7 +19,7 @@ from .transfers import HostCopies, WaitedWork, follow
 
 BACKEND_NAME = f"{config.name}_gloo" if config.name in dist.Backend.backend_list else config.name
 
-# Each writes to its first argument only. Releases differ in which of the spellings they have.
+# Each of these methods writes only to its first argument. No PyTorch release has all the names.
 _COLLECTIVES = (
     *("allreduce", "allreduce_coalesced", "reduce", "broadcast", "gather", "scatter"),
     *("allgather", "allgather_coalesced", "reduce_scatter"),
@@ -37,7 +37,7 @@ class StagedProcessGroup(dist.ProcessGroup):
     """Takes tensors of the device and of the CPU."""
 
     def __init__(self, store: dist.Store, rank: int, size: int, timeout: timedelta) -> None:
-        # Only this constructor makes a group whose Python methods C++ callers, like DDP, reach.
+        # C++ callers such as DDP reach Python overrides only with this two-argument constructor.
         super().__init__(rank, size)  # type: ignore[call-arg]
         self._store = store
         self._host_group = dist.ProcessGroup(store, rank, size)

@@ -1,7 +1,7 @@
 """Which of the device's own collectives serves each method of a process group.
 
-Each function takes the method's arguments. It gives the tensors that it has written, or None to
-leave the call to Gloo, which also gives the error for arguments that do not fit.
+Each route takes the method's arguments. It returns the tensors that it has written, or None to
+leave the call to Gloo. Invalid arguments are left to Gloo too, which raises the error.
 """
 
 from collections.abc import Callable
@@ -17,7 +17,7 @@ Written = list[Tensor] | None
 
 
 def _reduction(options: Any) -> str | None:
-    """None for one that has a factor, which a name cannot carry."""
+    """The name of the reduction. None for PREMUL_SUM, whose factor a name cannot carry."""
     name = options.reduceOp.op.name.lower() if options else "sum"
     return None if name == "premul_sum" else name
 
@@ -133,7 +133,7 @@ ROUTES: dict[str, Callable[..., Written]] = {
 
 
 def serve(own: Transport, size: int, method: str, args: tuple[Any, ...], kwargs: Any) -> Written:
-    # A process group's methods also have forms that take a reduction or a root with no options.
+    # Some methods also have overloads that take a reduction or a root in place of options.
     has_short_form = any(isinstance(each, int | dist.ReduceOp) for each in args)
     if method not in ROUTES or has_short_form or kwargs.keys() - {"opts"}:
         return None

@@ -18,7 +18,8 @@ _REMEDY = "The schema's `collectives` can give the device one of its own."
 class HostCopies:
     """Any nest of values, with each of the device's tensors replaced by a contiguous copy.
 
-    If there is such a tensor, the call `name` counts as staged. None is for one that is counted.
+    If any tensor is copied, the collective `name` is counted as staged. Pass None if another
+    HostCopies has already counted the call.
     """
 
     def __init__(self, values: Any, *, flat: bool = False, name: str | None = "collective") -> None:
@@ -48,20 +49,21 @@ class HostCopies:
         """Copy the host's values to the device, once, and return the caller's own tensors."""
         while self._staged:
             tensor, host, stream = self._staged.pop()
-            # As with PyTorch's own groups, autograd does not see the write. Nor does `sanitize`:
-            # Gloo's thread comes here at any time, and its wait would hide a race on some runs.
+            # As with PyTorch's own groups, autograd does not see the write. `sanitize` must not see
+            # it either: Gloo's thread runs this at any time, and its wait would sometimes hide a
+            # race.
             with stream, torch.inference_mode(), unwatched():
                 if not tensor.is_sparse:
                     tensor.data.copy_(host)
                     continue
-                # It gets new indices and values, which a write to its `data` would not give it.
+                # A sparse tensor gets new indices and values, which a write to `data` would lose.
                 with torch.inference_mode(tensor.is_inference()), torch.no_grad():
                     tensor.copy_(host)
         return compat.tree_leaves(self._values)
 
 
 def follow(work: dist.Work, results: HostCopies) -> dist.Work:
-    """The handle for a call of Gloo's that writes to `results`."""
+    """Wrap Gloo's `work`, so that `results` are written back to the device when it completes."""
     try:
         future = work.get_future()
     except RuntimeError:

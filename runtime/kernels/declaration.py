@@ -1,7 +1,8 @@
-"""What a generated kernel takes.
+"""The parameters of a generated kernel.
 
-The generator writes each kernel's declaration above it, as a comment that the runtime reads back.
-So the source is all that a kernel is. Both use this module, which therefore imports no torch.
+The generator writes each kernel's declaration above it, as a comment that the runtime parses, so a
+source file fully describes its kernels. The generator uses this module too, so it must not import
+torch.
 """
 
 import re
@@ -15,7 +16,7 @@ from ..dtypes import IN_KERNELS
 
 VARIABLES = ("T", "U", "V", "Real")
 BITS = "bits"
-"""In place of dtypes: any of 1, 2, 4 or 8 bytes, as an integer of that size."""
+"""A choice of dtypes that means any dtype of 1, 2, 4 or 8 bytes, as an integer of that size."""
 MOST_OPTIONS = 16
 # OpenCL promises room for 1,024 bytes of arguments, and a tensor takes a pointer beside its word.
 MOST_WORDS = 128
@@ -47,9 +48,9 @@ class Parameter:
     type: str
     is_written: bool
     count: int
-    """Of a list, or else 0."""
+    """The length of an array parameter, or else 0."""
     word: int
-    """Its first among the launch's words, which start with the count of work items."""
+    """The index of its first 64-bit word in a launch. Word 0 is the number of work items."""
     buffer: int
 
     @property
@@ -62,7 +63,7 @@ class Parameter:
 
 
 class Choice(NamedTuple):
-    """What a type variable may be."""
+    """The dtypes that a type variable may take."""
 
     dtypes: tuple[str, ...] = ()
     takes_bits: bool = False
@@ -81,7 +82,7 @@ class Declaration:
     signature: str
     parameters: tuple[Parameter, ...]
     variables: tuple[Choice, ...]
-    """For T, U and V."""
+    """The choices for T, U and V."""
     word_count: int
     buffer_count: int
 
@@ -99,9 +100,9 @@ class Declaration:
         return f"// kernel {self.signature}{''.join(choices)}"
 
     def variants(self, held: Container[str] | None = None) -> Iterator[Variant]:
-        """All that a launch can ask for, on a device that has the dtypes `held`."""
+        """Every variant that a launch can ask for, on a device that has the dtypes `held`."""
         choices = [
-            # An absent tensor may get the first, whether the device has it or not.
+            # An absent optional tensor gets the first dtype, even if the device lacks it.
             [*choice.dtypes[:1]]
             + [each for each in choice.dtypes[1:] if not held or choice.takes_bits or each in held]
             for choice in self.variables

@@ -1,4 +1,4 @@
-"""Giving the bridge each generated kernel, when it is first launched."""
+"""Compiling each generated kernel for the bridge, at the kernel's first launch."""
 
 from dataclasses import dataclass, field
 
@@ -6,6 +6,7 @@ import torch
 
 from ..bridge import native
 from ..config import config
+from ..dtypes import name_of
 from ..toolchain.kernels import Program, load_program
 from .declaration import Declaration, Variant
 from .sources import Sources
@@ -15,7 +16,7 @@ def register_sources(sources: Sources) -> None:
     if not native.can_launch():
         raise ImportError(
             f"The schema of '{config.name}' names a `driver.language`, but its driver does not set "
-            "`compile` and `launch`. Add the two entries that driver.h describes, or remove the "
+            "`compile` and `launch`. Add the two functions that driver.h describes, or remove the "
             "language. `backendgen init NAME --language ...` writes a driver that has them."
         )
     global loader
@@ -35,11 +36,11 @@ class Loader:
     def build(
         self, kernel: str, dtypes: list[torch.dtype | None], options: int, device: int
     ) -> int | None:
-        """The driver's handle, or None if it declines."""
+        """Compile one variant. Returns the driver's handle, or None if the driver declines."""
         if kernel in self.fused:
             program = self.fused[kernel][1]
         else:
-            names = tuple(str(dtype).removeprefix("torch.") if dtype else None for dtype in dtypes)
+            names = tuple(name_of(dtype) if dtype else None for dtype in dtypes)
             program = self.sources.program(kernel, Variant(names, options))
 
         def compile_on_device(path: str) -> int | None:

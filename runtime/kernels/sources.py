@@ -1,4 +1,4 @@
-"""A backend's generated sources, and the program that each variant of a kernel is."""
+"""A backend's generated sources, and the complete program for each variant of a kernel."""
 
 import functools
 import re
@@ -14,17 +14,17 @@ _PRELUDE, _FUSED = "prelude.h", "fused.h"
 
 @dataclass(frozen=True)
 class Sources:
-    """The fields after the folder are the language's."""
+    """A folder of sources. The other fields come from the language's template."""
 
     folder: Path
     suffix: str
     run: int
     """How many consecutive elements one work item takes."""
     host_flags: tuple[str, ...] | None = None
-    """With these the host's compiler builds a kernel. Without, the driver does."""
+    """The flags with which the host's compiler builds a kernel. None if the driver builds it."""
 
     def kernels(self) -> Iterator[str]:
-        """The name of each, such as ``softmax.rows``."""
+        """Yield the name of each kernel, such as ``softmax.rows``."""
         for path in sorted(self.folder.rglob(f"*{self.suffix}")):
             source = path.relative_to(self.folder).with_suffix("").as_posix()
             yield from (f"{source}.{name}" for name in _declarations(path))
@@ -52,7 +52,7 @@ class Sources:
         return self._whole(macros, [_PRELUDE], _text(path), origin=str(path))
 
     def fused_program(self, name: str, source: str, declared: Declaration, real: str) -> Program:
-        """That of a kernel which torch.compile has printed."""
+        """The program of a kernel that torch.compile has printed."""
         macros = {
             "ENTRY": f"bg_{name}",
             "REAL_DTYPE": real.upper(),

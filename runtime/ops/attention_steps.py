@@ -1,7 +1,7 @@
 """Fused attention and its backward pass, step by step in ordinary operators.
 
-These hold every score at once, as PyTorch's composite does. They give the second derivatives, for
-which PyTorch has no formula, and the values that `verify` expects.
+These steps hold every score at once, as PyTorch's composite does. They provide the second
+derivatives, for which PyTorch has no formula, and the values that `verify` expects.
 """
 
 import math
@@ -40,7 +40,7 @@ class Steps:
         self._weights = self._kept = torch.ops.aten._safe_softmax(scores, -1)
 
     def drop(self, seed: Tensor, offset: Tensor, like: Tensor) -> None:
-        """Drop the weights that the kernel for tensors `like` this one does, given its seed."""
+        """Drop the same weights as the kernel for `like`'s device and dtype does with this seed."""
         if p := self._call["dropout_p"]:
             kept = _kept_by_kernel(self._scores.shape, p, seed, offset, like)
             self._kept = self._weights * kept.to(self._weights.device) / (1 - p or 1)

@@ -18,7 +18,7 @@ class _Viewed(np.ndarray[Any, np.dtype[Any]]):
 
 
 def with_element_views(kernel: Callable[..., Any]) -> Callable[..., Any]:
-    """The kernel of a view, for which an element of its first argument is an array too."""
+    """Wrap a view's kernel, so that indexing one element of its first argument gives a view."""
 
     @functools.wraps(kernel)
     def viewing(base: Array, /, *arguments: Any, **keywords: Any) -> Any:

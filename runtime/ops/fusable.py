@@ -16,7 +16,7 @@ _SWITCHES_OF_DROPOUT = ("dropout_p", "dropout", "p", "train", "training")
 def is_fusable(fused: Fused, arguments: Mapping[str, Any], tensors: Sequence[Tensor]) -> bool:
     """`arguments` has every argument, in the signature's order, and `tensors` those among them."""
     return (
-        # The chip's operator need not have a rule for these.
+        # The fused operator may have no rule for forward-mode autograd or for torch.func.
         compat.forward_ad_level() < 0
         and not compat.are_transforms_active()
         and not (needs_composite_gradient(fused, tensors) and _draws(fused, arguments))
@@ -36,7 +36,7 @@ def _draws(fused: Fused, arguments: Mapping[str, Any]) -> bool:
 
 
 def _updates_statistics(arguments: Mapping[str, Any]) -> bool:
-    """Batch and instance norm write to these, although their signatures do not say so."""
+    """Batch and instance norm write to their running statistics, which their signatures omit."""
     is_training = arguments.get("training") or arguments.get("use_input_stats")
     statistics = (arguments.get(name) for name in ("running_mean", "running_var"))
     return bool(is_training) and any(each is not None for each in statistics)

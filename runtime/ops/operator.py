@@ -28,7 +28,7 @@ class Operator:
     operands: tuple[str, ...] = ()
     """The arguments that take part in promotion."""
 
-    # What the entry adds to the contract. For a custom operator, these are all of it.
+    # What the entry adds to the contract. For a custom operator, these fields are the contract.
     output: Callable[..., Any] | None = None
     """Takes the arguments as tensors, and returns a tuple with an `Output` for each result."""
     same_dtype: tuple[str, ...] = ()

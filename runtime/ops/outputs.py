@@ -10,7 +10,7 @@ from .. import compat
 
 
 class Output(NamedTuple):
-    """What is known of a result before the kernel runs. The result itself gives the rest."""
+    """What is known of a result before the kernel runs. The kernel's result decides the rest."""
 
     shape: Sequence[Any] | None = None
     """A size that depends on the data is None."""

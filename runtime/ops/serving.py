@@ -14,7 +14,7 @@ _MODES = ("allow", "warn", "error")
 
 
 class _Mode:
-    """A mode of the bridge's. Making one sets it, and leaving one restores the one before."""
+    """A mode of the bridge. The constructor sets it, and `__exit__` restores the previous mode."""
 
     _current: ClassVar[str]
     _tell_bridge: ClassVar[Callable[[str], None]]
@@ -41,8 +41,8 @@ class _Mode:
 class fallback(_Mode):
     """Set what happens to an operator with no kernel: "allow", "warn" or "error".
 
-    The mode holds for all threads, since backward runs in others. Used as a context manager, it
-    restores the previous mode. An operator's own `fallback` in the schema comes first.
+    The mode holds for all threads, since backward runs in other threads. Used as a context manager,
+    it restores the previous mode. An operator's own `fallback` in the schema takes precedence.
     """
 
     _tell_bridge = native.set_fallback_mode
@@ -65,7 +65,7 @@ staging._set(read_choice("STAGING", _MODES, config.staging))
 class Served(NamedTuple):
     operator: str
     kind: str
-    """That of a `Way`, or "staged"."""
+    """The `kind` of a `Way`, or "staged"."""
     accuracy: Tolerance | None
 
 

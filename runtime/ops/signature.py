@@ -27,7 +27,7 @@ _MEMORY_FORMATS = (
 def library(namespace: str) -> torch.library.Library:
     """The library that holds this package's registrations in `namespace`."""
     if namespace not in _libraries:
-        kind = "IMPL" if namespace in ("aten", "_") else "FRAGMENT"
+        kind = "IMPL" if namespace == "aten" else "FRAGMENT"
         _libraries[namespace] = torch.library.Library(namespace, kind)
     return _libraries[namespace]
 
@@ -43,7 +43,7 @@ class Signature:
         self.result_count = len(schema.returns)
         self.written = tuple(argument.name for argument in schema.arguments if argument.is_write)
         self.aliased = tuple(_aliased_argument(schema, result) for result in schema.returns)
-        """For each result, the argument that it is or is a view of."""
+        """For each result, the name of the argument that it aliases, or None."""
         self.is_view = any(name and name not in self.written for name in self.aliased)
         self._positional_count = sum(not argument.kwarg_only for argument in schema.arguments)
         self._defaults = {argument.name: _default(argument) for argument in schema.arguments}
@@ -85,7 +85,7 @@ class Signature:
         """Like `register`, but calls that autograd has no part in skip `kernel`."""
 
         def bound(*args: Any, **kwargs: Any) -> Any:
-            # Not PyTorch's own check, which gives up on a list that starts with None.
+            # PyTorch's own check of requires_grad gives up on a list that starts with None.
             tensors = tensors_in((*args, *kwargs.values()))
             needs_graph = torch.is_grad_enabled() and any(each.requires_grad for each in tensors)
             if needs_graph or compat.forward_ad_level() >= 0:
@@ -99,8 +99,9 @@ class Signature:
         op = self.op
         takes_numbers = compat.allows_numbers_as_tensors(compat.base_name_of(op))
         if key == "AutogradPrivateUse1" and op.namespace == "aten" and takes_numbers:
-            # torch.func wraps the 2 of `x * 2` in a way that PyTorch cannot hand to Python. The
-            # bridge unwraps it, and calls an operator of the same signature that holds the kernel.
+            # torch.func wraps the 2 of `x * 2` in a tensor that PyTorch cannot hand to Python. So
+            # the bridge unwraps it, and calls a private operator with the same signature, which
+            # holds `kernel`.
             signature = str(compat.schema_of(op)).removeprefix(self.name)
             stand_in = self.define_sibling("autograd", signature)
             stand_in._install(key, kernel)
@@ -149,7 +150,7 @@ def is_traced(tensor: Tensor) -> bool:
 
 
 def is_ordinary(tensor: Tensor) -> bool:
-    """A subclass such as DTensor has rules for ATen's common operators, and for no others."""
+    """Whether it is strided and no subclass such as DTensor, which knows only common operators."""
     has_rules = type(tensor).__torch_dispatch__ is not Tensor.__torch_dispatch__
     return (not has_rules or is_traced(tensor)) and tensor.layout is torch.strided
 

@@ -1,4 +1,4 @@
-"""Names for what a kernel receives."""
+"""Types for annotating a kernel's parameters."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
@@ -15,4 +15,4 @@ Scalar: TypeAlias = Any
 """A Python bool, int, float or complex; which one depends on the call."""
 
 Allocate: TypeAlias = Callable[[Sequence[int]], DeviceTensor]
-"""What a device kernel gets for a result whose sizes depend on the data."""
+"""The function with which a device kernel allocates a result whose sizes depend on the data."""

@@ -1,7 +1,7 @@
 """The CUDA adapter. It stays on for a process, so its checks run in their own."""
 
 import pytest
-from library_runs import NPY, SCRIPTS, TWO_RANKS, variables
+from library_runs import NPY, SCRIPTS, variables
 
 AS_CUDA = ("-m", "torch_npy.adapters.cuda")
 
@@ -19,8 +19,8 @@ def test_a_script_that_compiles(python, tmp_path):
 
 
 @pytest.mark.slow
-def test_a_script_for_nccl(python, tmp_path):
-    output = python(NPY, *TWO_RANKS, *AS_CUDA, SCRIPTS / "cuda_ranks.py", tmp_path, **variables())
+def test_a_script_for_nccl(two_ranks, tmp_path):
+    output = two_ranks(NPY, *AS_CUDA, SCRIPTS / "cuda_ranks.py", tmp_path, **variables())
     for rank in (0, 1):
         assert f"rank {rank} trained on device(type='npy', index={rank})" in output
 

@@ -1,6 +1,6 @@
 import pytest
 from backendgen._cli.generate import generate
-from library_runs import NPY, PYTEST, SCRIPTS, TWO_RANKS, variables
+from library_runs import NPY, PYTEST, SCRIPTS, variables
 
 pytestmark = pytest.mark.pretrained
 
@@ -9,19 +9,19 @@ def test_the_libraries_in_one_process(python):
     python(NPY, *PYTEST, SCRIPTS / "huggingface_one_process.py", **variables())
 
 
-def test_accelerate_and_the_trainer_on_two_ranks(python, tmp_path):
-    output = python(NPY, *TWO_RANKS, SCRIPTS / "huggingface_ranks.py", tmp_path, **variables())
+def test_accelerate_and_the_trainer_on_two_ranks(two_ranks, tmp_path):
+    output = two_ranks(NPY, SCRIPTS / "huggingface_ranks.py", tmp_path, **variables())
     for rank in (0, 1):
         assert f"accelerate on rank {rank} and npy:{rank}" in output
         assert f"Trainer on rank {rank}" in output
 
 
-def test_accelerate_alone_on_two_ranks_that_share_a_device(python, tmp_path):
+def test_accelerate_alone_on_two_ranks_that_share_a_device(two_ranks, tmp_path):
     schema = tmp_path / "acme.yaml"
     schema.write_text("schema_version: 1\nbackend: {name: acme, devices: 1}\nextends: numpy\n")
     generate(schema, tmp_path / "acme")
     script = SCRIPTS / "accelerate_ranks.py"
-    output = python(tmp_path / "acme", *TWO_RANKS, script, **variables("acme"))
+    output = two_ranks(tmp_path / "acme", script, **variables("acme"))
     assert all(f"accelerate on rank {rank} and acme:0" in output for rank in (0, 1))
 
 

@@ -1,5 +1,5 @@
 import pytest
-from library_runs import NPY, PYTEST, SCRIPTS, TWO_RANKS, variables
+from library_runs import NPY, PYTEST, SCRIPTS, variables
 
 pytestmark = pytest.mark.pretrained
 
@@ -22,5 +22,5 @@ def test_two_ranks(python, tmp_path, package, strategy, runs):
         assert line in output
 
 
-def test_lightning_and_transformers_on_the_cpu_with_no_adapter(python, tmp_path):
-    python(NPY, *TWO_RANKS, SCRIPTS / "libraries_without_adapters.py", tmp_path, **variables())
+def test_lightning_and_transformers_on_the_cpu_with_no_adapter(two_ranks, tmp_path):
+    two_ranks(NPY, SCRIPTS / "libraries_without_adapters.py", tmp_path, **variables())

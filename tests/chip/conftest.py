@@ -1,5 +1,4 @@
 import shutil
-import sys
 from pathlib import Path
 
 import pytest
@@ -42,21 +41,6 @@ def faulty_pebble(pebble, tmp_path):
         return project
 
     return plant
-
-
-@pytest.fixture
-def two_ranks(python):
-    """Run a script as two ranks, which meet on the loopback interface."""
-
-    def run(project, *script, **options):
-        launch = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--local-addr=127.0.0.1"]
-        rendezvous = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0"]
-        interface = "lo0" if sys.platform == "darwin" else "lo"
-        return python(
-            project, *launch, *rendezvous, *script, GLOO_SOCKET_IFNAME=interface, **options
-        )
-
-    return run
 
 
 @pytest.fixture

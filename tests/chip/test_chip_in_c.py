@@ -1,4 +1,4 @@
-"""tests/chip/slate: the same keys, with a driver in C and NumPy's kernels."""
+"""tests/chip/slate has the schema keys of examples/npu, with a C driver and NumPy kernels."""
 
 from pathlib import Path
 

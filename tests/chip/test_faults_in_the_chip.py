@@ -7,7 +7,7 @@ import pytest
 pytestmark = pytest.mark.slow
 
 SDK, DRIVER = "_driver/sources/sdk.py", "_driver/sources/driver.py"
-# What is changed, and what `verify` then says of a step of the Llama.
+# The fault to plant, and what `verify` then reports for one training step of the Llama.
 FOR_VERIFY = {
     "tiling": (
         (SDK, "TILE, across, TILE).swapaxes(1, 2)", "TILE, across, TILE).transpose(0, 2, 3, 1)"),

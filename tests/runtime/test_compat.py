@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pytest
 import torch
-import torch_npy
 from backendgen._runtime import compat
 
 ROOT = Path(__file__).parents[2]
@@ -76,7 +75,7 @@ def test_what_counts_as_a_private_name(source, found):
 
 
 def test_only_compat_uses_private_names():
-    # These are not PyTorch's. The adapter that uses one checks for it when it is imported.
+    # Private names of transformers and Lightning. Each adapter checks for its own on import.
     of_other_libraries = {"_n_gpu", "_parallel_devices"}
     sources = {path.relative_to(ROOT).as_posix(): path.read_text() for path in SOURCES}
     assert list(private_uses(sources.pop("runtime/compat.py")))
@@ -130,9 +129,10 @@ def test_a_missing_attribute_or_module_is_named(monkeypatch):
 
 
 @pytest.fixture
-def outcomes(run_script):
+def outcomes(run_python):
     def run(scenario):
-        lines = run_script("without_names.py", scenario, path=Path(torch_npy.__file__).parents[1])
+        script = Path(__file__).parent / "scripts" / "without_names.py"
+        lines = run_python(script, scenario).stdout.splitlines()
         return dict(line.split(" ", 1) for line in lines)
 
     return run

@@ -9,7 +9,7 @@ from torch.utils._pytree import tree_map_only
 NAME = os.environ.get("BACKEND", "npy")
 importlib.import_module(f"torch_{NAME}")
 module = torch.get_device_module(NAME)
-# The last one, which is not the current one where there are several.
+# The last device, so that it differs from the current device if there are several.
 DEVICE = torch.device(NAME, module.device_count() - 1)
 LAYOUTS = [torch.sparse_coo, torch.sparse_csr, torch.sparse_csc, torch.sparse_bsr, torch.sparse_bsc]
 
@@ -20,7 +20,7 @@ def sparse(dense, layout):
 
 
 def members(tensor):
-    """Its values come last."""
+    """The dense tensors that make up a tensor, with its values last."""
     if tensor.layout is torch.strided:
         return [tensor]
     if tensor.is_sparse:

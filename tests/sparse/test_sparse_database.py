@@ -10,26 +10,26 @@ import torch
 from sparse_parity import DEVICE, LAYOUTS, members, module, outcome, sparse
 from torch.utils._pytree import tree_leaves, tree_map_only
 
-# These bring their own sparse tensors.
+# The samples of these operators already hold sparse tensors.
 OF_ANY_LAYOUT = ("to_sparse", "sparse.sampled_addmm", "sparse.mm")
 SAMPLES_KEPT = 8
 
 
-def samples_of(entry, dtype):
-    if entry.name in OF_ANY_LAYOUT:
-        yield list(entry.sample_inputs("cpu", dtype))
-    for layout in filter(entry.supports_sparse_layout, LAYOUTS):
+def samples_of(info, dtype):
+    if info.name in OF_ANY_LAYOUT:
+        yield list(info.sample_inputs("cpu", dtype))
+    for layout in filter(info.supports_sparse_layout, LAYOUTS):
         try:
-            yield list(entry.sample_inputs_sparse(layout, "cpu", dtype))
+            yield list(info.sample_inputs_sparse(layout, "cpu", dtype))
         except (NotImplementedError, unittest.SkipTest):
-            dense = entry.sample_inputs_func(entry, "cpu", dtype, False)
+            dense = info.sample_inputs_func(info, "cpu", dtype, False)
             matrices = [each for each in dense if each.input.dim() == 2]
             for each in matrices:
                 each.input = sparse(each.input, layout)
             yield matrices
 
 
-def run(entry, sample, form, device):
+def run(info, sample, form, device):
     values = ((sample.input, *sample.args), sample.kwargs)
     args, kwargs = tree_map_only(torch.Tensor, lambda t: t.to(device, copy=True), values)
     if "device" in kwargs:
@@ -37,16 +37,16 @@ def run(entry, sample, form, device):
     tensors = [each for each in tree_leaves((args, kwargs)) if torch.is_tensor(each)]
     if form == "gradient":
         leaves = [each.requires_grad_() for each in tensors if each.is_floating_point()]
-        result = entry(*args, **kwargs)
+        result = info(*args, **kwargs)
         found = torch.autograd.grad(result, leaves, result.detach(), allow_unused=True)
     elif form == "in place":
-        found = members(args[0])[-1], entry.inplace_variant(*args, **kwargs)
+        found = members(args[0])[-1], info.inplace_variant(*args, **kwargs)
     elif form == "out":
-        out = entry(*args, **kwargs)
+        out = info(*args, **kwargs)
         members(out)[-1].zero_()
-        found = out, entry(*args, **kwargs, out=out)
+        found = out, info(*args, **kwargs, out=out)
     else:
-        found = entry(*args, **kwargs)
+        found = info(*args, **kwargs)
     return found, tensors
 
 
@@ -55,19 +55,19 @@ def compare_database(dtype, kept):
     from torch.testing._internal.common_methods_invocations import op_db
 
     agreed, faults = Counter(), []
-    for entry in op_db:
-        if dtype not in entry.supported_dtypes("cpu") or entry.name in ("empty_like", "randn_like"):
+    for info in op_db:
+        if dtype not in info.supported_dtypes("cpu") or info.name in ("empty_like", "randn_like"):
             continue
         forms = {
             "forward": True,
-            "gradient": entry.supports_autograd and dtype.is_floating_point,
-            "in place": entry.inplace_variant,
-            "out": entry.supports_out,
+            "gradient": info.supports_autograd and dtype.is_floating_point,
+            "in place": info.inplace_variant,
+            "out": info.supports_out,
         }
-        for samples in samples_of(entry, dtype):
+        for samples in samples_of(info, dtype):
             for sample in samples[:: max(len(samples) // kept, 1)]:
                 for form in filter(forms.get, forms):
-                    program = functools.partial(run, entry, sample, form)
+                    program = functools.partial(run, info, sample, form)
                     try:
                         expected = outcome(program, torch.device("cpu"))
                     except Exception:
@@ -77,7 +77,7 @@ def compare_database(dtype, kept):
                         torch.testing.assert_close(actual, expected, equal_nan=True)
                         agreed[form] += 1
                     except Exception as error:
-                        faults.append(f"{entry.name}, {sample.input.layout}, {form}: {error}")
+                        faults.append(f"{info.name}, {sample.input.layout}, {form}: {error}")
     return agreed, faults
 
 

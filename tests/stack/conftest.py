@@ -1,11 +1,6 @@
-import os
-import subprocess
-import sys
-from pathlib import Path
-
 import pytest
 import torch
-import torch_npy
+import torch_npy  # noqa: F401
 
 
 @pytest.fixture(autouse=True)
@@ -23,23 +18,3 @@ def compiled(request, tmp_path, monkeypatch):
     return lambda function, **options: torch.compile(
         function, backend=request.param, fullgraph=True, **options
     )
-
-
-@pytest.fixture(scope="session")
-def python():
-    """Run a fresh interpreter that finds the backend under test. A hang ends in a failure."""
-
-    def run(*arguments, path=Path(torch_npy.__file__).parents[1], **variables):
-        environment = {
-            **os.environ,
-            "PYTHONPATH": str(path),
-            "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
-            "OMP_NUM_THREADS": "1",
-            **variables,
-        }
-        command = [sys.executable, *map(str, arguments)]
-        done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=600)
-        assert done.returncode == 0, done.stdout + done.stderr
-        return done
-
-    return run

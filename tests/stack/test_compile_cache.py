@@ -1,6 +1,7 @@
 """PyTorch's compile caches outlive a process, and must not outlive the schema."""
 
 import pytest
+from backendgen._cli.generate import generate
 
 SCHEMA = """
 schema_version: 1
@@ -19,18 +20,17 @@ x = torch.tensor([2.0], device="acme", requires_grad=True)
 torch.compile(lambda x: torch.ops.acme.cube(x).sum())(x).backward()
 print(x.grad.item())
 """
-GENERATE = "from backendgen._cli import main; main()"
 
 
 @pytest.mark.slow
-def test_a_corrected_formula_is_compiled_again(python, tmp_path):
+def test_a_corrected_formula_is_compiled_again(run_python, tmp_path):
     schema, project = tmp_path / "acme.yaml", tmp_path / "acme"
     cache = {"TORCHINDUCTOR_CACHE_DIR": str(tmp_path / "cache")}
     gradients = []
     for formula in ("2 * grad * x", "3 * grad * x * x"):
         schema.write_text(SCHEMA % formula)
-        python("-c", GENERATE, "generate", schema, "-o", project)
-        gradients.append(float(python("-c", PROGRAM, path=project, **cache).stdout))
+        generate(schema, project)
+        gradients.append(float(run_python("-c", PROGRAM, path=project, **cache).stdout))
     assert gradients == [4, 12]
 
 
@@ -50,16 +50,16 @@ print(torch.compile(lambda x: torch.ops.acme.part(x) * 2)(torch.arange(3.0).acme
 
 
 @pytest.mark.slow
-def test_a_kernel_of_the_user_s_counts_even_if_edited_while_a_program_runs(python, tmp_path):
+def test_a_kernel_of_the_user_s_counts_even_if_edited_while_a_program_runs(run_python, tmp_path):
     schema, project = tmp_path / "acme.yaml", tmp_path / "acme"
     schema.write_text(VIEW)
-    python("-c", GENERATE, "generate", schema, "-o", project)
+    generate(schema, project)
     kernel = project / "torch_acme" / "kernels" / "mine.py"
     source = "def part(x):\n    return x[%s]\n"
 
     def run(*edit):
         cache = {"TORCHINDUCTOR_CACHE_DIR": str(tmp_path / "cache")}
-        return float(python("-c", USE_VIEW, kernel, *edit, path=project, **cache).stdout)
+        return float(run_python("-c", USE_VIEW, kernel, *edit, path=project, **cache).stdout)
 
     kernel.write_text(source % "1")
     assert [run(), run(source % "-1"), run()] == [2, 2, 4]

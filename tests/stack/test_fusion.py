@@ -1,4 +1,4 @@
-"""A fused run must give the very bits that its operators give one by one."""
+"""A fused run of operators must give the same bits as the operators do one by one."""
 
 import itertools
 

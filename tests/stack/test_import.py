@@ -1,10 +1,9 @@
 """What importing the backend costs and changes, and `autoload`."""
 
-import subprocess
-import sys
 import tomllib
 
 import pytest
+from backendgen._cli.generate import generate
 
 LAZY_IMPORT = """
 import sys, torch, torch_npy
@@ -14,22 +13,21 @@ print("npy" in torch.compiler.list_backends(), type(torch._dynamo.__loader__).__
 """
 
 
-def test_the_compilers_are_imported_by_their_first_user(python):
-    done = python("-W", "error::UserWarning", "-c", LAZY_IMPORT)
+def test_the_compilers_are_imported_by_their_first_user(run_python):
+    done = run_python("-W", "error::UserWarning", "-c", LAZY_IMPORT)
     assert done.stdout.splitlines() == ["[]", "True SourceFileLoader"]
 
 
 @pytest.mark.slow
-def test_the_backend_registers_after_dynamo_too(python):
+def test_the_backend_registers_after_dynamo_too(run_python):
     script = "import torch._dynamo, torch_npy; print('npy' in torch.compiler.list_backends())"
-    assert python("-c", script).stdout == "True\n"
+    assert run_python("-c", script).stdout == "True\n"
 
 
-def generate(folder, settings):
+def generate_project(folder, settings):
     schema = folder / "schema.yaml"
     schema.write_text(f"schema_version: 1\nbackend: {{name: acme}}\n{settings}\n")
-    command = ["-c", "from backendgen._cli import main; main()", "generate", schema, "-o", folder]
-    subprocess.run([sys.executable, *command], check=True, capture_output=True)
+    generate(schema, folder)
     return tomllib.loads((folder / "pyproject.toml").read_text())["project"]
 
 
@@ -37,7 +35,8 @@ def generate(folder, settings):
 def installed(tmp_path_factory):
     """A backend with `autoload`, beside the metadata that pip would write from its project."""
     folder = tmp_path_factory.mktemp("autoload")
-    ((name, target),) = generate(folder, "autoload: true")["entry-points"]["torch.backends"].items()
+    project = generate_project(folder, "autoload: true")
+    ((name, target),) = project["entry-points"]["torch.backends"].items()
     metadata = folder / "torch_acme-0.1.0.dist-info"
     metadata.mkdir()
     (metadata / "METADATA").write_text("Metadata-Version: 2.1\nName: torch_acme\nVersion: 0.1.0\n")
@@ -46,20 +45,20 @@ def installed(tmp_path_factory):
 
 
 def test_autoload_is_off_by_default(tmp_path):
-    assert "entry-points" not in generate(tmp_path, "")
+    assert "entry-points" not in generate_project(tmp_path, "")
     assert not (tmp_path / "torch_acme_autoload").exists()
 
 
 @pytest.mark.parametrize("imports", ["torch", "torch_acme, torch"])
-def test_autoload(python, installed, imports):
+def test_autoload(run_python, installed, imports):
     script = f"import {imports}; x = torch.tensor([1, 2]).acme(); print(x.device, x.tolist())"
-    done = python("-c", script, path=installed)
+    done = run_python("-c", script, path=installed)
     assert (done.stdout, done.stderr) == ("acme:0 [1, 2]\n", "")
 
 
-def test_a_backend_that_cannot_load_leaves_torch_working(python, installed, tmp_path):
+def test_a_backend_that_cannot_load_leaves_torch_working(run_python, installed, tmp_path):
     script = "import torch; print(torch.ones(2).sum().item(), torch.accelerator.is_available())"
     no_compiler = {"BACKENDGEN_CACHE": str(tmp_path), "CXX": "missing-compiler"}
-    done = python("-c", script, path=installed, **no_compiler)
+    done = run_python("-c", script, path=installed, **no_compiler)
     assert done.stdout == "2.0 False\n"
     assert "without the device 'acme'" in done.stderr and "missing-compiler" in done.stderr

@@ -103,8 +103,8 @@ def test_ctrl_c_inside_a_kernel(monkeypatch, direction):
     assert_close(torch.autograd.grad(x.sin().sum(), x)[0].cpu(), x.detach().cpu().cos())
 
 
-def test_children_use_the_device(python):
-    assert python(SCRIPTS / "children.py").stdout.splitlines() == [
+def test_children_use_the_device(run_python):
+    assert run_python(SCRIPTS / "children.py").stdout.splitlines() == [
         "fork after queries: [2.0, 4.0]",
         "a write after share_memory_: 1.0 0.0",
         "fork while a thread computes: 20 of 20",
@@ -115,12 +115,12 @@ def test_children_use_the_device(python):
 
 
 @pytest.mark.parametrize("ending", ["gradient", "error", "child"])
-def test_exit_is_clean(python, ending):
-    done = python(SCRIPTS / "exits.py", ending)
+def test_exit_is_clean(run_python, ending):
+    done = run_python(SCRIPTS / "exits.py", ending)
     assert (done.stdout, done.stderr) == (f"{ending}\n", "")
 
 
 @pytest.mark.parametrize("device", ["npy:0", "npy:1"])
-def test_exit_waits_for_the_thread_of_each_device(python, device):
-    done = python(SCRIPTS / "exits.py", "straggler", device)
+def test_exit_waits_for_the_thread_of_each_device(run_python, device):
+    done = run_python(SCRIPTS / "exits.py", "straggler", device)
     assert (done.stdout, done.stderr) == ("straggler\n", "")

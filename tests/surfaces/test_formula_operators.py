@@ -15,7 +15,7 @@ def write_schema(path, language, count):
     """The folder's schema, with random formulas and an operator for each function."""
     ops = {}
     for name, (group, text, _) in RANDOM["formulas"](count).items():
-        # Finite differences fail at their steps, so check_random_formulas.py asks autograd.
+        # Finite differences fail at discontinuities, so check_random_formulas.py uses autograd.
         ops[name] = {"signature": RANDOM["SIGNATURE"], "formula": {group: text}, "gradcheck": False}
     for name, function in FUNCTIONS.items():
         names = PARAMETERS[: function.arity]

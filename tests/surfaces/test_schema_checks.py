@@ -1,4 +1,4 @@
-"""What the generator refuses in the surfaces' keys. Each message has the place and the fix."""
+"""Mistakes in keys such as `signature` and `derivatives`. Each message names the place and fix."""
 
 import pytest
 

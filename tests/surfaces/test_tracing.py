@@ -28,7 +28,7 @@ def test_fake_tensors_carry_the_device_and_its_index():
 
 
 class Elsewhere(torch.Tensor):
-    """Holds a CPU tensor, and answers for its own device."""
+    """A wrapper subclass that holds a CPU tensor, and reports its own device."""
 
     @staticmethod
     def __new__(cls, inner):

@@ -2,8 +2,8 @@
 
 """The schema's ATen kernels are registered, and `verify` finds no fault in them on made-up samples.
 
-Samples are made from the signature, where that is enough to go by. For every operator, argument
-and layout, run `backendgen conform` on the package.
+Only operators whose signature is enough to make up arguments are sampled. For a thorough check,
+against PyTorch's operator database, run `backendgen conform` on the package.
 """
 
 import contextlib
@@ -30,11 +30,6 @@ def overload(name: str) -> Any:
     return getattr(getattr(torch.ops.aten, packet), which or "default")
 
 
-def forms(operator: Operator) -> list[str]:
-    names = (operator.functional, operator.inplace, operator.out, operator.mutating)
-    return [name for name in names if name]
-
-
 def can_be_sampled(operator: Operator) -> bool:
     function = overload(operator.name)
     name = operator.name.removeprefix("aten::")
@@ -44,7 +39,7 @@ def can_be_sampled(operator: Operator) -> bool:
     if not operator.pointwise and (name.startswith(("_", "linalg_")) or "backward" in name):
         return False
     schema = function._schema
-    # What a forward pass leaves in a buffer is each device's own affair.
+    # Each device may leave different values in the buffer that it keeps for backward.
     if "buffer" in operator.arguments:
         return False
     if len(schema.returns) != 1 or not schema.arguments or "empty" in name:
@@ -60,7 +55,7 @@ def can_be_sampled(operator: Operator) -> bool:
 def values(
     dtype: torch.dtype, shape: tuple[int, ...], is_mild: bool, generator: torch.Generator
 ) -> torch.Tensor:
-    """Up to 9 in size and of both signs, or if mild, within nearly every function's domain."""
+    """Values of both signs up to 9, or if `is_mild`, within nearly every function's domain."""
     fractions = torch.rand(2, *shape, generator=generator)
     if dtype == torch.bool:
         return fractions[0] > 0.5
@@ -93,7 +88,7 @@ def sample(operator: Operator, dtype: torch.dtype, shape: tuple[int, ...]) -> di
                 arguments["min_val"] = 0
         with contextlib.suppress(RuntimeError, IndexError, ValueError, TypeError):
             result = function(**arguments)
-            # PyTorch gives a real tensor back from conj_physical, and asks no kernel.
+            # For a real tensor, conj_physical returns its input without calling a kernel.
             is_untouched = result is arguments.get("self") and not function._schema.is_mutable
             return None if is_untouched else arguments
     return None
@@ -112,7 +107,7 @@ SERVED = [
 
 def test_every_form_is_registered() -> None:
     has_kernel = torch._C._dispatch_has_kernel_for_dispatch_key
-    names = [name for operator in SERVED for name in forms(operator)]
+    names = [name for operator in SERVED for name in operator.forms]
     assert [name for name in names if not has_kernel(name, "PrivateUse1")] == []
 
 

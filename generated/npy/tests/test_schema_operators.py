@@ -57,7 +57,7 @@ OPERATORS = {
     "npy::swiglu": (torch.ops.npy.swiglu.default, [example_1_of_swiglu], torch.float64),
 }
 
-# The parts of opcheck for each. One with no complete `output` rule cannot be traced.
+# The opcheck tests for each custom operator. Tracing is tested only with a complete `output` rule.
 CUSTOM = {
     "npy::fused_rms_norm": ("test_schema", "test_faketensor", "test_aot_dispatch_dynamic"),
     "npy::inverse_rms": ("test_schema", "test_faketensor", "test_aot_dispatch_dynamic"),
@@ -74,7 +74,7 @@ FORWARD = {
 
 
 def call(op, arguments):
-    """Call on copies, which an in-place operator may spoil, and give the floating results."""
+    """Call on copies, since the operator may write to them, and return the floating results."""
     getattr(torch, DEVICE).manual_seed_all(0)
     results = op(**tree_map_only(torch.Tensor, torch.clone, arguments))
     return [result for result in tree_leaves(results) if is_floating(result)]

@@ -13,4 +13,4 @@ DEFAULTS: dict[str, Value] = {
 
 def register() -> None:
     define_fields(DEFAULTS)
-    register_storage_hooks("npy")
+    register_storage_hooks()

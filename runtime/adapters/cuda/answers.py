@@ -1,7 +1,8 @@
 """A program is told that CUDA is there, and PyTorch's own code is told the truth.
 
-If PyTorch believed in CUDA it would call cuDNN, compile for Triton and save the wrong generator.
-A program that did not believe in it would quietly go without autocast, or skip its tests.
+If PyTorch saw CUDA as available, it would call cuDNN, compile for Triton and save the wrong
+generator. If a program saw it as unavailable, the program would silently skip autocast, or its
+tests. So each answer depends on the module that asks.
 """
 
 import inspect
@@ -23,7 +24,8 @@ QUESTIONS = (
 )
 """The functions of torch.cuda by which PyTorch finds out whether to use CUDA."""
 
-# A GPU that the machine has is out of reach too. The other questions start CUDA, which is refused.
+# PyTorch's own code gets these answers even on a machine with a real GPU. The remaining QUESTIONS
+# are not listed: they initialise CUDA, which refusals.py turns into an error.
 _NO_CUDA = {
     "is_available": lambda: False,
     "device_count": lambda: 0,
@@ -55,7 +57,7 @@ def _answer(name: str, truth: Callable[..., Any], claim: Callable[..., Any]) -> 
     def answer(*args: Any, **kwargs: Any) -> Any:
         return (claim if _is_a_program_asking() else truth)(*args, **kwargs)
 
-    # Dynamo keeps a constant result under the name of its function.
+    # Dynamo stores a constant result under its function's name, so each needs a distinct name.
     answer.__name__ = answer.__qualname__ = name
     return torch.compiler.assume_constant_result(answer)
 
@@ -75,7 +77,7 @@ def _device_name(truth: str) -> str:
 
 def _is_a_program_asking() -> bool:
     """Whether the caller of the function that calls this is outside PyTorch and the backend."""
-    # A variable for this frame would make a cycle, and keep every caller's tensors alive.
+    # Keeping the current frame in a variable would make a cycle that keeps callers' tensors alive.
     asker = inspect.currentframe().f_back.f_back  # type: ignore[union-attr]
     if asker is None:
         return False

@@ -16,7 +16,7 @@ _TYPES = (
     *(f"{kind}Tensor" for kind in _KINDS),
     *(f"sparse.{kind}Tensor" for kind in _KINDS if kind != "Bool"),
 )
-# Only NVIDIA's tools would see what these do.
+# These functions of torch.cuda.nvtx become no-ops. Only NVIDIA's profilers see their effect.
 _MARKERS = ("mark", "range_push", "range_pop", "range_start", "range_end")
 
 
@@ -29,7 +29,7 @@ def lend_the_device_module() -> None:
         **{name: _tensor_type(name) for name in _TYPES},
         **{f"nvtx.{name}": lambda *args, **kwargs: 0 for name in _MARKERS},
         "ipc_collect": lambda: None,
-        # Tests hold a stream up with it to show a race, which `sanitize` finds without that.
+        # Tests delay a stream with torch.cuda._sleep to provoke a race. `sanitize` needs no delay.
         compat.delay_cuda_stream.__name__: lambda cycles: None,
     }
     replace({f"torch.cuda.{name}": each for name, each in stand_ins.items()})
@@ -51,5 +51,5 @@ class _TensorType(type):
 def _tensor_type(name: str) -> _TensorType:
     on_cpu = operator.attrgetter(name)(torch)
     members = {"dtype": on_cpu.dtype, "is_cuda": True, "on_cpu": on_cpu}
-    # `Tensor.type` goes by the name of a class.
+    # `Tensor.type(cls)` chooses the device and dtype by the name of the class.
     return _TensorType(f"torch.{config.name}.{name}", (), members)

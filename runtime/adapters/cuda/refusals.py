@@ -1,4 +1,4 @@
-"""Clear errors for what needs CUDA itself, where PyTorch's would mislead or it would give none."""
+"""Clear errors for functions that need real CUDA, where PyTorch's error is misleading or absent."""
 
 from collections.abc import Callable
 from typing import Any, NoReturn

@@ -1,4 +1,4 @@
-"""Replacing things of PyTorch's, and keeping the list of them."""
+"""Replacing PyTorch's functions and classes, and recording which were replaced."""
 
 import pkgutil
 from collections.abc import Callable
@@ -11,13 +11,13 @@ from ..wrapping import Wrap, apply, rebind
 Arguments: TypeAlias = tuple[tuple[Any, ...], dict[str, Any]]
 
 REPLACED: list[str] = []
-"""The dotted name of all that has been changed."""
+"""The dotted name of everything that the adapter has changed."""
 
 
 def replace(replacements: dict[str, Any]) -> None:
-    """Put each under its dotted name, and wherever a module has imported the original."""
+    """Set each dotted name, and rebind the original in every module that has imported it."""
     successors = {}
-    # Holding the originals keeps their ids from passing to other objects.
+    # Keep the originals alive: `rebind` matches by id, and a freed object's id can be reused.
     originals = {path: pkgutil.resolve_name(path) for path in replacements}
     for path, replacement in replacements.items():
         owner, _, name = path.rpartition(".")

@@ -5,21 +5,22 @@ import threading
 from collections.abc import Iterator
 from typing import NamedTuple, TypeAlias
 
-from ..origin import here
+from ..origin import Origin, here
 from . import reports
 from .accesses import HOST, Access, Operand, Region
 from .order import Order
 from .uploads import Uploads
 
-# For each stream, its last read and last write of each region. The latest comes last.
+# For one storage: each stream's last read and last write of each region, from oldest to newest.
 _History: TypeAlias = dict[int, dict[tuple[Region, bool], Access]]
 
 
 class _Recycled(NamedTuple):
-    """The last use, by each stream, of the memory that has been freed to the stream `owner`.
+    """Each stream's last access to the memory that has been freed to the stream `owner`.
 
-    A caching allocator gives a block to the next tensor of its stream without waiting. Which block
-    that is depends on sizes and on the allocator, so every new tensor is taken to get them all.
+    A caching allocator gives a freed block to the next tensor of the same stream, without waiting.
+    Which block a tensor gets depends on sizes and on the allocator, so every new tensor is assumed
+    to reuse all of the freed blocks.
     """
 
     owner: int
@@ -30,7 +31,7 @@ class Finder:
     def __init__(self) -> None:
         self.order = Order()
         self.reports: dict[int, str] = {}
-        """For each thread, that of its first race which has not been raised."""
+        """By thread, the report of the first race that has not been raised yet."""
         self._device: dict[int, _History] = {}
         self._pinned: dict[int, _History] = {}
         self._freed: dict[int, _Recycled] = {}
@@ -47,7 +48,7 @@ class Finder:
             self._inherited[memory] = recycled
 
     def free(self, identity: int, streams: list[int]) -> None:
-        """`streams` are the memory's own, and then those given to `record_stream`."""
+        """`streams` has the stream that allocated the memory, then those of `record_stream`."""
         self.order.events.pop(identity, None)
         self._inherited.pop(identity, None)
         if self._pinned.pop(identity, None):
@@ -63,13 +64,29 @@ class Finder:
                 uses[last.stream] = last
         self._freed[owner] = _Recycled(owner, uses)
 
-    def use(self, operator: str, stream: int, operands: list[Operand]) -> None:
-        origin, position = here(), self.order.next_position(stream)
-        for argument, is_write, memory, region in operands:
-            access = Access(operator, argument, is_write, region, stream, position, origin)
-            if memory < 0:
-                self._use_pinned(memory, access)
-                continue
+    def use(
+        self,
+        operator: str,
+        stream: int,
+        operands: list[Operand],
+        origin: Origin,
+        is_queued_copy: bool = False,
+    ) -> None:
+        """Check and record one operator's accesses.
+
+        `stream` accesses the device memory. The host accesses the pinned memory, at once, unless
+        the operator is a queued copy.
+        """
+
+        def accesses(user: int, *, pinned: bool) -> Iterator[tuple[int, Access]]:
+            position = self.order.next_position(user)
+            for name, is_write, memory, region in operands:
+                if (memory < 0) == pinned:
+                    yield memory, Access(operator, name, is_write, region, user, position, origin)
+
+        for memory, access in accesses(stream if is_queued_copy else HOST, pinned=True):
+            self._use_pinned(memory, access)
+        for memory, access in accesses(stream, pinned=False):
             if recycled := self._inherited.get(memory):
                 self._check_recycled(recycled, access)
             history = self._device.setdefault(memory, {})
@@ -77,7 +94,7 @@ class Finder:
             self._add(history, access)
 
     def catch_up(self) -> None:
-        """Call it when the host has learnt that some work is done."""
+        """Forget the pinned copies that the host knows to be done. Call it after each wait."""
         is_done = functools.partial(self.order.follows, HOST)
         self._found_changed(self._uploads.end(is_done))
         self._pinned = {
@@ -96,7 +113,7 @@ class Finder:
             self._uploads.drop(memory, access)
         if access.stream == HOST:
             return
-        # The bytes may yet change if a download to them is queued.
+        # Hash the bytes that an upload reads, unless a queued download will still change them.
         if not access.is_write and not any(self._racing(history, access._replace(stream=HOST))):
             self._found_changed(self._uploads.add(memory, access))
         self._add(self._pinned.setdefault(memory, history), access)
@@ -135,7 +152,7 @@ class Finder:
 
     def _found(self, report: str, earlier: Access, stream: int) -> None:
         self.reports.setdefault(threading.get_ident(), report)
-        # As if the wait had been added, so that one mistake gives one error.
+        # Continue as if the missing wait had been made, so that one mistake gives one error.
         self.order.wait_stream(stream, earlier.stream)
 
 

@@ -1,4 +1,4 @@
-"""What each of the bridge's messages means for the order of work, and for the host."""
+"""Receives the bridge's reports of operators, copies and waits, and passes them to the finder."""
 
 import functools
 import threading
@@ -14,13 +14,13 @@ from ..origin import here
 from .accesses import HOST, Operand, device_of
 from .finder import Finder
 
-# pytest then ends a traceback at the line of the test.
+# This makes pytest end a traceback at the line of the test.
 __tracebackhide__ = True
 
 SYNC_MODES = ("default", "warn", "error")
 
 _COPY = "aten::copy_"
-# `numpy` and `tolist` are not operators, but each calls this one before it reads.
+# Tensor.numpy and Tensor.tolist are not operators, but each calls this operator before it reads.
 _LEAVES_PYTORCH = "aten::resolve_neg"
 
 
@@ -29,7 +29,7 @@ class RaceError(RuntimeError):
 
 
 class Listener:
-    """Streams are numbers here, as `accesses` reads them. Any thread may call any method."""
+    """csrc calls these methods by name, from any thread. `accesses` decodes a stream's number."""
 
     def __init__(self) -> None:
         self.finder: Finder | None = None
@@ -42,10 +42,7 @@ class Listener:
             self._report_wait(operator)
         with self._lock:
             if finder := self._caught_up():
-                if on_host := [each for each in operands if each[2] < 0]:
-                    finder.use(operator, HOST, on_host)
-                    operands = [each for each in operands if each[2] > 0]
-                finder.use(operator, stream, operands)
+                finder.use(operator, stream, operands, here())
                 if waits:
                     _host_waits(finder, stream)
                 _raise_race(finder)
@@ -55,7 +52,7 @@ class Listener:
             name = "numpy() or tolist()" if operator == _LEAVES_PYTORCH else operator
             with self._lock:
                 if finder := self._caught_up():
-                    finder.use(name, HOST, operands)
+                    finder.use(name, HOST, operands, here())
 
     def copy(
         self,
@@ -72,22 +69,23 @@ class Listener:
         crosses = to_stream is None or from_stream is None
         on_device, pinned = (read, written) if to_stream is None else (written, read)
         is_queued = not crosses or (non_blocking and is_host_dense and bool(pinned))
-        # An upload of other memory may be queued too, once the host has read it into a buffer.
+        # A non-blocking upload of pageable or strided memory is read into a buffer, with no wait.
         waits = not is_queued and not (non_blocking and from_stream is None)
         if waits:
             self._report_wait(f"A copy {'to' if to_stream is None else 'from'} the host")
         with self._lock:
             if not (finder := self._caught_up()):
                 return
-            # Between devices, the source's stream makes the copy, and the two wait for each other.
+            # Between devices, the source's stream copies, and each stream waits for the other.
             other = stream if to_stream is None else to_stream
             finder.order.wait_stream(stream, other)
-            finder.use(_COPY, stream, read + written if is_queued else on_device)
+            origin = here()
+            finder.use(_COPY, stream, read + written if is_queued else on_device, origin, is_queued)
             finder.order.wait_stream(other, stream)
             if waits:
                 _host_waits(finder, stream)
             if not is_queued and pinned:
-                finder.use(_COPY, HOST, pinned)
+                finder.use(_COPY, HOST, pinned, origin)
             native.watch_cpu_operators(finder.is_copying_pinned)
             _raise_race(finder)
 
@@ -125,7 +123,7 @@ class Listener:
                 _raise_race(finder, of_any_thread=True)
 
     def switch(self, is_finding: bool, sync_mode: str) -> None:
-        """Raises a race that the finder, if this ends it, has yet to report."""
+        """Set both modes. Turning the finder off raises any race that is still unreported."""
         with self._lock:
             finder = self._caught_up()
             self.finder = (finder or Finder()) if is_finding else None
@@ -142,7 +140,7 @@ class Listener:
         self.finder = self.finder and Finder()
 
     def _caught_up(self) -> Finder | None:
-        """The finder, which now knows of all that has been made and freed. Call it locked."""
+        """The finder, updated with recent allocations and frees. The caller holds the lock."""
         changes = native.take_changes()
         if finder := self.finder:
             for identity, is_new, streams in changes:
@@ -156,9 +154,9 @@ class Listener:
         if self.sync_mode == "default":
             return
         message = f"called a synchronizing {config.name} operation: {what} makes the host wait"
-        if self.sync_mode == "error":
-            raise RuntimeError(f"{message}, {here()}")
         origin = here()
+        if self.sync_mode == "error":
+            raise RuntimeError(f"{message}, {origin}")
         file = origin.file or config.name
         seen = self._warned.setdefault(file, {})
         warnings.warn_explicit(message, UserWarning, file, origin.line, registry=seen)
@@ -179,7 +177,7 @@ def _raise_race(finder: Finder, of_any_thread: bool = False) -> None:
 
 @functools.cache
 def _uses_values(operator: str) -> bool:
-    """A composite does so only through the operators that it calls, which are seen in turn."""
+    """Whether a CPU operator itself accesses values. A composite's steps are reported singly."""
     if operator == _COPY:
         return True
     op = compat.lookup_op(operator)

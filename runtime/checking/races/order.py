@@ -1,4 +1,4 @@
-"""What the program's waits make certain, as vector clocks."""
+"""The ordering that the program's waits guarantee, as vector clocks."""
 
 from collections import defaultdict
 from typing import TypeAlias
@@ -12,7 +12,7 @@ Clock: TypeAlias = dict[int, int]
 class Order:
     def __init__(self) -> None:
         self.streams: defaultdict[int, Clock] = defaultdict(dict)
-        """What precedes the next work on each. All that the host has seen finish does too."""
+        """By stream, the work that precedes its next work. HOST's clock applies to all streams."""
         self.events: dict[int, Clock] = {}
 
     def next_position(self, stream: int) -> int:

@@ -1,4 +1,4 @@
-"""What a `RaceError` says: the two lines, and the wait to add."""
+"""The text of a `RaceError`: the two accesses with their source lines, and the wait to add."""
 
 from ...config import config
 from ..origin import Origin

@@ -1,4 +1,4 @@
-"""Turning the race finder, and the report of waits, on and off."""
+"""Turning the race finder and the sync debug mode on and off."""
 
 import contextlib
 import os
@@ -15,8 +15,8 @@ os.register_at_fork(after_in_child=_listener.start_afresh)
 class sanitize:
     """Raise `RaceError` from now on where work on a stream, or the host, lacks a wait.
 
-    It holds for all threads, since backward runs in others. Used as a context manager, it restores
-    the previous state. `sanitize(False)` turns it off.
+    The setting holds for all threads, since backward runs in other threads. Used as a context
+    manager, it restores the previous state. `sanitize(False)` turns the checks off.
     """
 
     def __init__(self, enabled: bool = True) -> None:
@@ -47,7 +47,7 @@ def get_sync_debug_mode() -> int:
 
 @contextlib.contextmanager
 def unwatched() -> Iterator[None]:
-    """For the backend's own work in this thread. See Note [The watcher sees the program]."""
+    """Hide this thread's work from the finder. See Note [The watcher sees the program]."""
     before = native.set_unwatched(True)
     try:
         yield

@@ -1,4 +1,4 @@
-"""Queued copies from pinned memory. NumPy writes unseen, so their bytes are hashed."""
+"""Queued copies from pinned memory. Their bytes are hashed, to detect writes such as NumPy's."""
 
 from collections.abc import Callable, Iterator
 
@@ -11,7 +11,7 @@ class Uploads:
         self._by_memory: dict[int, dict[Region, tuple[Access, int | None]]] = {}
 
     def add(self, memory: int, access: Access) -> Iterator[Access]:
-        """Gives the last upload of the same bytes, if they have changed since."""
+        """Record an upload. Yields the previous upload of the region if its bytes have changed."""
         uploads, digest = self._by_memory.setdefault(memory, {}), _digest(memory, access.region)
         earlier, before = uploads.get(access.region, (access, digest))
         uploads[access.region] = access, digest
@@ -19,13 +19,13 @@ class Uploads:
             yield earlier
 
     def drop(self, memory: int, write: Access | None = None) -> None:
-        """Of memory that has been freed, or those that a write which has been seen touches."""
+        """Forget the uploads from `memory`: all of them, or only those that `write` overlaps."""
         uploads = self._by_memory.pop(memory, {})
         if write and (kept := {k: v for k, v in uploads.items() if not v[0].conflicts_with(write)}):
             self._by_memory[memory] = kept
 
     def end(self, is_done: Callable[[Access], bool]) -> Iterator[Access]:
-        """Gives those that are done, and whose bytes have changed."""
+        """Forget the uploads that are done, and yield any of them whose bytes have changed."""
         for memory, uploads in self._by_memory.items():
             for region, (access, digest) in list(uploads.items()):
                 if is_done(access):

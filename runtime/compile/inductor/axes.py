@@ -14,10 +14,10 @@ from ...compat import V
 
 @dataclass(frozen=True)
 class Axes:
-    """Each has its counter and its size, the outermost first.
+    """A kernel's loops, each as its counter and its size, the outermost first.
 
-    A kernel with a reduction has two kinds of node: those that visit all the axes, and those that
-    visit only the kept ones, as what computes with the reduction's results does.
+    A kernel with a reduction has two kinds of node. Some loop over both the kept and the reduced
+    axes. The others, such as those that use the reduction's results, loop over only the kept axes.
     """
 
     kept: dict[Symbol, Expr]
@@ -42,10 +42,11 @@ class Axes:
 
 
 def shared_axes(nodes: Sequence[Any]) -> Axes | None:
-    """The fewest loops of which each node's own are made, or None if there are none such."""
+    """The fewest loops from which every node's loops can be composed, or None if none exist."""
     reductions = [node for node in nodes if node.is_reduction()]
     rows, length = map(_count, (reductions or nodes)[0].get_ranges())
-    # Each node cuts the positions where one of its loops ends, counted from the innermost.
+    # A cut is the number of elements inside one of a node's loops. The shared loops lie between
+    # consecutive cuts, so each cut must divide the next larger one.
     cuts = {sympy.S.One, length, _count([rows, length])}
     for node in nodes:
         sizes = _sizes_of(node)
@@ -74,7 +75,7 @@ def _sizes_of(node: Any) -> list[Expr]:
 
 
 def _count(sizes: Any) -> Expr:
-    """As a product of factors, so that equal counts compare equal and quotients cancel."""
+    """The product of `sizes`, factored so that equal counts compare equal and quotients cancel."""
     product = sympy.sympify(sympy.prod(map(V.graph.sizevars.simplify, map(sympy.sympify, sizes))))
     return sympy.factor(product) if product.has(sympy.Add) else product
 

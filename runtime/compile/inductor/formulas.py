@@ -1,4 +1,4 @@
-"""An operator's formula as a step of a fused kernel. It computes the very bits of the operator."""
+"""An operator's formula as a step of a fused kernel, with the same bits as in eager mode."""
 
 import functools
 import math
@@ -14,6 +14,7 @@ from torch.fx.experimental.symbolic_shapes import statically_known_true, sym_eq
 from ... import compat
 from ...compat import OpOverload, ops
 from ...config import config
+from ...dtypes import name_of
 from ...kernels import loading
 from ...kernels.declaration import Declaration, Kind
 from ...ops.contract import Contract
@@ -21,7 +22,7 @@ from ...ops.registration import CONTRACTS
 from ...ops.signature import signature_of, tensors_in
 from ...ops.ways import Formula
 from . import loops
-from .serving import Served, name_of
+from .serving import Served
 
 
 class Function(NamedTuple):
@@ -29,7 +30,7 @@ class Function(NamedTuple):
 
     name: str
     definition: str
-    """With those of the formula's other results, and of all that they call."""
+    """Its source, together with the functions of the formula's other results and all helpers."""
     faults: bool
 
     @property
@@ -40,21 +41,21 @@ class Function(NamedTuple):
 
 
 FUNCTIONS: dict[str, Function] = {}
-"""Those that the graphs of this process have called, by name."""
+"""The functions that this process's graphs have used, by name."""
 
 
 def stored(dtype: torch.dtype) -> torch.dtype:
-    """That in which a kernel gets a tensor of `dtype`."""
+    """The dtype in which a kernel gets a tensor of `dtype`."""
     return torch.int32 if config.narrows_int64 and dtype == torch.int64 else dtype
 
 
 def type_name(dtype: torch.dtype) -> str:
-    """As fused.h spells it."""
+    """The C type of `dtype`, as fused.h spells it."""
     return name_of(stored(dtype)).capitalize()
 
 
 def fits(number: Any, dtype: torch.dtype, *, is_size: bool = False) -> bool:
-    """If not, the operator is left to refuse the number, or to wrap it."""
+    """Whether `dtype` holds `number`. If not, the eager operator must refuse it or wrap it."""
     if isinstance(number, torch.SymBool):
         return True
     if isinstance(number, SymInt | SymFloat):
@@ -86,7 +87,7 @@ def formula_loop(op: OpOverload, call: Served, results: list[Tensor]) -> Callabl
     for name, each in wanted.items():
         if not _can_take(given[name], each):
             return None
-        # As in eager mode, a lone number is not rounded to a half type, unless it is compared.
+        # As in eager mode, a scalar is not rounded to a half dtype, except in a comparison.
         is_lone = not isinstance(given[name], Tensor) or given[name].dim() == 0
         if each.is_floating_point and is_lone and not (compares or results[0].dtype == torch.bool):
             wanted[name] = torch.promote_types(each, torch.float32)
@@ -101,7 +102,7 @@ def formula_loop(op: OpOverload, call: Served, results: list[Tensor]) -> Callabl
 
 
 def _has_their_shape(results: list[Tensor], tensors: list[Tensor]) -> bool:
-    """A custom operator's `output` rule may give another."""
+    """Whether the results have the broadcast shape. A custom `output` rule may give another."""
     shape = tuple(torch.broadcast_shapes(*(each.shape for each in tensors)))
     return all(statically_known_true(sym_eq(tuple(each.shape), shape)) for each in results)
 
@@ -147,7 +148,7 @@ def _lower(
         loops.pointwise(device, each[-1], expanded[0].get_size(), functools.partial(element, *each))
         for each in outputs
     )
-    # Inductor would compute it again for each use, and for each element that it is broadcast to.
+    # Store a costly result, or Inductor recomputes it for each use and each broadcast element.
     if FUNCTIONS[outputs[0][0]].is_costly:
         for each in results:
             each.realize()

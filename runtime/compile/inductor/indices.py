@@ -63,7 +63,10 @@ def print_index(index: Expr, counters: Collection[sympy.Symbol], parameters: Par
 
 
 def _is_polynomial(part: Expr) -> bool:
-    """At its top. The host passes only the sizes in it, and not each stride that they make."""
+    """Whether the outermost operation is an integer sum, product or positive power.
+
+    The kernel computes these itself, so that the host passes each size and not each stride.
+    """
     if part.is_Pow:
         return bool(part.exp.is_Integer and part.exp > 0)
     is_whole = all(each.is_integer for each in part.args)

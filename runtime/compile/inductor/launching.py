@@ -1,4 +1,4 @@
-"""A fused kernel as the generated Python holds it, and whether the device can have any."""
+"""The object that launches a fused kernel, and whether the device can compile such kernels."""
 
 import functools
 import hashlib
@@ -19,7 +19,7 @@ FAULTS = {
     "outside": native.Fault(IndexError, "index {0} is out of bounds for a dimension of size {1}"),
     "division": native.Fault(RuntimeError, "ZeroDivisionError"),
 }
-"""By the names of the parameters that take them."""
+"""The errors that a fused kernel can raise, by the name of the parameter for each."""
 
 _COUNTED_AS = f"{NAMESPACE}::fused_kernel"
 _TRIAL = """// kernel trial(Index unused)
@@ -28,7 +28,7 @@ INLINE void fused_item(Index item, const Index* words, BUFFERS) {}
 
 
 class FusedKernel:
-    """It is compiled when it is first launched. `real` is its widest floating dtype."""
+    """A kernel that is compiled at its first launch. `real` is its widest floating dtype."""
 
     def __init__(self, source: str, real: str) -> None:
         assert loading.loader
@@ -51,18 +51,18 @@ class FusedKernel:
             self._kernel(items, *arguments, *self._last_arguments)
 
 
-# Graphs that hold the same kernel then compile it once.
+# Cached, so that graphs which hold the same kernel compile it once.
 _kernel_named = functools.cache(native.Kernel)
 
 
 def can_fuse() -> bool:
-    # `verify` turns this mode on, and has to see each operator.
+    # `verify` turns anomaly mode on, and has to see each operator by itself.
     return not torch.is_anomaly_enabled() and can_print("float32")
 
 
 @functools.cache
 def can_print(real: str) -> bool:
-    """A wheel may come without sources, a machine without a compiler, and a driver may decline."""
+    """Whether a trial kernel compiles. That needs the sources, a compiler and a willing driver."""
     if loading.loader is None or (real == "float64" and not config.has_dtype(real)):
         return False
     try:

@@ -14,7 +14,7 @@ from torch.fx.node import map_arg
 from ... import compat
 from ...compat import OpOverload
 from ...config import config
-from ...dtypes import IN_KERNELS
+from ...dtypes import IN_KERNELS, name_of
 from ...ops.signature import tensors_in
 from ...ops.ways import Formula
 from ..graphs import is_on_device, tensors_of
@@ -22,17 +22,18 @@ from . import loops
 from .formulas import fits, formula_loop
 from .launching import can_fuse, can_print
 from .repairs import in_place_form, keep_the_owners_product, store_the_bases_of_results
-from .serving import name_of, served
+from .serving import served
 from .stand_ins import STAND_INS
 
 aten, prims = torch.ops.aten, torch.ops.prims
 
 REAL = "real"
-"""In the notes of a graph's output: the widest floating dtype that its kernels compute in."""
+"""A key in the `meta` of a graph's output node: the widest floating dtype of its kernels."""
 _LOWERING = "lowering"
 _MOST_JOINED = 3
 
-# Inductor's own lowerings of these only move elements. Each has the argument that it fills with.
+# Inductor's own lowerings of these operators only move elements. The value is the position of the
+# argument that holds a fill value, if there is one.
 _MOVES = {
     **dict.fromkeys(
         name
@@ -70,7 +71,7 @@ def choose_lowerings(graph: Graph) -> None:
         if is_plain and (lowering := _own_lowering(node, args, kwargs)):
             _lower_with(node, lowering)
         elif is_plain and _only_moves(node, args, kwargs):
-            # Inductor asks only its own devices which of them is the current one.
+            # Inductor resolves a device with no index only for the device types that it knows.
             if "device" in node.kwargs:
                 node.update_kwarg("device", tensors_of(node)[0].device)
             if op is aten.full.default:
@@ -81,7 +82,7 @@ def choose_lowerings(graph: Graph) -> None:
             _lower_with(node, functools.partial(_write, in_place))
         else:
             _keep_as_a_call(node)
-    # Inductor works a changed node's result out again, and fails to compare it with a sparse one.
+    # Inductor recomputes a changed node's fake result, and fails to compare it with a sparse one.
     for node in nodes:
         if _LOWERING in node.meta and any(each.is_sparse for each in tensors_of(node)):
             del node.meta["val"]
@@ -103,7 +104,11 @@ def _real_of(nodes: list[Node]) -> str:
 
 
 def _draws_in_a_loop(op: OpOverload, args: Any, kwargs: Any) -> bool:
-    """Backward may draw again from the same seed, so nothing else in a graph has a say in this."""
+    """Whether Inductor's random operator becomes a loop.
+
+    Backward may draw again from the same seed, and must get the same numbers. So the answer must
+    not depend on anything else in the graph.
+    """
     if op is not compat.inductor_random or not can_print("float32"):
         return False
     call = served(op, (), {"dtype": torch.float32})
@@ -111,7 +116,7 @@ def _draws_in_a_loop(op: OpOverload, args: Any, kwargs: Any) -> bool:
 
 
 def _is_plain(node: Node, dtypes: list[torch.dtype]) -> bool:
-    """Whether its tensors are of a kind that a loop can read and write."""
+    """Whether a loop can read and write all of the node's tensors."""
     results = tensors_of(node)
     device = results[0].device
     tensors = [*results, *(each for source in node.all_input_nodes for each in tensors_of(source))]
@@ -150,19 +155,19 @@ def _only_moves(node: Node, args: Any, kwargs: Any) -> bool:
         return False
     if name in ("embedding", "gather", "index", "_unsafe_index"):
         return all(each.dtype in (torch.int32, torch.int64) for each in tensors_in(args[1:]))
-    # Each element would test for each operand in turn.
+    # A fused cat tests every operand for every element, which is slow with many operands.
     if name == "cat" and len(args[0]) > _MOST_JOINED:
         return False
     if name == "iota":
         last = kwargs["start"] + kwargs["step"] * (args[0] - 1)
         return all(fits(each, result.dtype, is_size=True) for each in (kwargs["start"], last))
     if (position := _MOVES[name]) is not None:
-        # Padding passes even an integer as a float.
+        # constant_pad_nd passes its fill value as a float, even for an integer tensor.
         numbers = (
             int(n) if type(n) is float and n.is_integer() else n for n in args[position:][:1]
         )
         return all(fits(each, result.dtype) for each in numbers)
-    # Inductor would cast in a way of its own.
+    # A move that also casts stays a call, since Inductor's cast differs from eager mode's.
     return all(each.dtype == result.dtype for each in tensors_in(args))
 
 
@@ -172,17 +177,17 @@ def _keep_as_a_call(node: Node) -> None:
     schema = compat.schema_of(op)
     has_aliases = any(each.alias_info for each in (*schema.arguments, *schema.returns))
     if op.namespace in ("aten", "prims") and schema.returns and not has_aliases:
-        # Under its own name, a later pass might rewrite it, or have its operands copied.
-        _lower_with(node, compat.fallback_handler(op, add_to_fallback_set=False))
+        # Hide the operator from later passes, which might rewrite it or copy its operands.
+        _lower_with(node, loops.as_call(op))
     else:
         node.target = op
         node.meta["should_fallback"] = True
 
 
 def _write(op: OpOverload, target: Any, /, *args: Any, **kwargs: Any) -> Any:
-    # This stores the loops that still have to read its old values.
+    # This first realizes the pending loops that still have to read the target's old values.
     compat.V.graph.mark_buffer_mutated(target.get_name())
-    same = compat.fallback_handler(op, add_to_fallback_set=False)(target, *args, **kwargs)
+    same = loops.as_call(op)(target, *args, **kwargs)
     compat.V.graph.never_reuse_buffers.add(same.get_name())
     return target
 
@@ -193,7 +198,7 @@ def _lower_with(node: Node, lowering: Callable[..., Any]) -> None:
 
 
 class _OnDevice:
-    """An operator under a key of its own, since all devices share Inductor's lowerings."""
+    """Stands for an operator, with a lowering of its own: Inductor's table serves all devices."""
 
     def __init__(self, op: OpOverload) -> None:
         self._op, self.__name__, self.__module__ = op, op.__name__, op.__module__

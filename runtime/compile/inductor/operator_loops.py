@@ -1,4 +1,4 @@
-"""A loop that cannot be printed, as one line of tensor operators for each step of its body.
+"""Running a loop that cannot become a kernel, with one tensor operator for each of its steps.
 
 Such loops are the copies and constants that Inductor makes by itself, on a device with no language
 or in a dtype that kernels do not have.

@@ -1,4 +1,4 @@
-"""Telling Inductor of the device: its passes, and the Python that wraps its kernels."""
+"""Registering the device with Inductor: its graph passes, and its wrapper code."""
 
 from collections.abc import Callable
 from typing import Any
@@ -26,10 +26,11 @@ def register_device() -> None:
     compat.register_codegen(config.name, Scheduling, _Wrapper, device_custom_pass=_DevicePass())
     guard_decompositions()
     compat.register_overrides(config.name, _DeviceCode())
-    # A device's own pass comes too late for these two.
+    # Streams and random draws must be handled before Inductor runs the device's own pass.
     _add_pass("pre_grad_custom_pass", _take_off_streams)
     _add_pass("joint_custom_post_pass", save_draws)
-    # It takes `i // 2` for invertible, and the loop then writes out of bounds. CPUs never use it.
+    # This optimization treats `i // 2` as invertible, and the loop then writes out of bounds.
+    # Inductor never applies it on the CPU.
     _set_default("loop_index_inversion_in_fusion", False)
 
 
@@ -40,7 +41,7 @@ def _add_pass(setting: str, function: Callable[[Graph], None]) -> None:
 
 
 def _set_default(setting: str, value: Any) -> None:
-    """An assignment would hold only in this thread."""
+    """Change a setting in all threads. Assigning to Inductor's config affects only this one."""
     compat.settings_of(compat.inductor_config)[setting].default = value
 
 
@@ -66,7 +67,8 @@ class _DevicePass(compat.CustomGraphModulePass):
         pin_devices(module.graph)
         if must_wait(module):
             module.graph.output_node().meta[_MUST_WAIT] = True
-        # Inductor would trace their bodies again after this pass, and so lose its choices.
+        # Decompose scan and map here. Inductor would retrace their bodies after this pass, and lose
+        # the lowerings chosen below.
         compat.decompose_scan(module)
         compat.decompose_map(module)
         for each in module.modules():
@@ -78,7 +80,7 @@ class _DevicePass(compat.CustomGraphModulePass):
 
 
 def _cache_key() -> Any:
-    """All that decides what becomes of a graph on the device."""
+    """Everything besides the graph that decides which code is generated for it."""
     return package_digest(), can_fuse(), can_print("float32"), can_print("float64"), overrides()
 
 
@@ -106,11 +108,11 @@ class _Wrapper(compat.WrapperCodegen):
 
     def generate_fallback_kernel(self, node: Any) -> None:
         super().generate_fallback_kernel(node)
-        # In PyTorch 2.16, a call with one result has no node for it.
+        # In PyTorch 2.16, a call with a single result gets no MultiOutput node.
         self._restride(node)
 
     def _restride(self, node: Any) -> None:
-        """A kernel may lay its result out otherwise than tracing told the loops."""
+        """Copy a result whose real strides differ from the traced strides that the loops assume."""
         if node.has_tensor_output() and node.get_size() and not node.get_inputs_that_alias_output():
             name, strides = node.get_name(), self.codegen_python_shape_tuple(node.get_stride())
             self.writeline(

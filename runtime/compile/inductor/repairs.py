@@ -1,4 +1,4 @@
-"""Where Inductor, left to itself, would part from eager mode."""
+"""Graph rewrites for the cases in which Inductor would differ from eager mode."""
 
 import operator
 from typing import Any
@@ -19,9 +19,9 @@ aten = torch.ops.aten
 
 
 def in_place_form(node: Node) -> OpOverload | None:
-    """That of a scatter, such as into a cache, if the graph only goes on to copy its result back.
+    """The in-place form of a scatter whose result is only copied back, as into a key-value cache.
 
-    Tracing has made it functional, so that it would copy the whole tensor twice.
+    Tracing has made the scatter functional, which would copy the whole tensor twice.
     """
     op: Any = node.target
     name = compat.base_name_of(op)
@@ -52,7 +52,7 @@ def _share_memory(tensor: Tensor, nodes: list[Node]) -> bool:
 
 
 def store_the_bases_of_results(graph: Graph) -> None:
-    """Inductor might compute a base once for each of its views, which then share no memory."""
+    """Store the base of each returned view. Recomputed for each view, it would not be shared."""
 
     def is_view(node: Node) -> bool:
         if node.target is operator.getitem:
@@ -67,7 +67,7 @@ def store_the_bases_of_results(graph: Graph) -> None:
 
 
 def keep_the_owners_product(graph: Graph) -> None:
-    """Inductor has turned `a @ b + c` into addmm, for which the owner may have no kernel."""
+    """Undo Inductor's rewrite of `a @ b + c` to addmm, if only mm has a hand-written kernel."""
     for node in graph.find_nodes(op="call_function", target=aten.addmm.default):
         args: Any = map_arg(node.args, lambda each: each.meta["val"])
         whole, product = served(node.target, args, {}), served(aten.mm.default, args[1:], {})

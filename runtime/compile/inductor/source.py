@@ -19,10 +19,10 @@ from .body import Body
 from .fission import cut
 from .parameters import python
 
-# Each lane adds up so many terms of a line, before the lanes' sum joins the total.
+# How many terms of a line each vector lane adds up, before the lanes' sum joins the total.
 _STEPS = 64
 _NARROW_RUN = 32
-# What one loop leaves for the next should stay in the nearest cache.
+# The longest run for which the arrays between split loops (see fission.py) fit the L1 cache.
 _CACHED_RUN = 1024
 _NAMED_STEPS = 4
 
@@ -31,7 +31,7 @@ class Printed(NamedTuple):
     name: str
     source: str
     arguments: list[str]
-    """Python for the count of work items, and for each parameter."""
+    """Python expressions for the number of work items, and for each parameter."""
     internal: list[str]
     """The buffers whose values never leave the kernel."""
 
@@ -90,7 +90,7 @@ def _body(nodes: Sequence[Any], axes: Axes, real: str, across: bool) -> Body:
 
 
 def _shares(axes: Axes, body: Body, across: bool) -> tuple[int, dict[sympy.Symbol, sympy.Expr]]:
-    """The length of the innermost loop, and the counters that an item's number stands for."""
+    """The length of the innermost loop, and the counters that a work item's number encodes."""
     assert loading.loader
     run, items = loading.loader.sources.run, dict(axes.kept)
     if not across:
@@ -104,20 +104,20 @@ def _shares(axes: Axes, body: Body, across: bool) -> tuple[int, dict[sympy.Symbo
     else:
         run = min(run, _CACHED_RUN)
     items[sympy.Symbol("run")] = compat.FloorDiv(width + run - 1, run)
-    # The next item then finds its part of a transposed tensor in the cache.
+    # Make that counter the fastest, so the next work item finds transposed data in the cache.
     for counter in crosswise[:1]:
         items[counter] = items.pop(counter)
     return run, items
 
 
 def _reads_columns(body: Body, axes: Axes) -> bool:
-    """Whether neighbouring elements mostly belong to neighbouring results."""
+    """Whether most accesses are contiguous along a kept axis, and not along a reduced one."""
     kept, reduced = [*axes.kept][-1], [*axes.reduced][-1]
     return _runs_along(kept, reduced, body) > _runs_along(reduced, kept, body)
 
 
 def _runs_along(counter: sympy.Symbol, other: sympy.Symbol, body: Body) -> int:
-    """How many reads and writes move with both counters, and by one element with the first."""
+    """How many loads and stores depend on both counters, with a stride of 1 along `counter`."""
     return sum(place.coeff(counter) == 1 and place.has(other) for place in body.places)
 
 
@@ -133,7 +133,7 @@ def _internal_buffers(nodes: Sequence[Any], body: Body) -> list[str]:
 
 
 def _name(body: Body) -> str:
-    """For profiles: the reductions, and the first few operators."""
+    """The kernel's name in profiles, from its reductions and its first few operators."""
     kinds = [total.kind for stage in body.stages for total in stage.totals]
     names = [name for each in body.definitions for name in re.findall(r"^// \w+::(\w+)", each)]
     listed = [*dict.fromkeys([*kinds, *filter(str.isascii, names)])]

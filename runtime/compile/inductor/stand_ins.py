@@ -1,4 +1,4 @@
-"""Operators that take the place of those which Inductor must not see on this device."""
+"""Operators that replace others in a graph, to hide those from Inductor's own handling."""
 
 from collections.abc import Callable
 from typing import Any
@@ -47,7 +47,7 @@ def _narrow_seeds(count: int, device: torch.device) -> Tensor:
 
 _ROUND = torch.ops.aten.round.decimals
 FROM_THE_START = dict([_stand_in(_ROUND, _ROUND)])
-"""Inductor's first passes expect these to have been decomposed, and fail on them."""
+"""Replaced during decomposition, since Inductor's early passes fail on the original operators."""
 
 STAND_INS = dict(
     [

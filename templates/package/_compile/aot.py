@@ -1,4 +1,4 @@
-"""AOTAutograd for backend.py, and an overlay's copy of it, wherever this PyTorch keeps it."""
+"""Stable names for backend.py, so that an overlay's copy need not import the private runtime."""
 
 from .._runtime.compat import make_boxed_func
 from .._runtime.compile.aot import aot_autograd

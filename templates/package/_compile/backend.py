@@ -1,4 +1,4 @@
-"""The graph backend. The schema's `hooks.compile` puts your own compiler before `compile_graph`."""
+"""The torch.compile backend. A compiler in the schema's `hooks.compile` gets each graph first."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -13,7 +13,7 @@ from .fusion import check_custom_operators, fuse_pointwise_runs
 def compile_program(
     program: GraphModule, example_inputs: Sequence[Any], **settings: Any
 ) -> Callable[..., Any]:
-    """Take what Dynamo captured. AOTAutograd makes a forward and a backward graph of it."""
+    """Compile what Dynamo captured. AOTAutograd splits it into a forward and a backward graph."""
     backend = aot_autograd(
         fw_compiler=lambda graph, inputs: make_boxed_func(compile_graph(graph, inputs))
     )
@@ -26,7 +26,7 @@ def compile_graph(graph: GraphModule, example_inputs: Sequence[Any]) -> Callable
     The graph holds ATen and custom operators, and none of them mutates. Each node's
     `meta["val"]` is a fake tensor, whose sizes may be symbolic.
     """
-    # A kernel may lay its result out otherwise than tracing assumed, and then `view` could refuse.
+    # A kernel's result may have other strides than tracing assumed, which `view` could refuse.
     for view in (torch.ops.aten.view.default, torch.ops.aten._unsafe_view.default):
         for node in graph.graph.find_nodes(op="call_function", target=view):
             node.target = torch.ops.aten.reshape.default

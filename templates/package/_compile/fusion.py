@@ -1,4 +1,4 @@
-"""What backend.py, and an overlay's copy of it, take from the runtime."""
+"""Stable names for backend.py. Overlays that were written for backendgen 0.1 import them too."""
 
 from .._runtime.compile.checks import check_custom_operators
 from .._runtime.compile.fusion import fuse_pointwise_runs

@@ -1,4 +1,4 @@
-"""The device's process group. An overlay can override its methods here."""
+"""The device's process group. To change a collective, override this template and add a method."""
 
 from .._runtime.distributed import process_group
 
@@ -6,4 +6,4 @@ BACKEND_NAME = process_group.BACKEND_NAME
 
 
 class StagedProcessGroup(process_group.StagedProcessGroup):
-    """Calls the schema's `collectives`, and has Gloo carry the rest through the host."""
+    """Calls the schema's `collectives`, and runs all other calls with Gloo on host copies."""

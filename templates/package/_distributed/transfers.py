@@ -1,4 +1,7 @@
-"""What an overlay's process_group.py takes from the runtime, to go through the host."""
+"""Helpers that run a collective on host copies, for an overlay's process_group.py.
+
+No built-in file imports this module. It keeps overlays written for backendgen 0.1 working.
+"""
 
 from .._runtime.distributed.transfers import HostCopies, WaitedWork, follow
 

@@ -1,1 +1,1 @@
-"""Kernel libraries, copied from beside the schemas that name them."""
+"""Copies of the kernel modules that lie beside the schema, or beside those that it extends."""

@@ -27,7 +27,7 @@ MADE_BEFORE = torch.device("cuda", 0)
 
 
 def all_of_pytorch():
-    """What each of its modules holds, and each class in those."""
+    """Every attribute of PyTorch's modules, and of the classes in them."""
     found = {}
     for module_name, module in list(sys.modules.items()):
         if module_name.partition(".")[0] == "torch" and type(module) is type(sys):
@@ -50,7 +50,7 @@ pytestmark = pytest.mark.filterwarnings("error::UserWarning", "ignore::FutureWar
 
 
 def place(tensor):
-    """The index of a tensor or generator that is truly on the device. `repr` tells the truth."""
+    """The device index of a tensor or generator. The adapter does not change `repr`."""
     assert repr(tensor.device).startswith(f"device(type='{NAME}'")
     return tensor.device.index
 
@@ -428,7 +428,7 @@ def test_what_else_the_manual_says_it_cannot_do():
 
 def test_the_manual_lists_all_that_is_replaced():
     adapter = importlib.import_module(f"torch_{NAME}._runtime.adapters.cuda")
-    # Whatever has changed has been recorded, under that name or another that holds the same.
+    # Everything that the adapter changed is in REPLACED, under that name or an alias of it.
     recorded = [
         vars(pkgutil.resolve_name(owner)).get(name)
         for owner, _, name in (path.rpartition(".") for path in adapter.replacing.REPLACED)

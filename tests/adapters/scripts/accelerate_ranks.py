@@ -1,4 +1,4 @@
-"""accelerate on each of torchrun's two ranks, where no other of the libraries can be imported."""
+"""accelerate on each of torchrun's two ranks, with the other Hugging Face libraries hidden."""
 
 import importlib
 import os

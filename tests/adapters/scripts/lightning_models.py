@@ -24,7 +24,7 @@ QUIET = {
 
 
 class Regression:
-    """Goes before a LightningModule in the bases of a class."""
+    """A mixin. List it before a LightningModule in the bases of a class."""
 
     def __init__(self, dropout=0.0):
         super().__init__()

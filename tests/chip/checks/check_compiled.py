@@ -1,4 +1,4 @@
-"""Pebble under both ways of compiling."""
+"""Pebble under torch.compile, with Inductor and with the device's own backend."""
 
 import pytest
 import torch

@@ -7,7 +7,7 @@ from torch.nn import functional
 
 
 def marks(compute):
-    """Its result, and how often a call was fused."""
+    """The result of `compute`, and how many of its calls were fused."""
     with torch.profiler.profile() as profile:
         result = compute()
     return result, sum(event.name == "slate::mark" for event in profile.events())

@@ -1,4 +1,4 @@
-"""FSDP2 has no race on a device whose all-gather does not wait for the host, until one is made."""
+"""`sanitize` finds no race in FSDP2 with an asynchronous all-gather, but finds a planted one."""
 
 import pytest
 import torch

@@ -20,7 +20,7 @@ def loads(name):
     return True
 
 
-# The modules of compile/ need it, and it takes seconds.
+# Imported once here, since the modules of compile/ need Inductor, which takes seconds.
 importlib.import_module("torch._inductor.compile_fx")
 root = Path(runtime.__file__).parent
 for path in sorted(root.rglob("*.py")):

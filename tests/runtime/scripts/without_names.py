@@ -21,7 +21,7 @@ class Renamed:
         return self.read(instance, owner)
 
     def __set__(self, instance, value):
-        """With this, it comes before what a module's own dictionary holds."""
+        """Makes this a data descriptor, which takes precedence over a module's dictionary."""
 
 
 def remove(spelling):

@@ -14,7 +14,7 @@ def register() -> None:
 
 
 def _compile_program(*arguments: Any, **settings: Any) -> Callable[..., Any]:
-    # It imports Dynamo, which takes seconds.
+    # Imported late, since backend.py imports Dynamo, which takes seconds.
     from . import backend
 
     if "compile" not in config.hooks:

@@ -28,7 +28,7 @@ from . import (
     special,
 )
 
-# What an argument's name means in any operator.
+# The roles that arguments with these names have in every operator.
 USUAL = Contract(
     on_host=("input_lengths", "target_lengths", "batch_sizes"),
     scalars_on_host=("value", "values", "lr"),

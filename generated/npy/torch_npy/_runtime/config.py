@@ -16,7 +16,7 @@ class Config:
     fallback: str = "warn"
     staging: str = "allow"
     dtypes: tuple[str, ...] | None = None
-    """Those that its tensors may have, a narrowed int64 included. None is for all."""
+    """The dtypes that the device's tensors may have, including a narrowed int64. None means all."""
     narrows_int64: bool = False
     autocast_dtype: str | None = None
     owner_folder: str = "driver"

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 class DType(NamedTuple):
     name: str
-    """Its attribute in torch."""
+    """The dtype's attribute in torch."""
     group: Literal["bool", "integer", "floating", "complex", "float8"]
     library: Literal["numpy", "ml_dtypes"] | None
     """Where its NumPy dtype of the same name comes from."""
@@ -44,6 +44,11 @@ NAMES = tuple(each.name for each in DTYPES)
 # Few operators compute with the float8 types.
 COMPUTED = tuple(each.name for each in DTYPES if each.group != "float8")
 IN_AUTOCAST = ("float16", "bfloat16")
-"""The first that a device has is its default."""
+"""The dtypes of autocast. A device's default is the first of these that it has."""
 IN_KERNELS = tuple(each.name for each in DTYPES if each.group in ("bool", "integer", "floating"))
-"""Those that generated kernels compute with."""
+"""The dtypes that generated kernels compute with."""
+
+
+def name_of(dtype: object) -> str:
+    """The name of a `torch.dtype`, such as "float32"."""
+    return str(dtype).removeprefix("torch.")

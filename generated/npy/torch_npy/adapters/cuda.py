@@ -2,7 +2,7 @@
 
 """Importing this module makes code that was written for CUDA run on the device.
 
-So does running it: `python -m <this module> script.py arguments`.
+To run a script unchanged, use `python -m <this module> script.py arguments`.
 """
 
 import os

@@ -1,4 +1,4 @@
-"""What `import torch` calls in a process that was started by one with the CUDA adapter.
+"""Switches the CUDA adapter on in a child process, when the child imports torch.
 
 The adapter puts this folder on PYTHONPATH, where PyTorch finds the entry point beside this file.
 """
@@ -12,6 +12,7 @@ def load() -> None:
     package = Path(__file__).parents[4]
     if str(package.parent) not in sys.path:
         sys.path.append(str(package.parent))
-    # If it is the package that imports torch, it switches the adapter on when it has loaded.
+    # Without `ops`, the backend's package is itself in the middle of importing torch. Its
+    # __init__.py then switches the adapter on as its last step.
     if hasattr(importlib.import_module(package.name), "ops"):
         importlib.import_module(f"{package.name}.adapters.cuda")

@@ -15,7 +15,7 @@ from ..config import config
 from ..device import devices, memory, random
 from .wrapping import Call, Wrap, apply, is_installed
 
-# Lightning is published under two sets of names, which share no class.
+# Lightning is published under two sets of package names, each with its own copy of every class.
 _FABRICS = ("lightning.fabric", "lightning_fabric")
 _TRAINERS = ("lightning.pytorch", "pytorch_lightning")
 
@@ -42,7 +42,7 @@ def switch_on() -> None:
 
 
 class _Accelerator:
-    """Lightning's interface. `_accelerator_class` adds the base class of one of its packages."""
+    """Lightning's Accelerator interface. `_accelerator_class` adds one package's base class."""
 
     package: str
 
@@ -100,7 +100,7 @@ def _accelerator_in_new_process(package: str) -> _Accelerator:
 
 
 def _read_devices(chosen: Any) -> list[int]:
-    """The indices that Lightning's `devices` means, or none if it has none of the usual forms."""
+    """The indices that Lightning's `devices` argument means. Empty if it is not understood."""
     if isinstance(chosen, str):
         try:
             numbers = [int(part) for part in chosen.split(",") if part.strip()]
@@ -117,7 +117,7 @@ def _fabric_wraps(package: str) -> Iterator[Wrap]:
     connector = f"{package}.connector", "_Connector"
     yield from _connector_wraps(package, *connector, "_precision_input", "_precision_instance")
     yield Wrap(f"{package}.strategies.ddp", "DDPStrategy._determine_ddp_device_ids", _ddp_ids)
-    # The Trainer uses Fabric's.
+    # The Trainer uses Fabric's seed utilities, so these wrappers serve both.
     seed = f"{package}.utilities.seed"
     yield Wrap(seed, "_collect_rng_states", _collect_random_state, ("include_cuda",))
     yield Wrap(seed, "_set_rng_states", _set_random_state, ("rng_state_dict",))
@@ -133,7 +133,7 @@ def _connector_wraps(
     package: str, module: str, connector: str, precision_field: str, plugin_field: str
 ) -> Iterator[Wrap]:
     def choose_strategy(call: Call) -> Any:
-        # For one device of an accelerator that it does not know, Lightning takes the CPU.
+        # With a single device of an unknown accelerator, Lightning would choose the CPU.
         strategy, self = call.run(), call.argument("self")
         single = importlib.import_module(f"{package}.strategies").SingleDeviceStrategy
         if isinstance(self.accelerator, _Accelerator) and isinstance(strategy, single):
@@ -141,7 +141,7 @@ def _connector_wraps(
         return strategy
 
     def choose_precision(call: Call) -> Any:
-        # Lightning would autocast CUDA's tensors, and so train in float32 with only a warning.
+        # Lightning would enable autocast for CUDA only, and train in float32 with just a warning.
         self = call.argument("self")
         precision = getattr(self, precision_field)
         is_mixed = precision in ("16-mixed", "bf16-mixed") and getattr(self, plugin_field) is None

@@ -43,7 +43,7 @@ class Call:
 
     @property
     def operands(self) -> Arguments:
-        """`before`, without what the call only overwrites: that may hold anything."""
+        """`before`, without the arguments that are only overwritten and may hold any values."""
         outs = {each.name for each in compat.schema_of(self.signature.op).arguments if each.is_out}
         if self.operator == "copy":
             outs.add("self")
@@ -54,7 +54,7 @@ class Call:
         return self._snapshots.values()
 
     def convert(self, place: Callable[[Snapshot], Tensor]) -> Arguments:
-        """The arguments, with what `place` makes of each device tensor's snapshot."""
+        """The arguments, with each device tensor replaced by `place` of its snapshot."""
 
         def placed(tensor: Tensor) -> Tensor:
             return tensor if tensor.is_cpu else place(self._snapshots[id(tensor)])
@@ -62,16 +62,18 @@ class Call:
         return {name: map_tensors(placed, value) for name, value in self.live.items()}
 
     def outcome(self, arguments: Arguments, results: list[Any]) -> dict[str, Any]:
-        """All that a call produced, by name: "result 0" and so on, and what else it wrote to."""
+        """All that a call produced, by name: "result 0" and so on, and other written arguments."""
         named = {f"result {index}": result for index, result in enumerate(results)}
         return named | {n: arguments[n] for n in self.written if n not in self.signature.aliased}
 
     def changed_input(self) -> str | None:
         """The name of an argument that the kernel has changed, though it may only read it."""
-        written = {_storage(t) for t in tensors_in(self.live[name] for name in self.written)}
+        written = {
+            compat.storage_id(t) for t in tensors_in(self.live[name] for name in self.written)
+        }
         for name, value in self.live.items():
             for now, then in zip(tensors_in([value]), tensors_in([self.before[name]]), strict=True):
-                is_kept = not now.is_cpu and _storage(now) not in written
+                is_kept = not now.is_cpu and compat.storage_id(now) not in written
                 if is_kept and not torch.equal(bytes_of(now.cpu()), bytes_of(then)):
                     return name
         return None
@@ -94,7 +96,7 @@ def memory_of(tensor: Tensor) -> Tensor:
 
 
 def with_memory(tensor: Tensor, change: Callable[[Tensor], Tensor]) -> Tensor:
-    """A tensor of the same shape and strides, over `change` of the memory that it spans."""
+    """Apply `change` to the memory that a tensor spans, and keep its shape and strides."""
     return change(memory_of(tensor)).as_strided(tensor.shape, tensor.stride())
 
 
@@ -102,19 +104,15 @@ def _snapshot(tensor: Tensor) -> Snapshot:
     if tensor._is_zerotensor():
         host = torch.zeros(tensor.shape, dtype=tensor.dtype)
         return Snapshot(host, tensor.device, id(tensor), 0)
-    # The lazy bits are put back, since a kernel that ignores them must fail again when replayed.
+    # Keep the conjugate and negative bits, so that a kernel which ignores them fails on replay.
     host = flip_lazy_bits(with_memory(flip_lazy_bits(tensor, tensor), Tensor.cpu), tensor)
-    return Snapshot(host, tensor.device, _storage(tensor), int(tensor.storage_offset()))
+    return Snapshot(host, tensor.device, compat.storage_id(tensor), int(tensor.storage_offset()))
 
 
 def flip_lazy_bits(tensor: Tensor, model: Tensor) -> Tensor:
     """Flip the conjugate and negative bits that `model` has set."""
     tensor = tensor.conj() if model.is_conj() else tensor
     return tensor._neg_view() if model.is_neg() else tensor
-
-
-def _storage(tensor: Tensor) -> int:
-    return compat.storage_id(tensor)
 
 
 def bytes_of(tensor: Tensor) -> Tensor:

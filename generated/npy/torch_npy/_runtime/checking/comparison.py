@@ -3,12 +3,13 @@
 """Telling a fault from rounding.
 
 Note [Two limits]
-An element must keep within two limits, since each is blind where the other sees. The fine one is
-that of torch.testing.assert_close. Its absolute part would hide any fault in small values such as
-gradients. The scaled one is coarser, but relative to the element and to the result's median size.
+An element must be within two limits, since each misses faults that the other catches. The "fine"
+limit is that of torch.testing.assert_close. Its absolute tolerance would hide any fault in small
+values such as gradients. The "scaled" limit has a larger relative tolerance, but no absolute one:
+it is relative to the element plus the median size of the result's elements.
 
-The CPU's result is not the truth either. An element that misses it is compared with the result in
-double precision, and each limit then grows by what rounding explains.
+The CPU's result has rounding errors too. So an element that differs from it is compared with the
+result in double precision, and each limit then grows by the error that rounding can explain.
 """
 
 import functools
@@ -20,6 +21,7 @@ import torch
 from torch import Tensor
 
 from .. import compat
+from ..dtypes import name_of
 from ..ops.ways import Tolerance
 from .freedoms import IfKept, Residual, plain
 from .reference import ROUNDINGS, Change, Reference, Values, in_double, is_inexact, sizes
@@ -30,7 +32,8 @@ _SCALED_RTOL = {
     torch.float32: 1e-4,
     torch.float64: 1e-9,
 }
-# Where a function jumps, moving its inputs changes much more than this, and that is no rounding.
+# The most that an operator is taken to amplify its operands' rounding. At a discontinuity,
+# perturbing the operands moves the result much further, which must not excuse an error.
 _MOST_AMPLIFICATION = 100
 # A product, a quotient or a sum of like signs amplifies an error in its operands no more than this.
 _WITHOUT_CANCELLATION = 4
@@ -48,8 +51,7 @@ def difference_in_kind(actual: Any, expected: Any) -> str | None:
             return "is missing"
         return f"is a {type(actual).__name__}, not a {type(expected).__name__}"
     if actual.dtype != expected.dtype:
-        ours, theirs = (str(each.dtype).removeprefix("torch.") for each in (actual, expected))
-        return f"has dtype {ours}, not {theirs}"
+        return f"has dtype {name_of(actual.dtype)}, not {name_of(expected.dtype)}"
     if actual.shape != expected.shape:
         return f"has shape {list(actual.shape)}, not {list(expected.shape)}"
     return None
@@ -58,9 +60,9 @@ def difference_in_kind(actual: Any, expected: Any) -> str | None:
 class Comparison:
     """Whether values on the host are a right outcome of one call.
 
-    `run` and `operands` are those of `Reference`. `defining` reduces an outcome to what every right
-    one has in common. Of Note [Two limits], only the fine one holds for a `chain`, which is a
-    forward and a backward pass together, and only the scaled one if its `rtol` is given.
+    `run` and `operands` are as for `Reference`. `defining` reduces an outcome to the values that
+    all right outcomes share. `chain` means a forward and a backward pass together, for which only
+    the fine limit applies. If `rtol` is given, only the scaled limit does. See Note [Two limits].
     """
 
     def __init__(
@@ -80,7 +82,7 @@ class Comparison:
         self.needed_double_precision = False
 
     def fault(self, actual: Values, opinions: Sequence[Values], stated: Tolerance) -> str | None:
-        """Say how `actual` is wrong, unless it agrees with one of the CPU's outcomes.
+        """Say how `actual` is wrong, unless it agrees with one of `opinions`, the CPU's outcomes.
 
         `stated` is an error that the schema, the database or the user accepts for this call.
         """
@@ -155,7 +157,7 @@ class Comparison:
         fine, scaled = limits.around(rounded)
         fine, scaled = fine + rounding.of_the_cpu(), scaled + rounding.in_the_formula()
         wrong &= _misses(actual, rounded, self._lesser(fine, scaled))
-        # This takes several more calls, so it comes last.
+        # The remaining allowances cost several more CPU calls, so they are computed last.
         if wrong.any():
             bound = self._lesser(fine + rounding.of_a_sum(), scaled + rounding.of_the_operands)
             wrong &= _misses(actual, rounded, bound)
@@ -174,7 +176,7 @@ class Comparison:
         return max(_SCALED_RTOL.get(each.to_real(), 0) for each in dtypes)
 
     def _tensor(self, value: Any) -> Any:
-        """A number does not say in which precision it was computed, but the operands do."""
+        """Make a tensor of a Python float or complex, in the precision of the operands."""
         if not isinstance(value, float | complex):
             return value
         is_double = all(each.dtype.to_real() is torch.float64 for each in self._inexact)
@@ -231,7 +233,7 @@ class _Rounding:
         error, size = self._cpu_error, self._size
         if not self._elementwise:
             error, size = error.max(), size.max()
-        # An error in more than half of the digits is no rounding error, and excuses nothing.
+        # If the CPU has lost more than half of the digits, its error excuses nothing.
         return error * (error <= self._eps**0.5 * size)
 
     def in_the_formula(self) -> Tensor:
@@ -246,12 +248,12 @@ class _Rounding:
     def of_a_sum(self) -> Tensor:
         """In any order, a sum of n terms is off by at most n roundings of the terms' total size.
 
-        That size is the result's own where the terms have one sign. Where they cancel, it shows in
-        how far the result moves with the operands.
+        Where the terms have one sign, their total size is the size of the result. Where they
+        cancel, it is estimated from how far the result moves when the operands are perturbed.
         """
         moved = self.of_the_operands / self._step
         if self._elementwise:
-            # As in addcmul, whose terms are the operands and their products.
+            # An elementwise sum has few terms: the operands and their products, as in addcmul.
             terms = 4 * (len(self._operands) - 1) if self._operands else 0
             return terms * self._unit * (moved - _WITHOUT_CANCELLATION * self._size).clamp(min=0)
         # A call that only moves or selects elements has nothing to round.
@@ -261,7 +263,7 @@ class _Rounding:
         operands = self._reference.operands
         longest = max((length for each in operands for length in each.shape), default=1)
         terms = max(longest, *(each.numel() // self._size.numel() for each in operands), 1)
-        # A few random moves can miss an element's terms, which are like those of its neighbours.
+        # A few random perturbations can underestimate one element, so the median is added.
         return terms * self._unit * (self._size + moved + _median(moved))
 
 

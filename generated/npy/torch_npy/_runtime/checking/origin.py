@@ -42,7 +42,8 @@ def here() -> Origin:
         lines = [(file, int(line)) for file, line in reversed(frames)]
         return _innermost(f"in {node.name()}, the backward of", lines)
     lead = f"in {node.name()}, called from"
-    # A hook or a Function of the program's has a line in this thread. PyTorch's own node has none.
+    # A user's hook or autograd.Function has a frame in this thread. For a built-in node, use the
+    # stack of the thread that is waiting in backward(), if there is exactly one.
     own = _innermost(lead, _lines(sys._getframe()))
     waiting = [frame for frame in sys._current_frames().values() if _runs_backward(frame)]
     return own if own.file or len(waiting) != 1 else _innermost(lead, _lines(waiting[0]))
@@ -50,7 +51,8 @@ def here() -> Origin:
 
 def _lines(frame: FrameType) -> Iterable[tuple[str, int]]:
     for each, line in traceback.walk_stack(frame):
-        # The code that torch.compile writes lies outside PyTorch's folder, and often in no module.
+        # Filter by module name: code that torch.compile generates lies outside PyTorch's folder,
+        # and has a name under `torch.` or none at all.
         if not each.f_globals.get("__name__", "torch.").startswith("torch."):
             yield each.f_code.co_filename, line
 

@@ -14,7 +14,7 @@ Values = dict[str, Any]
 Change = Callable[[Tensor], Tensor]
 
 ROUNDINGS = 256
-"""By how many units of rounding the operands are moved, to see how the results follow."""
+"""The operands are perturbed by this many rounding errors, to see how far the results move."""
 _TRIALS = 4
 
 
@@ -38,9 +38,10 @@ def sizes(tensor: Tensor) -> Tensor:
 
 
 class Reference:
-    """`run` makes the call on the CPU, with a change applied to the memory of each operand.
+    """A call's results in double precision, and their sensitivity to its operands.
 
-    The change gives double precision, so `run` also widens the arguments that are dtypes.
+    `run` makes the call on the CPU, after it has applied a `Change` to the memory of each operand.
+    Every such change widens to double precision, so `run` must also widen dtype arguments.
     """
 
     def __init__(self, run: Callable[[Change], Values], operands: Sequence[Tensor]) -> None:

@@ -8,15 +8,16 @@ from typing import Any
 from .. import compat
 from ..config import config
 from ..dispatch.fused import route_when_functionalizing
-from . import cache_key as cache_key  # Its import notes when the package was loaded.
+from . import cache_key as cache_key  # Importing it records when the package was loaded.
 from .imports import after_import
 
-# Asking Dynamo for these would import Inductor, which may itself be what is importing Dynamo.
+# The names of PyTorch's own compile backends. Asking Dynamo for the list would import Inductor,
+# which may itself be in the middle of importing Dynamo.
 _PYTORCH_BACKENDS = ("cudagraphs", "eager", "inductor", "onnxrt", "openxla", "ts", "tvm")
 
 
 def register(compile_program: Callable[..., Any]) -> None:
-    # Dynamo and Inductor each take seconds to import, so the device waits for their first user.
+    # Dynamo and Inductor take seconds to import, so register only once the program imports them.
     after_import(compat.DYNAMO_MODULE, lambda: _register_with_dynamo(compile_program))
     after_import(compat.INDUCTOR_MODULE, _register_with_inductor)
 

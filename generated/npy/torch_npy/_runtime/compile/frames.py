@@ -17,7 +17,7 @@ from ..config import config
 from ..ops.registration import OPERATORS
 from ..ops.ways import Launcher, NumpyKernel
 
-# Programs call these directly, and may want them compiled.
+# Programs call the functions of these modules directly, so Dynamo must still trace them.
 _TRACEABLE = {f"{config.package}.{name}" for name in ("nn", "ops", "_runtime.device.methods")}
 
 

@@ -17,7 +17,7 @@ _SHORTEST_RUN = 4
 
 
 def fuse_pointwise_runs(graph: Graph) -> None:
-    # `verify` turns this mode on, and has to see each operator.
+    # `verify` turns anomaly mode on, and has to see each operator by itself.
     if torch.is_anomaly_enabled():
         return
     for run in _runs(graph):
@@ -26,7 +26,7 @@ def fuse_pointwise_runs(graph: Graph) -> None:
 
 
 def _runs(graph: Graph) -> Iterator[list[Step]]:
-    """Neighbouring steps whose results are all laid out like one input of the first."""
+    """Yield runs of consecutive steps whose results are laid out like an input of the first."""
     run: list[Step] = []
     for node in list(graph.nodes):
         step = plan_step(node)
@@ -50,7 +50,7 @@ def _same_layout(first: Node, second: Node) -> bool:
 
 
 def _layout_source(node: Node) -> Node | None:
-    """An input to allocate results like. That spares evaluating symbolic sizes at each call."""
+    """An input laid out like the result. `empty_like` of it needs no symbolic sizes."""
     return next((each for each in node.all_input_nodes if _same_layout(each, node)), None)
 
 

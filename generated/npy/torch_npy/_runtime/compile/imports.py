@@ -14,7 +14,7 @@ from ..config import config
 
 def after_import(module_name: str, action: Callable[[], None]) -> None:
     def act() -> None:
-        # The import may be for a program that never uses the device, and must still succeed.
+        # The program may never use the device, so a failure here must not fail its import.
         try:
             action()
         except Exception as error:
@@ -28,7 +28,7 @@ def after_import(module_name: str, action: Callable[[], None]) -> None:
 
 
 class _Watcher:
-    """A finder that leaves the finding to those after it, and wraps the loader they choose."""
+    """A meta path finder that delegates to the finders after it, and wraps their loader."""
 
     def __init__(self, module_name: str, action: Callable[[], None]) -> None:
         self._module_name = module_name

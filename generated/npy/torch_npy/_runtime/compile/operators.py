@@ -9,7 +9,8 @@ from ..compat import OpOverload
 from ..ops.operator import Operator
 from ..ops.registration import OPERATORS
 
-# PyTorch serves these by making a tensor of the number. Gradient formulas are full of them.
+# PyTorch serves these Scalar overloads by wrapping the number and calling the Tensor overload. They
+# are common in backward graphs.
 _NUMBER_FORMS = {
     f"aten::{name}.Scalar": getattr(torch.ops.aten, name).Tensor
     for names in ("add sub mul div fmod remainder copysign", "bitwise_and bitwise_or bitwise_xor")

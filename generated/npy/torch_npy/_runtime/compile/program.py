@@ -50,7 +50,8 @@ def _straight_line(
 ) -> Callable[[list[Array], list[Array], list[Array]], None]:
     """A function with a line for each step. A loop over the steps would take a fifth longer.
 
-    Its text holds only names that are made here. Kernels and constants are bound to them.
+    The source holds only names that are generated here, so no value is ever quoted. Kernels and
+    constants are bound to those names as globals.
     """
     bound: dict[str, Any] = {}
 
@@ -74,7 +75,7 @@ def _straight_line(
 def _assign_buffers(
     steps: list[Step], outputs: list[Node]
 ) -> tuple[dict[Node, int], list[torch.dtype]]:
-    """Give each step a buffer that none of its arguments is in. Also give the buffers' dtypes.
+    """Give each step a buffer that holds none of its arguments. Also return the buffers' dtypes.
 
     The outputs are the first buffers. The others are scratch, and are reused.
     """

@@ -2,9 +2,10 @@
 
 """Graphs that name streams.
 
-All of such a graph runs on its caller's stream, between two waits for the device. That keeps every
-order that the program asks for. PyTorch's own scheme cannot be used: it needs Triton and a GPU to
-plan backward, and lets a graph free memory that another stream has yet to read.
+Such a graph runs entirely on its caller's stream, with a device synchronization before and after
+it. That satisfies any ordering that the program asks for. PyTorch's own support for streams cannot
+be used: it needs Triton and a GPU to plan backward, and lets a graph free memory that another
+stream has yet to read.
 """
 
 from collections.abc import Iterator
@@ -43,7 +44,7 @@ _RECORD_EVENT = _define("record_event", "int index", _record_event)
 
 
 def take_off_streams(program: GraphModule) -> None:
-    """Rewrite what Dynamo captured. Only a mark for `must_wait` is left of its streams."""
+    """Remove the streams from Dynamo's graph, and leave a marker node for `must_wait`."""
     nodes = list(_nodes(program))
     if not any(map(is_on_device, nodes)):
         return
@@ -65,7 +66,7 @@ def take_off_streams(program: GraphModule) -> None:
 
 
 def must_wait(module: GraphModule) -> bool:
-    """Whether a graph of ATen operators needs the two waits. If so, its copies now block."""
+    """Whether the graph used streams. If so, remove its marker and make its copies blocking."""
     marks = module.graph.find_nodes(op="call_function", target=_NAMED_STREAMS)
     for mark in marks:
         module.graph.erase_node(mark)

@@ -3,8 +3,8 @@
 """Typed fields on a tensor, kept as PyTorch's BackendMeta.
 
 PyTorch saves BackendMeta as a map from string to bool, so a field and its value make up one key:
-``backendgen/1/["bank", 3]``. The number is the version of what follows it. Keys that this
-schema cannot read stay on the tensor, and are saved again.
+``backendgen/1/["bank", 3]``. The 1 is the version of this encoding. Keys that this schema cannot
+read stay on the tensor, and are saved again.
 """
 
 import json
@@ -30,7 +30,7 @@ _defaults: dict[str, Value] = {}
 def define_fields(defaults: Mapping[str, Value]) -> None:
     """Take the schema's `tensor_metadata`. A field has the type of its default."""
     _defaults.update(defaults)
-    # An entry of the schema's for this operator comes first.
+    # deepcopy keeps metadata through a kernel for new_empty, unless the schema has its own.
     if not compat.has_kernel_for_key("aten::new_empty", "PrivateUse1"):
         native.keep_metadata_in_deep_copies()
 
@@ -69,7 +69,7 @@ def _keys(tensor: Tensor) -> list[str]:
     if not isinstance(tensor, Tensor):
         raise TypeError(f"Expected a tensor, but got {type(tensor).__name__}")
     if compat.is_fake(tensor):
-        # With this type, torch.compile leaves the call to run on the real tensor.
+        # On NotImplementedError, torch.compile breaks the graph and passes the real tensor.
         raise NotImplementedError(
             "A tensor that is being traced has no metadata. Use it outside the traced code, "
             "or in a `dispatch` expression for PrivateUse1, which gets the real tensor."
@@ -83,7 +83,7 @@ def _keys(tensor: Tensor) -> list[str]:
 
 
 def _unwrapped(tensor: Tensor) -> Tensor:
-    """The tensor that torch.func was given, which is the one that has the fields."""
+    """The tensor inside torch.func's wrappers, which is the one that holds the fields."""
     while compat.is_functorch_wrapped(tensor):
         tensor = compat.unwrap_transformed(tensor)
     return tensor

@@ -21,7 +21,7 @@ class Stream(torch.Stream):
         return construct(cls, torch.device(config.name, device_index(device)), priority=priority)
 
     def __init__(self, device: DeviceLike = None, priority: int = 0, **identity: int) -> None:
-        """All is done in `__new__`, since torch.Stream is immutable."""
+        """Does nothing: torch.Stream is immutable, so `__new__` takes the arguments."""
 
 
 class _EventType(type):

@@ -25,7 +25,7 @@ def register_expression(name: str, key: str, function: Callable[..., Any]) -> No
         return evaluate(signature, function, arguments)
 
     def in_given_dtypes(arguments: Arguments) -> Any:
-        # As for any kernel, and for the fake one, the operators inside have no policy of their own.
+        # Autocast must not act inside a kernel, or the dtypes would differ from the fake kernel's.
         with compat.DisableAutocast():
             return kernel(arguments)
 
@@ -47,7 +47,8 @@ def evaluate(signature: Signature, function: Callable[..., Any], arguments: Argu
     returned = function(*arguments.values())
     if signature.result_count:
         return returned
-    # An expression cannot help having a value. It is `out` itself in `out.copy_(x)`.
+    # The operator returns nothing, but an expression always has a value. Unless that value is the
+    # written tensor itself, as in `out.copy_(x)`, it is stored there.
     written = list(tensors_in(arguments[name] for name in signature.written))
     if isinstance(returned, torch.Tensor) and len(written) == 1 and returned is not written[0]:
         written[0].copy_(returned)
@@ -55,7 +56,7 @@ def evaluate(signature: Signature, function: Callable[..., Any], arguments: Argu
 
 
 class _AutogradExpression(threading.local):
-    """An expression that may call its own operator, and then reaches the kernel below autograd."""
+    """An Autograd expression. If it calls its own operator, that call goes below autograd."""
 
     def __init__(self, signature: Signature, kernel: Callable[[Arguments], Any]) -> None:
         self._signature = signature
@@ -63,7 +64,8 @@ class _AutogradExpression(threading.local):
         self._is_running = False
 
     def __call__(self, arguments: Arguments) -> Any:
-        # Below autograd lies the next level of torch.func, where the expression starts afresh.
+        # The flag is off again during the inner call, which may reach the next level of torch.func.
+        # There the expression must run again.
         serve = self._signature.call_below_autograd if self._is_running else self._kernel
         with self._toggled():
             return serve(arguments)

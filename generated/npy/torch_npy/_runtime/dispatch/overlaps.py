@@ -2,8 +2,9 @@
 
 """Tensors that share memory, in a call of an operator that writes.
 
-A graph gives the operator copies to write to, which have to be shared as the originals are. Only
-tracing can tell how: when the graph runs, two tensors that were merely equal may be one.
+In a graph, the operator writes to copies, which must alias each other as the originals did. That
+has to be recorded while tracing: when the graph runs, the compiler may have merged two tensors that
+were only equal in value.
 """
 
 import itertools
@@ -20,9 +21,9 @@ _ORIGIN = np.zeros(1, np.uint8)
 
 
 def repeats_of_written(signature: Signature, arguments: Arguments) -> list[int]:
-    """For each of the call's tensors, the position of the written one whose copy it needs, or -1.
+    """For each tensor of the call, the position of the written tensor that it equals, or -1.
 
-    Empty if none shares memory with a written one. Raises if one shares only a part.
+    Empty if no tensor shares memory with a written one. Raises for a partial overlap.
     """
     named = [(name, each) for name in arguments for each in tensors_in([arguments[name]])]
     written = [index for index, (name, _) in enumerate(named) if name in signature.written]
@@ -51,7 +52,7 @@ def _description(tensor: Tensor) -> tuple[Any, ...]:
 
 
 def _addresses(tensor: Tensor) -> Array:
-    """An array that lies as the tensor does in its storage. It is never read."""
+    """An array with the tensor's offset and strides, for np.shares_memory. It is never read."""
     # Imported here because it brings SymPy. A hint, unlike int(), leaves a size symbolic.
     from torch.fx.experimental.symbolic_shapes import optimization_hint
 

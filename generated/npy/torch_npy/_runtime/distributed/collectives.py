@@ -2,8 +2,8 @@
 
 """The device's own collectives.
 
-Each is an operator with device kernels, so its tensors are prepared and its calls are counted as
-any other's. It is queued on the current stream.
+Each collective is an operator with device kernels, so its tensors are prepared and its calls are
+counted like any other operator's. It is queued on the current stream.
 """
 
 import functools
@@ -31,7 +31,8 @@ from .signatures import SIGNATURES, namespace_of
 _operators: dict[str, Callable[..., None]] = {}
 _connect: Callable[[dist.Store, int, int], Any] | None = None
 _group_numbers = itertools.count()
-# An operator takes a group as an integer, and a function in Python gets the object back.
+# An operator can take a group only as an integer. This maps the integer back to the object that
+# `connect` returned, for collectives that are written in Python.
 _group_objects: dict[int, Any] = {}
 
 
@@ -74,7 +75,7 @@ def can_serve(name: str, *tensors: Any) -> bool:
 
 
 class Transport:
-    """One process group's way to the device's collectives."""
+    """Runs the device's collectives for one process group."""
 
     def __init__(self, store: dist.Store, host_group: dist.ProcessGroup) -> None:
         self._store, self._host_group = store, host_group
@@ -102,7 +103,7 @@ class Transport:
         tensors = [each.detach() for each in tensors]
         given = tensors[-1].cpu() if is_verifying() else None
         stream = torch.accelerator.current_stream(tensors[0].device)
-        # Ranks must meet in one order, whichever streams their calls are on.
+        # All ranks must run their collectives in the same order, even across different streams.
         if self._last is not None:
             stream.wait_event(self._last)
         try:

@@ -3,10 +3,11 @@
 """Which operator serves `scaled_dot_product_attention`.
 
 Note [Fused attention]
-PyTorch's composite, its "math", holds every score at once. Two fused operators need not, and this
-device uses both. Flash draws no random number, so it leaves the generator as the composite does.
-The overrideable one adds dropout and the mask's gradient. A call that neither can take goes to the
-composite, and so does an invalid one, which then gets PyTorch's own error.
+PyTorch's composite, SDPBackend.MATH, holds every score in memory at once. This device uses two
+fused operators that need not. The CPU's flash operator draws no random number, so without dropout
+the generator ends in the same state as after the composite. The "overrideable" operator adds
+dropout and the mask's gradient. A call that neither can take goes to the composite. So does an
+invalid call, which then gets PyTorch's own error.
 """
 
 import functools
@@ -19,6 +20,7 @@ from torch import Tensor
 from .. import compat
 from ..bridge import native
 from ..config import config
+from ..dtypes import name_of
 from .attention_steps import FLASH, OVERRIDEABLE, Steps
 from .registration import OPERATORS
 from .signature import Arguments, is_ordinary, is_traced, library, signature_of
@@ -42,7 +44,7 @@ _OVERRIDEABLE = _Fused(4, OVERRIDEABLE)
 
 
 def register_attention() -> None:
-    """Call this last: what the schema has registered for these operators stays."""
+    """Call this after the schema's registrations, since it fills only the keys that are free."""
     native.set_attention_choice(_ask_the_schema if _CHOICE in OPERATORS else _choose)
     if not compat.has_kernel_for_key(_CHOICE, "PrivateUse1"):
         library("aten").impl("_fused_sdp_choice", _choose, "PrivateUse1")
@@ -52,7 +54,7 @@ def register_attention() -> None:
 
 
 def _differentiable_backward(call: Arguments) -> tuple[Tensor | None, ...]:
-    """Serves a backward pass that autograd follows, as it does with `create_graph=True`."""
+    """A backward pass that can itself be differentiated, as `create_graph=True` needs."""
     steps = Steps(call)
     if "philox_seed" not in call:
         return tuple(steps.backward()[:3])
@@ -61,7 +63,7 @@ def _differentiable_backward(call: Arguments) -> tuple[Tensor | None, ...]:
 
 
 def _ask_the_schema(*arguments: Any) -> int:
-    """PyTorch's attention calls a hook, and never the operator that the schema's entry is for."""
+    """Call the schema's `_fused_sdp_choice`. PyTorch asks a C++ stub, and never that operator."""
     if not is_traced(arguments[0]):
         signature = signature_of(_CHOICE)
         return signature.call(dict(zip(signature.names, arguments, strict=True)))
@@ -93,7 +95,7 @@ def _choose(
 @functools.cache
 def _served(dtype: torch.dtype) -> list[_Fused]:
     """The fused operators that have kernels for `dtype`, those that run on the device first."""
-    name = str(dtype).removeprefix("torch.")
+    name = name_of(dtype)
 
     def ways(*names: str) -> Iterator[Way]:
         for each in names:
@@ -104,22 +106,23 @@ def _served(dtype: torch.dtype) -> list[_Fused]:
         return not any(isinstance(way, kinds) for way in ways(*names))
 
     def fused_without(*kinds: type[Way]) -> list[_Fused]:
-        # The overrideable one keeps its seed in int64 tensors, of which it needs all the bits.
+        # The overrideable operator keeps its seed in int64 tensors, and needs all 64 bits.
         has_int64 = config.has_dtype("int64") and not config.narrows_int64
         both = (_FLASH, _OVERRIDEABLE) if has_int64 else (_FLASH,)
         return [each for each in both if avoids(kinds, each.forward, each.backward)]
 
     on_device = fused_without(Cpu, NumpyKernel)
-    # A device that can run the composite itself is not made to wait for NumPy. With no entry,
-    # _safe_softmax is composed of other operators too.
+    # If the composite's steps run on the device, it is preferred to a fused NumPy kernel. A
+    # _safe_softmax with no entry does not count against it: it decomposes into other operators.
     if avoids((Cpu, NumpyKernel), "aten::bmm") and avoids((NumpyKernel,), "aten::_safe_softmax"):
         return on_device
     return on_device + fused_without(Cpu)
 
 
 def _refuse_nested(*tensors: Tensor) -> None:
-    # PyTorch converts jagged tensors to strided nested ones, which the device refuses. It swallows
-    # that refusal and comes here, and its composite would then complain of their strides.
+    # PyTorch converts jagged tensors to strided nested ones, which the device refuses. PyTorch
+    # swallows that error and calls this hook, and its composite would then fail obscurely on
+    # strides.
     if any(each.is_nested for each in tensors):
         raise NotImplementedError(
             f"scaled_dot_product_attention does not support nested tensors on {config.name}. Call "
@@ -128,7 +131,7 @@ def _refuse_nested(*tensors: Tensor) -> None:
 
 
 def is_held_to_the_composite() -> bool:
-    """As by `sdpa_kernel(SDPBackend.MATH)`."""
+    """Whether the program has ruled out fused attention, as with `sdpa_kernel(SDPBackend.MATH)`."""
     switches = torch.backends.cuda
     return switches.math_sdp_enabled() and not switches.flash_sdp_enabled()
 
@@ -153,7 +156,7 @@ def _may_fuse(
         and all(is_ordinary(each) and each.device == query.device for each in tensors)
         and query.is_floating_point()
         and 0 <= dropout_p <= 1
-        # As on the CPU, only the plainest call may be both causal and masked.
+        # As on the CPU, a call may be both causal and masked only in 4-D and without dropout.
         and not (is_causal and mask is not None and (dropout_p or query.dim() != 4))
         and _shapes_agree(query, key, value, mask, enable_gqa)
         and (not is_traced(query) or _is_predicted(query, key))
@@ -163,7 +166,7 @@ def _may_fuse(
 def _suits_flash(query: Tensor, value: Tensor, mask: Tensor | None, dropout_p: float) -> bool:
     if dropout_p or (mask is not None and mask.requires_grad and torch.is_grad_enabled()):
         return False
-    # Its fake kernel gives the result the query's width.
+    # The flash operator's fake kernel assumes that the value is as wide as the query.
     return not is_traced(query) or _equal(query.size(-1), value.size(-1))
 
 
@@ -207,7 +210,7 @@ def _expands(size: int, wanted: int) -> bool:
 
 
 def _equal(first: int, second: int) -> bool:
-    """False too if a size that is being traced depends on data, so that nobody can tell."""
+    """Whether two sizes are equal. False if a symbolic size depends on data."""
     answer = first == second
     if isinstance(answer, bool):
         return answer

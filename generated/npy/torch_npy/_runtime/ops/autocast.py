@@ -9,7 +9,7 @@ from .registration import CONTRACTS
 
 
 def register_policies(policies: Mapping[str, str], served_otherwise: Sequence[str] = ()) -> None:
-    """The schema's policies come before the contracts' bans, and those before CUDA's policies."""
+    """In order of precedence: the schema's policies, the contracts' bans, CUDA's policies."""
     advice = {
         each.overloads[0]: each.unsafe_in_autocast
         for each in CONTRACTS.values()

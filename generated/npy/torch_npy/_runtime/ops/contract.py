@@ -10,7 +10,7 @@ from typing import Any
 @dataclass(frozen=True)
 class Contract:
     overloads: tuple[str, ...] = ()
-    """All of its operator's, by qualified name."""
+    """The qualified names of all of the operator's overloads."""
 
     check: Callable[..., None] | None = None
     meta: Callable[..., Any] | None = None

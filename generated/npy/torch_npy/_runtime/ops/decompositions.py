@@ -25,10 +25,7 @@ def decomposition(name: str) -> Callable[..., Any]:
 
 @functools.cache
 def _find(name: str) -> tuple[Callable[..., Any], list[str]]:
-
-    namespace, _, qualified = name.partition("::")
-    base, _, overload_name = qualified.partition(".")
-    overload = getattr(getattr(getattr(torch.ops, namespace), base), overload_name or "default")
+    overload = compat.lookup_op(name)
     if overload not in compat.decomposition_table:
         raise NotImplementedError(
             f"The schema says `decompose: true` for {name}, but PyTorch {torch.__version__} has "

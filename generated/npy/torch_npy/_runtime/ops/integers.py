@@ -8,21 +8,21 @@ import numpy as np
 
 
 def wrapped(number: Any, kind: type[Any]) -> Any:
-    """A number as that NumPy type. As in PyTorch, -1 stands for an unsigned 255."""
+    """Convert a number to the NumPy type `kind`. As in PyTorch, -1 as uint8 is 255."""
     if issubclass(kind, np.unsignedinteger) and -np.iinfo(kind).max <= number < 0:
         number += np.iinfo(kind).max + 1
     return kind(number)
 
 
 def cast(values: Any, kind: type[Any]) -> Any:
-    """A tensor that takes no part in promotion, as that NumPy type."""
+    """Cast an array that takes no part in promotion to the NumPy type `kind`."""
     if np.iscomplexobj(values) and values.imag.any():
         raise RuntimeError(f"value cannot be converted to type {kind.__name__} without overflow")
     return values.real.astype(kind)
 
 
 def divisor(values: Any, *, where: Any = True) -> Any:
-    """The values, once it is certain that none of those in use is zero."""
+    """Return `values`, or raise if any of them is zero where `where` is true."""
     if np.any((values == 0) & where):
         raise RuntimeError("ZeroDivisionError")
     return values

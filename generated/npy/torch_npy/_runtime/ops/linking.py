@@ -37,12 +37,12 @@ class Linked(NamedTuple):
     function: Any = None
     """For a C function, its address."""
     dtypes: Any = None
-    """Those that it accepts. A device kernel has a list for each argument and result."""
+    """The dtypes that the way accepts. A device kernel has a list for each argument and result."""
     keywords: tuple[str, ...] = ()
     invoker: int = 0
     arguments: tuple[str, ...] = ()
     read_metadata: Callable[..., Any] | None = None
-    """Takes the call's arguments, and gives what the kernel has asked for."""
+    """Takes the call's arguments, and returns the tensor metadata that the kernel asks for."""
 
 
 def link(way: Way, operator: Operator, driver: Driver | None) -> Linked:
@@ -88,7 +88,7 @@ def _dtypes(names: Iterable[str]) -> list[torch.dtype]:
 
 @functools.cache
 def _numpy_dtypes(names: tuple[str, ...]) -> list[torch.dtype]:
-    # Later releases have this twin of complex32, which also arrives as complex64.
+    # Later PyTorch releases have bcomplex32. Like complex32, it reaches a kernel as complex64.
     has_twin = "complex32" in names and hasattr(torch, "bcomplex32")
     return _dtypes([*names, "bcomplex32"] if has_twin else names)
 

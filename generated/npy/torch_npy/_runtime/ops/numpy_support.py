@@ -26,12 +26,12 @@ def _dtypes_from(library: ModuleType) -> dict[torch.dtype, np.dtype[Any]]:
 
 COMMON_DTYPES = _dtypes_from(np)
 
-# Of a built-in pointwise kernel's operands, at one time. A few float32 arrays of this length fit
-# the processor's cache, and the cost of a call is still small beside the work.
+# How many elements a built-in pointwise kernel gets at one time. A few float32 arrays of this
+# length fit the processor's cache, and the cost of a call is still small beside the work.
 BLOCK_ELEMENTS = 1 << 18
 
-# glibc keeps freed memory only up to twice the largest array that the process has yet freed. Until
-# it has freed one as large as this, each block's temporaries would get new pages from the system.
+# Allocate and free a large array once. glibc keeps freed memory only up to twice the largest block
+# that the process has freed so far, so without this every temporary array would get fresh pages.
 np.empty(16 << 20, np.uint8)
 
 _this_thread = threading.local()
@@ -45,7 +45,7 @@ def rare_dtypes() -> dict[torch.dtype, np.dtype[Any]]:
 
 
 def kernel_context() -> contextvars.Context:
-    """The context that kernels run in: like PyTorch's, they overflow without a warning."""
+    """The context in which kernels run. As in PyTorch, overflow gives no warning."""
     context = contextvars.Context()
     context.run(np.seterr, all="ignore")
     return context
@@ -70,7 +70,7 @@ def translate_error(error: BaseException, operator: str) -> BaseException:
     if isinstance(error, RuntimeError | IndexError | MemoryError | Warning):
         error.add_note(f"({place})")
         return error
-    # Anything else is chained: `a * b` would report a TypeError as an unsupported operand.
+    # Any other exception is wrapped, since `a * b` would report a TypeError as a bad operand.
     translated: Exception
     if isinstance(error, np.linalg.LinAlgError):
         translated = torch.linalg.LinAlgError(str(error))
@@ -81,7 +81,7 @@ def translate_error(error: BaseException, operator: str) -> BaseException:
 
 
 def _is_from_signal_handler(error: BaseException) -> bool:
-    """Python runs a handler inside whatever code it interrupts, whose error this is not."""
+    """Whether a signal handler raised the error, while it had interrupted the kernel."""
     handlers = {_code_of(signal.getsignal(number)) for number in signal.valid_signals()}
     return any(frame.f_code in handlers for frame, _ in traceback.walk_tb(error.__traceback__))
 

@@ -19,12 +19,12 @@ from .results import plan_results
 from .ways import Fused
 
 OPERATORS: dict[str, Operator] = {}
-"""Those that the bridge serves, by name."""
+"""The operators that the bridge serves, by name."""
 CONTRACTS: dict[str, Contract] = {}
-"""By the name of each overload."""
+"""The contracts, by the name of each overload."""
 
 FUSED: dict[str, Fused] = {}
-"""By the composite's name."""
+"""The `fused` routes, by the name of their composite."""
 _by_overload: dict[str, Operator] = {}
 _UNSTATED = Contract()
 

@@ -2,7 +2,7 @@
 
 """What a contract says of one call: whether its arguments are valid, and what its results are.
 
-The tensors here are meta tensors. The bridge remembers each answer.
+The tensors here are meta tensors. The bridge caches each answer.
 """
 
 import itertools
@@ -16,12 +16,13 @@ from torch import Tensor
 from .. import compat
 from ..bridge import native
 from .contract import Contract
+from .linking import kernel_keywords
 from .operator import Operator
 from .outputs import Output
 from .signature import Signature, signature_of
 
 _META = torch.device("meta")
-# What a composite says when it wants a value, and a meta tensor has none.
+# Matches the errors of a composite that needs a tensor's values, which a meta tensor lacks.
 _NEEDS_DATA = re.compile("meta tensor|data-dependent|data-independent", re.IGNORECASE)
 
 
@@ -51,14 +52,13 @@ def plan_results(
 
 def _call(function: Callable[..., Any], inputs: Sequence[Any], outs: list[Tensor]) -> Any:
     """A function that declares `out` gets it as the operator does, or None in the other forms."""
-    code = function.__code__
-    if "out" not in code.co_varnames[code.co_argcount :][: code.co_kwonlyargcount]:
+    if "out" not in kernel_keywords(function):
         return function(*inputs)
     return function(*inputs, out=outs[0] if len(outs) == 1 else tuple(outs) or None)
 
 
 def _meta_overload(operator: Operator, overload: str) -> Signature:
-    """The functional form if it can stand in, since only it shows the dtype that is computed."""
+    """The overload to run on meta tensors. The functional form is best: it shows the dtype."""
     if operator.functional:
         return signature_of(operator.functional)
     functional = signature_of(operator.name)
@@ -81,7 +81,7 @@ def ask_pytorch(signature: Signature, inputs: Sequence[Any], outs: list[Tensor])
         raise RuntimeError(f"{signature.name}: {error}") from None
     results = signature.unpack(returned)
     if any(name is None for name in signature.aliased):
-        # The others are arguments that the kernel writes to.
+        # Keep only the new results. The aliased ones are arguments that the kernel writes to.
         results = [each for each, name in zip(results, signature.aliased, strict=True) if not name]
     return _described(tuple(results))
 

@@ -2,10 +2,10 @@
 
 """Which operators on sparse tensors stay on the device.
 
-A sparse tensor is a few dense ones, its indices and its values. For the operators named here,
-PyTorch has one function for the CPU and for CUDA, which reaches those only through other operators.
-It therefore serves this device too. Any other sparse kernel may read memory on the host, so it runs
-by the CPU fallback, on host copies.
+A sparse tensor consists of dense tensors: its indices and its values. For the operators named here,
+PyTorch has one function for the CPU and CUDA, which touches those dense tensors only through other
+operators. That function therefore works on this device too. Any other sparse kernel may read memory
+from the host, so it runs through the CPU fallback, on host copies.
 """
 
 _STRUCTURE = """
@@ -17,7 +17,7 @@ _VIEWS = """
     indices _indices values _values crow_indices col_indices ccol_indices row_indices
     permute select select_copy unsqueeze view_as_real view_as_complex _sparse_broadcast_to
 """
-# Each is the dense operator on the values, and has an in-place form under its name with a `_`.
+# Each of these applies the dense operator to the values. Its in-place form is included too.
 _ON_VALUES = """
     abs angle asin asinh atan atanh ceil conj_physical _conj_physical deg2rad div erf erfinv expm1
     fill floor frac isinf isnan isneginf isposinf log1p nan_to_num neg normal pow rad2deg relu round

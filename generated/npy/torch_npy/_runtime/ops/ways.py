@@ -2,9 +2,9 @@
 
 """The ways in which a call can be served.
 
-An operator has an ordered list of them, and a call goes to the first that accepts it. The
-generator makes that list, of these same classes, so this module imports no torch. There a
-`function` is what the schema says, and in a backend it is the function itself.
+An operator has an ordered list of ways, and a call goes to the first that accepts it. The generator
+builds that list from these same classes, so this module must not import torch. In the generator, a
+`function` is its spelling in the schema. In a backend, a Python `function` is the callable itself.
 """
 
 from collections.abc import Iterable, Mapping
@@ -29,14 +29,14 @@ class Way:
     kind: ClassVar[str]
     # How far its results may lie from the right ones, if that is more than usual.
     accuracy: Tolerance | None = None
-    # If not, it raises under torch.use_deterministic_algorithms(True).
+    # If False, the way raises under torch.use_deterministic_algorithms(True).
     deterministic: bool = True
 
     def accepts(self, dtype: str | None, tensors: Mapping[str, str]) -> bool:
-        """Foretell the bridge's choice, for tools that do not make the call.
+        """Predict whether the bridge would choose this way, for tools that do not make the call.
 
-        `dtype` is the promoted one, or else the first tensor's. `tensors` has the dtype of each
-        tensor argument once it is promoted, and of any result that is known.
+        `dtype` is the promoted dtype, or else the first tensor's. `tensors` has the dtype of each
+        tensor argument after promotion, and of any result that is known.
         """
         return True
 
@@ -51,14 +51,14 @@ class DeviceKernel(Way):
     arguments: Mapping[str, tuple[str, ...]]
     """The dtypes that each tensor argument may have, as PyTorch sees them."""
     results: Mapping[str, tuple[str, ...]]
-    """The same for each result. One that is a number has none."""
+    """The dtypes that each result may have. A result that is a number has none."""
     contiguous: bool = True
     inplace_safe: bool = False
     layouts: Mapping[str, str] = field(default_factory=dict)
     open_results: tuple[int, ...] = ()
-    """The positions of the results whose shapes it gives."""
+    """The positions of the results whose shapes the kernel itself decides."""
     metadata: tuple[tuple[str, str], ...] = ()
-    """The argument and the field of each of its last parameters."""
+    """For each of the kernel's last parameters, the argument and the metadata field to pass."""
 
     def accepts(self, dtype: str | None, tensors: Mapping[str, str]) -> bool:
         listed = {**self.arguments, **self.results}
@@ -77,9 +77,9 @@ class Formula(Way):
     """The arguments that the kernel takes element by element, in its order."""
     numbers: tuple[str, ...] = ()
     tests: tuple[tuple[str, str | bool | None], ...] = ()
-    """Each is an option of the kernel's, which is set if that argument has that value."""
+    """An argument and a value for each option of the kernel, which is set if they are equal."""
     widens: bool = True
-    """Whether the float32 kernel computes what those of the half types do."""
+    """Whether the kernels for half dtypes compute in float32, just as the float32 kernel does."""
 
     def accepts(self, dtype: str | None, tensors: Mapping[str, str]) -> bool:
         return dtype is None or dtype in self.dtypes
@@ -102,7 +102,7 @@ class Launcher(Way):
 
 @dataclass(frozen=True)
 class NumpyKernel(Way):
-    """It is counted as "staged" where the host cannot address the device's memory."""
+    """A function of arrays. It counts as "staged" if the host cannot address device memory."""
 
     kind = "kernel"
     function: Any
@@ -119,7 +119,7 @@ class NumpyKernel(Way):
 @dataclass(frozen=True, kw_only=True)
 class _WithOtherOperators(Way):
     dtypes: tuple[str, ...] | None = None
-    """Before a NumPy kernel, it takes only those that generated kernels have."""
+    """Set if a NumPy kernel follows: this way then takes only the dtypes of generated kernels."""
 
     def accepts(self, dtype: str | None, tensors: Mapping[str, str]) -> bool:
         return dtype is None or self.dtypes is None or dtype in self.dtypes
@@ -150,7 +150,7 @@ class Composite(_WithOtherOperators):
 class Fused(Way):
     """The route from one of PyTorch's composites to the chip's operator.
 
-    It stands above autograd, and so is in no operator's list.
+    It is registered above autograd, and so is in no operator's list of ways.
     """
 
     kind = "fused"
@@ -167,7 +167,7 @@ class Cpu(Way):
 
     kind = "fallback"
     mode: Literal["allow", "warn", "error"] | None = None
-    """The entry's own, above the backend's."""
+    """The entry's own `fallback`, which overrides the backend's mode."""
 
 
 def first_accepting(ways: Iterable[Way], dtype: str | None, tensors: Mapping[str, str]) -> Way:

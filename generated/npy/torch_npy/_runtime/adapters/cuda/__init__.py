@@ -6,7 +6,8 @@
 - `namespace`: `torch.cuda` does what `torch.<name>` does.
 - `answers`: a program is told that CUDA is there, and PyTorch's own code is told the truth.
 
-`parallel` supplies what DataParallel lacks, and `refusals` has what nothing can serve.
+`parallel` supplies the transfers that DataParallel needs. `refusals` raises clear errors for the
+functions that need real CUDA.
 """
 
 import functools
@@ -21,25 +22,25 @@ from . import answers, arguments, namespace, parallel, refusals
 
 @functools.cache
 def switch_on() -> None:
-    # Dynamo has rules for the functions of torch.cuda, which it finds by name on first use. They
-    # must stay with those functions, and not pass to the device's.
+    # Dynamo builds its table of tracing rules on first use, by looking up torch.cuda's functions by
+    # name. Build it before they are replaced, so that CUDA's rules are not applied to the device's.
     compat.dynamo_rules()
     arguments.rename_cuda()
     namespace.lend_the_device_module()
     answers.claim_cuda()
     parallel.serve_data_parallel()
     refusals.refuse_the_rest()
-    # PyTorch now calls the adapter's functions, in compiled programs too.
+    # PyTorch calls the adapter's functions in compiled programs too. Dynamo must not trace them.
     hide_kernels_from_dynamo()
     _pass_on_to_children()
 
 
 def _pass_on_to_children() -> None:
-    """A rank that a script starts would otherwise hear of no CUDA, and train on the CPU."""
+    """Switch the adapter on in child processes, which would otherwise train on the CPU."""
     folder = str(Path(__file__).with_name("for_children"))
     paths = [each for each in os.environ.get("PYTHONPATH", "").split(os.pathsep) if each]
     if folder not in paths:
         os.environ["PYTHONPATH"] = os.pathsep.join([*paths, folder])
-    # multiprocessing gives its children this list, in place of their own.
+    # multiprocessing replaces a child's sys.path with the parent's, so PYTHONPATH is not enough.
     if folder not in sys.path:
         sys.path.append(folder)

@@ -16,12 +16,12 @@ from ...device.devices import DeviceLike, device_index
 from ..wrapping import Call, Wrap
 from .replacing import Arguments, replace, rewrite_builtin, wrap
 
-# Just ahead of the device's own pair of hooks for torch.load, and so of PyTorch's for CUDA.
+# torch.load tries lower numbers first. This precedes the device's own hooks, and CUDA's.
 _LOADING_PRIORITY = 18
 
 
 def rename_cuda() -> None:
-    # This comes first, since it changes nothing if one of the functions does not fit.
+    # `wrap` checks every function before it changes any, so a failure leaves PyTorch untouched.
     wrap([*_functions_that_read_a_name(), *_distributed_functions()])
     _rename_in_builtins()
     replace(
@@ -71,7 +71,7 @@ def _builtins_with_a_device_keyword() -> Iterator[tuple[str, Any]]:
         for schema in compat.all_schemas()
         if any(each.name == "device" and each.kwarg_only for each in schema.arguments)
     }
-    # The names written out here have no operator.
+    # asarray, new and new_tensor take `device` too, but have no ATen operator.
     for name in sorted({*operators, "asarray", "new", "new_tensor"}):
         if name.startswith("fft_"):
             name = name.removeprefix("fft_")
@@ -94,14 +94,14 @@ def _with_all_renamed(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Argument
 
 
 def _with_device_type(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Arguments:
-    """With no device, autocast's functions mean CUDA."""
+    """Without a device type, autocast's getters and setters would mean CUDA."""
     if "device_type" in kwargs or (args and isinstance(args[0], str)):
         return _with_all_renamed(args, kwargs)
     return (config.name, *args), kwargs
 
 
 def _functions_that_read_a_name() -> Iterator[Wrap]:
-    """The rest of PyTorch's Python code only passes the name of a device on to a builtin."""
+    """The Python functions that inspect a device's name. Others just pass it on to a builtin."""
     yield _rewriting("torch", "autocast.__init__", "device_type")
     yield _rewriting("torch.amp", "GradScaler.__init__", "device", default="cuda")
     cast = compat.cast_for_custom_fwd
@@ -117,7 +117,7 @@ def _distributed_functions() -> Iterator[Wrap]:
     from ...distributed.process_group import BACKEND_NAME
 
     def without_nccl(backend: str | None) -> str | None:
-        # The device's backend also stands for "cpu:gloo,cuda:nccl", since it takes CPU tensors.
+        # This covers "cpu:gloo,cuda:nccl" too, since the device's backend also takes CPU tensors.
         return BACKEND_NAME if backend and "nccl" in backend.lower() else backend
 
     for name in ("init_process_group", "new_group"):
@@ -149,7 +149,7 @@ def _restore(storage: torch.UntypedStorage, location: str) -> torch.UntypedStora
 
 
 def _with_both_spellings(locations: Any) -> Any:
-    """A checkpoint may have been saved on CUDA or on the device."""
+    """Make a `map_location` key such as "cuda:0" also match what was saved on this device."""
     if not isinstance(locations, dict):
         return locations
     return {_renamed(saved): wanted for saved, wanted in locations.items()} | locations

@@ -17,7 +17,7 @@ def serve_data_parallel() -> None:
     replace(
         {
             **{f"torch.nn.parallel.comm.{each.__name__}": each for each in transfers},
-            # Summing the gradients asks this, and PyTorch's answer comes with a warning.
+            # DataParallel calls this when it sums gradients, and PyTorch's version warns.
             "torch.cuda.nccl.is_available": lambda tensors: False,
         }
     )
@@ -30,7 +30,7 @@ def scatter(
     dim: int = 0,
     streams: object = None,
 ) -> tuple[Tensor, ...]:
-    """It copies on the current streams, which would only have to wait for `streams`."""
+    """`streams` is ignored. The copies are queued on the current streams, so need no wait."""
     parts = tensor.split(list(chunk_sizes), dim) if chunk_sizes else tensor.chunk(len(devices), dim)
     # A small batch has fewer parts than there are devices.
     return tuple(_sent(part, device) for part, device in zip(parts, devices, strict=False))
@@ -57,5 +57,5 @@ def _sent(tensor: Tensor, device: DeviceLike) -> Tensor:
 
 
 def _as_real(tensor: Tensor) -> Tensor:
-    """The callers expect a complex tensor as pairs of real numbers, and turn it back."""
+    """PyTorch's callers expect a complex tensor as pairs of reals, and convert it back."""
     return torch.view_as_real(tensor) if tensor.is_complex() else tensor

@@ -11,7 +11,7 @@ import numpy as np
 from ..origin import Origin
 
 HOST = -1
-"""Stands for a stream where the host itself uses pinned memory. It has finished at once."""
+"""The stream number of the host's own accesses to pinned memory, which finish at once."""
 
 Region: TypeAlias = tuple[int, int, tuple[int, ...], tuple[int, ...]]
 """A tensor's address, item size, sizes and strides."""
@@ -32,7 +32,7 @@ class Access(NamedTuple):
     region: Region
     stream: int
     position: int
-    """In its stream's queue."""
+    """The position of the access in its stream's queue."""
     origin: Origin
 
     def conflicts_with(self, other: "Access") -> bool:
@@ -56,7 +56,7 @@ def _share_bytes(first: Region, second: Region) -> bool:
     lower, upper = sorted((first, second))
     if end_of(lower) <= upper[0]:
         return False
-    # Streams may each write their own columns of one matrix, so the spans are not enough.
+    # Overlapping spans need not share bytes: streams may write different columns of one matrix.
     try:
         return np.shares_memory(_as_array(first), _as_array(second), max_work=_MOST_WORK)  # type: ignore[arg-type]
     except np.exceptions.TooHardError:
@@ -64,9 +64,9 @@ def _share_bytes(first: Region, second: Region) -> bool:
 
 
 def _as_array(region: Region) -> np.ndarray[Any, Any]:
-    """An array of the region's addresses. It must not be read."""
+    """An array over the region's addresses, for np.shares_memory. It must never be read."""
     address, itemsize, sizes, strides = region
-    # NumPy takes at most 64 dimensions, and a tensor that has more has few that matter.
+    # NumPy allows at most 64 dimensions, so those of size 1 are dropped.
     kept = [(size, step * itemsize) for size, step in zip(sizes, strides, strict=True) if size > 1]
     interface = {
         "version": 3,

@@ -12,15 +12,15 @@ import torch
 from sympy import Expr
 
 from ...compat import V
+from ...dtypes import name_of
 from ...kernels.literals import literal
 from .axes import Axes
 from .formulas import FUNCTIONS, stored, type_name
 from .indices import print_index
 from .loops import CAST
 from .parameters import Parameters, dtype_of, python, variable_of
-from .serving import name_of
 
-# Inductor's own lowerings use these steps, on positions and masks.
+# The steps that Inductor's own lowerings apply to indices and masks.
 _ARITHMETIC = {"add": "+", "sub": "-", "mul": "*", "truediv": "/", "and_": "&", "or_": "|"}
 _TESTS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 _TESTS |= {"logical_and": "&&", "logical_or": "||"}
@@ -30,13 +30,13 @@ class Value(NamedTuple):
     text: str
     dtype: torch.dtype
     varies: bool = False
-    """From one turn of its stage's loop to the next."""
+    """Whether it changes from one iteration of its stage's loop to the next."""
 
 
 class Total(NamedTuple):
     name: str
     type: str
-    """Real or Index."""
+    """The C type, Real or Index."""
     kind: str
     term: str
 
@@ -47,18 +47,22 @@ class Total(NamedTuple):
 
 @dataclass
 class Stage:
-    """One pass over an item's elements."""
+    """One pass of a work item over its elements."""
 
     visits_all: bool
     counters: set[sympy.Symbol]
-    """Those of its loops. With none, all of its statements are `before`."""
+    """The counters of the stage's loops. If there are none, all statements go into `before`."""
     before: list[str] = field(default_factory=list)
     inside: list[str] = field(default_factory=list)
     totals: list[Total] = field(default_factory=list)
 
 
 class Body:
-    """`across` is whether an item takes neighbouring results, and not one line's elements."""
+    """Collects a kernel's statements, as Inductor's handler of operations.
+
+    With `across`, a work item computes a run of neighbouring results. Without it, a work item
+    computes one result, and loops along the line of elements that is reduced to it.
+    """
 
     def __init__(self, axes: Axes, real: torch.dtype, across: bool) -> None:
         self.parameters = Parameters()
@@ -67,13 +71,13 @@ class Body:
         self.stores: dict[str, list[str]] = {}
         """The statements that write each buffer."""
         self.places: list[Expr] = []
-        """Those that the stages which visit all the axes read and write."""
+        """The index of each load and store in the stages that loop over all the axes."""
         self._axes, self._real, self._across = axes, real, across
         self._counters = {*axes.kept, *axes.reduced}
         self._results: list[tuple[str, Expr, Value]] = []
         self._masked: list[str] | None = None
         self._known: ChainMap[tuple[str, str], Value] = ChainMap()
-        """By buffer and place, or by type and expression. The innermost block's come first."""
+        """Values to reuse, by buffer and index or by type and text. Innermost block first."""
         self._count = 0
 
     def begin_stage(self, visits_all: bool) -> None:
@@ -94,7 +98,7 @@ class Body:
     def index(self, index: Expr) -> str:
         return print_index(index, self._counters, self.parameters)
 
-    # The rest is Inductor's interface.
+    # Inductor calls the public methods below by name.
 
     def __getattr__(self, step: str) -> Callable[[Value, Value], Value]:
         if step not in _ARITHMETIC | _TESTS:
@@ -123,7 +127,7 @@ class Body:
             return value._replace(dtype=dtype)
         text = f"({type_name(dtype)}){value.text}"
         if value.dtype == torch.bool:
-            # GCC vectorises this, and not the cast.
+            # GCC vectorises a conditional, but not a cast from bool.
             text = f"{value.text} ? ({type_name(dtype)})1 : ({type_name(dtype)})0"
         elif value.dtype.is_floating_point and not dtype.is_floating_point:
             text = self._opaque(f"{type_name(dtype)}_of_float((Real){value.text})", dtype)
@@ -182,7 +186,7 @@ class Body:
         self._known[buffer, place] = value
 
     def reduction(self, dtype: torch.dtype, _: torch.dtype, kind: str, term: Value) -> Value:
-        # Truths count as 0 and 1 in Real, whose vectors are twice as long as those of Index.
+        # Booleans are reduced as 0 and 1 in Real: a vector holds twice as many floats as indices.
         is_real = dtype.is_floating_point or dtype == torch.bool
         name, term = self._new_name(), self.to_dtype(term, self._real) if is_real else term
         self.stages[-1].totals.append(Total(name, "Real" if is_real else "Index", kind, term.text))
@@ -242,10 +246,10 @@ class Body:
         return self._let(text, torch.float32, [seed, position])
 
     def _opaque(self, integer: str, dtype: torch.dtype) -> str:
-        """The compiler can no longer tell where it came from, since the zero is an argument.
+        """Hide an integer's origin from the C compiler, by xor with a zero that is an argument.
 
-        GCC 12 reads `table[test ? 1 : 0]` at -1 when it vectorises, and casts -0.5 to an integer
-        and back as -0.0.
+        This avoids two faults of GCC 12. It reads `table[test ? 1 : 0]` at -1 when it vectorises,
+        and it turns a cast of -0.5 to an integer and back into -0.0.
         """
         return f"{integer} ^ ({type_name(dtype)}){self.parameters.number('0', 'Index')}"
 
@@ -289,7 +293,7 @@ class Body:
         return index
 
     def _held(self, dtype: torch.dtype) -> torch.dtype:
-        """A constant that came from the host may have a dtype that the kernel lacks."""
+        """A constant from the host may be float64, which the kernel may lack. It becomes Real."""
         return self._real if dtype == torch.float64 else dtype
 
     def _new_name(self) -> str:
@@ -298,6 +302,6 @@ class Body:
 
 
 def _rounded(text: str, dtype: torch.dtype) -> str:
-    """The half types compute in float32, and eager mode rounds after each operator."""
+    """Round to a half dtype. Those compute in float32, and eager mode rounds each result."""
     is_half = dtype.is_floating_point and dtype.itemsize == 2
     return f"load_{type_name(dtype)}(store_{type_name(dtype)}({text}))" if is_half else text

@@ -19,8 +19,8 @@ from .stand_ins import FROM_THE_START
 
 aten = torch.ops.aten
 
-# Their steps are maps and reductions, which fuse with their neighbours. Any other generated kernel,
-# such as a window's or a scatter's, is better than what its decomposition would become.
+# These operators decompose into maps and reductions, which fuse with their neighbours. Any other
+# generated kernel, such as pooling or a scatter, is faster than its decomposition.
 _WORTH_SPLITTING = {
     name
     for names in (
@@ -36,7 +36,10 @@ _WORTH_SPLITTING = {
 
 
 def guard_decompositions() -> None:
-    """Inductor has one table for all devices, and an entry that gives NotImplemented is skipped."""
+    """Wrap each decomposition, so that it returns NotImplemented where the device keeps the call.
+
+    Inductor has one table for all devices, and skips a decomposition that returns NotImplemented.
+    """
     # Inductor refuses to call an operator that has a decomposition and no lowering.
     own = {op: split for op, split in _own_decompositions().items() if op in compat.lowerings}
     for table in (compat.inductor_decompositions_with_random(), compat.inductor_decompositions):
@@ -62,7 +65,7 @@ def _may_split(op: OpOverload, args: Any, kwargs: Any) -> bool:
     if call is None or op.is_view or isinstance(call.way, Decomposition):
         return True
     name = compat.base_name_of(op)
-    # Backward can then draw the mask again from a seed.
+    # Once dropout is decomposed, backward can recompute the mask from a seed.
     if name == "native_dropout":
         return call.way is not None and not isinstance(call.way, DeviceKernel)
     is_launcher = call.is_generated and not isinstance(call.way, Formula)
@@ -71,7 +74,10 @@ def _may_split(op: OpOverload, args: Any, kwargs: Any) -> bool:
 
 
 def _line_length(name: str, arguments: Arguments) -> Any:
-    """Of the two that often have long lines, whose steps would then each be a call."""
+    """The reduced length in batch norm or softmax, and 1 for any other operator.
+
+    A long reduction is not fused, so each step of its decomposition would be a call of its own.
+    """
     x = next(iter(arguments.values()))
     if "batch_norm" in name and (arguments.get("training") or arguments.get("train")):
         return x.numel() // torch.sym_max(x.size(1), 1)
@@ -126,7 +132,7 @@ def _power(x: Tensor, exponent: Any) -> Any:
 def _variance_and_mean(
     x: Tensor, dim: Any = None, *, correction: Any = None, keepdim: bool = False
 ) -> tuple[Tensor, Tensor]:
-    """As in eager mode, the distances from a first mean give what rounding took from it."""
+    """Two passes, as in eager mode. The distances from a first mean correct its rounding."""
     wide = _widened(x)
     center = wide.mean(dim, keepdim=True)
     distance = wide - center

@@ -2,8 +2,8 @@
 
 """Cutting a long loop into several.
 
-A processor overlaps the turns of a loop only while they are short. A turn with two costly
-functions, of which the second needs the first, mostly waits.
+A processor overlaps the iterations of a loop only if they are short. An iteration with two costly
+functions, of which the second needs the first, mostly stalls.
 """
 
 import re
@@ -15,9 +15,10 @@ _DECLARED = re.compile(r"(?:const )?(\w+) (v\d+) =")
 
 
 def cut(statements: Sequence[str], place: str) -> tuple[dict[str, str], list[list[str]]]:
-    """The type of each array that carries a value to later loops, and the loops' statements.
+    """Split a loop's body after each costly statement but the last.
 
-    `place` is the turn's position in those arrays.
+    Returns the type of each array that carries a value to a later loop, and each loop's statements.
+    `place` is the C expression for an iteration's index in those arrays.
     """
     ends = [index + 1 for index, each in enumerate(statements) if _is_costly(each)][:-1]
     parts = [statements[a:b] for a, b in zip([0, *ends], [*ends, None], strict=True)]
@@ -40,6 +41,6 @@ def cut(statements: Sequence[str], place: str) -> tuple[dict[str, str], list[lis
 
 
 def _is_costly(statement: str) -> bool:
-    # One that is indented lies in a masked block.
+    # An indented statement lies inside a masked block, which cannot be split.
     names = [] if statement.startswith(" ") else re.findall(r"\bop_\w+", statement)
     return any(FUNCTIONS[name].is_costly for name in names)

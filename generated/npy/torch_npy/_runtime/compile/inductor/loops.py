@@ -13,6 +13,7 @@ from torch.fx.experimental.symbolic_shapes import optimization_hint, statically_
 
 from ... import compat
 from ...compat import OpOverload, ops
+from ...kernels.declaration import BUFFER_COUNTS
 from ...ops.signature import Arguments
 from ..graphs import is_on_device, tensors_of
 
@@ -25,18 +26,25 @@ _REDUCTIONS = {
     **dict.fromkeys(("amax", "max"), "max"),
     **dict.fromkeys(("amin", "min"), "min"),
 }
-# One work item takes a whole line. The operator shares a longer one among several.
+# In a fused kernel, one work item reduces a whole line of elements. A longer line is left to the
+# eager operator, which shares it among several work items.
 _LONGEST_LINE = 1 << 16
-_MOST_READS = 24
+MOST_BUFFERS = max(BUFFER_COUNTS) // 2
+"""Fusion stops at this many buffers, to leave room among a kernel's arguments for numbers."""
 
 
 def call(function: str, dtype: torch.dtype, *values: Any) -> Any:
-    """A step that Inductor hands on to `Body` as it is, and makes no assumption about."""
+    """A call of `function` that Inductor treats as opaque, and passes on to `Body`."""
     return ops.inline_asm_elementwise(*values, asm=function, dtype=dtype)
 
 
+def as_call(op: OpOverload) -> Callable[..., Any]:
+    """A lowering that calls `op`. Inductor's lowering of `op` for other devices is unchanged."""
+    return compat.fallback_handler(op, add_to_fallback_set=False)
+
+
 def cast(x: Any, dtype: torch.dtype) -> Any:
-    """Unlike Inductor's, it rounds to a half type, as eager mode does."""
+    """Unlike Inductor's own cast, this one rounds to a half dtype, as eager mode does."""
     load = x.make_loader()
     return pointwise(x.get_device(), dtype, x.get_size(), lambda at: call(CAST, dtype, load(at)))
 
@@ -48,19 +56,21 @@ def pointwise(
 
 
 def host_scalar(scalar: Any) -> Any:
-    """The CPU computes it, and the kernel takes it by value."""
+    """Store a CPU scalar in a buffer, from which the fused kernel gets it by value."""
     sources = (each for each in compat.V.graph.current_node.all_input_nodes if tensors_of(each))
     steps = (step for each in sources if not is_on_device(each) for step in each.all_input_nodes)
-    # Inductor inlines even a stored loop if it reads no memory, which suits only a lone number.
+    # Inductor inlines a loop that reads no memory even after `realize`. That suits a plain
+    # constant. A scalar that is computed from other CPU tensors needs a real call to keep it on the
+    # CPU.
     if not scalar.get_read_names() and any(map(tensors_of, steps)):
-        return compat.fallback_handler(aten.clone.default, add_to_fallback_set=False)(scalar)
+        return as_call(aten.clone.default)(scalar)
     scalar.realize()
     return scalar
 
 
 def limit_reads(operands: Sequence[Any]) -> None:
     """A kernel takes only so many buffers, so operands that read many are stored first."""
-    if sum(len(each.get_read_names()) for each in operands) > _MOST_READS:
+    if sum(len(each.get_read_names()) for each in operands) > MOST_BUFFERS:
         for each in operands:
             each.realize()
 
@@ -106,7 +116,7 @@ def _reduce(
     *_: Any,
     **__: Any,
 ) -> Any:
-    """Inductor's own lowering asks the device for a GPU's properties, to split the reduction."""
+    """Replaces Inductor's lowering, which reads a GPU's properties to split the reduction."""
     sizes, load = x.get_size(), x.make_loader()
     reduced = [sizes[dim] for dim in dims]
     kept = [dim for dim in range(len(sizes)) if keeps_dims or dim not in dims]

@@ -7,16 +7,16 @@ import torch
 
 from ... import compat
 from ...compat import V
+from ...dtypes import name_of
 from .formulas import stored
-from .serving import name_of
 
 
 class Parameters:
-    """Their names follow the order of first use, so that equal layers print equal kernels."""
+    """Parameters are named in order of first use, so that equal layers print equal kernels."""
 
     def __init__(self) -> None:
         self.buffers: dict[str, str] = {}
-        """By Inductor's names."""
+        """The parameter for each buffer, by Inductor's name of the buffer."""
         self.read: set[str] = set()
         self.written: set[str] = set()
         self.faults: dict[str, None] = {}
@@ -26,9 +26,9 @@ class Parameters:
         return self.buffers.setdefault(buffer, f"t{len(self.buffers)}")
 
     def number(self, code: str, type_: str) -> str:
-        """One that the host computes with this Python, and passes by value.
+        """The parameter for a number that the host computes with the Python `code`.
 
-        A float's type is never `Real`, which a launch would take from its tensors.
+        `type_` must not be `Real`, since a launch infers `Real` from the kernel's tensors.
         """
         return self._numbers.setdefault((code, type_), f"n{len(self._numbers)}")
 
@@ -49,7 +49,7 @@ class Parameters:
 
 
 def variable_of(buffer: str) -> str:
-    """A buffer that stands for a mutation has no variable of its own."""
+    """The Python variable of a buffer. One that stands for a mutation uses the mutated buffer's."""
     return V.graph.scheduler.mutation_real_name.get(buffer, buffer)
 
 

@@ -9,17 +9,14 @@ import sympy
 
 from ... import compat
 from ...compat import V
-from ...dtypes import IN_KERNELS
+from ...dtypes import IN_KERNELS, name_of
 from .axes import shared_axes
 from .launching import can_print
+from .loops import MOST_BUFFERS
 from .lowering import REAL
 from .operator_loops import call_operators
 from .parameters import dtype_of
-from .serving import name_of
 from .source import print_kernel
-
-# A kernel may take twice as many. The rest is room for sizes and numbers.
-_MOST_BUFFERS = 24
 
 
 class Scheduling(compat.BaseScheduling):
@@ -30,7 +27,7 @@ class Scheduling(compat.BaseScheduling):
         nodes = [*first.get_nodes(), *second.get_nodes()]
         return (
             all(map(_is_printable, nodes))
-            and len({name for node in nodes for name in _buffers_of(node)}) <= _MOST_BUFFERS
+            and len({name for node in nodes for name in _buffers_of(node)}) <= MOST_BUFFERS
             and shared_axes(nodes) is not None
         )
 
@@ -57,7 +54,7 @@ def _launch(nodes: Sequence[Any]) -> None:
     V.graph.removed_buffers.update(printed.internal)
     for node in nodes:
         node.mark_run()
-    # A comment in the source names a file of the user's.
+    # Escape the source, since its comments hold the names of the user's schema files.
     quoted = printed.source.replace("\\", "\\\\").replace("'''", r"\'\'\'")
     definition = f"FusedKernel('''\n{quoted}''', {_real()!r})"
     if definition not in wrapper.src_to_kernel:
@@ -68,7 +65,7 @@ def _launch(nodes: Sequence[Any]) -> None:
 
 
 def _is_printable(node: Any) -> bool:
-    """Inductor makes a few loops by itself, such as copies, whatever their dtypes."""
+    """Whether a node can be a kernel. Inductor adds a few loops, such as copies, in any dtype."""
     device = node.get_device()
     on_device = (n for n in _buffers_of(node) if V.graph.get_buffer(n).get_device() == device)
     dtypes = {name_of(dtype_of(name)) for name in on_device}
@@ -81,7 +78,7 @@ def _is_printable(node: Any) -> bool:
 
 
 def _buffers_of(node: Any) -> list[str]:
-    # The other dependencies only keep an order.
+    # A dependency without `var_names` only orders nodes, and is no memory access.
     return [each.name for each in node.read_writes.reads_and_writes() if hasattr(each, "var_names")]
 
 

@@ -12,13 +12,14 @@ from torch import Tensor
 from ...compat import OpOverload
 from ...config import config
 from ...dispatch.fakes import promoted_dtype
+from ...dtypes import name_of
 from ...ops.operator import Operator
 from ...ops.registration import OPERATORS, operator_of
 from ...ops.signature import Arguments, signature_of, tensors_in
 from ...ops.ways import Formula, Launcher, Way, first_accepting
 from ..operators import is_overridden, tensor_form
 
-# These have no kernels of their own, and reach that of another operator.
+# Each key has no kernel of its own. In eager mode it reaches the kernel of the operator beside it.
 _REACHES = {
     "aten::_native_batch_norm_legit_functional": "aten::_native_batch_norm_legit",
     "aten::_native_batch_norm_legit_no_training": "aten::_native_batch_norm_legit",
@@ -41,13 +42,13 @@ class Served:
     operator: Operator
     arguments: Arguments
     dtype: torch.dtype
-    """The promoted one, or else the first tensor's."""
+    """The promoted dtype, or else the first tensor's."""
     way: Way | None
     """None if the program has overridden the operator."""
 
     @property
     def is_generated(self) -> bool:
-        """By a formula, or by a launcher that is not the owner's."""
+        """Whether the way is a formula, or one of the built-in launchers."""
         if isinstance(self.way, Launcher):
             module = getattr(self.way.function, "__module__", "")
             return module.startswith(f"{config.package}._kernels.portable.")
@@ -81,7 +82,3 @@ def touches_device(args: Sequence[Any], kwargs: Mapping[str, Any]) -> bool:
     return any(
         each.type == config.name for each in (*named, *(t.device for t in tensors_in(values)))
     )
-
-
-def name_of(dtype: torch.dtype) -> str:
-    return str(dtype).removeprefix("torch.")
