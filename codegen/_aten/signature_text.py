@@ -73,8 +73,6 @@ def _parse(text: str, keyword_only: bool) -> Value:
     if equals and not _DEFAULT.fullmatch(default):
         raise ValueError(f"{default!r} is not a default value")
     type_ = match["base"] + match["suffix"] + (match["optional"] or "")
-    if match["base"] == "Tensor" and type_.count("[") > 1:
-        raise ValueError(f"PyTorch does not look for tensors in a list of lists, such as {text!r}")
     # An alias mark may stand on the items, Tensor(a!)[], or on the list, Tensor[](a!). If there are
     # both, one that says "written" wins.
     marks = [each for each in (match["mark"], match["list_mark"]) if each]

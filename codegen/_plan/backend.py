@@ -13,7 +13,7 @@ from .._schema.model import Schema
 from .autocast import Autocast, plan_autocast
 from .autograd import Autograd, fallback_mode, lacks_formula, plan_autograd
 from .contracts import PlannedContract, plan_contracts
-from .definitions import Definition, plan_definitions
+from .definitions import Definition, plan_definitions, uncallable_kernel_notices
 from .derived import has_derived_gradient
 from .device_dtypes import DeviceDTypes, plan_dtypes
 from .dispatch import Registration, plan_dispatch, traced_key
@@ -117,6 +117,7 @@ def plan_backend(path: Path) -> Backend:
             *fit.notices(),
             *name_warnings(schema.backend.name),
             *attention_notices(operators),
+            *uncallable_kernel_notices(operators),
         ),
     )
     problems.raise_if_any()

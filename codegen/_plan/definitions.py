@@ -55,11 +55,24 @@ def plan_definitions(
         _check_name(operator, problems)
         _check_signature(operator, problems)
         _check_output(operator, problems)
-        _check_kernel_results(operator, problems)
         if not operator.is_served and not operator.entry.dispatch:
             fix = "Give it 'formula', 'expr', 'kernel' or 'dispatch'."
             problems.add(operator.entry.where_key(), f"nothing computes {operator.name}", fix)
     return tuple(map(_definition, custom))
+
+
+def uncallable_kernel_notices(operators: Sequence[ResolvedOperator]) -> tuple[str, ...]:
+    """Warnings for kernels whose calls will fail.
+
+    They are not errors, because release 0.1.0 generated such schemas, and their other operators
+    work.
+    """
+    problems = Problems()
+    for operator in operators:
+        if operator.is_custom:
+            _check_kernel_arguments(operator, problems)
+            _check_kernel_results(operator, problems)
+    return tuple(map(str, problems))
 
 
 def _definition(operator: ResolvedOperator) -> Definition:
@@ -133,12 +146,21 @@ def _check_signature(operator: ResolvedOperator, problems: Problems) -> None:
         problems.add(operator.entry.where_key("mutates"), "'mutates' is for ATen's operators", fix)
 
 
+def _check_kernel_arguments(operator: ResolvedOperator, problems: Problems) -> None:
+    for argument in operator.arguments if operator.is_served else ():
+        if argument.base_type == "Tensor" and argument.type.count("[") > 1:
+            what = f"a kernel cannot take '{argument.name}', a list of lists of tensors"
+            fix = "Flatten it, or use a `dispatch` expression for CompositeImplicitAutograd."
+            problems.add(operator.entry.where("signature"), what, fix)
+
+
 def _check_kernel_results(operator: ResolvedOperator, problems: Problems) -> None:
     entry = operator.entry
     for result in operator.results if entry.expr or entry.kernel else ():
         if result.base_type in _NEVER_FROM_KERNELS:
             fix = "Return it from a `dispatch` expression for CompositeImplicitAutograd."
-            problems.add(entry.where("signature"), f"a kernel cannot return a {result.type}", fix)
+            what = f"a kernel cannot return a {result.type}, except as PyTorch's number for it"
+            problems.add(entry.where("signature"), what, fix)
     own = {argument.identifier for argument in operator.arguments}
     if not entry.expr or "out" not in set(entry.expr.names) - own:
         return

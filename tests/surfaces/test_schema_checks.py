@@ -1,6 +1,7 @@
 """Mistakes in keys such as `signature` and `derivatives`. Each message names the place and fix."""
 
 import pytest
+from backendgen._plan.backend import plan_backend
 
 UNARY = "signature: (Tensor x) -> Tensor; expr: x"
 PAIR = "signature: (Tensor x, Tensor y, int n) -> (Tensor, Tensor); expr: (x, y)"
@@ -23,11 +24,7 @@ REFUSED = [
     ("f", "signature: (Tensor(a!)[] x) -> Tensor(a!)[]; expr: x", "only a plain Tensor"),
     ("f", "signature: (Tensor(a!) x) -> (Tensor(a!), Tensor); expr: x", "cannot trace"),
     ("f", "signature: (Tensor! x) -> Tensor!; expr: x", "must name its argument"),
-    ("f", "signature: (Tensor[][] x) -> Tensor; expr: x", "a list of lists"),
     ("f", f"signature: ({MANY}) -> Tensor; expr: x0", "65 arguments, and PyTorch takes at most 64"),
-    ("f", "signature: (Tensor x) -> ScalarType; expr: x.dtype", "cannot return a ScalarType"),
-    ("f", "signature: (Tensor x) -> Tensor; expr: np.exp(x, out=out)", "shape is not known"),
-    ("f", "signature: (Tensor x) -> Tensor[]; expr: out", "no 'out' for a view, a list"),
     ("linear", "expr: input", "Give aten::linear_backward an entry"),
     ("max_pool2d", "decompose: true", "Give aten::max_pool2d_backward an entry"),
     ("f", f"{UNARY}; mutates: [x]", "Say it in the signature"),
@@ -81,6 +78,23 @@ def test_an_entry_is_refused(errors_in, name, fields, message):
     errors = errors_in(f"ops:\n  {name}:\n{body}")
     assert message in errors
     assert errors.startswith("acme.yaml:")
+
+
+@pytest.mark.parametrize(
+    ("signature", "expr", "message"),
+    [
+        ("(Tensor[][] x) -> Tensor", "x", "a list of lists"),
+        ("(Tensor x) -> ScalarType", "x.dtype", "cannot return a ScalarType"),
+        ("(Tensor x) -> Tensor", "np.exp(x, out=out)", "shape is not known"),
+        ("(Tensor x) -> Tensor[]", "out", "no 'out' for a view, a list"),
+    ],
+)
+def test_a_kernel_that_cannot_be_called_gets_a_warning(tmp_path, signature, expr, message):
+    path = tmp_path / "acme.yaml"
+    entry = f"  f:\n    signature: {signature}\n    expr: {expr}\n"
+    path.write_text(f"schema_version: 1\nbackend: {{name: acme}}\nops:\n{entry}")
+    (notice,) = plan_backend(path).notices
+    assert notice.startswith(f"{path}:") and message in notice
 
 
 def test_an_error_points_at_the_name_in_the_formula(errors_in):

@@ -18,6 +18,9 @@ ops:
     signature: (Tensor x) -> Tensor
     kernel: mine.doubled
     output: {like: x}
+  plus_first:
+    signature: (Tensor x, Tensor[][] groups) -> Tensor
+    dispatch: {CompositeImplicitAutograd: "x + groups[0][0]"}
   affine:
     signature: (Tensor x, float scale, Scalar shift, int[] more) -> Tensor
     device_kernel: {function: acme_affine, dtypes: [float32]}

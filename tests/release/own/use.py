@@ -14,6 +14,7 @@ X = torch.tensor([1.0, 2.0, 3.0]).to("acme")
 def kernels():
     assert torch_acme.ops.doubled(X).tolist() == [2, 4, 6]
     assert torch_acme.ops.affine(X[1:], 2.0, 0.5, [7, 100]).tolist() == [104.5, 106.5]
+    assert torch.ops.acme.plus_first(X, [[X]]).tolist() == [2, 4, 6]
     assert (-X).tolist() == [-1, -2, -3]
     assert torch.acme.device_kernel_counts() == {"acme::affine": 1, "aten::neg": 1}
 
