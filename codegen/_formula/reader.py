@@ -171,7 +171,7 @@ class Reader:
 
     def _truth(self, node: ast.expr, present: frozenset[str]) -> Node:
         if not is_truth(truth := self._read(node, present)):
-            raise self._refuse(node, "expected a truth, found a number", "Compare it: ... != 0.")
+            raise self._refuse(node, "expected a Boolean, found a number", "Compare it: ... != 0.")
         return truth
 
     def _operate(self, node: ast.expr, operator: ast.AST, *operands: Node) -> Node:

@@ -164,7 +164,7 @@ def _layouts(
                 entry.where("layouts", name), "layout", layout, schema.layouts, "layouts"
             )
         elif argument and ((argument.is_mutated and operator.forms.mutating) or name in written):
-            what = f"the kernel writes to '{name}', and a packed form can only be read"
+            what = f"the kernel writes to '{name}', and a packed copy can only be read"
             problems.add(entry.where_key("layouts", name), what, "Take it dense.")
         elif argument:
             layouts[argument.name] = layout

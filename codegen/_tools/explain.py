@@ -124,7 +124,7 @@ def _aten_table(
         if operator.entry.derivatives:
             own["AutogradPrivateUse1"] = _formulas(operator)
         if fused := backend.fused.get(operator.name):
-            when = f", when {fused.when}; else PyTorch's composite" if fused.when else ""
+            when = f", when {fused.when}\nelse PyTorch's composite" if fused.when else ""
             own["AutogradPrivateUse1"] = own["PrivateUse1"] = f"fused: {fused.call}{when}"
         if form == group[0]:
             kernels |= own
@@ -203,7 +203,7 @@ def _ways(backend: Backend, served: Served) -> str:
             # Omit the CPU fallback: after an unrestricted NumPy kernel, it gets only the dtypes
             # that NumPy lacks.
             shown = shown[:-1]
-    return "; else ".join(_way(backend, way) for way in shown)
+    return "\nelse ".join(_way(backend, way) for way in shown)
 
 
 def _way(backend: Backend, way: ways.Way) -> str:
@@ -261,4 +261,8 @@ def _cuda_policies() -> dict[str, str]:
 
 def _aligned(rows: list[Row]) -> list[str]:
     first, second = (max(len(row[column]) for row in rows) for column in (0, 1))
-    return [f"  {row.key:{first}}  {row.registered_as:{second}}  {row.served_by}" for row in rows]
+    lines = []
+    for row in rows:
+        start = f"  {row.key:{first}}  {row.registered_as:{second}}  "
+        lines.append(start + row.served_by.replace("\n", "\n" + " " * len(start)))
+    return lines

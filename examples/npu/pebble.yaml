@@ -57,7 +57,7 @@ ops:
         len(normalized_shape) == 1 and weight is not None and eps is not None
         and input.is_floating_point() and input.dtype == weight.dtype
 
-  # It has no derivatives, so backward takes those of PyTorch's rms_norm.
+  # With no `derivatives` here, backward differentiates PyTorch's own rms_norm.
   row_norm:
     signature: (Tensor x, Tensor weight, float eps) -> Tensor
     output: {shape: x.shape, dtype: x}

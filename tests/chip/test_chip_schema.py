@@ -36,7 +36,7 @@ MISTAKES = [
     (
         "",
         TILED + kernel("_foreach_neg_", "function: f, dtypes: half, layouts: {self: tiled}"),
-        "a packed form can only be read",
+        "a packed copy can only be read",
     ),
     ("", DRIVER + "layouts: {tiled: {nbytes: size, pack: pack}}", "missing key 'unpack'"),
     ("", "layouts: {tiled: {nbytes: a, pack: b, unpack: c}}", "a layout needs a driver"),

@@ -178,7 +178,7 @@ def test_known_failures_run_and_must_fail(tmp_path):
     known.write_text("- {op: sqrt, reason: Widens.}\n- {op: tanh, rtol: 2e-3, reason: A table.}\n")
     run = conform("--op", "sqrt,tanh", "--check", "forward", "--known", known)
     assert run.exit_code == 0, run.output
-    assert "2 are in the known-failures file, 1 of them right only within" in run.output
+    assert "In the known-failures file: 2, 1 of them right only within" in run.output
 
     known.write_text("- {op: sin, reason: Used to be wrong.}\n")
     run = conform("--op", "sin", "--check", "forward", "--known", known)

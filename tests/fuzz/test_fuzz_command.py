@@ -114,3 +114,7 @@ def test_a_seed_gives_the_same_program_in_any_run_and_a_hang_is_reported(finding
 @pytest.mark.slow
 def test_a_missing_package_is_an_error():
     assert "There is no package 'torch_absent'" in fuzz("torch_absent", status=1)
+
+
+def test_a_run_that_judges_nothing_does_not_pass():
+    assert "No call was judged" in fuzz("torch_npy", "--programs", 1, "--skip", "*", status=1)

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 SCHEMA = Path(__file__).parent / "tardy" / "ways.yaml"
@@ -16,8 +17,8 @@ def test_the_environment_overrides_the_schema_s_staging_mode(cli, python, tmp_pa
 
 
 def test_explain_lists_every_way_in_order(cli):
-    row = next(line for line in cli("explain", SCHEMA, "neg").splitlines() if "tardy_neg" in line)
-    assert row.split(maxsplit=2)[2].split("; else ") == [
+    cell = cli("explain", SCHEMA, "neg").partition("\n  PrivateUse1 ")[2].partition("\n  CPU ")[0]
+    assert re.split(r"\n +else ", cell.split(maxsplit=1)[1]) == [
         "device_kernel: tardy_neg_short (for float32), within rtol=0 and atol=1",
         "device_kernel: tardy_neg_int (for int32), within rtol=0.5 and atol=0",
         "device_kernel: tardy_neg (for float32), within rtol=0.5 and atol=0",

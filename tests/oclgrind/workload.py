@@ -44,7 +44,7 @@ def small_calls(name):
         function, *args = CALLS[name]
         yield function, args, {}
         return
-    info = database.ENTRIES[name]
+    info = database.INFOS[name]
     supported = info.supported_dtypes("cpu")
     for dtype in [d for d in (torch.float32, torch.int64, torch.bool) if d in supported][:1]:
         needs_grad = dtype in info.supported_backward_dtypes("cpu") and dtype.is_floating_point
@@ -87,7 +87,7 @@ def main(globs):
     torch.autograd.set_multithreading_enabled(False)
     compiled, failures = record_kernels(), 0
     torch.ocl.staging("error"), torch.ocl.fallback("error"), torch.ocl.verify(save_to=None)
-    names = [name for name, info in database.ENTRIES.items() if hasattr(info, "op")]
+    names = [name for name, info in database.INFOS.items() if hasattr(info, "op")]
     with LOG.open() as log:
         for name in [*names, *CALLS]:
             if any(fnmatchcase(name, glob) for glob in globs or ["*"]):

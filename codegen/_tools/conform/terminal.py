@@ -81,13 +81,13 @@ def _notes(report: Report) -> list[str]:
     tally = ", ".join(f"{statuses[status]} {status}" for status in Status if statuses[status])
     notes = [f"{statuses.total()} cases in {report.seconds:.0f} s: {tally}."]
     if report.carried_over:
-        notes.append(f"{report.carried_over} of them come from the earlier report.")
+        notes.append(f"From the earlier report: {report.carried_over}.")
     if precise := sum(1 for r in report.results if r.precise_calls and r.status.is_right):
-        notes.append(f"{precise} are right only by the CPU's result in double precision.")
+        notes.append(f"Right only by the CPU's result in double precision: {precise}.")
     if known := sum(1 for verdict in report.verdicts if verdict.known):
         loosened = sum(1 for r in report.results if r.loosened_calls and r.status.is_right)
         notes.append(
-            f"{known} are in the known-failures file"
+            f"In the known-failures file: {known}"
             + (f", {loosened} of them right only within its tolerance." if loosened else ".")
         )
     if report.left_out:

@@ -39,7 +39,7 @@ class Campaign:
         self._faults: Counter[tuple[str, Kind]] = Counter()
 
     def run(self, seeds: range) -> bool:
-        """Whether every program was right."""
+        """Whether no program failed, and some call was judged."""
         started = time.monotonic()
         for seed in seeds:
             verdict = self._verdict(seed)
@@ -51,7 +51,10 @@ class Campaign:
                 if self._faults[fault.operator, fault.kind] == 1:
                     self._report(seed, fault)
         self._summarize(seeds, time.monotonic() - started)
-        return not self._faults
+        is_vacuous = not (self._faults or self._total.served or self._total.refused)
+        if is_vacuous:
+            self._say("No call was judged, so the run does not pass.")
+        return not self._faults and not is_vacuous
 
     def close(self) -> None:
         self._worker.close()

@@ -10,6 +10,7 @@ from torch import Tensor
 from ..._runtime import compat
 from ..._runtime.checking.reference import is_inexact
 from ..._runtime.compat import OpOverload, elementwise_dtypes, lookup_op, tree_leaves, tree_map_only
+from ..._runtime.dtypes import name_of
 from ..._schema.contracts import stated_contracts
 from .routes import Route
 
@@ -56,12 +57,12 @@ class Call:
                 if route.structured and not is_inexact(promoted):
                     result = self.functional_dtype(route)
                     promoted = result if result and is_inexact(result) else promoted
-                return dtype_name(promoted)
+                return name_of(promoted)
         selectors = stated_contracts().usual.selectors
         inputs = [tensor for name, tensor in self.tensors.items() if name not in selectors]
         if tensors := [*inputs, *tensors_in(list(self.given.values()))]:
-            return dtype_name(tensors[0].dtype)
-        return dtype_name(self.given.get("dtype") or torch.get_default_dtype())
+            return name_of(tensors[0].dtype)
+        return name_of(self.given.get("dtype") or torch.get_default_dtype())
 
     def functional_dtype(self, route: Route) -> torch.dtype | None:
         """The dtype of the first result of the operator's functional form."""
@@ -124,10 +125,6 @@ class Call:
         indices = [] if device.type == "cpu" else [device.index or 0]
         with torch.random.fork_rng(indices, enabled=draws, device_type=device.type):
             yield Call(self.op, (), copied)
-
-
-def dtype_name(dtype: torch.dtype) -> str:
-    return str(dtype).removeprefix("torch.")
 
 
 def tensors_in(value: Any) -> list[Tensor]:

@@ -9,7 +9,8 @@ from torch import Tensor
 from ..._plan.prototypes import Parameter
 from ..._runtime import compat
 from ..._runtime.compat import tree_leaves
-from .calls import Call, dtype_name, tensors_in
+from ..._runtime.dtypes import name_of
+from .calls import Call, tensors_in
 from .model import TensorType
 from .routes import Route
 
@@ -24,7 +25,7 @@ def tensor_types(call: Call, route: Route, dtype: str, returned: Any = None) -> 
         if _is_promoted(parameter, route):
             found.append((parameter.name, working))
         elif isinstance(value, Tensor):
-            found.append((parameter.name, dtype_name(value.dtype)))
+            found.append((parameter.name, name_of(value.dtype)))
     results = [returned] if len(compat.schema_of(call.op).returns) == 1 else returned or ()
     for parameter, result in zip(route.results, results, strict=False):
         if isinstance(result, Tensor):
@@ -40,12 +41,12 @@ def copied_for_a_kernel(
     """The dtypes of the operands that the runtime would cast, broadcast or repack."""
     wanted = {each.name: each.call for each in types}
     results = tensors_in(returned)
-    copied = {dtype_name(each.dtype) for each in results if contiguous and not each.is_contiguous()}
+    copied = {name_of(each.dtype) for each in results if contiguous and not each.is_contiguous()}
     for parameter, value in _arguments(call, route):
         is_tensor = isinstance(value, Tensor)
         if parameter.name not in wanted:
             continue
-        own = dtype_name(value.dtype) if is_tensor else wanted[parameter.name]
+        own = name_of(value.dtype) if is_tensor else wanted[parameter.name]
         needed = wanted[parameter.name] if _is_promoted(parameter, route) else own
         is_broadcast = route.pointwise and any(
             each.numel() > (value.numel() if is_tensor else 1) for each in results
@@ -69,7 +70,7 @@ def copied_by_the_bridge(call: Call, route: Route, returned: Any) -> frozenset[s
     )
     if same_order and (source.dtype, source.shape) == (destination.dtype, destination.shape):
         return frozenset()
-    return frozenset(dtype_name(each.dtype) for each in (source, destination))
+    return frozenset(name_of(each.dtype) for each in (source, destination))
 
 
 def _arguments(call: Call, route: Route) -> Iterator[tuple[Parameter, Any]]:
@@ -89,9 +90,9 @@ def _computed_dtype(call: Call, route: Route, dtype: str, result: Tensor) -> str
     """A pointwise kernel writes what the functional form would return, and the runtime casts it."""
     is_given = route.pointwise and any(each.is_write for each in call.declared)
     # A structured operator takes an output of the promoted dtype as it is, even for a comparison.
-    is_kept = route.structured and dtype_name(result.dtype) == dtype
+    is_kept = route.structured and name_of(result.dtype) == dtype
     functional = call.functional_dtype(route) if is_given and not is_kept else None
-    return dtype_name(functional or result.dtype)
+    return name_of(functional or result.dtype)
 
 
 def _saved_statistics(key: str) -> tuple[str, ...]:

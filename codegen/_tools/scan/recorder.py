@@ -26,9 +26,10 @@ from ..._runtime.compat import (
     lookup_op,
     tree_leaves,
 )
+from ..._runtime.dtypes import name_of
 from ..._runtime.ops import sparse, ways
 from ..._runtime.ops.fusable import is_fusable
-from .calls import Call, dtype_name, tensors_in
+from .calls import Call, tensors_in
 from .model import Need, Recording, TensorType, Usage, Way
 from .operands import copied_by_the_bridge, copied_for_a_kernel, tensor_types
 from .routes import Route, Routes
@@ -171,7 +172,7 @@ class Recorder(TorchDispatchMode):
         given = [*tree_leaves(call.given), call.functional_dtype(route)]
         dtypes = [each for each in given if isinstance(each, torch.dtype)]
         dtypes += [each.dtype for each in tensors_in(given) if each.dim()]
-        return {name for name in map(dtype_name, dtypes) if not self._routes.dtypes.has(name)}
+        return {name for name in map(name_of, dtypes) if not self._routes.dtypes.has(name)}
 
     def _choose(self, call: Call, route: Route, dtype: str) -> ways.Way | None:
         if not route.ways:

@@ -32,7 +32,7 @@ _OPERATORS = (
     *operators.foreach_reduce_op_db,
     *operators.foreach_other_op_db,
 )
-ENTRIES: dict[str, Any] = {
+INFOS: dict[str, Any] = {
     **{info.full_name: info for info in _OPERATORS},
     **{info.name: info for info in module_db},
 }
@@ -43,7 +43,7 @@ _NOT_EAGER = ("Inductor", "Jit", "NNC", "Fusion", "DTensor")
 
 
 def cases(selection: Selection) -> Iterator[Case]:
-    for name in ENTRIES:
+    for name in INFOS:
         if selection.admits_operator(name):
             for dtype, checks in selection.dtypes_and_checks().items():
                 for check in checks:
@@ -52,7 +52,7 @@ def cases(selection: Selection) -> Iterator[Case]:
 
 
 def applies(case: Case) -> bool:
-    info, dtype, check = ENTRIES[case.operator], getattr(torch, case.dtype), case.check
+    info, dtype, check = INFOS[case.operator], getattr(torch, case.dtype), case.check
     if isinstance(info, ModuleInfo):
         return check is Check.MODULE and dtype in info.supported_dtypes("cpu")
     if check is Check.ERRORS:
@@ -71,12 +71,12 @@ def applies(case: Case) -> bool:
 
 def aten_name(name: str) -> str:
     """The OpInfo's name as ATen would spell it, without its variant."""
-    info = ENTRIES[name]
+    info = INFOS[name]
     return info.name.removeprefix("nn.functional.").replace(".", "_")
 
 
 def is_elementwise(name: str) -> bool:
-    info = ENTRIES[name]
+    info = INFOS[name]
     if isinstance(info, ForeachFuncInfo):
         return name not in _FOREACH_SUMS
     if isinstance(info, UnaryUfuncInfo | BinaryUfuncInfo):
@@ -89,7 +89,7 @@ def is_elementwise(name: str) -> bool:
 
 
 def leaves_values_undefined(name: str) -> bool:
-    return getattr(ENTRIES[name], "has_nondeterministic_output", False)
+    return getattr(INFOS[name], "has_nondeterministic_output", False)
 
 
 def seed_samples() -> None:
@@ -102,7 +102,7 @@ def seed_samples() -> None:
 @functools.lru_cache(maxsize=2)
 def samples(name: str, dtype: torch.dtype, requires_grad: bool) -> list[Any]:
     # OpInfo.sample_inputs would inspect the stack and seed every device for each sample.
-    info = ENTRIES[name]
+    info = INFOS[name]
     seed_samples()
     return list(info.sample_inputs_func(info, "cpu", dtype, requires_grad))
 
@@ -126,7 +126,7 @@ def tolerance_override(case: Case, device: str) -> Tolerance:
     """The widest tolerance that the OpInfo declares for eager tests on the CPU or any device."""
     dtype = getattr(torch, case.dtype)
     widest = Tolerance()
-    for decorator in _eager_decorators(ENTRIES[case.operator], dtype, device):
+    for decorator in _eager_decorators(INFOS[case.operator], dtype, device):
         if isinstance(decorator, toleranceOverride) and dtype in decorator.d:
             widest = widest.widened(Tolerance(decorator.d[dtype].rtol, decorator.d[dtype].atol))
         elif isinstance(decorator, precisionOverride) and dtype in decorator.d:

@@ -15,9 +15,10 @@ from typing import Any
 
 import torch
 
+from ...._runtime.dtypes import name_of
 from ...._runtime.ops.ways import Tolerance
 from ..model import Backend, ConformError, Status
-from .trial import LeftOut, dtype_name, tensors_in
+from .trial import LeftOut, tensors_in
 
 # Given as the package, this runs the checks on the CPU, to find faults in the checks themselves.
 _SELF_TEST = "_cpu"
@@ -59,7 +60,7 @@ class Device:
     def require_room_for(self, values: Any) -> None:
         """Raise LeftOut if the device cannot hold a tensor in `values`, for its dtype or range."""
         for tensor in tensors_in(values) if self.dtypes else ():
-            name = dtype_name(tensor.dtype)
+            name = name_of(tensor.dtype)
             if not self.has(name) and (name != "uint8" or tensor.numel()):
                 raise LeftOut(f"the device has no {name}")
             is_narrowed = name == "int64" and self._config.narrows_int64

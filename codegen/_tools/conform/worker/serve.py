@@ -43,7 +43,7 @@ def answer(
 
 def _survey(device: Device, selection: Selection) -> Survey:
     cases = tuple(database.cases(selection.within(device.dtypes)))
-    return Survey(device.backend, tuple(database.ENTRIES), cases, core_operators())
+    return Survey(device.backend, tuple(database.INFOS), cases, core_operators())
 
 
 def run_case(

@@ -12,6 +12,8 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import PackedSequence
 
+from ...._runtime.dtypes import name_of
+
 
 class LeftOut(Exception):
     """A call cannot be judged, for a reason that does not lie with the backend."""
@@ -94,10 +96,6 @@ def default_dtype(dtype: torch.dtype) -> Iterator[None]:
         torch.set_default_dtype(previous)
 
 
-def dtype_name(dtype: torch.dtype) -> str:
-    return str(dtype).removeprefix("torch.")
-
-
 def first_line(error: BaseException, width: int = 300) -> str:
     return f"{type(error).__name__}: {str(error).strip()}".partition("\n")[0][:width]
 
@@ -113,7 +111,7 @@ def _describe(value: Any) -> str:
     if isinstance(value, OnHost):
         return f"{_describe(value.tensor)} on the CPU"
     if isinstance(value, Tensor):
-        text = f"{dtype_name(value.dtype)}{list(value.shape)}"
+        text = f"{name_of(value.dtype)}{list(value.shape)}"
         if value.layout is torch.strided and not value.is_contiguous():
             text += f"/strides{value.stride()}"
         return text

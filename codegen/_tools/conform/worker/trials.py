@@ -52,14 +52,14 @@ def _trial(name: str, index: int, sample: Any) -> Trial:
         kwargs = map_tensors(OnHost, kwargs)
     if name != "broadcast_shapes" and not kwargs.get("device") and not tensors_in((args, kwargs)):
         kwargs["device"] = "cpu"
-    return Trial(index, database.unseeded(database.ENTRIES[name].op), args, kwargs)
+    return Trial(index, database.unseeded(database.INFOS[name].op), args, kwargs)
 
 
 def _samples(case: Case) -> list[tuple[Trial, Any]]:
     dtype = getattr(torch, case.dtype)
     samples = database.samples(case.operator, dtype, case.check is Check.GRADIENT)
     trials = [_trial(case.operator, index, sample) for index, sample in enumerate(samples)]
-    if database.fixes_its_seed(database.ENTRIES[case.operator].op):
+    if database.fixes_its_seed(database.INFOS[case.operator].op):
         wanted = _DRAWN_FORWARD_SAMPLES if case.check is Check.FORWARD else _DRAWN_OTHER_SAMPLES
         shuffled = random.Random(0).sample(trials, len(trials))
         for trial in itertools.islice(filter(_is_random, shuffled), wanted):
@@ -171,13 +171,13 @@ def _worth_stressing(case: Case, trials: list[Trial]) -> list[Trial]:
     if case.operator.startswith("as_strided") or database.leaves_values_undefined(case.operator):
         return []
     chosen = filter(has_operands, random.Random(0).sample(trials, len(trials)))
-    if database.fixes_its_seed(database.ENTRIES[case.operator].op):
+    if database.fixes_its_seed(database.INFOS[case.operator].op):
         chosen = filter(lambda trial: not _is_random(trial), chosen)
     return list(itertools.islice(chosen, _STRESSED_SAMPLES))
 
 
 def _inplace(case: Case) -> Trials:
-    function = database.unseeded(database.ENTRIES[case.operator].inplace_variant)
+    function = database.unseeded(database.INFOS[case.operator].inplace_variant)
     samples = _samples(case)
     thorough = _some(len(samples), _THOROUGH_SAMPLES)
     for trial, sample in samples:
@@ -226,7 +226,7 @@ def _into(trial: Trial, out: Any, variant: str) -> Trial:
 
 
 def _errors(case: Case) -> Trials:
-    info = database.ENTRIES[case.operator]
+    info = database.INFOS[case.operator]
     database.seed_samples()
     for index, bad in enumerate(list(info.error_inputs_func(info, "cpu"))):
         yield replace(_trial(case.operator, index, bad.sample_input), raises=bad.error_type)
@@ -237,7 +237,7 @@ def _call_module(module: torch.nn.Module, /, *args: Any, **kwargs: Any) -> Any:
 
 
 def _module(case: Case) -> Trials:
-    info, dtype = database.ENTRIES[case.operator], getattr(torch, case.dtype)
+    info, dtype = database.INFOS[case.operator], getattr(torch, case.dtype)
     database.seed_samples()
     calls = []
     for training in (True, False) if info.train_and_eval_differ else (True,):

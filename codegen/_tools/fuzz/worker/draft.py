@@ -12,7 +12,8 @@ import torch
 from torch import Tensor
 
 from ...._runtime.checking.reference import is_inexact
-from ...conform.worker.trial import LeftOut, dtype_name, tensors_in
+from ...._runtime.dtypes import name_of
+from ...conform.worker.trial import LeftOut, tensors_in
 from ..model import assigned
 from . import literals
 from .machine import Call, Machine
@@ -50,7 +51,7 @@ class Refused(Exception):
 
 class Draft:
     def __init__(self, seed: int, held: Container[str] | None = None) -> None:
-        self.weights = {k: v for k, v in DTYPES.items() if held is None or dtype_name(k) in held}
+        self.weights = {k: v for k, v in DTYPES.items() if held is None or name_of(k) in held}
         rng = self.rng = random.Random(seed)
         self.lines: list[str] = []
         self.cpu = Machine("cpu")
