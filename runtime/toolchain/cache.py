@@ -1,4 +1,4 @@
-"""The per-user cache of compiled files, safe against races, being killed and damage."""
+"""The per-user cache of compiled files, safe against concurrent or killed builds and damage."""
 
 import hashlib
 import os
@@ -39,18 +39,21 @@ def _without_header(file: Path) -> bytes:
 
 
 def cached(name: str, make: Callable[[Path], None]) -> Path:
-    """Return the cache's file `name`. If it is missing or damaged, `make` writes it elsewhere."""
+    """Return the cache's file `name`.
+
+    If it is missing or damaged, `make` is called to write it at a temporary path.
+    """
     target = cache_folder() / name
     if is_whole(target):
         return target
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        with _record_of(target).open("ab") as record:
-            _lock(record)
+        with _lock_file_of(target).open("ab") as lock_file:
+            _lock(lock_file)
             if not is_whole(target):
                 _make_atomically(target, make)
-                record.truncate(0)
-                record.write(_checksum(target))
+                lock_file.truncate(0)
+                lock_file.write(_checksum(target))
     except OSError as error:
         raise ImportError(
             f"Cannot build in the cache {target.parent}: {error}. "
@@ -60,15 +63,15 @@ def cached(name: str, make: Callable[[Path], None]) -> Path:
 
 
 def is_whole(file: Path) -> bool:
-    """Whether a file of the cache is as it was built. To load a truncated library is to crash."""
+    """Whether a cached file matches its checksum. Loading a truncated library would crash."""
     try:
-        return _record_of(file).read_bytes() == _checksum(file)
+        return _lock_file_of(file).read_bytes() == _checksum(file)
     except OSError:
         return False
 
 
-def _record_of(file: Path) -> Path:
-    """It is locked while `file` is built, and then holds the checksum."""
+def _lock_file_of(file: Path) -> Path:
+    """The file that is locked while `file` is built, and afterwards holds its checksum."""
     return file.with_name(f"{file.name}.lock")
 
 
@@ -77,16 +80,15 @@ def _checksum(file: Path) -> bytes:
     return b"%d %08x\n" % (len(contents), zlib.crc32(contents))
 
 
-def _lock(record: IO[bytes]) -> None:
+def _lock(lock_file: IO[bytes]) -> None:
     try:
         import fcntl
 
-        # The system releases this lock however its holder ends, which a lock file's presence
-        # would not do.
-        fcntl.flock(record, fcntl.LOCK_EX)
+        # The system releases a flock even if its holder is killed.
+        fcntl.flock(lock_file, fcntl.LOCK_EX)
     except (ImportError, OSError) as error:
         raise ImportError(
-            f"Cannot lock {record.name} with flock: {error}. Some network file systems lack it, "
+            f"Cannot lock {lock_file.name} with flock: {error}. Some network file systems lack it, "
             "and so does Windows. Set BACKENDGEN_CACHE to a folder on a local disk of a POSIX "
             "system, or install a binary wheel of the backend."
         ) from error

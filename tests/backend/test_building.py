@@ -84,8 +84,8 @@ def test_a_damaged_file_is_built_again(tmp_path, monkeypatch, damaged):
 
 
 def test_truncated_libraries_heal_at_import(python, tmp_path):
-    for entry in cache.cache_folder().glob("*.o*"):
-        (tmp_path / entry.name).symlink_to(entry)
+    for cached in cache.cache_folder().glob("*.o*"):
+        (tmp_path / cached.name).symlink_to(cached)
     for library in (native.__file__, torch_npy._driver.DRIVER.library):
         damaged = Path(shutil.copy(library, tmp_path))
         shutil.copy(f"{library}.lock", tmp_path)

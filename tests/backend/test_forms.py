@@ -1,4 +1,4 @@
-"""The runtime's chores, which are the same for every kernel."""
+"""What the runtime does for every kernel: the three forms, promotion, strides and overlap."""
 
 import itertools
 
@@ -48,7 +48,7 @@ def same_as_cpu(function, *tensors, strides=True):
 @pytest.mark.parametrize("function", [torch.add, torch.mul, torch.div, torch.eq])
 def test_promotion_of_tensors(function):
     for left, right in itertools.product(DTYPES, DTYPES):
-        # Twice, since the second call of a kind may recall what the first worked out.
+        # Twice, since the second call may take its shape and dtype from a cache.
         for shape in [(5,), (5,), (), (3, 1)]:
             operands = values(5, dtype=left), values(*shape, dtype=right)
             if cpu_has(function, *operands):

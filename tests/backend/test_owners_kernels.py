@@ -17,8 +17,8 @@ def test_the_runtime_looks_after_an_owners_kernels(generate, python, is_addressa
     shutil.copy(OWNERS / "kernels.c", package / "driver")
     if is_addressable:
         driver = package / "driver/driver.c"
-        entry = "  driver.host_address = host_address;\n  return &driver;"
-        source = driver.read_text().replace("  return &driver;", entry)
+        assignment = "  driver.host_address = host_address;\n  return &driver;"
+        source = driver.read_text().replace("  return &driver;", assignment)
         driver.write_text(source.replace("const BgDriver* ", HOST_ADDRESS))
     checks = str(OWNERS / "check_owners_kernels.py")
     arguments = ["-q", "--noconftest", "-p", "no:cacheprovider", checks]

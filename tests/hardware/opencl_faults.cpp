@@ -1,4 +1,4 @@
-// Preloaded, this makes OpenCL use the freedoms that its specification gives and PoCL does not use.
+// When preloaded, this makes OpenCL do things that its specification allows but PoCL never does.
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 #include <dlfcn.h>
@@ -21,7 +21,7 @@ std::mutex buffers_mutex;
 std::map<cl_mem, size_t> resident;
 cl_event failed_read = nullptr;
 
-// Memory is found for a buffer only at its first use.
+// A buffer's memory is allocated only at its first use.
 bool make_resident(cl_mem buffer) {
   size_t size = 0, used = 0;
   clGetMemObjectInfo(buffer, CL_MEM_SIZE, sizeof(size), &size, nullptr);

@@ -20,7 +20,7 @@ pytestmark = [
 BATCH = 100
 # Nothing runs these kernels, and optimising them takes half of the time.
 UNOPTIMISED = ("-Xcicc=-O0", "-Xptxas=-O0")
-# Each kernel is compiled for its most common dtypes. Of its other variants, one in so many.
+# Each kernel is compiled for its most common dtypes. Its other variants are only sampled.
 SAMPLED = 29
 BUILD_ONE = """
 #include <iostream>

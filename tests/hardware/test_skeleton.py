@@ -1,4 +1,4 @@
-"""The road from `init --driver`, and what a user is told when their driver is wrong."""
+"""A backend made by `init --driver`, and what a user is told when their driver is wrong."""
 
 import json
 import subprocess

@@ -74,7 +74,7 @@ class Recorder(TorchDispatchMode):
         if self.is_fused(call):
             return self.run_fused(call, op)
         route = self._routes.find(op.name())
-        if call.sparse_key or op.name().startswith("aten::_to_sparse"):
+        if call.sparse_key or op.name().partition(".")[0] in sparse.FROM_DENSE:
             return self._run_sparse(call, route)
         if lacking := self._lacking_dtypes(call, route):
             self.recordings[device].refused.update((route.key, each) for each in lacking)

@@ -1,4 +1,4 @@
-// The one counter: how often each way has served each operator.
+// Counts how often each way has served each operator.
 #pragma once
 
 #include <atomic>
@@ -16,11 +16,11 @@ struct Tally {
   void add() { calls.fetch_add(1, std::memory_order_relaxed); }
 };
 
-// For work that no operator's list of ways has, such as a copy.
+// The position of work that is not in any operator's list of ways, such as a copy.
 constexpr int kUnlisted = -1;
 
-// `kind` is one of those in ops/ways.py, and `position` is the way's among the operator's.
-// The result lasts for ever, so that a hot path can look it up once.
+// `kind` is a kind of way from ops/ways.py, and `position` is the way's index in the operator's
+// list. The tally is never destroyed, so a hot path can look it up once.
 Tally& tally_of(const std::string& name, const std::string& kind, int position = kUnlisted);
 
 // The name, kind, position and count of each tally that is not zero.

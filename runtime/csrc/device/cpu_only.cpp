@@ -1,5 +1,5 @@
-// Some of ATen's composites read through their tensors' addresses without asking for the device.
-// Where those addresses are stand-ins, that would end the process.
+// Some of ATen's composite operators dereference data pointers without checking the device. If the
+// host cannot address device memory, that would crash the process, so they are refused.
 #include <ATen/core/dispatch/Dispatcher.h>
 
 #include "backend.h"

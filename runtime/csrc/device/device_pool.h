@@ -1,5 +1,5 @@
-// The cached blocks of one device, and its statistics. The allocator locks around it, so nothing
-// here calls the driver. See Note [No lock around the driver].
+// The cached blocks and the statistics of one device. The allocator holds its lock while it uses a
+// pool, so nothing here calls the driver. See Note [No lock around the driver].
 #pragma once
 
 #include <c10/core/CachingDeviceAllocator.h>
@@ -13,9 +13,9 @@
 namespace bridge {
 
 constexpr size_t kGranule = 512;
-// Blocks are never split, since a handle has no interior. Two limits bound the waste instead: a
-// block serves requests of at least 4/5 of its size, and the cache is trimmed once it holds half
-// as much again as was ever in use.
+// Blocks are never split, since a driver's handle is opaque and cannot be offset. Two limits bound
+// the waste instead: a block serves only requests of at least 4/5 of its size, and the cache is
+// trimmed when reserved memory exceeds 1.5 times the peak in use, plus kTrimSlack.
 constexpr size_t kOversizeDivisor = 4;
 constexpr size_t kTrimSlack = 16 << 20;
 
@@ -25,17 +25,17 @@ struct Block {
   BgMemory memory = nullptr;
   char* address = nullptr;
   size_t requested = 0;
-  // Its storage, and each result of `hold_block`.
+  // Counts the storage that owns the block, and each live result of `hold_block`.
   int holders = 0;
   std::vector<c10::Stream> other_streams{};
 };
 
-// A block that its tensor has let go of, and that other streams may still use.
+// A block whose storage has been freed, but which work on other streams may still use.
 struct WaitingBlock {
   Block* block;
   std::list<Event> last_uses{};
 };
-// Shared, so that any thread can ask the events, and the last one release them, unlocked.
+// Shared pointers, so that the events can be queried and released without the allocator's lock.
 using WaitingBlocks = std::vector<std::shared_ptr<const WaitingBlock>>;
 
 inline size_t round_up(size_t nbytes) {
@@ -46,9 +46,9 @@ class DevicePool {
  public:
   c10::CachingDeviceAllocator::DeviceStats stats;
   WaitingBlocks waiting;
-  // Bytes that the driver is being asked for. They count against the capacity already.
+  // Bytes of allocations that are still in progress in the driver. They count against the capacity.
   size_t promised = 0;
-  // Unlike the statistics, it is never reset.
+  // Unlike stats.num_device_free, this is never reset.
   uint64_t blocks_freed = 0;
 
   Block* take(c10::Stream stream, size_t size) {
@@ -110,7 +110,8 @@ class DevicePool {
   }
 
  private:
-  // A block is reused only on its own stream, whose order makes that safe.
+  // By stream and size. A block is reused only on the stream that it was allocated on, where new
+  // work is ordered after the old.
   std::map<std::pair<c10::StreamId, size_t>, std::vector<Block*>> free_;
   size_t high_water_ = 0;
 };

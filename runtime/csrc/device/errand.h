@@ -1,21 +1,22 @@
-// Work in the driver whose end another thread may have to wait for.
+// Lets a thread wait for driver calls that other threads have in progress.
 #pragma once
 
 #include <future>
 
 namespace bridge {
 
-// Takes the place of a mutex around driver calls. See Note [No lock around the driver]. An errand
-// lasts as long as the object, and starting one never waits.
+// Marks, for the object's lifetime, work in the driver on some `subject`, such as a pool or an
+// allocation. It replaces a mutex around driver calls (see Note [No lock around the driver]), and
+// constructing one never waits.
 class Errand {
  public:
   explicit Errand(const void* subject);
   Errand(const Errand&) = delete;
   ~Errand();
 
-  // Waits, without the GIL, for the errands on the same subject that began before this one.
-  // Those may in turn be waiting for a driver call that has led back into the bridge. So an errand
-  // inside another never waits, and returns false if it would have had to.
+  // Waits, without the GIL, for the errands on the same subject that began before this one. If this
+  // thread is already inside another errand, as when a driver calls back into the bridge, waiting
+  // could deadlock. It then returns false instead of waiting.
   bool wait_for_earlier() const;
 
  private:

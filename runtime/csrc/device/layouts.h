@@ -1,14 +1,14 @@
-// Private layouts: tensors packed as a kernel wants them. See Note [Stored forms].
+// Private layouts: tensors packed as a kernel wants them. See Note [Packed and narrowed copies].
 #pragma once
 
 #include <ATen/core/DimVector.h>
 
-#include "forms.h"
+#include "stored_copies.h"
 #include "streams.h"
 
 namespace bridge {
 
-// An entry of the schema's `layouts`. Its functions work on the current stream.
+// One item of the schema's `layouts`. Its functions queue their work on the current stream.
 struct PrivateLayout {
   virtual ~PrivateLayout() = default;
   virtual size_t nbytes(const BgTensor& dense) const = 0;
@@ -16,14 +16,14 @@ struct PrivateLayout {
   virtual void unpack(const BgTensor& packed, const BgTensor& dense) const = 0;
 
   std::string name;
-  bool contiguous = true;  // whether the dense tensors that they get must be
+  bool contiguous = true;  // whether the functions need the dense tensor to be contiguous
 };
 
-// One view of a storage, in one layout.
+// A packed copy: one view of a storage, in one layout.
 struct Packed {
   Packed(const PrivateLayout& layout, const at::Tensor& view);
   bool is_of(const at::Tensor& view) const;
-  // It has the view's dtype and sizes, and the strides of a contiguous tensor.
+  // The description has the view's dtype and sizes, and the strides of a contiguous tensor.
   BgTensor describe() const;
 
   const PrivateLayout& layout;
@@ -35,17 +35,18 @@ struct Packed {
   std::optional<Event> ready;
 };
 
-// Packs the tensor, unless its storage has that form already. It is ready on the current stream.
-// The tensor is not empty, and has no lazy bit.
-std::shared_ptr<const Packed> packed_form(const at::Tensor& tensor, const PrivateLayout& layout);
+// Packs the tensor, unless its storage already has that packed copy. Work on the current stream may
+// use the result. The tensor must not be empty, or have a conjugate or negative bit.
+std::shared_ptr<const Packed> packed_copy(const at::Tensor& tensor, const PrivateLayout& layout);
 
-// The form that is all that a storage holds of this very view, if there is one.
-std::shared_ptr<const Packed> sole_form(const at::Tensor& tensor);
+// The packed copy of exactly this view, if the storage has given up its dense bytes for it.
+// Otherwise null.
+std::shared_ptr<const Packed> sole_packed_copy(const at::Tensor& tensor);
 
-// A new tensor of the view's sizes and strides.
+// A new dense tensor with the values, sizes and strides of the view that was packed.
 at::Tensor unpacked(const Packed& packed);
 
-// From now on the storage gives up its dense bytes whenever all of it has been packed.
+// Makes the tensor's storage free its dense bytes whenever a packed copy covers all of it.
 void keep_packed(const at::Tensor& tensor);
 
 }  // namespace bridge

@@ -1,4 +1,4 @@
-// Per-tensor metadata, as PyTorch's BackendMeta. The package decides what the strings mean.
+// Per-tensor metadata, as PyTorch's BackendMeta. device/metadata.py encodes each record as text.
 #pragma once
 
 #include <ATen/core/Tensor.h>
@@ -6,7 +6,7 @@
 namespace bridge {
 
 std::vector<std::string> get_metadata(const at::Tensor& tensor);
-void set_metadata(const at::Tensor& tensor, std::vector<std::string> entries);
+void set_metadata(const at::Tensor& tensor, std::vector<std::string> records);
 
 // See Note [Metadata in a deep copy].
 void keep_metadata_in_deep_copies();

@@ -1,4 +1,4 @@
-// Streams and events over the driver's. The current stream is per thread and per device.
+// PyTorch's streams and events, built on the driver's. The current stream is per thread and device.
 #pragma once
 
 #include <c10/core/Stream.h>

@@ -1,4 +1,5 @@
-// Views touch no data, so ATen's own functions serve them. All other views are built on these.
+// Views touch no data, so ATen's own functions serve them. ATen builds all other views on the ones
+// registered here.
 #include <ATen/ops/_reshape_alias_native.h>
 #include <ATen/ops/as_strided_native.h>
 #include <ATen/ops/unfold_native.h>

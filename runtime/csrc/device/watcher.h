@@ -1,9 +1,9 @@
-// What the race finder is told of streams and memory. See checking/races/__init__.py.
+// How the race finder follows streams and memory. See checking/races/__init__.py.
 //
 // Note [The watcher sees the program]
 // The watcher is told what the program asks for, and not how the backend does it. A NumPy kernel
-// waits for its stream and a launcher calls other operators, but a GPU does neither, and counting
-// such a wait would hide the program's race on one driver and not on another.
+// waits for its stream and a launcher calls other operators, but a GPU does neither. Reporting such
+// a wait would hide the program's race on one driver and not on another.
 #pragma once
 
 #include <ATen/core/Tensor.h>
@@ -16,24 +16,24 @@ namespace bridge {
 
 class Watcher {
  public:
-  // These take the GIL, and may throw.
+  // The functions from here to `use_storage` take the GIL, and may throw.
   virtual void record_event(const void* event, c10::Stream stream) = 0;
   virtual void wait_event(const void* event, c10::Stream stream) = 0;
-  // The host has learnt that the work is done: by waiting, or else by asking.
+  // The host has learnt that the work is done: by waiting if `has_waited`, or else by a query.
   virtual void finish_event(const void* event, bool has_waited) = 0;
   virtual void finish_stream(c10::Stream stream, bool has_waited) = 0;
   virtual void finish_device(c10::DeviceIndex device) = 0;
-  // An undefined destination is a number on the host.
+  // An undefined `destination` means that the source is read into a number, as by `item()`.
   virtual void copy(const at::Tensor& destination, const at::Tensor& source, bool non_blocking) = 0;
-  // Of its first bytes, by what is no operator: on the current stream, or for pinned memory by the
-  // host.
+  // An access to the first `nbytes` of a storage from outside any operator, as by `resize_` or
+  // pickle. Device memory is accessed on the current stream, and pinned memory by the host.
   virtual void use_storage(const char* what, const c10::Storage& storage, size_t nbytes,
                            Access access) = 0;
 
-  // These do neither, so a destructor can call them.
+  // The remaining functions neither take the GIL nor throw, so a destructor can call them.
   virtual void allocate(const c10::StorageImpl& storage) = 0;
   virtual void free(const c10::StorageImpl& storage) = 0;
-  // An event, or the serial number of a pinned block, negated.
+  // `identity` is a destroyed event's address, or a freed pinned block's serial number, negated.
   virtual void forget(intptr_t identity) = 0;
 
  protected:
@@ -43,7 +43,8 @@ class Watcher {
 inline std::atomic<Watcher*> the_watcher = nullptr;
 inline thread_local bool is_unwatched = false;
 
-// For as long as it lives, this thread's work is the backend's own.
+// Hides this thread's work from the watcher for the object's lifetime.
+// See Note [The watcher sees the program].
 class Unwatched {
  public:
   Unwatched() : watcher(the_watcher.load(std::memory_order_relaxed)) {
@@ -54,7 +55,8 @@ class Unwatched {
     if (watcher) is_unwatched = false;
   }
 
-  // The one to tell of that work. Null if there is none, or the work is part of other work.
+  // The watcher to which to report the hidden work as a whole. Null if the race finder is off, or
+  // if this scope is nested in another.
   Watcher* watcher;
 };
 

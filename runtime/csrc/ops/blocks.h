@@ -1,5 +1,4 @@
-// Splitting a large pointwise call, so that its temporaries have a fixed size and stay in the
-// cache.
+// Splitting a large pointwise call into blocks, so that its temporaries fit in the CPU's cache.
 #pragma once
 
 #include <c10/util/FunctionRef.h>

@@ -1,4 +1,4 @@
-// What PyTorch fixes about an operator, whoever computes it. ops/contract.py explains each field.
+// What PyTorch fixes about an operator, whoever computes it. It mirrors ops/contract.py.
 #pragma once
 
 #include <torch/csrc/utils/pybind.h>
@@ -25,7 +25,7 @@ struct Contract {
   py::object on_cpu;
 };
 
-// Takes `Contract`s, while the package is imported. The names in `usual` hold for every operator.
+// Takes Python `Contract` objects, at import. The argument names in `usual` apply to all operators.
 void register_contracts(py::handle usual, py::iterable contracts);
 
 const Contract& usual_contract();

@@ -1,5 +1,5 @@
-// The host's memory for a kernel's temporaries. The device's cached blocks can compete for it, so
-// they are given up when there is none left.
+// Host memory for a kernel's temporaries. The device's cached blocks may be host memory too, so a
+// failed allocation empties the device's cache and tries again.
 #pragma once
 
 #include <torch/csrc/utils/pybind.h>
@@ -8,7 +8,7 @@ namespace bridge {
 
 at::Tensor new_host_tensor(at::IntArrayRef sizes, at::IntArrayRef strides, at::ScalarType dtype);
 
-// Makes NumPy give up the cached blocks too, in a `contextvars.Context`.
+// Makes NumPy's allocations within `context`, a `contextvars.Context`, retry in the same way.
 void let_numpy_reclaim(py::handle context);
 
 }  // namespace bridge

@@ -1,7 +1,8 @@
-// Changing what PyTorch's compiled Python objects do, for the CUDA adapter alone.
+// Changes the behaviour of PyTorch's built-in Python functions and types. Only the CUDA adapter
+// uses this.
 //
-// The objects are changed in place. A wrapper under the same name would be a stranger to all that
-// knows them by identity: `__torch_function__`, TorchScript, Dynamo, `isinstance`, and every
+// The objects are changed in place. A wrapper under the same name would not be recognised by code
+// that knows them by identity: `__torch_function__`, TorchScript, Dynamo, `isinstance`, and every
 // `from torch import zeros` that has already run.
 #pragma once
 

@@ -1,4 +1,4 @@
-// The one preparation of a call's tensors, for any way that is a kernel.
+// Prepares a call's tensors for a kernel. All kinds of kernel share this code.
 #pragma once
 
 #include "../device/staging.h"
@@ -16,8 +16,9 @@ struct Needs {
   bool inplace_safe = false;
 };
 
-// Each tensor comes promoted, with no lazy bit, and where the kernel can reach it. One that does
-// not suit is replaced with a stand-in, and `write_back` brings the call's own up to date.
+// Gives each tensor promoted, with no conjugate or negative bit, and in memory that the kernel can
+// reach. A tensor that does not meet the kernel's needs is replaced with a temporary (a
+// "stand-in"), and `write_back` copies what the kernel wrote to the call's own tensors.
 class Operands {
  public:
   Operands(const Call& call, const Needs& needs);
@@ -27,19 +28,21 @@ class Operands {
   at::ScalarType working_dtype(at::ScalarType dtype) const;
 
   at::Tensor input(size_t index, const at::Tensor& tensor);
-  // With any strides, since the packed form is kept by the argument's own storage.
+  // An input that is about to be packed. It keeps its strides, so that the packed copy is cached on
+  // the argument's own storage and not on a temporary's.
   at::Tensor input_to_pack(size_t index, const at::Tensor& tensor);
   at::Scalar scalar(size_t index) const;
   // The output must be ready. Ask for all inputs first.
   at::Tensor output(const Output& output);
-  // The same two in a dtype of the kernel's choice, for one that broadcasts by itself.
+  // Like `input` and `output`, but in a given dtype, for a kernel that does its own broadcasting.
   at::Tensor input_as(size_t index, const at::Tensor& tensor, at::ScalarType dtype);
   at::Tensor output_as(const Output& output, at::ScalarType dtype);
-  // The tensor's own elements, to be overwritten. Undefined if they do not suit.
+  // The tensor's own memory, for the kernel to overwrite. Undefined if it does not meet the
+  // kernel's needs.
   at::Tensor in_place(const at::Tensor& tensor, at::ScalarType dtype);
   void write_back();
 
-  // Casts and broadcasts a result, which lies where the kernel works, into a tensor of the call.
+  // Casts and broadcasts `result`, which is in the kernel's memory (host or device), into `tensor`.
   void store(at::Tensor result, const at::Tensor& tensor);
 
  private:

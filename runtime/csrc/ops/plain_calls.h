@@ -1,8 +1,9 @@
-// A short cut past the meta function, which is a third of a small operator's time.
+// A cache that skips the meta function, which takes a third of a small operator's time.
 //
-// A call of a pointwise operator is plain when its tensors are contiguous, of one shape and apart
-// in memory from its output, and it has no other argument than None and `alpha=1`. All that a meta
-// function makes of such a call follows from the dtypes, so an overload remembers its last answer.
+// A call of a pointwise operator is "plain" if its tensors are contiguous, have one shape and do
+// not overlap the output, and its other arguments are all None or 1 (as in `alpha=1`). The meta
+// function's answer for such a call depends only on the dtypes, so each overload remembers its last
+// answer.
 #pragma once
 
 #include <ATen/core/ivalue.h>
@@ -30,7 +31,7 @@ class PlainCall {
   explicit operator bool() const { return shape_source_; }
   at::IntArrayRef sizes() const { return shape_source_->sizes(); }
 
-  // An answer is one word, the key above the result's dtype, so that threads need no lock.
+  // The key and the result's dtype (the low byte) share one atomic word, so threads need no lock.
   std::optional<at::ScalarType> recall(const std::atomic<uint64_t>& answer) const {
     const uint64_t word = answer.load(std::memory_order_relaxed);
     if (word >> 8 != key_) return std::nullopt;
@@ -51,7 +52,7 @@ class PlainCall {
     return value.isInt() && value.toInt() == 1 ? kOne : kNotPlain;
   }
 
-  // Stricter than is_contiguous: a result takes the strides of dimensions of size 1 too.
+  // Stricter than is_contiguous: a result also inherits the strides of dimensions of size 1.
   static bool has_row_major_strides(const at::Tensor& tensor) {
     const at::IntArrayRef sizes = tensor.sizes(), strides = tensor.strides();
     int64_t expected = 1;

@@ -1,4 +1,4 @@
-// What a contract does with a call's real tensors, before any way sees them.
+// Runs a contract's `prologue`, which sees a call's real tensors before any way does.
 #pragma once
 
 #include "signature.h"

@@ -1,4 +1,4 @@
-// What a driver, a device kernel or a layout in Python gets of the device. All of it needs the GIL.
+// Handles and tensors as Python drivers, device kernels and layouts see them. Needs the GIL.
 #pragma once
 
 #include <torch/csrc/utils/pybind.h>
@@ -8,7 +8,7 @@
 
 namespace bridge {
 
-// Takes the class DeviceTensor of device/descriptions.py.
+// Takes the class DeviceTensor of descriptions.py.
 void initialize_python_sdk(py::object device_tensor_class);
 
 // A Python driver's handles are its own objects. Those of a driver in C are integers.
@@ -18,7 +18,7 @@ py::object python_handle(void* handle);
 // `layout` is null for a dense tensor.
 py::object device_tensor(const BgTensor& tensor, const PrivateLayout* layout);
 
-// torch.<name>.describe.
+// Implements torch.<name>.describe.
 py::object describe_for_owner(const at::Tensor& tensor, bool writable);
 
 py::object call_sdk(py::handle function, const py::tuple& arguments);

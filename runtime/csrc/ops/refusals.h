@@ -1,4 +1,4 @@
-// The kinds of tensor that the device does not have.
+// Errors for quantized, MKL-DNN and strided nested tensors, which the device does not support.
 #pragma once
 
 #include <string>

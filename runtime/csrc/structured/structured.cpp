@@ -1,5 +1,6 @@
-// The dispatcher's Meta key would do the same job, but Python functions replace most of its
-// kernels and cost 70 times a small operator. So this calls the C++ ones by name.
+// This calls ATen's C++ meta functions by name. Dispatching to the Meta key would give the same
+// answers, but Python functions replace most of that key's kernels and take 70 times as long as a
+// small operator.
 #include "structured.h"
 
 #include <ATen/core/boxing/impl/make_boxed_from_unboxed_functor.h>
@@ -11,7 +12,7 @@
 namespace bridge {
 namespace {
 
-// ATen's unboxing consumes a value, so it gets a copy.
+// ATen's unboxing consumes the IValue, so it is given a copy.
 template <class T>
 struct Unboxed {
   using Unbox = c10::impl::ivalue_to_arg<std::decay_t<T>, true>;
@@ -72,8 +73,9 @@ MetaResults Structured::run(const c10::IValue* arguments) const {
   try {
     invoke(function, arguments, results);
   } catch (const c10::NotImplementedError& error) {
-    // Given an output whose strides its kernels dislike, ATen passes every check and then copies
-    // a stand-in over it. Here the stand-in is a meta tensor, and the copy is not needed.
+    // If an output's strides do not suit its kernels, ATen makes every check, computes into a
+    // temporary and copies that to the output. Here the temporary is a meta tensor, so the copy
+    // fails, but the checks are all that was wanted.
     if (error.msg().find("Cannot copy out of meta tensor") == std::string::npos) throw;
   }
   return results;

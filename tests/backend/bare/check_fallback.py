@@ -1,4 +1,4 @@
-"""Run by test_fallback.py, in a process of their own."""
+"""Checks of the CPU fallback, which test_fallback.py runs in a new process."""
 
 import copy
 import gc

@@ -1,4 +1,4 @@
-"""Run by test_owners_kernels.py, on a device whose memory the host can address and on one not."""
+"""Run by test_owners_kernels.py, both with and without `host_address` in the driver."""
 
 import functools
 import signal

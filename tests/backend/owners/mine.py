@@ -1,6 +1,6 @@
 import numpy as np
 
-# A test puts here what the operator `call` does.
+# A test stores here the function that the operator `call` is to run.
 action = None
 
 

@@ -138,7 +138,7 @@ def test_every_type_of_argument_arrives():
 
 
 def test_cached_memory_goes_back_to_the_driver_only_after_its_work():
-    # The device has 64 MiB, and blocks of these sizes cannot stand in for each other.
+    # The device has 64 MiB, and a cached block of one of these sizes cannot serve another.
     for mebibytes in (12, 16, 21):
         x = torch.ones(mebibytes << 18).to(DEVICE)
         last = (x + x)[-2:].clone()

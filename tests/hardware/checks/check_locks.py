@@ -1,4 +1,4 @@
-"""The tardy driver, with Python code at the start of each entry. So each takes the GIL."""
+"""The tardy driver with Python code, which takes the GIL, at the start of each of its functions."""
 
 import contextlib
 import ctypes
@@ -19,7 +19,7 @@ MIB = 1 << 20
 BG_FAILED = 1
 CAPACITY = module.mem_get_info()[1]
 SHARES_MEMORY = "TARDY_SHARES_MEMORY" in os.environ
-# A column of so many rows is written by downloading the whole table, and uploading it again.
+# A column of this many rows is written by downloading the whole table, and uploading it again.
 ROWS = 300
 THREADS = 4
 
@@ -29,8 +29,8 @@ only_with_hidden_memory = pytest.mark.skipif(SHARES_MEMORY, reason="nothing is u
 
 
 @ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_char_p)
-def run_hooks(entry):
-    return sum(hook(entry) for hook in hooks.copy())
+def run_hooks(called):
+    return sum(hook(called) for hook in hooks.copy())
 
 
 @pytest.fixture(autouse=True)
@@ -50,15 +50,15 @@ def no_deadlock_and_no_leak():
 
 @contextlib.contextmanager
 def hooked(function):
-    """Call `function` with the name of each entry, except those that it causes itself."""
+    """Call `function` with the name of each driver function that runs, except in its own calls."""
     inside, errors = threading.local(), []
 
-    def hook(entry):
+    def hook(called):
         if getattr(inside, "hook", False):
             return 0
         inside.hook = True
         try:
-            return function(entry.decode()) or 0
+            return function(called.decode()) or 0
         except BaseException as error:
             errors.append(error)
             return 0
@@ -77,12 +77,12 @@ def hooked(function):
 
 
 @contextlib.contextmanager
-def stopped_in(entry, work, *, occurrence=1):
+def stopped_in(called, work, *, occurrence=1):
     """Keep another thread, which does `work`, inside the driver until the block ends."""
     arrived, proceed, seen = threading.Event(), threading.Event(), []
 
     def stop(name):
-        if name == entry and threading.current_thread().name.startswith("stopped"):
+        if name == called and threading.current_thread().name.startswith("stopped"):
             seen.append(name)
             if len(seen) == occurrence:
                 arrived.set()
@@ -135,15 +135,15 @@ def use_everything(column, value):
     assert module.memory_stats()["reserved_bytes.all.current"] <= module.mem_get_info()[1]
 
 
-def test_every_entry_can_call_the_bridge():
-    table, entries = torch.zeros(ROWS, 2).to(DEVICE), set()
+def test_every_driver_function_can_call_the_bridge():
+    table, seen = torch.zeros(ROWS, 2).to(DEVICE), set()
 
-    def call_the_bridge(entry):
-        entries.add(entry)
+    def call_the_bridge(called):
+        seen.add(called)
         module.memory_stats()
         torch.ones(3).pin_memory().to(DEVICE, non_blocking=True).record_stream(module.Stream())
-        # Were the cache emptied at every entry, no `free` would be left for the outer call.
-        if entry in ("allocate", "free"):
+        # Were the cache emptied at every driver call, no `free` would be left for the outer call.
+        if called in ("allocate", "free"):
             module.empty_cache()
 
     with hooked(call_the_bridge):
@@ -154,7 +154,7 @@ def test_every_entry_can_call_the_bridge():
             block(CAPACITY + 1)
         with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.PrivateUse1]):
             use_everything(table[:, 1], 2)
-    assert entries >= {
+    assert seen >= {
         *("allocate", "free", "copy"),
         *(["host_address"] if SHARES_MEMORY else []),
         *([] if package._config.config.capacity else ["total_memory"]),
@@ -170,16 +170,16 @@ def test_threads_that_use_everything_at_once():
         for step in range(1, steps + 1):
             use_everything(table[:, index], step)
 
-    # Sleeping hands the GIL to another thread in the middle of every entry.
-    with hooked(lambda entry: time.sleep(0)):
+    # Sleeping hands the GIL to another thread in the middle of every driver call.
+    with hooked(lambda called: time.sleep(0)):
         in_threads(work)
     assert_same(table, torch.full((ROWS, THREADS), float(steps)))
 
 
-def test_entries_that_hold_a_lock_of_their_own_while_they_wait_for_the_gil():
+def test_driver_functions_that_hold_a_lock_of_their_own_while_they_wait_for_the_gil():
     table = torch.zeros(ROWS, THREADS).to(DEVICE)
     driver.take_turns(True)
-    with hooked(lambda entry: time.sleep(0)):
+    with hooked(lambda called: time.sleep(0)):
         in_threads(lambda index: [use_everything(table[:, index], step) for step in range(5)])
     driver.take_turns(False)
     assert_same(table, torch.full((ROWS, THREADS), 4.0))
@@ -195,7 +195,7 @@ def test_threads_that_fit_together_never_run_out_of_memory():
             with module.stream(module.Stream()):
                 block(sizes.uniform(0.3, 0.79) * CAPACITY / THREADS)
 
-    def check_the_limit(entry):
+    def check_the_limit(called):
         assert driver.bytes_used(0) <= CAPACITY
         time.sleep(0)
 
@@ -232,11 +232,11 @@ def test_a_failure_while_the_cache_is_emptied_loses_no_memory(failing):
     blocks, frees = [block(size * MIB) for size in (1, 2, 3, 4)], []
     blocks.clear()
 
-    def fail_after_one_block(entry):
-        if entry == failing and frees:
+    def fail_after_one_block(called):
+        if called == failing and frees:
             return BG_FAILED
-        if entry == "free":
-            frees.append(entry)
+        if called == "free":
+            frees.append(called)
 
     with hooked(fail_after_one_block), pytest.raises(RuntimeError, match=f"failed in {failing}"):
         module.empty_cache()
@@ -245,7 +245,7 @@ def test_a_failure_while_the_cache_is_emptied_loses_no_memory(failing):
 
 
 def test_a_failed_allocation_keeps_none_of_the_capacity():
-    fail = hooked(lambda entry: BG_FAILED * (entry == "allocate"))
+    fail = hooked(lambda called: BG_FAILED * (called == "allocate"))
     with fail, pytest.raises(RuntimeError, match="failed in allocate"):
         block(CAPACITY)
     assert block(CAPACITY).numel() == CAPACITY
@@ -272,13 +272,13 @@ def test_host_memory_outlasts_a_wait_that_fails(records_events):
 def fail_a_wait(transfer, waits_that_succeed, records_events):
     x, waits = torch.ones(ROWS, 4).to(DEVICE), []
 
-    def fail(entry):
-        if entry == "stream_synchronize":
-            waits.append(entry)
+    def fail(called):
+        if called == "stream_synchronize":
+            waits.append(called)
         failing = (
             ["stream_synchronize"] if records_events else ["stream_synchronize", "event_record"]
         )
-        return BG_FAILED * (entry in failing and len(waits) > waits_that_succeed)
+        return BG_FAILED * (called in failing and len(waits) > waits_that_succeed)
 
     try:
         with hooked(fail):
@@ -315,11 +315,11 @@ def test_a_write_to_one_column_waits_for_that_to_another():
 def test_the_driver_cannot_write_into_a_write_that_it_is_serving():
     table, refusals = torch.zeros(ROWS, 2).to(DEVICE), []
 
-    def write_too(entry):
-        if entry == "copy":
+    def write_too(called):
+        if called == "copy":
             with pytest.raises(RuntimeError, match="another such write to the same memory"):
                 table[:, 1].copy_(torch.ones(ROWS))
-            refusals.append(entry)
+            refusals.append(called)
 
     with hooked(write_too):
         table[:, 0].copy_(torch.ones(ROWS))

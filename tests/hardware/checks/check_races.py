@@ -41,7 +41,7 @@ def pinned(value=1.0):
 
 
 def race(advice):
-    """The program takes two streams and whether to wait. It marks the two lines to be reported."""
+    """A program takes two streams and whether to wait. `# first` and `# then` mark its race."""
 
     def add(program):
         RACES[program.__name__] = program, advice
@@ -331,7 +331,7 @@ def test_streams_may_share_what_none_writes_and_write_their_own_columns():
             stream.wait_stream(module.current_stream())
             with stream:
                 torch.mul(source, column, out=result[:, column])
-        # Each waits for the one before, so the last stands for all.
+        # Each stream waits for the one before, so waiting for the last covers them all.
         for earlier, later in zip(streams, [*streams[1:], module.current_stream()], strict=True):
             later.wait_stream(earlier)
         assert result.tolist() == [[0, 1, 2, 3]] * 4

@@ -129,7 +129,7 @@ const BgDriver* bg_driver() {
       *nbytes = kCapacity;
       return BG_OK;
     };
-    hook_entries(driver);
+    hook_functions(driver);
   }
   return &driver;
 }

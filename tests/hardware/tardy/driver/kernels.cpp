@@ -1,4 +1,4 @@
-// Kernels that trust every promise of their entries, so that a broken one shows in their values.
+// Kernels that rely on all that their entries promise, so that a broken promise gives wrong values.
 #include <algorithm>
 #include <sstream>
 
