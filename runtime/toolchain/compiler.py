@@ -13,8 +13,8 @@ from pathlib import Path
 from .cache import cache_folder, cached, digest, is_whole
 
 _INSTALL = (
-    "Install one that has C++20: `apt install g++` on Debian or Ubuntu, `dnf install gcc-c++` on "
-    "Fedora, `xcode-select --install` on macOS. CXX chooses among several."
+    "Install GCC 11 or later, or Clang 13 or later: `apt install g++` on Debian or Ubuntu, "
+    "`dnf install gcc-c++` on Fedora, `xcode-select --install` on macOS. CXX chooses among several."
 )
 
 

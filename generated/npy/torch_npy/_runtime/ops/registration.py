@@ -54,7 +54,7 @@ def register_operators(operators: Sequence[Operator], driver: Driver | None = No
 
 
 def register_sparse() -> None:
-    native.register_sparse(sparse.ON_ONE_DEVICE, sparse.ACROSS_DEVICES)
+    native.register_sparse(sparse.ON_ONE_DEVICE, sparse.ACROSS_DEVICES, sparse.FROM_DENSE)
 
 
 def operator_of(overload: str) -> Operator | None:

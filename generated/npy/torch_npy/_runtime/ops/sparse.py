@@ -28,3 +28,4 @@ ON_ONE_DEVICE = {
     *(f"aten::{name}{suffix}" for name in _ON_VALUES.split() for suffix in ("", "_")),
 }
 ACROSS_DEVICES = {"aten::copy_", "aten::copy_sparse_to_sparse_"}
+FROM_DENSE = {f"aten::_to_sparse{layout}" for layout in ("", "_csr", "_csc", "_bsr", "_bsc")}

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 
 from .cache import cache_folder, digest
-from .compiler import compiled, run_compiler
+from .compiler import compiled, run_compiler, usable_cores
 from .prebuilt import prebuilt
 
 _HERE = Path(__file__).parent
@@ -20,13 +20,19 @@ _SOURCES = _HERE.parent / "csrc"
 _DRIVER_HEADERS = _SOURCES / "driver"
 _TORCH = Path(torch.__file__).parent
 
-# Each folder is compiled as one unit, since PyTorch's headers take most of the time. The slowest
-# comes first. Each is listed with its optimisation and the folders whose headers it includes.
+# Each folder is compiled as one unit, since PyTorch's headers take most of the time. They are
+# started in this order, slowest first. Each is listed with its optimisation level and the folders
+# whose headers it includes.
 _UNITS = {
     "ops": ("-O2", ("ops", "device", "structured", "driver")),
     "device": ("-O2", ("device", "driver")),
     "structured": ("-O1", ("structured",)),
 }
+_FLAGS = (
+    *("-std=c++20", "-DNDEBUG", "-fno-plt", "-fvisibility=hidden", "-Wall", "-Wextra"),
+    # Without this, several of PyTorch's headers include the 4,000 headers of all its operators.
+    "-DAT_PER_OPERATOR_HEADERS",
+)
 
 
 def import_bridge(module_name: str) -> ModuleType:
@@ -77,7 +83,7 @@ def _build(library: Path, keys: dict[str, str]) -> None:
         stem = f"{unit}-{keys[unit]}"
         return compiled(stem, ".o", lambda path: _compile(unit, path, library.parent))
 
-    with ThreadPoolExecutor() as pool:
+    with ThreadPoolExecutor(usable_cores()) as pool:
         objects = list(pool.map(compile_unit, _UNITS))
     libraries = ["-lc10", "-ltorch_cpu", "-ltorch_python", "-ldl"]
     # Python's own symbols come from the interpreter that loads the library.
@@ -91,15 +97,8 @@ def _compile(unit: str, target: Path, tables: Path) -> None:
     system_includes = [_TORCH / "include", sysconfig.get_path("include"), np.get_include()]
     system_includes.append(_TORCH / "include" / "kineto")
     run_compiler(
-        *(
-            "-std=c++20",
-            _UNITS[unit][0],
-            "-DNDEBUG",
-            "-fno-plt",
-            "-fvisibility=hidden",
-            "-Wall",
-            "-Wextra",
-        ),
+        *_FLAGS,
+        _UNITS[unit][0],
         f"-D_GLIBCXX_USE_CXX11_ABI={int(torch.compiled_with_cxx11_abi())}",
         *(f"-isystem{folder}" for folder in system_includes),
         *(f"-I{folder}" for folder in (_SOURCES, _DRIVER_HEADERS, tables)),

@@ -15,17 +15,17 @@ from pathlib import Path
 from .cache import cache_folder, cached, digest, is_whole
 
 _INSTALL = (
-    "Install one that has C++20: `apt install g++` on Debian or Ubuntu, `dnf install gcc-c++` on "
-    "Fedora, `xcode-select --install` on macOS. CXX chooses among several."
+    "Install GCC 11 or later, or Clang 13 or later: `apt install g++` on Debian or Ubuntu, "
+    "`dnf install gcc-c++` on Fedora, `xcode-select --install` on macOS. CXX chooses among several."
 )
 
 
 class CompileError(ImportError):
-    """The compiler ran, and refused."""
+    """The compiler ran and reported an error."""
 
 
 def compiled(stem: str, suffix: str, build: Callable[[Path], None]) -> Path:
-    """The cached result of `build` on this system, with this compiler. `stem` has the rest."""
+    """The cached result of `build`. `stem` must identify all but the system and the compiler."""
     system = [sys.platform, platform.machine(), *platform.libc_ver(), *_extra_flags()]
     stem += f"-{digest(system, [])[:8]}"
     try:
@@ -40,7 +40,7 @@ def compiled(stem: str, suffix: str, build: Callable[[Path], None]) -> Path:
 
 
 def _identity(word: str) -> str:
-    """Tells a program from its other releases, without the time that running it would take."""
+    """Identifies a version of the program `word` by its file, which is faster than running it."""
     if program := shutil.which(word):
         status = os.stat(program)
         return f"{os.path.realpath(program)} {status.st_size} {int(status.st_mtime)}"
@@ -63,6 +63,11 @@ def find_compiler() -> list[str]:
         if shutil.which(name):
             return [name]
     raise ImportError(f"This backend compiles on first use, and found no C++ compiler. {_INSTALL}")
+
+
+def usable_cores() -> int:
+    """How many compilers to run at once. Any more would only slow down the slowest job."""
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 def run_compiler(*arguments: str | Path) -> None:

@@ -17,14 +17,14 @@ from .compiler import compiled, run_compiler
 from .prebuilt import prebuilt
 
 _REFERENCE = Path(__file__).parents[1] / "csrc" / "driver"
-# Only what driver.h and device_kernels.h declare is exported. So a kernel whose definition has not
-# met its prototype is missing, and is never called with the wrong arguments.
+# Only what driver.h and device_kernels.h declare is exported. So a kernel that is defined without
+# its prototype in scope is reported as missing, and is never called with the wrong arguments.
 _FLAGS = ("-O2", "-Wall", "-Wextra", "-Wno-unused-parameter", "-fvisibility=hidden")
 
 
 @dataclass(frozen=True)
 class Layout:
-    """An entry of the schema's `layouts`, with the names of its functions."""
+    """One item of the schema's `layouts`, with the names of its functions."""
 
     name: str
     nbytes: str
@@ -99,7 +99,7 @@ class Driver:
             ) from None
 
     def invoker(self, name: str) -> int:
-        """The address through which the bridge calls a device kernel. One in Python needs none."""
+        """The address through which the bridge calls a device kernel. 0 for a kernel in Python."""
         return 0 if "." in name else _address(self.invokers, f"bg_invoke_{name}")
 
     def _compiled(
@@ -143,7 +143,7 @@ def _expanded(text: str) -> str:
 
 
 def _files_under(folder: Path) -> list[Path]:
-    """Any of them may be included, whatever its name ends in."""
+    """Every file, since a source can include a file with any suffix."""
     return sorted(
         path for path in folder.rglob("*") if path.is_file() and "__pycache__" not in path.parts
     )
@@ -152,6 +152,6 @@ def _files_under(folder: Path) -> list[Path]:
 def _flags_for(source: Path, own: Sequence[str]) -> list[str]:
     is_c = source.suffix == ".c"
     language = ["-xc", "-std=gnu17"] if is_c else ["-std=c++20"]
-    # One list serves both languages, and a compiler refuses the other one's standard.
+    # The schema has one list of flags for C and C++, and each refuses the other's -std.
     usable = [flag for flag in own if not flag.startswith("-std=") or ("++" in flag) != is_c]
     return [*language, *_FLAGS, *usable]

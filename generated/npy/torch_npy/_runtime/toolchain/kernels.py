@@ -5,7 +5,6 @@
 import contextlib
 import ctypes
 import functools
-import os
 import re
 import sys
 import time
@@ -16,13 +15,13 @@ from pathlib import Path
 import torch
 
 from .cache import cache_folder, digest
-from .compiler import CompileError, compiled, run_compiler
+from .compiler import CompileError, compiled, run_compiler, usable_cores
 from .prebuilt import prebuilt
 
 _FOLDER = "kernels"
 _PATIENCE_SECONDS = 3
 _CONTEXT_LINES = 4
-# A processor of one level also runs the code of those before it.
+# Instruction sets. A processor that has one also has those listed before it.
 _LEVELS = {
     "baseline": (),
     "avx2": ("-march=x86-64-v3",),
@@ -34,7 +33,7 @@ _seconds_spent = 0.0
 
 @dataclass(frozen=True)
 class Program:
-    """One variant of a kernel, whole."""
+    """The complete source of one variant of a kernel."""
 
     name: str
     source: str
@@ -72,9 +71,9 @@ def build_library(
         except CompileError as error:
             raise CompileError(_with_source(program, error)) from None
 
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(usable_cores()) as pool:
         objects = list(pool.map(compile_object, programs))
-    # There are too many for a command line.
+    # There are too many objects for a command line.
     listing = folder / "objects.txt"
     listing.write_bytes(b"\n".join(re.sub(rb"(\W)", rb"\\\1", bytes(each)) for each in objects))
     run_compiler(f"@{listing}", *host_flags, "-shared", "-o", folder / f"kernels-{level}.so")
@@ -82,7 +81,7 @@ def build_library(
 
 
 def _usable_levels() -> list[str]:
-    """The best first. ATEN_CPU_CAPABILITY can lower what PyTorch finds."""
+    """The levels that this processor runs, best first. ATEN_CPU_CAPABILITY can lower them."""
     levels, found = list(_LEVELS), torch.backends.cpu.get_cpu_capability().lower()
     return levels[levels.index(found) :: -1] if found in levels else levels[:1]
 
@@ -93,6 +92,7 @@ def _wheels_library() -> Path | None:
 
 
 def _unfit() -> str:
+    """For an error message: why this processor cannot use the wheel's kernels, if it cannot."""
     held = [level for level in _LEVELS if prebuilt(f"kernels-{level}")]
     if not held or _wheels_library():
         return ""
@@ -119,7 +119,7 @@ def _compiled(program: Program, flags: Sequence[str], suffix: str) -> Path:
 
 def _drivers_path(program: Program) -> Path:
     path = cache_folder() / _stem(program, ())
-    # A driver must do without its files, and so a wheel needs no cache that it can write to.
+    # driver.h requires a driver to work without its cached files, so the cache may be read-only.
     with contextlib.suppress(OSError):
         path.parent.mkdir(parents=True, exist_ok=True)
     return path

@@ -20,7 +20,7 @@ _AUTOCAST_LISTS = {
 class _Overload:
     name: str
     out: str
-    """The name of its group's structured out= overload."""
+    """The name of the operator's structured out= overload."""
     uses_symint: bool
     uses_iterator: bool
     has_own_meta: bool
@@ -69,14 +69,14 @@ def _structured_overloads() -> list[_Overload]:
     # Few fields are needed, and a YAML parser would be one more dependency of every backend.
     listing = Path(torchgen.__file__).parent / "packaged/ATen/native/native_functions.yaml"
     overloads = []
-    for entry in listing.read_text(encoding="utf-8").split("\n- func: ")[1:]:
-        signature = entry.partition("\n")[0]
+    for function in listing.read_text(encoding="utf-8").split("\n- func: ")[1:]:
+        signature = function.partition("\n")[0]
         name = signature.partition("(")[0]
-        fields = dict(re.findall(r"^  (structured\w*): *([\w.]+)", entry, re.MULTILINE))
+        fields = dict(re.findall(r"^  (structured\w*): *([\w.]+)", function, re.MULTILINE))
         out = name if fields.get("structured") == "True" else fields.get("structured_delegate")
         if out:
             iterator = fields.get("structured_inherits") == "TensorIteratorBase"
-            own_meta = bool(re.search(r"^    (\w+, )*Meta[,:]", entry, re.MULTILINE))
+            own_meta = bool(re.search(r"^    (\w+, )*Meta[,:]", function, re.MULTILINE))
             overloads.append(_Overload(name, out, "SymInt" in signature, iterator, own_meta))
     return overloads
 
@@ -85,9 +85,9 @@ def autocast_policies(torch_include: Path) -> list[tuple[str, str]]:
     header = (torch_include / "ATen/autocast_mode.h").read_text(encoding="utf-8")
     macros = dict(re.findall(r"#define AT_FORALL_(\w+)\(_\)(.*)", header.replace("\\\n", " ")))
     policies = [
-        (re.sub(r",\s*", ".", entry), policy)
+        (re.sub(r",\s*", ".", overload), policy)
         for macro, policy in _AUTOCAST_LISTS.items()
-        for entry in re.findall(r"\b_\(([\w, ]+)\)", macros[macro])
+        for overload in re.findall(r"\b_\(([\w, ]+)\)", macros[macro])
     ]
     # CUDA gives these a float32 `dtype` through another overload. Casting first does the same.
     redirected = re.findall(r'"([\w.]+)"', macros["DIFFERENT_REDISPATCH_SIGNATURE"])

@@ -18,8 +18,9 @@ namespace bridge {
 namespace {
 
 constexpr unsigned char kJunk = 0xFF;  // NaN in every floating-point type
-// Other threads can take the room that one has just made, so it tries again. The limit is for a
-// request that can never be met, while they keep filling the cache.
+// An allocation is retried because other threads can take the memory that this thread has just
+// freed. The limit ends a request that can never be met while other threads keep refilling the
+// cache.
 constexpr int kMostRetries = 100;
 
 // See Note [No lock around the driver].
@@ -42,7 +43,8 @@ class CachingAllocator final : public c10::DeviceAllocator {
     const c10::Stream stream = current_stream(-1);
     if (nbytes == 0) return {nullptr, stream.device()};
     Block* block = acquire(stream, nbytes);
-    // Copy-on-write hands memory back to its last owner only if the context is the address.
+    // The context must be the address, or copy-on-write would not hand the memory back to its last
+    // owner.
     c10::DataPtr data(block->address, block->address, &release, stream.device());
     if (backend().junk_memory) fill_bytes(block->address, kJunk, nbytes);
     return data;
@@ -186,7 +188,7 @@ class CachingAllocator final : public c10::DeviceAllocator {
 
   static void unlock_and_report(std::unique_lock<ForkSafeMutex>& lock, const DevicePool& pool,
                                 const Block& block, int64_t change) {
-    // Once unlocked, a free block is any thread's to destroy.
+    // Read before unlocking: after that, any thread may destroy a free block.
     void* address = block.address;
     const c10::Device device = block.stream.device();
     const size_t allocated = pool.allocated(), reserved = pool.reserved();
@@ -202,8 +204,9 @@ class CachingAllocator final : public c10::DeviceAllocator {
       }
       locked([&] { pool.waiting.push_back(waiting); });
     } catch (const c10::Error& error) {
-      // A deleter cannot throw. The block may still be in use, so it is never handed out again.
-      // A driver in Python is gone before the last tensors are, which is no fault.
+      // A deleter cannot throw. The block may still be in use, so it is never handed out again. A
+      // Python driver stops working at exit before the last tensors are freed, which needs no
+      // warning.
       if (Py_IsInitialized()) TORCH_WARN(error.what_without_backtrace());
     }
   }
@@ -277,12 +280,12 @@ class CachingAllocator final : public c10::DeviceAllocator {
     return block;
   }
 
-  // Gives free blocks back to the driver until they add up to `nbytes`. They leave the cache one
-  // at a time, so that a failure loses none.
+  // Returns cached blocks to the driver until they add up to `nbytes`. Blocks leave the cache one
+  // at a time, so that none is leaked if the driver fails.
   void trim(DevicePool& pool, size_t nbytes) {
     if (nbytes == 0) return;
     const Errand freeing(&pool);
-    // Other threads can refill the cache for ever.
+    // Bounds the loop, since other threads can keep refilling the cache.
     nbytes = std::min(nbytes, locked([&] { return pool.reserved(); }));
     for (size_t freed = 0; freed < nbytes;) {
       Block* block = locked([&] { return pool.evict(); });
@@ -293,7 +296,7 @@ class CachingAllocator final : public c10::DeviceAllocator {
   }
 
   void destroy(DevicePool& pool, Block* block) {
-    // Forgotten first: once the driver has the memory, it may give that address to another thread.
+    // Erased before it is freed, since the driver may then give the same address to another thread.
     locked([&] { by_address_.erase(block->address); });
     try {
       synchronize_stream(block->stream);

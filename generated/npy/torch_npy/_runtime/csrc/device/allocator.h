@@ -26,7 +26,8 @@ DeviceAddress locate(const void* pointer);
 // or dies, until the result is destroyed. The result is null if no block in use has that address.
 c10::DataPtr hold_block(const void* pointer);
 
-// The stream that may reuse the block, then those that it must first wait for. None for no block.
+// The stream on which the block was allocated, followed by those given to `record_stream`. Empty if
+// `pointer` lies in no block.
 std::vector<c10::Stream> streams_of_block(const void* pointer);
 
 }  // namespace bridge

@@ -15,12 +15,13 @@ namespace {
 
 thread_local c10::DeviceIndex this_thread_device = 0;
 
-// An entry may wait for a lock or a thread of the driver's own, which in turn needs the GIL.
+// Wraps a driver function so that it runs without the GIL. It may wait for a lock or a thread of
+// the driver's, which in turn needs the GIL.
 template <auto kMember, class Result, class... Arguments>
-void call_without_gil(Result (*&entry)(Arguments...)) {
+void call_without_gil(Result (*&function)(Arguments...)) {
   static Result (*original)(Arguments...);
-  if (!(original = entry)) return;
-  entry = [](Arguments... arguments) {
+  if (!(original = function)) return;
+  function = [](Arguments... arguments) {
     return without_gil([&] { return original(arguments...); });
   };
 }
@@ -37,7 +38,7 @@ void complete_streams(BgDriver& table, const std::string& path) {
       !!table.event_synchronize, !!table.event_elapsed, !!table.event_release};
   const auto count = std::ranges::count(given, true);
   TORCH_CHECK(count == 0 || count == std::ssize(given), "The driver ", path, " sets ", count,
-              " of the ", std::size(given), " stream_* and event_* entries. Set all or none.");
+              " of the ", std::size(given), " stream_* and event_* functions. Set all or none.");
   backend().asynchronous = count > 0;
   if (count == 0) add_synchronous_streams(table);
 }
@@ -47,9 +48,10 @@ void complete_streams(BgDriver& table, const std::string& path) {
 const BgDriver* open_driver(const std::string& path) {
   void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   TORCH_CHECK(library, "Cannot load the driver: ", dlerror());
-  const auto entry = reinterpret_cast<decltype(&bg_driver)>(dlsym(library, "bg_driver"));
-  TORCH_CHECK(entry, "The driver ", path, " does not export bg_driver(), as driver.h declares it.");
-  const BgDriver* offered = entry();
+  const auto function = reinterpret_cast<decltype(&bg_driver)>(dlsym(library, "bg_driver"));
+  TORCH_CHECK(function, "The driver ", path,
+              " does not export bg_driver(), as driver.h declares it.");
+  const BgDriver* offered = function();
   TORCH_CHECK(offered, "bg_driver() in ", path, " returned NULL.");
   return offered;
 }

@@ -20,18 +20,19 @@ struct Backend {
   std::string name;
   c10::DeviceIndex device_count = 0;
   std::optional<size_t> capacity;
-  std::vector<c10::ScalarType> dtypes;  // those that it computes with, as PyTorch sees them
+  std::vector<c10::ScalarType> dtypes;  // the dtypes that the device has, as PyTorch sees them
   bool refuses_other_dtypes = false;
   bool narrows_int64 = false;
-  bool has_forms = false;  // it narrows, or has layouts. See Note [Stored forms].
+  // True if the schema has `narrow` or `layouts`. See Note [Packed and narrowed copies].
+  bool has_stored_copies = false;
   bool junk_memory = false;
-  bool exact_memory = false;  // nothing is rounded up or reused, for a checker of memory
+  bool exact_memory = false;  // blocks are not rounded up or reused, for memory checkers
   bool asynchronous = false;  // the driver has streams of its own
   BgDriver driver{};
 };
 
-// Like all of the bridge's state it is never destroyed: autograd's threads free tensors while
-// the interpreter exits.
+// Never destroyed, like all of the bridge's global state: autograd's threads free tensors while the
+// interpreter exits.
 inline Backend& the_backend = *new Backend();
 
 inline Backend& backend() {
@@ -55,13 +56,13 @@ inline void check_driver(BgStatus status, const char* call) {
   if (status != BG_OK) driver_failed(status, call);
 }
 
-// The answer of a query, whose BG_NOT_READY is no failure.
+// Interprets the status of stream_query or event_query, for which BG_NOT_READY is not a failure.
 inline bool is_ready(BgStatus status, const char* call) {
   if (status != BG_NOT_READY) check_driver(status, call);
   return status == BG_OK;
 }
 
-// Checks an index, and takes -1 for this thread's current device.
+// Raises if the device does not exist. An index of -1 means this thread's current device.
 c10::DeviceIndex resolve_device(c10::DeviceIndex index);
 c10::DeviceIndex current_device();
 void set_current_device(c10::DeviceIndex index) noexcept;

@@ -8,12 +8,12 @@
 
 #include "descriptors.h"
 #include "faults.h"
-#include "forms.h"
 #include "library.h"
 #include "modes.h"
 #include "pinned.h"
 #include "staging.h"
 #include "storage.h"
+#include "stored_copies.h"
 #include "streams.h"
 #include "surfaces.h"
 #include "timeline.h"
@@ -54,7 +54,7 @@ void copy_bytes(const at::Tensor& destination, const at::Tensor& source, bool no
   keep_until_done(host.storage(), stream, use);
 }
 
-// For a tensor that ATen's copy is about to use.
+// Makes a CPU tensor safe for ATen's copy to use, by waiting for queued copies that conflict.
 void prepare_if_on_host(const at::Tensor& tensor, Access access) {
   if (!tensor.is_cpu() || tensor._is_zerotensor()) return;
   check_backed(tensor);
@@ -88,7 +88,8 @@ at::Tensor bytes_as_int64(const at::Tensor& bytes) {
   return view_of(bytes, at::kLong, {bytes.numel() / kSize}, {1}, bytes.storage_offset() / kSize);
 }
 
-// Checkpoints, pickle and deepcopy move a storage as bytes, which are those of int64 to them.
+// Checkpoints, pickle and deepcopy copy a storage as a uint8 tensor. For a narrowed storage they
+// expect the bytes of int64 values, although the device holds int32.
 void copy_narrowed_bytes(const at::Tensor& destination, const at::Tensor& source) {
   if (destination.is_privateuseone() && is_blank(destination.storage()) &&
       destination.nbytes() == destination.storage().nbytes()) {
@@ -111,11 +112,12 @@ void copy_stored(const at::Tensor& destination, const at::Tensor& source, bool n
   const TimelineScope timed(TimelineScope::Kind::Copy, direction,
                             (destination.is_cpu() ? source : destination).device().index());
   if (same_bytes(destination, source)) return copy_bytes(destination, source, non_blocking);
-  // Shapes that do not fit are left for ATen's copy to refuse, even where one is empty.
+  // Shapes that do not broadcast go on to ATen's copy, which raises even for an empty tensor.
   const bool fits = at::is_expandable_to(source.sizes(), destination.sizes());
   if (fits && (destination.numel() == 0 || copy_with_driver(destination, source))) return;
 
-  // Casts, broadcasts and changes of layout that the driver leaves are made by ATen's copy.
+  // ATen's copy makes, on the host, any cast, broadcast or change of strides that the driver
+  // declined.
   const c10::impl::ExcludeDispatchKeyGuard plain_dispatch(kKeysAboveKernels);
   if (!source.is_cpu() && !destination.is_cpu()) {
     source.device() == destination.device() ? count_copy_on_host() : count_copy_between_devices();
@@ -126,7 +128,8 @@ void copy_stored(const at::Tensor& destination, const at::Tensor& source, bool n
   const at::Tensor from = staging.read(source);
   const at::Tensor to = staging.overwrite(destination);
   to.copy_(from);
-  // An upload crosses the host anyway, and counts only if it must first fetch the gaps.
+  // An upload starts on the host anyway. It counts as staged only if it must first download the
+  // bytes between the destination's elements.
   staging.commit(destination, to, source.is_cpu() ? RoundTrip(count_copy_on_host) : RoundTrip());
 }
 
@@ -138,7 +141,7 @@ void copy_tensor(const at::Tensor& destination, const at::Tensor& source, bool n
   const auto is_reachable = [](const at::Tensor& t) { return t.is_cpu() || t.is_privateuseone(); };
   if (!is_reachable(source)) return copy_tensor(destination, source.cpu());
   if (!is_reachable(destination)) return static_cast<void>(destination.copy_(source.cpu()));
-  if (!backend().has_forms) return copy_stored(destination, source, non_blocking);
+  if (!backend().has_stored_copies) return copy_stored(destination, source, non_blocking);
 
   if (backend().narrows_int64) {
     if (reinterprets_narrowed(destination) || reinterprets_narrowed(source)) {
@@ -149,7 +152,8 @@ void copy_tensor(const at::Tensor& destination, const at::Tensor& source, bool n
       check_fits_int32(source);
     }
   }
-  // The destination comes first, so that a source in its storage is read from the same bytes.
+  // The destination is resolved first. A write can unpack its storage, and a source in the same
+  // storage must then be read from those unpacked bytes.
   const at::Tensor written = stored(destination, Access::Write);
   copy_stored(written, stored(source, Access::Read), non_blocking);
 }
@@ -159,7 +163,8 @@ void register_copies() {
   aten.impl("_copy_from", TORCH_FN(copy_from));
   aten.impl("_copy_from_and_resize", TORCH_FN(resize_and_copy_from));
   aten.impl("_local_scalar_dense", TORCH_FN(read_scalar));
-  // The fallbacks of these keys resolve their bit with a copy, which would lead back here.
+  // The fallbacks of the Conjugate and Negative keys resolve the lazy bit with a copy, which would
+  // call _copy_from again without end.
   for (const auto key : {c10::DispatchKey::Conjugate, c10::DispatchKey::Negative}) {
     implementations("aten", key).impl("_copy_from", torch::CppFunction::makeFallthrough());
   }

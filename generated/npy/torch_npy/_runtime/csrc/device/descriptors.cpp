@@ -18,7 +18,7 @@ constexpr BgDType driver_dtype(at::ScalarType dtype) {
   return static_cast<BgDType>(dtype);
 }
 
-// The numbers are PyTorch's, which it keeps for the sake of saved models.
+// BgDType has the values of at::ScalarType, which PyTorch keeps fixed for the sake of saved models.
 static_assert(driver_dtype(at::kByte) == BG_UINT8 && driver_dtype(at::kBool) == BG_BOOL &&
               driver_dtype(at::kBFloat16) == BG_BFLOAT16 &&
               driver_dtype(at::kFloat8_e5m2) == BG_FLOAT8_E5M2 &&
@@ -61,7 +61,7 @@ BgTensor describe(const at::Tensor& tensor, bool writable) {
     check_backed(tensor);
     address = locate(writable ? tensor.mutable_data_ptr() : tensor.const_data_ptr());
   }
-  // An empty tensor is its own stored form.
+  // `stored` returns an empty tensor unchanged, so its dtype may still need narrowing.
   const at::ScalarType dtype = stored_dtype(tensor.scalar_type());
   return {address.memory,        address.offset,
           driver_dtype(dtype),   static_cast<int32_t>(c10::elementSize(dtype)),

@@ -12,7 +12,8 @@
 
 namespace bridge {
 
-// Takes what `stored` gave. The description points into that tensor, which must outlive it.
+// `tensor` must be a result of `stored`. The description points into it, so it must outlive the
+// description.
 BgTensor describe(const at::Tensor& tensor, bool writable);
 
 // Whether the memory holds the tensor's values as they are, with no lazy bit to resolve.
@@ -20,10 +21,12 @@ inline bool is_materialized(const at::Tensor& tensor) {
   return !tensor.is_conj() && !tensor.is_neg() && !tensor._is_zerotensor();
 }
 
-// Whether the bytes from first to last element meet. Tensors that only interleave count too.
+// Whether the tensors' byte ranges, from first element to last, intersect. This is also true of
+// tensors that interleave without sharing an element.
 bool spans_overlap(const at::Tensor& a, const at::Tensor& b);
 
-// While it is set, this is given each copy for the driver's copy_tensor, and must make it.
+// While an observer is set, `copy_with_driver` calls it in place of making the copy. The observer
+// must call `copy` and return its result.
 using CopyObserver = bool (*)(const at::Tensor& destination, const at::Tensor& source,
                               c10::function_ref<bool()> copy);
 inline std::atomic<CopyObserver> copy_observer = nullptr;

@@ -14,7 +14,7 @@ std::string python_name(at::ScalarType dtype) {
   return c10::str("torch.", c10::getDtypeNames(dtype).first);
 }
 
-// The one of its kind that loses least.
+// The device's dtype of the same category (floating, complex or integer) to suggest in an error.
 std::optional<at::ScalarType> nearest_held(at::ScalarType dtype) {
   const auto order = c10::isFloatingType(dtype)  ? std::vector{at::kFloat, at::kBFloat16, at::kHalf}
                      : c10::isComplexType(dtype) ? std::vector{at::kComplexFloat}
@@ -23,8 +23,9 @@ std::optional<at::ScalarType> nearest_held(at::ScalarType dtype) {
   return found == order.end() ? std::nullopt : std::optional(*found);
 }
 
-// Printing and scaling widen to float64 on every device but a few that they name. Inductor makes
-// real float16 constants to trace its patterns with. None of them offers a hook.
+// Tensor printing and GradScaler convert to float64 on all but a few hard-coded devices, and
+// Inductor makes real float16 constants to trace its attention patterns. float32 does as well for
+// all three, but none offers a hook, so they are recognised by the calling Python module.
 bool is_called_by_one_that_float32_serves() {
   if (!Py_IsInitialized()) return false;
   const HeldGil gil;

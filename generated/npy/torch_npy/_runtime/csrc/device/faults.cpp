@@ -18,15 +18,16 @@ using FaultWords = std::array<int64_t, 3>;
 
 struct FaultRecord {
   BgMemory memory = nullptr;
-  // Its own, so that reading the record does not wait for queued work.
+  // A dedicated stream, so that reading the record does not wait for queued work.
   BgStream stream = nullptr;
-  // For each stream with kernels that may yet fault, the number of the last of them.
+  // For each stream with queued kernels that may fault, the serial number of the last such launch.
   std::unordered_map<c10::Stream, uint64_t> watched;
 };
 
 using RecordKey = std::pair<c10::DeviceIndex, std::thread::id>;
 
-// Without streams a fault belongs to one call, and no other thread's call may take it.
+// A synchronous driver gets a record for each thread, so that a fault is raised by the call that
+// caused it and never by another thread's.
 RecordKey record_key(c10::DeviceIndex device) {
   return {device, backend().asynchronous ? std::thread::id() : std::this_thread::get_id()};
 }
@@ -84,7 +85,7 @@ BgMemory fault_record(c10::DeviceIndex device) {
   check_driver(driver().allocate(device, sizeof(FaultWords), &record.memory), "allocate");
   check_driver(driver().stream_create(device, 0, &record.stream), "stream_create");
   exchange_with_record(device, record, BG_HOST_TO_DEVICE);
-  // Of threads that get here together, the first one's record serves all.
+  // If several threads race to create the record, all use the first one's.
   const std::lock_guard lock(fault_mutex);
   return fault_records.emplace(record_key(device), record).first->second.memory;
 }

@@ -22,9 +22,9 @@ struct Fault {
 };
 
 BgMemory fault_record(c10::DeviceIndex device);
-// To be called once a kernel that was given the record has been queued.
+// Call this after queueing a kernel that was given the fault record.
 void expect_faults(c10::Stream stream);
-// Raises the fault, if there is one, of the work that has finished. It waits for no other work.
+// Raises the fault that finished work has recorded, if any. It does not wait for queued work.
 void raise_faults(c10::DeviceIndex device);
 
 }  // namespace bridge

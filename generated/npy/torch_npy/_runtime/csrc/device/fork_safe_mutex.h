@@ -11,13 +11,13 @@
 namespace bridge {
 
 // Note [No lock around the driver]
-// A driver entry may take the GIL, and Python code that it runs may free a tensor or call the
-// bridge. PyTorch calls the bridge both with the GIL and without. So a thread that holds one of
-// these mutexes must not call the driver, take the GIL, warn, or destroy an Event or a Storage.
-// It decides what to do under the lock, does it outside, and locks again to record the outcome.
+// A driver function may take the GIL, and Python code that it runs may free a tensor or call the
+// bridge. PyTorch calls the bridge both with and without the GIL. So a thread that holds a
+// ForkSafeMutex must not call the driver, take the GIL, warn, or destroy an Event or a Storage.
+// Decide what to do under the lock, do it unlocked, and lock again to record the outcome.
 
-// A mutex that a forked child never inherits from a thread that held it. Make one with `new`
-// while the library loads.
+// A mutex that is always unlocked in a forked child. Create it with `new` during static
+// initialisation, and never destroy it.
 class ForkSafeMutex : public std::mutex {
  public:
   ForkSafeMutex() {

@@ -103,7 +103,8 @@ std::array<uint64_t, 2> draw_seed(const std::optional<at::Generator>& generator)
 }
 
 at::Generator draw_cpu_generator(const std::optional<at::Generator>& generator) {
-  // Seeding would keep 32 bits, and two of some 65,000 calls would draw the same numbers.
+  // The whole state is filled in, because seeding mt19937 keeps only 32 bits. Two calls in about
+  // 65,000 would then draw the same numbers.
   const Words seed = draw_seed(generator);
   at::mt19937 engine;
   at::mt19937_data_pod data = engine.data();

@@ -8,9 +8,9 @@
 
 namespace bridge {
 
-// A thread that wants the GIL of an exiting interpreter is ended by unwinding its stack, which
-// aborts the process at the first destructor on the way. This holds it until the process ends
-// instead, as Python 3.14 does. `call` is a function of Python's C interface.
+// Python ends a thread that asks for the GIL of an exiting interpreter by unwinding its stack,
+// which aborts the process at the first noexcept frame. This function blocks such a thread until
+// the process ends instead, as Python 3.14 does. `call` calls a function of Python's C API.
 template <class Call>
 auto or_wait_for_exit(const Call& call) {
   struct Trap {
@@ -24,7 +24,7 @@ auto or_wait_for_exit(const Call& call) {
   return result;
 }
 
-// For a call that may wait for another thread, which may need the GIL. It must not throw.
+// Runs `call` with the GIL released, if this thread holds it. `call` must not throw.
 template <class Call>
 auto without_gil(const Call& call) {
   PyThreadState* python = Py_IsInitialized() && PyGILState_Check() ? PyEval_SaveThread() : nullptr;

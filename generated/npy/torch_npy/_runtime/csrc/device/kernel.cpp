@@ -32,7 +32,7 @@ at::ScalarType integer_of_its_size(at::ScalarType dtype) {
   }
 }
 
-// As the prelude's word_as_T reads it.
+// Encodes a number as the `word_as_T` function of the kernels' prelude decodes it.
 int64_t as_word(const at::Scalar& value, at::ScalarType dtype) {
   if (dtype == at::kDouble) return std::bit_cast<int64_t>(value.toDouble());
   if (c10::isFloatingType(dtype)) {
@@ -142,7 +142,8 @@ bool Launch::settle_types() {
   for (size_t variable = 0; variable < kReal; ++variable) {
     const std::vector<at::ScalarType>& allowed = declaration_.dtypes[variable];
     if (allowed.empty()) continue;
-    // The type of an absent tensor does not matter. T's is the one most likely to be compiled.
+    // Only absent tensors have this type variable, so any allowed dtype will do. The variant in
+    // which it equals T is the most likely to be compiled already.
     if (types_[variable] == kOpenType) {
       types_[variable] = std::ranges::count(allowed, types_[0]) ? types_[0] : allowed.front();
     }

@@ -14,7 +14,7 @@
 
 namespace bridge {
 
-// T, U, V and Real, as in kernels/declaration.py.
+// A kernel's type variables are T, U, V and Real, as in kernels/declaration.py.
 constexpr size_t kTypeVariables = 4;
 constexpr size_t kReal = 3;
 using Types = std::array<at::ScalarType, kTypeVariables>;
@@ -27,7 +27,7 @@ struct KernelParameter {
   bool is_written;
   std::optional<size_t> variable;
   at::ScalarType dtype;  // of a tensor or a number whose type is not a variable
-  size_t count;          // of a list, or else 0
+  size_t count;          // the capacity of a list parameter, or else 0
 };
 
 struct Declaration {
@@ -38,7 +38,8 @@ struct Declaration {
 
 class Kernel {
  public:
-  // Both are Python's. The second gives nothing if the device declines the program.
+  // Set by ops/python_kernels.cpp, and both call Python. `build` returns nullopt if the device
+  // declines the program.
   static inline Declaration (*declare)(const std::string& name) = nullptr;
   static inline std::optional<BgKernel> (*build)(const std::string& name, const Types& types,
                                                  uint32_t options, c10::DeviceIndex) = nullptr;
@@ -56,10 +57,10 @@ class Kernel {
   std::unordered_map<uint64_t, std::optional<BgKernel>> variants_;
 };
 
-// Takes a kernel's arguments in their order, and queues it on the current stream.
+// Collects a kernel's arguments in declaration order, and queues the kernel on the current stream.
 class Launch {
  public:
-  // Without `dtype`, the tensors tell what T is.
+  // `dtype` is the type variable T. Without it, T is inferred from the tensors.
   explicit Launch(Kernel& kernel, std::optional<at::ScalarType> dtype = {});
 
   void add_tensor(BgMemory memory, size_t offset, at::ScalarType dtype);
@@ -97,7 +98,7 @@ class Launch {
   c10::SmallVector<Number, 8> numbers_;     // they are encoded once their types are known
 };
 
-// Gives nothing if the driver declines the program.
+// Returns nullopt if the driver declines the program.
 std::optional<BgKernel> compile_program(c10::DeviceIndex device, const BgProgram& program);
 
 }  // namespace bridge

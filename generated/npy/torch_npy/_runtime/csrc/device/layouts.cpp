@@ -13,10 +13,11 @@
 namespace bridge {
 namespace {
 
-// A storage that is packed in ever new slices keeps the latest, up to so many times its own size.
+// Bounds the memory of a storage of which many different views are packed. It keeps the latest
+// packed copies, until their dense sizes add up to this many times its own size.
 constexpr size_t kMostCoverage = 4;
 
-using SharedForm = std::shared_ptr<const Packed>;
+using SharedPacked = std::shared_ptr<const Packed>;
 
 size_t dense_bytes(const Packed& packed) {
   return c10::multiply_integers(packed.sizes) * c10::elementSize(packed.dtype);
@@ -33,7 +34,7 @@ void use_on_current_stream(const Packed& packed) {
   device_allocator().recordStream(packed.bytes.data_ptr(), stream);
 }
 
-SharedForm pack(const at::Tensor& tensor, const PrivateLayout& layout) {
+SharedPacked pack(const at::Tensor& tensor, const PrivateLayout& layout) {
   auto packed = std::make_shared<Packed>(layout, tensor);
   at::Tensor dense = stored(tensor, Access::Read);
   if (layout.contiguous && !dense.is_contiguous()) {
@@ -53,16 +54,17 @@ SharedForm pack(const at::Tensor& tensor, const PrivateLayout& layout) {
   return packed;
 }
 
-// Call it locked. What it returns is to be destroyed unlocked.
-std::vector<SharedForm> add_form(Forms& forms, SharedForm packed) {
-  forms.packed.push_back(std::move(packed));
+// Call it with `copies_mutex` held. It returns the copies that it evicts: destroy them after
+// unlocking.
+std::vector<SharedPacked> add_packed(StoredCopies& copies, SharedPacked packed) {
+  copies.packed.push_back(std::move(packed));
   size_t covered = 0;
-  auto kept = forms.packed.end();
-  while (kept != forms.packed.begin() && covered < kMostCoverage * forms.nbytes) {
+  auto kept = copies.packed.end();
+  while (kept != copies.packed.begin() && covered < kMostCoverage * copies.nbytes) {
     covered += dense_bytes(**--kept);
   }
-  std::vector<SharedForm> dropped(forms.packed.begin(), kept);
-  forms.packed.erase(forms.packed.begin(), kept);
+  std::vector<SharedPacked> dropped(copies.packed.begin(), kept);
+  copies.packed.erase(copies.packed.begin(), kept);
   return dropped;
 }
 
@@ -94,17 +96,17 @@ BgTensor Packed::describe() const {
           contiguous_strides.data()};
 }
 
-SharedForm packed_form(const at::Tensor& tensor, const PrivateLayout& layout) {
+SharedPacked packed_copy(const at::Tensor& tensor, const PrivateLayout& layout) {
   check_backed(tensor);
-  const std::shared_ptr<Forms> forms = own_forms(tensor.storage());
-  if (!forms) return pack(tensor, layout);
+  const std::shared_ptr<StoredCopies> copies = own_copies(tensor.storage());
+  if (!copies) return pack(tensor, layout);
 
-  SharedForm packed;
+  SharedPacked packed;
   uint64_t writes = 0;
   {
-    const std::lock_guard lock(forms_mutex);
-    writes = forms->writes;
-    for (const SharedForm& each : forms->packed) {
+    const std::lock_guard lock(copies_mutex);
+    writes = copies->writes;
+    for (const SharedPacked& each : copies->packed) {
       if (&each->layout == &layout && each->is_of(tensor)) packed = each;
     }
   }
@@ -112,27 +114,27 @@ SharedForm packed_form(const at::Tensor& tensor, const PrivateLayout& layout) {
   if (is_new) packed = pack(tensor, layout);
 
   c10::Storage dense;
-  std::vector<SharedForm> dropped;
+  std::vector<SharedPacked> dropped;
   {
-    const std::lock_guard lock(forms_mutex);
-    const bool is_current = forms->writes == writes;
-    if (is_current && is_new) dropped = add_form(*forms, packed);
-    if (is_current && forms->inner && !forms->is_narrow && covers_its_storage(tensor)) {
-      forms->whole = packed;
-      std::swap(dense, forms->inner);
+    const std::lock_guard lock(copies_mutex);
+    const bool is_current = copies->writes == writes;
+    if (is_current && is_new) dropped = add_packed(*copies, packed);
+    if (is_current && copies->inner && !copies->is_narrow && covers_its_storage(tensor)) {
+      copies->whole = packed;
+      std::swap(dense, copies->inner);
     }
   }
   use_on_current_stream(*packed);
   return packed;
 }
 
-SharedForm sole_form(const at::Tensor& tensor) {
+SharedPacked sole_packed_copy(const at::Tensor& tensor) {
   if (!is_hollow(tensor) || !is_materialized(tensor)) return nullptr;
-  const std::shared_ptr<Forms> forms = own_forms(tensor.storage());
-  SharedForm whole;
-  if (forms) {
-    const std::lock_guard lock(forms_mutex);
-    whole = forms->whole;
+  const std::shared_ptr<StoredCopies> copies = own_copies(tensor.storage());
+  SharedPacked whole;
+  if (copies) {
+    const std::lock_guard lock(copies_mutex);
+    whole = copies->whole;
   }
   if (!whole || !whole->is_of(tensor)) return nullptr;
   use_on_current_stream(*whole);
@@ -161,7 +163,7 @@ void keep_packed(const at::Tensor& tensor) {
   check_backed(tensor);
   if (tensor.numel() == 0 || is_hollow(tensor)) return;
   const c10::Storage& storage = tensor.storage();
-  const std::shared_ptr<Forms> before = own_forms(storage);
+  const std::shared_ptr<StoredCopies> before = own_copies(storage);
   TORCH_CHECK_VALUE(before, "keep_packed needs a tensor that owns its memory. Pass a clone().");
   const DeviceScope scope(tensor.device().index());
   // Any stream may have been reading the dense bytes, which can now be freed at any time.
@@ -172,15 +174,15 @@ void keep_packed(const at::Tensor& tensor) {
   inner.set_nbytes(storage.nbytes());
   hollow_out(storage, storage.nbytes(), inner, /*is_narrow=*/false);
 
-  const std::shared_ptr<Forms> forms = own_forms(storage);
-  const std::lock_guard lock(forms_mutex);
-  forms->packed.swap(before->packed);
-  for (const SharedForm& each : forms->packed) {
+  const std::shared_ptr<StoredCopies> copies = own_copies(storage);
+  const std::lock_guard lock(copies_mutex);
+  copies->packed.swap(before->packed);
+  for (const SharedPacked& each : copies->packed) {
     at::Tensor view = tensor_over(storage, each->dtype, tensor.key_set());
     view.unsafeGetTensorImpl()->set_sizes_and_strides(each->sizes, each->strides, each->offset);
-    if (covers_its_storage(view)) forms->whole = each;
+    if (covers_its_storage(view)) copies->whole = each;
   }
-  if (forms->whole) forms->inner = {};
+  if (copies->whole) copies->inner = {};
 }
 
 }  // namespace bridge

@@ -8,7 +8,8 @@
 
 namespace bridge {
 
-// Keys that have had their say by the time a kernel runs, and must not act on its inner calls.
+// Dispatch keys that have already handled a call by the time its kernel runs, and must not handle
+// the operators that the kernel calls.
 constexpr c10::DispatchKeySet kKeysAboveKernels =
     c10::autograd_dispatch_keyset_with_ADInplaceOrView | c10::autocast_dispatch_keyset;
 

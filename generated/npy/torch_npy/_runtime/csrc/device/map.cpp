@@ -12,8 +12,7 @@ namespace {
 
 using Strides = c10::SmallVector<int64_t, 6>;
 
-// One dimension of the results, and each tensor's stride along it: the results', then the
-// operands'.
+// One dimension of the results, with each tensor's stride along it: results first, then operands.
 struct Axis {
   int64_t size;
   Strides strides;
@@ -25,7 +24,8 @@ int64_t broadcast_stride(const BgTensor& tensor, int64_t from_end) {
   return dim < 0 || tensor.sizes[dim] == 1 ? 0 : tensor.strides[dim];
 }
 
-// As few as possible, and at least two. The first result's innermost comes last.
+// Merges the dimensions into as few axes as possible, but at least two. They are sorted by the
+// first result's strides, with the innermost last.
 Axes axes_of(const Map& map) {
   const BgTensor& first = map.results[0];
   Axes axes;
@@ -55,12 +55,12 @@ Axes axes_of(const Map& map) {
   return merged;
 }
 
-// What one work item takes of the last two axes.
+// The part of the last two axes that one work item computes.
 struct Tile {
   int64_t height, width;
 };
 
-// It may reorder the axes.
+// May reorder `axes`.
 Tile choose_tile(Axes& axes) {
   constexpr int64_t kShortLine = 8, kNarrowTile = 32;
   const auto tile_within = [&](int64_t widest) {
@@ -68,12 +68,13 @@ Tile choose_tile(Axes& axes) {
         std::clamp<int64_t>(widest, 1, std::min(axes.back().size, elements_per_item));
     return Tile{elements_per_item / width, width};
   };
-  // To start a line costs more than a few elements do.
+  // Starting a row costs more than a few elements do, so a short last axis trades places with the
+  // one before it.
   if (Axis& outer = axes[axes.size() - 2]; axes.back().size < std::min(kShortLine, outer.size)) {
     std::swap(outer, axes.back());
     return tile_within(elements_per_item / outer.size);
   }
-  // A transposed tensor uses whole lines of the cache if the tiles are tall along its inner axis.
+  // A transposed tensor uses whole cache lines only if the tiles are tall along its innermost axis.
   for (size_t tensor = 0; tensor < axes.back().strides.size(); ++tensor) {
     const auto is_innermost = [&](const Axis& axis) { return axis.strides[tensor] == 1; };
     const auto across = std::ranges::find_if(axes, is_innermost);
@@ -123,7 +124,7 @@ bool launch_axes(Kernel& kernel, const Map& map, c10::ArrayRef<Axis> axes, Tile 
   launch.add_index(tile.width);
   for (const bool option : map.options) launch.add_option(option);
   if (!launch.is_complete()) {
-    // The only fault that a formula has, under the name that PyTorch gives it.
+    // Integer division by zero is the only fault that a formula can have. The message is PyTorch's.
     static const Fault zero_division(Fault::Type::Runtime, "ZeroDivisionError");
     launch.add_fault(zero_division);
   }
@@ -132,7 +133,7 @@ bool launch_axes(Kernel& kernel, const Map& map, c10::ArrayRef<Axis> axes, Tile 
   return launch.run(c10::multiply_integers(list));
 }
 
-// A complex128 tensor, as the two halves of each element.
+// A complex128 tensor described as pairs of int64, since no kernel moves 16-byte elements.
 struct Halves {
   explicit Halves(const BgTensor& whole)
       : sizes(whole.sizes, whole.sizes + whole.ndim), tensor(whole) {

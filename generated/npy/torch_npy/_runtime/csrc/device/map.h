@@ -8,7 +8,7 @@
 namespace bridge {
 
 struct MapOperand {
-  // It is broadcast to the results' shape. Without one, every element is `value`.
+  // Broadcast to the results' shape. If there is no tensor, every element is `value`.
   std::optional<BgTensor> tensor{};
   at::Scalar value = 0;
 };
@@ -18,17 +18,18 @@ struct Map {
   c10::SmallVector<MapOperand, 4> operands{};
   c10::SmallVector<at::Scalar, 4> numbers{};
   c10::SmallVector<bool, 4> options{};
-  // The kernel's T, which no tensor tells where numbers are compared.
+  // The kernel's type variable T. It cannot be inferred from the tensors if all operands are
+  // numbers, as in a comparison of two.
   std::optional<at::ScalarType> dtype{};
 };
 
-// How many consecutive elements one work item takes. The language says.
+// How many consecutive elements one work item computes. It is `run` in the language's template.
 inline int64_t elements_per_item = 1;
 
 // Returns false, with nothing queued, if the kernel or the device lacks one of the dtypes.
 bool launch_map(Kernel& kernel, const Map& map);
 
-// The same for a copy that may cast, broadcast, negate and change strides.
+// Like `launch_map`, for a copy that may cast, broadcast, negate and change strides.
 bool launch_copy(const BgTensor& destination, const BgTensor& source, bool negates);
 
 }  // namespace bridge

@@ -15,16 +15,17 @@ namespace {
 
 // Immutable, so that a tensor and its detached or cloned copies can share one.
 struct Metadata final : c10::BackendMeta {
-  explicit Metadata(std::vector<std::string> entries) : entries(std::move(entries)) {}
-  const std::vector<std::string> entries;
+  explicit Metadata(std::vector<std::string> records) : records(std::move(records)) {}
+  const std::vector<std::string> records;
 };
 
 // Note [Metadata in a deep copy]
-// Tensor.__deepcopy__ calls `new_empty([])` on the original, and then `set_` with the copied
-// storage. The first leaves this on the new tensor, and the second makes it that tensor's own.
-struct Bequest final : c10::BackendMeta {
-  explicit Bequest(std::vector<std::string> entries) : entries(std::move(entries)) {}
-  const std::vector<std::string> entries;
+// Tensor.__deepcopy__ calls `new_empty([])` on the original, and then `set_` on the new tensor with
+// the copied storage. `new_empty` attaches a PendingMetadata, which `get_metadata` ignores, and
+// `set_` turns it into the new tensor's Metadata.
+struct PendingMetadata final : c10::BackendMeta {
+  explicit PendingMetadata(std::vector<std::string> records) : records(std::move(records)) {}
+  const std::vector<std::string> records;
 };
 
 at::Tensor new_empty(const at::Tensor& self, c10::SymIntArrayRef sizes,
@@ -33,23 +34,24 @@ at::Tensor new_empty(const at::Tensor& self, c10::SymIntArrayRef sizes,
   at::Tensor tensor = at::native::new_empty_symint(self, sizes, dtype, layout, device, pinned);
   if (sizes.empty() && tensor.is_privateuseone() && !get_metadata(self).empty()) {
     tensor.unsafeGetTensorImpl()->set_backend_meta(
-        c10::make_intrusive<Bequest>(get_metadata(self)));
+        c10::make_intrusive<PendingMetadata>(get_metadata(self)));
   }
   return tensor;
 }
 
-// A checkpoint holds a map of string to bool per tensor, so the entries are its keys.
+// A checkpoint holds a map of string to bool for each tensor, so the records are stored as its
+// keys.
 using SavedMetadata = std::unordered_map<std::string, bool>;
 
 void save_metadata(const at::Tensor& tensor, SavedMetadata& saved) {
-  for (const std::string& entry : get_metadata(tensor)) saved[entry] = true;
+  for (const std::string& record : get_metadata(tensor)) saved[record] = true;
 }
 
 void load_metadata(const at::Tensor& tensor, SavedMetadata& saved) {
-  std::vector<std::string> entries;
-  for (const auto& entry : saved) entries.push_back(entry.first);
-  std::ranges::sort(entries);
-  set_metadata(tensor, std::move(entries));
+  std::vector<std::string> records;
+  for (const auto& record : saved) records.push_back(record.first);
+  std::ranges::sort(records);
+  set_metadata(tensor, std::move(records));
 }
 
 at::Tensor clone(const at::Tensor& self, std::optional<at::MemoryFormat> format) {
@@ -64,16 +66,17 @@ at::Tensor clone(const at::Tensor& self, std::optional<at::MemoryFormat> format)
 
 std::vector<std::string> get_metadata(const at::Tensor& tensor) {
   const auto* metadata = dynamic_cast<Metadata*>(tensor.unsafeGetTensorImpl()->get_backend_meta());
-  return metadata ? metadata->entries : std::vector<std::string>();
+  return metadata ? metadata->records : std::vector<std::string>();
 }
 
-void set_metadata(const at::Tensor& tensor, std::vector<std::string> entries) {
-  tensor.unsafeGetTensorImpl()->set_backend_meta(c10::make_intrusive<Metadata>(std::move(entries)));
+void set_metadata(const at::Tensor& tensor, std::vector<std::string> records) {
+  tensor.unsafeGetTensorImpl()->set_backend_meta(c10::make_intrusive<Metadata>(std::move(records)));
 }
 
 void inherit_metadata(const at::Tensor& copy) {
-  if (const auto* left = dynamic_cast<Bequest*>(copy.unsafeGetTensorImpl()->get_backend_meta())) {
-    set_metadata(copy, left->entries);
+  if (const auto* pending =
+          dynamic_cast<PendingMetadata*>(copy.unsafeGetTensorImpl()->get_backend_meta())) {
+    set_metadata(copy, pending->records);
   }
 }
 

@@ -17,10 +17,11 @@ inline std::atomic<Mode> staging_mode = Mode::Allow;
 // Warns or raises as the staging mode says. Call it before anything is written.
 void admit_staging(Tally& tally, const char* remedy);
 
-// The same for work that is no way of an operator's, which it also counts.
+// Calls `admit_staging` and counts the call, for work that is not one of an operator's ways.
 void count_staging(const std::string& name, const char* remedy);
 void count_copy_between_devices();
-// For a cast or a change of layout. Where the host can address the memory, nothing is staged.
+// For a cast or a change of strides made on the host. It counts as staged only if the host cannot
+// address device memory.
 void count_copy_on_host();
 
 }  // namespace bridge

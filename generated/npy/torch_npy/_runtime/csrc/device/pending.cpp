@@ -20,16 +20,17 @@ struct PendingCopy {
   HostUse use;
   std::unique_ptr<Event> done{};
 };
-// Shared, so that it is asked and destroyed unlocked. See Note [No lock around the driver].
+// Shared, so that its event can be queried and destroyed without holding `pending_mutex`.
+// See Note [No lock around the driver].
 using SharedCopy = std::shared_ptr<PendingCopy>;
 
 ForkSafeMutex& pending_mutex = *new ForkSafeMutex();
-// By stream, so that one that is held up does not keep the storages of the others.
+// A queue for each stream, so that a stalled stream does not keep the others' storages alive.
 auto& pending_copies = *new std::unordered_map<c10::Stream, std::deque<SharedCopy>>();
-// The driver could not tell when these end, so their memory is never freed.
+// Copies whose end is unknown because the driver failed. Their memory is never freed.
 auto& lost_copies = *new std::vector<SharedCopy>();
 
-// Takes a copy off its queue, unless another thread has, and gives the oldest that is left.
+// Removes a copy from the front of its queue, unless another thread has. Returns the new front.
 SharedCopy drop(const SharedCopy& copy) {
   const std::lock_guard lock(pending_mutex);
   auto& queue = pending_copies[copy->stream];
@@ -57,7 +58,7 @@ void add_pending(c10::Storage storage, c10::Stream stream, const HostUse& use) {
   pending_copies[stream].push_back(copy);
 }
 
-// Of each stream but `skipped`, the last copy that must end before `use`.
+// For each stream except `skipped`, the last queued copy that must finish before `use`.
 std::vector<SharedCopy> copies_before(const HostUse& use, std::optional<c10::Stream> skipped) {
   std::vector<SharedCopy> found;
   if (!backend().asynchronous || !is_pinned(use.begin)) return found;
@@ -119,7 +120,7 @@ void copy_and_wait(const c10::Storage& storage, c10::Stream stream,
     try {
       if (backend().asynchronous) add_pending(storage, stream, {});
     } catch (const c10::Error&) {
-      // The memory is held all the same, and the first failure is the one to report.
+      // add_pending has kept the storage even so, and the first failure is the one to report.
     }
     throw;
   }

@@ -27,12 +27,13 @@ struct HostUse {
 void keep_until_done(c10::Storage storage, c10::Stream stream, const HostUse& use = {});
 void drop_finished_storages();
 
-// Waits for the copies that `queue` puts on the stream. If the driver fails on the way, some may
-// still run, so the storage is then held for them.
+// Calls `queue`, which queues copies on the stream, and waits for them. If the driver fails, some
+// copies may still run, so `storage` is then kept alive for them.
 void copy_and_wait(const c10::Storage& storage, c10::Stream stream,
                    c10::function_ref<void()> queue);
 
-// Call one of these before the host, or a copy on `stream`, uses memory that may be pinned.
+// Order a use of possibly pinned memory after the queued copies that conflict with it.
+// `wait_for_copies` makes the host wait, and `follow_copies` makes `stream` wait.
 void wait_for_copies(const HostUse& use);
 void follow_copies(const HostUse& use, c10::Stream stream);
 

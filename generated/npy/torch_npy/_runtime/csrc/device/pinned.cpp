@@ -26,7 +26,7 @@ ForkSafeMutex& pinned_mutex = *new ForkSafeMutex();
 auto& pinned_blocks = *new std::map<const char*, PinnedBlock>();
 int64_t last_serial = 0;
 
-// Call it locked.
+// Call it with `pinned_mutex` held.
 const PinnedBlock* find_pinned(const void* pointer) {
   const auto* address = static_cast<const char*>(pointer);
   const auto after = pinned_blocks.upper_bound(address);
@@ -35,7 +35,8 @@ const PinnedBlock* find_pinned(const void* pointer) {
   return address < start + block.size ? &block : nullptr;
 }
 
-// It caches nothing. Copies hold their memory themselves, so it tracks no events either.
+// Unlike CUDA's, this allocator has no cache and tracks no events: a queued copy keeps its own
+// memory alive (see pending.h).
 class PinnedAllocator final : public at::HostAllocator {
  public:
   c10::DataPtr allocate(size_t nbytes) override {

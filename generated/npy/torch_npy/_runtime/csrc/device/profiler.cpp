@@ -39,7 +39,7 @@ class Profiler final : public torch::profiler::impl::ProfilerStubs {
     if (backend().device_count > 0) synchronize_device(current_device());
   }
 
-  // These mark ranges for an outside profiler, such as NVTX does. The driver interface has none.
+  // These three functions annotate an external profiler, as NVTX does. driver.h has no equivalent.
   void mark(const char*) const override {}
   void rangePush(const char*) const override {}
   void rangePop() const override {}

@@ -7,9 +7,9 @@
 #include <c10/core/CPUAllocator.h>
 
 #include "faults.h"
-#include "forms.h"
 #include "library.h"
 #include "storage.h"
+#include "stored_copies.h"
 #include "streams.h"
 #include "transfer.h"
 
@@ -21,7 +21,7 @@ c10::DataPtr borrow(const c10::Storage& storage) {
           [](void* owner) { delete static_cast<c10::Storage*>(owner); }, c10::kCPU};
 }
 
-// Its elements, and whatever lies between them.
+// A flat view of the tensor's elements and of the gaps between them.
 at::Tensor span_of(const at::Tensor& tensor) {
   const auto count = static_cast<int64_t>(span_bytes(tensor) / tensor.itemsize());
   at::Tensor span = view_of(tensor, tensor.scalar_type(), {count}, {1}, tensor.storage_offset());
@@ -29,7 +29,8 @@ at::Tensor span_of(const at::Tensor& tensor) {
   return span;
 }
 
-// A host tensor of the same sizes, strides and sign, for the elements of a narrowed one.
+// An int32 CPU tensor with the sizes, strides and negative bit of `host`, to hold narrowed
+// elements.
 at::Tensor narrow_like(const at::Tensor& host) {
   at::Tensor narrow = at::detail::empty_strided_cpu(host.sizes(), host.strides(), at::kInt);
   narrow._set_neg(host.is_neg());

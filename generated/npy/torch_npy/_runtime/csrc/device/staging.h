@@ -17,16 +17,17 @@ class Staging {
  public:
   at::Tensor read(const at::Tensor& tensor);
   at::Tensor modify(const at::Tensor& tensor);
-  // For a tensor that will be overwritten whole. Make every `read` before writing to any.
+  // For a tensor whose elements will all be written, so nothing is downloaded. Make every `read`
+  // call before writing to any staged tensor.
   at::Tensor overwrite(const at::Tensor& tensor);
-  // Brings the device tensor up to date with the host's, which may have been resized.
+  // Writes `host` back to the device tensor, and resizes that if `host` was resized.
   void commit(const at::Tensor& tensor, const at::Tensor& host, const RoundTrip& round_trip = {});
   // Whether a host tensor lies in one of the staged storages.
   bool mirrors(const at::Tensor& host) const;
 
  private:
   struct Mirror {
-    c10::Storage device;  // held, or a later storage at the same address would pass for it
+    c10::Storage device;  // kept alive, so that no later storage can reuse its address
     c10::Storage host;
     const void* data;
   };

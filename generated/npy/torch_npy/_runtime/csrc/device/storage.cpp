@@ -11,9 +11,9 @@
 #include <c10/util/strides.h>
 
 #include "allocator.h"
-#include "forms.h"
 #include "library.h"
 #include "metadata.h"
+#include "stored_copies.h"
 #include "streams.h"
 #include "surfaces.h"
 #include "transfer.h"
@@ -36,7 +36,7 @@ c10::intrusive_ptr<c10::StorageImpl> create_storage(c10::StorageImpl::use_byte_s
   return storage;
 }
 
-// As torch.UntypedStorage makes it, for any dtype.
+// The storage that torch.UntypedStorage creates, whose dtype is not known yet.
 c10::intrusive_ptr<c10::StorageImpl> create_bare_storage(c10::StorageImpl::use_byte_size_t tag,
                                                          c10::SymInt nbytes, c10::DataPtr data,
                                                          c10::Allocator* allocator,
@@ -47,7 +47,8 @@ c10::intrusive_ptr<c10::StorageImpl> create_bare_storage(c10::StorageImpl::use_b
 }
 
 c10::Storage storage_for(at::ScalarType dtype, size_t nbytes) {
-  // PyTorch copies a storage's bytes through such a tensor, and batch norm returns one.
+  // An empty uint8 tensor is allowed on every device: Storage.copy_ starts from one, and batch norm
+  // returns one.
   if (dtype != at::kByte || nbytes > 0) check_device_has(dtype);
   if (!is_narrowed(dtype)) return new_storage(nbytes);
   const c10::Storage storage = new_storage(0);
@@ -160,7 +161,7 @@ at::Tensor& set_storage(at::Tensor& self, at::Storage storage, int64_t offset,
   return self;
 }
 
-// Storage.copy_ reaches a storage's bytes through this.
+// Storage.copy_ calls this overload of `set_` to get a uint8 tensor over a storage's bytes.
 at::Tensor& set_whole_storage(at::Tensor& self, at::Storage storage) {
   if (origin_of(storage) == Origin::Bare) set_origin(storage, Origin::Copy);
   if (device_has(self.scalar_type())) return at::native::set_(self, std::move(storage));
@@ -175,8 +176,8 @@ at::Tensor& set_empty(at::Tensor& self) {
   return set_storage(self, new_storage(0), 0, {0}, {});
 }
 
-// Without this, Module.to() makes new parameters: tied weights part, and an optimizer that was
-// made earlier goes on updating the old ones.
+// Without this, Module.to() makes new parameters: tied weights come untied, and an optimizer that
+// was made earlier goes on updating the old parameters.
 bool can_share_data(const at::Tensor& self, const at::Tensor& from) {
   const auto is_dense = [](const at::Tensor& tensor) {
     return tensor.key_set().has(c10::DispatchKey::Dense) &&
@@ -212,7 +213,7 @@ void resize_storage(const c10::Storage& storage, size_t nbytes) {
     watcher->free(*storage.unsafeGetStorageImpl());
     watcher->allocate(*storage.unsafeGetStorageImpl());
   }
-  if (!backend().has_forms || !resize_forms(storage, nbytes)) {
+  if (!backend().has_stored_copies || !resize_if_hollow(storage, nbytes)) {
     c10::DataPtr data = device_allocator().allocate(nbytes);
     if (storage.data()) {
       copy_on_device(data.get(), storage.data(), kept);
@@ -284,8 +285,9 @@ void register_storage() {
   aten.impl("set_.source_Tensor", TORCH_FN(at::native::set_tensor_));
   aten.impl("is_set_to", TORCH_FN(at::native::is_set_to));
   aten.impl("_has_compatible_shallow_copy_type", TORCH_FN(can_share_data));
-  // Copy-on-write would share only the dense bytes, and move them unnoticed.
-  if (backend().has_forms) {
+  // Copy-on-write would share only the dense bytes, and would move them without updating the
+  // storage's packed and narrowed copies.
+  if (backend().has_stored_copies) {
     aten.impl("_lazy_clone", [](const at::Tensor& self) { return self.clone(); });
   }
   aten.impl("record_stream", [](at::Tensor& self, at::Stream stream) {

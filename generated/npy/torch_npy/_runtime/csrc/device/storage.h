@@ -11,7 +11,7 @@
 
 namespace bridge {
 
-struct Forms;
+struct StoredCopies;
 
 struct DeviceStorage final : c10::StorageImpl {
   using StorageImpl::StorageImpl;
@@ -23,13 +23,13 @@ struct DeviceStorage final : c10::StorageImpl {
   enum class Origin { Tensor, Bare, Copy };
   std::atomic<Origin> origin = Origin::Bare;
 
-  // Null while it is only dense bytes. See Note [Stored forms].
-  std::shared_ptr<Forms> forms;
+  // Null while the storage has only dense bytes. See Note [Packed and narrowed copies].
+  std::shared_ptr<StoredCopies> copies;
 
-  // PyTorch calls this first only where the storage has weak references.
+  // PyTorch calls this before the destructor only if the storage has weak references.
   void release_resources() override {
     tell_of_free();
-    forms.reset();
+    copies.reset();
     StorageImpl::release_resources();
   }
   ~DeviceStorage() override { tell_of_free(); }
@@ -42,10 +42,10 @@ struct DeviceStorage final : c10::StorageImpl {
 
 void resize_storage(const c10::Storage& storage, size_t nbytes);
 
-// It has no sizes yet, and its dtype is not checked.
+// A tensor over `storage`, with no sizes yet. It does not check that the device has `dtype`.
 at::Tensor tensor_over(c10::Storage storage, at::ScalarType dtype, c10::DispatchKeySet keys);
 
-// On the current device.
+// These allocate on the current device.
 c10::Storage new_storage(size_t nbytes);
 at::Tensor new_tensor(at::IntArrayRef sizes, at::IntArrayRef strides, at::ScalarType dtype);
 at::Tensor new_tensor(at::IntArrayRef sizes, at::ScalarType dtype,
@@ -60,7 +60,7 @@ void restride(const at::Tensor& tensor, at::IntArrayRef sizes, at::IntArrayRef s
 // The bytes from a tensor's first element to the end of its last.
 size_t span_bytes(const at::Tensor& tensor);
 
-// A storage can be shrunk under its tensors. Reading one then must be an error, not a crash.
+// Raises if the tensor reaches beyond its storage, which can be shrunk or freed while in use.
 void check_backed(const at::Tensor& tensor);
 
 }  // namespace bridge

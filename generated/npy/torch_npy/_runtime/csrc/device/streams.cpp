@@ -74,7 +74,7 @@ BgStream stream_handle(c10::Stream stream) {
     const int priority = stream.id() > kPoolSize ? -1 : 0;
     BgStream handle = nullptr;
     check_driver(driver().stream_create(stream.device_index(), priority, &handle), "stream_create");
-    // Of threads that get here together, the first one's stream serves all. The rest stay idle.
+    // If several threads race to create the stream, all use the first one's. The others stay idle.
     const std::lock_guard lock(stream_mutex);
     if (!slot.created) {
       slot.handle = handle;
@@ -113,7 +113,7 @@ void Event::synchronize() const {
 }
 
 void Event::block(c10::Stream stream) const {
-  // The host waits in the stream's place, so that a driver never meets another device's event.
+  // The host waits instead of the stream, so that a driver is never given another device's event.
   if (stream.device_index() != device_) return synchronize();
   check_driver(driver().stream_wait_event(device_, stream_handle(stream), handle_),
                "stream_wait_event");

@@ -26,7 +26,7 @@ struct TimedWork {
 
   TimelineScope::Kind kind;
   std::string name;
-  // The profiler's number for the operator call that queued the work.
+  // The profiler's correlation id of the operator call that queued the work.
   uint64_t cause;
   c10::Stream stream;
   Event start;
@@ -95,7 +95,7 @@ class TimelineSession final : public libkineto::IActivityProfilerSession {
       const c10::DeviceIndex device = work->stream.device_index();
       const DeviceClock& clock = clocks.try_emplace(device, device).first->second;
       const bool is_copy = work->kind == TimelineScope::Kind::Copy;
-      // The prefix tells a kernel's row in a table from that of its operator.
+      // The prefix distinguishes a kernel's row in the profiler's table from its operator's row.
       const std::string name = is_copy ? work->name : backend().name + " kernel " + work->name;
       buffer_->emplace_activity(
           span(), is_copy ? ActivityType::GPU_MEMCPY : ActivityType::CONCURRENT_KERNEL, name);

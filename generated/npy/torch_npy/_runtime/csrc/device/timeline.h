@@ -12,8 +12,8 @@ namespace bridge {
 
 struct TimedWork;
 
-// While a profile is being recorded, what is queued on the device's current stream during this
-// object's life becomes one entry. Scopes inside another are part of the outer one.
+// While a profile is being recorded, the work queued on the device's current stream during this
+// object's lifetime becomes one activity in the trace. Nested scopes belong to the outermost.
 class TimelineScope {
  public:
   enum class Kind { Kernel, Copy };

@@ -7,7 +7,8 @@
 
 namespace bridge {
 
-// These two only queue the copy. Use them with `keep_until_done` or `copy_and_wait`.
+// Uploads and downloads are only queued. Keep the host memory alive with `keep_until_done` or
+// `copy_and_wait`.
 void queue_upload(void* device_pointer, const void* host, size_t nbytes);
 void queue_download(void* host, const void* device_pointer, size_t nbytes);
 

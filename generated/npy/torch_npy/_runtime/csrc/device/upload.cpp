@@ -65,7 +65,7 @@ bool scatter_on_device(const at::Tensor& tensor, const at::Tensor& host) {
   const c10::impl::ExcludeDispatchKeyGuard plain_dispatch(kKeysAboveKernels);
   const at::Tensor packed = at::empty_like(host);
   const at::Tensor twin = new_tensor(packed.sizes(), packed.strides(), packed.scalar_type());
-  // With the same lazy sign on every side, both copies move the bytes as they are.
+  // With the same negative bit on every tensor, both copies move the bytes unchanged.
   packed._set_neg(tensor.is_neg());
   twin._set_neg(tensor.is_neg());
   packed.copy_(host);

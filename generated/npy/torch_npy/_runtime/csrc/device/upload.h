@@ -7,11 +7,12 @@
 
 namespace bridge {
 
-// If set, it is called before an upload fetches the device's own bytes, to keep those in the gaps.
+// If set, it is called when an upload must first download the destination, to preserve the bytes
+// between its elements.
 using RoundTrip = std::function<void()>;
 
-// `host` is laid out as the tensor is. What lies between the elements is left as it is on the
-// device, where another stream or thread may be writing it. The upload is done on return.
+// `host` has the tensor's sizes and strides. The bytes between the elements are preserved on the
+// device, where another stream or thread may be writing them. The upload has finished on return.
 void upload_elements(const at::Tensor& tensor, const at::Tensor& host, const RoundTrip& round_trip);
 
 }  // namespace bridge

@@ -7,17 +7,18 @@
 
 namespace bridge {
 
-// Whether the same bytes are the same value to both.
+// Whether the tensors interpret bytes alike: the same dtype, conjugate bit and negative bit.
 bool read_alike(const at::Tensor& a, const at::Tensor& b);
-// Whether two tensors are the same values in the same places.
+// Whether two tensors are the same view of the same storage.
 bool same_elements(const at::Tensor& a, const at::Tensor& b);
 
-// How one tensor stands to the others, in the pairs of which the kernel writes at least one.
+// How a tensor overlaps the call's other tensors. Only pairs of which the kernel writes at least
+// one tensor count.
 struct Sharing {
-  bool has_twin = false;       // another has the same elements
-  bool overlaps = false;       // another, of the same dtype, has some of them
-  bool overwritten = false;    // the kernel writes both it and another that has some of them
-  bool reinterpreted = false;  // the same, and that one has another dtype or lazy bit
+  bool has_twin = false;       // another tensor is exactly the same view
+  bool overlaps = false;       // another tensor of the same dtype shares some elements
+  bool overwritten = false;    // it shares some elements with another, and both are written
+  bool reinterpreted = false;  // both are written, and they differ in dtype or lazy bit
 };
 
 class Aliases {

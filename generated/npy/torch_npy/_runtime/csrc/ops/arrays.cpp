@@ -116,7 +116,7 @@ void ResultArray::reshape(at::IntArrayRef sizes) {
 }
 
 at::Tensor ResultArray::as_tensor() {
-  // PyTorch has no negative strides, and an array that NumPy does not own may be the output's.
+  // PyTorch has no negative strides, and an array that does not own its data may alias the output.
   if (std::ranges::any_of(strides(), [](int64_t stride) { return stride < 0; }) ||
       !PyArray_CHKFLAGS(as_array(array_), NPY_ARRAY_OWNDATA)) {
     array_ = checked(PyArray_NewCopy(as_array(array_), NPY_KEEPORDER));
@@ -138,7 +138,7 @@ Arrays::~Arrays() {
 }
 
 void Arrays::hold_memory() {
-  // Few arrays are still referred to, so only they are given an owner.
+  // Setting an owner takes time, so only arrays that Python still refers to are given one.
   for (const auto& [array, storage] : lent_) {
     if (Py_REFCNT(array.ptr()) > 1) give_owner(array, storage);
   }
@@ -149,7 +149,7 @@ py::object Arrays::over(const at::Tensor& tensor, bool writable) {
   const at::IntArrayRef sizes = tensor.sizes();
   const at::DimVector strides =
       scaled(tensor.strides(), static_cast<int64_t>(tensor.itemsize()), 1);
-  // NumPy allocates when it is given no data, so an empty tensor gets an address.
+  // NumPy would allocate for a null pointer, so an empty tensor gets a dummy address.
   alignas(16) static char nothing;
   void* data = writable ? tensor.mutable_data_ptr() : const_cast<void*>(tensor.const_data_ptr());
   py::object array = checked(PyArray_NewFromDescr(

@@ -7,14 +7,16 @@
 
 namespace bridge {
 
-// Takes a dict from torch.dtype to np.dtype, and a function that gives more when one is missing.
+// `dtypes` maps torch.dtype to np.dtype. `rare_dtypes()` returns more such pairs, and is called
+// only when a dtype is missing, since it imports a slow module.
 void initialize_arrays(const py::dict& dtypes, py::object rare_dtypes);
 
 py::object numpy_dtype(at::ScalarType dtype);
 
 constexpr int64_t kMostArrayDimensions = 64;
 
-// The exact answer, where `spans_overlap` is a bound. It takes the GIL, and reads no element.
+// Whether the tensors share an element. Unlike `spans_overlap`, it is exact. It takes the GIL
+// itself, and does not read the tensors' memory.
 bool share_elements(const at::Tensor& a, const at::Tensor& b);
 
 // What a kernel returned, as an array.
@@ -36,17 +38,17 @@ class ResultArray {
   at::ScalarType dtype_;
 };
 
-// The arrays of one call.
+// The NumPy arrays that one kernel call is given over tensors' memory.
 class Arrays {
  public:
   ~Arrays();
 
-  // The tensor's memory must be the host's to read.
+  // The host must be able to address the tensor's memory.
   py::object over(const at::Tensor& tensor, bool writable);
 
   void copy(const ResultArray& result, const at::Tensor& to);
 
-  // Makes the arrays so far hold their memory, which their storages may then give up.
+  // Makes the arrays created so far keep their memory alive, so that their storages may be resized.
   void hold_memory();
 
  private:

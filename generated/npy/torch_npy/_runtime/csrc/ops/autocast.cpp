@@ -49,7 +49,7 @@ class AutocastKernel final : public c10::OperatorKernel {
     } else {
       const at::ScalarType dtype = target_dtype(arguments);
       for (size_t index = 0; index < arguments.size(); ++index) {
-        // A cast is a copy, which would take a write or a view away from its tensor.
+        // A cast makes a copy, so an argument that is mutated or viewed must not be cast.
         if (parameters[index].alias_info()) continue;
         arguments[index] = map_tensors(arguments[index], [&](const at::Tensor& tensor) {
           return at::autocast::cached_cast(dtype, tensor, kDeviceType);

@@ -34,7 +34,7 @@ class ForwardingKernel final : public c10::OperatorKernel {
 
 class PythonFallback final : public c10::OperatorKernel {
  public:
-  // It lasts as long as the dispatcher, which outlives Python.
+  // The reference is never released, because the dispatcher outlives the interpreter.
   explicit PythonFallback(py::function function) : function_(function.release()) {}
 
   void operator()(const c10::OperatorHandle& overload, c10::DispatchKeySet,

@@ -9,12 +9,12 @@
 namespace bridge {
 
 // Sends an overload's AutogradPrivateUse1 calls to `target`, which has the same signature. Under
-// torch.func, `x * 2` brings its 2 inside a wrapper, which PyTorch cannot pass to a kernel that is
-// written in Python. This takes it out first.
+// torch.func, the 2 of `x * 2` arrives as a wrapped number inside a functorch wrapper, which
+// PyTorch cannot pass to a Python kernel, so it is unwrapped first.
 void forward_autograd(const std::string& overload, const std::string& target);
 
-// Makes `fallback(overload, *arguments)` the fallback of AutogradPrivateUse1. One that is
-// registered from Python fails an assertion of PyTorch's under any dispatch mode, and so in
+// Makes `fallback(overload, *arguments)` the fallback of AutogradPrivateUse1. A fallback registered
+// through torch.library fails an assertion in PyTorch under any dispatch mode, and therefore in
 // torch.compile.
 void set_autograd_fallback(pybind11::function fallback);
 

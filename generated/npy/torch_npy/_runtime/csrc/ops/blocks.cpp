@@ -3,7 +3,6 @@
 #include "blocks.h"
 
 #include <ATen/ExpandUtils.h>
-#include <ATen/MemoryOverlap.h>
 
 #include "../device/descriptors.h"
 #include "../device/storage.h"
@@ -59,7 +58,7 @@ bool is_planned_larger(const Output& output, int64_t block) {
 
 // Writing one block must not change what a later one reads.
 bool can_split(const Call& call, const at::Tensor& output) {
-  bool can = at::has_internal_overlap(output) != at::MemOverlap::Yes;
+  bool can = !is_expanded(output);
   for (const c10::IValue& argument : call.inputs()) {
     for_each_tensor(argument, [&](const at::Tensor& input) {
       can &= at::is_expandable_to(input.sizes(), output.sizes()) &&

@@ -57,7 +57,7 @@ class CArguments {
     for (const DeviceArgument& argument : arguments) pointers_.push_back(convert(argument));
   }
 
-  // Each points to an argument's value, or is null for None.
+  // One pointer to each argument's value. It is null for None.
   const void* const* data() const { return pointers_.data(); }
 
   void raise_if_allocation_failed() const {

@@ -41,13 +41,14 @@ void wait_for_host_operands(const Call& call) {
   }
 }
 
-// Before any way is tried, so that none of them gives its own reason for what no way can do.
+// Refuses dtypes and numbers that the device cannot hold. This runs before any way is tried, so
+// that the error is the same whichever ways the operator has.
 void check_against_device_dtypes(const Call& call) {
   for (const Output& output : call.outputs) {
     const bool is_empty = output.sizes && c10::multiply_integers(*output.sizes) == 0;
     if (output.dtype && !output.absent && !is_empty) check_device_has(*output.dtype);
   }
-  // A factory such as `arange` takes its numbers in its result's dtype.
+  // A factory such as `arange` converts its numbers to its result's dtype.
   const std::optional<at::ScalarType> dtype = call.computing_dtype();
   const bool gives_floats = !call.outputs.empty() && call.outputs[0].dtype &&
                             is_inexact(*call.outputs[0].dtype) && !call.promoted;

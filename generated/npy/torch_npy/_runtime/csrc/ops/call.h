@@ -12,19 +12,19 @@ constexpr int64_t kAnySize = -1;
 // One result: what is known of it so far, and its tensor once there is one.
 struct Output {
   at::Tensor tensor;
-  bool given = false;  // the caller's: self, or an out= argument
+  bool given = false;  // the caller passed the tensor, as self or as out=
   bool ready = false;  // allocated, or checked and resized
 
-  bool is_written = false;  // by the kernel itself, which was given it as `out`
+  bool is_written = false;  // the kernel was given the tensor to fill
   bool absent = false;      // the contract has no such result for these arguments
 
-  bool is_left_to_kernel = false;  // its shape, or else it is a number
+  bool is_left_to_kernel = false;  // the kernel chooses its shape, or it is a number
   std::optional<at::DimVector> sizes;
-  // Where some sizes depend on the data: the others, and kAnySize for those.
+  // If some sizes depend on the data: the shape, with kAnySize for those sizes.
   std::optional<at::DimVector> outline;
-  // What the functional form would give. A given tensor may have another.
+  // The dtype that the functional form would return. A tensor that the caller passed may differ.
   std::optional<at::ScalarType> dtype;
-  at::Tensor layout;  // a tensor whose order of dimensions it takes
+  at::Tensor layout;  // if defined, the result takes this tensor's order of dimensions
   // Preserve means the order of dimensions of the kernel's result.
   at::MemoryFormat format = at::MemoryFormat::Contiguous;
   at::DimVector result_strides;
@@ -32,7 +32,7 @@ struct Output {
   std::vector<Output> items;  // of a Tensor[] result
   c10::IValue value;          // of a result that is not one tensor
 
-  // Once it is ready. An out= that keeps its own shape has other sizes.
+  // The result's planned shape. An out= tensor that is not resized can have different sizes.
   at::IntArrayRef shape() const { return sizes ? at::IntArrayRef(*sizes) : tensor.sizes(); }
 };
 
@@ -48,10 +48,10 @@ struct Call {
   std::optional<at::ScalarType> promoted{};
   // The results that the kernel computes: all but those that are its mutated arguments.
   Outputs outputs{};
-  // All the results, from a way that needs no plan.
+  // Set by a way that needs no plan (the CPU fallback), in place of `outputs`.
   std::optional<torch::jit::Stack> returned{};
-  bool is_counted = true;              // not if the way had nothing to compute
-  const char* declined_for = nullptr;  // what a way could not take, if not the dtype
+  bool is_counted = true;              // false if the way had nothing to compute
+  const char* declined_for = nullptr;  // why a way declined, unless it was for the dtype
 
   Arguments inputs() const { return arguments.slice(0, signature.input_count); }
   // In the in-place form the kernel only reads `self`, and the runtime writes the result to it.
@@ -60,9 +60,9 @@ struct Call {
   }
   bool kernel_writes_any() const;
   const at::Tensor* first_tensor() const;
-  // The dtype by which an entry's `dtypes` judges the call.
+  // The dtype to match against an entry's `dtypes`: the promoted one, or else the first tensor's.
   std::optional<at::ScalarType> deciding_dtype() const;
-  // The same, or else that of the result of an operator that takes no tensor.
+  // `deciding_dtype`, or the first result's dtype for an operator that takes no tensor.
   std::optional<at::ScalarType> computing_dtype() const;
   bool computes_in(const DTypes& dtypes) const;
   // Whether a kernel that wrote to `output` could change an input that it has yet to read.

@@ -11,7 +11,7 @@
 
 namespace bridge {
 
-// All that the contract can see of a call.
+// Everything about a call that a contract's rules can depend on, as a hash key.
 class CallKey {
  public:
   explicit CallKey(const Call& call) {
@@ -118,7 +118,7 @@ Output read_rule(py::handle rule) {
 }
 
 Outputs ask_python(const Call& call) {
-  // Working out a shape is no part of the program, for a profile or a dispatch mode to see.
+  // Profilers and dispatch modes must not see the operators that are called to work out a shape.
   const at::DisableRecordFunctionGuard unrecorded;
   const c10::impl::ExcludeDispatchKeyGuard no_modes(c10::python_ks);
   const py::gil_scoped_acquire gil;
@@ -143,25 +143,26 @@ void initialize_contract_results(py::object plan_results) {
   plan_in_python = plan_results.release();
 }
 
-std::shared_ptr<RememberedResults> new_memory(const Signature& signature) {
+std::shared_ptr<RememberedResults> new_remembered_results(const Signature& signature) {
   const Contract& contract = signature.contract;
   const bool asks_meta = signature.is_aten && !signature.structured && contract.uses_pytorch_meta;
   return contract.has_rules || asks_meta ? std::make_shared<RememberedResults>() : nullptr;
 }
 
-std::shared_ptr<const Outputs> contract_results(const Call& call, RememberedResults& memory) {
+std::shared_ptr<const Outputs> contract_results(const Call& call, RememberedResults& remembered) {
   CallKey key(call);
   {
     const std::lock_guard lock(answers_mutex);
-    const auto found = memory.answers.find(key);
-    if (found != memory.answers.end()) return found->second;
+    const auto found = remembered.answers.find(key);
+    if (found != remembered.answers.end()) return found->second;
   }
   auto answer = std::make_shared<const Outputs>(ask_python(call));
-  // Declared first, so that it dies unlocked: freeing a tensor can take the GIL.
+  // Declared before the lock, so that it is destroyed after unlocking: freeing a tensor can take
+  // the GIL.
   Answers forgotten;
   const std::lock_guard lock(answers_mutex);
-  if (memory.answers.size() >= kMostAnswers) forgotten.swap(memory.answers);
-  memory.answers.try_emplace(std::move(key), answer);
+  if (remembered.answers.size() >= kMostAnswers) forgotten.swap(remembered.answers);
+  remembered.answers.try_emplace(std::move(key), answer);
   return answer;
 }
 

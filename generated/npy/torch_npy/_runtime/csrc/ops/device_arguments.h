@@ -8,17 +8,17 @@
 
 namespace bridge {
 
-// A tensor as a kernel gets it, with what keeps that description true.
+// The BgTensor that a kernel gets, with the tensor or packed copy that keeps its pointers valid.
 struct Described {
   Described(const at::Tensor& tensor, Access access);
-  explicit Described(std::shared_ptr<const Packed> form);
+  explicit Described(std::shared_ptr<const Packed> copy);
 
   at::Tensor dense;
   std::shared_ptr<const Packed> packed;
   BgTensor tensor;
 };
 
-// Makes a result, of the sizes that the kernel has found.
+// Allocates a result whose shape depends on the data, once the kernel knows the sizes.
 using AllocateResult = std::function<const Described&(at::IntArrayRef)>;
 
 struct DeviceArgument {
@@ -26,9 +26,9 @@ struct DeviceArgument {
 
   Kind kind;
   ValueType type = ValueType::Other;
-  // Of a Value. For a NumberResult it is a zero of the declared type, which the call replaces.
+  // The value of a Value. For a NumberResult, a zero of the declared type, which the call replaces.
   c10::IValue value{};
-  c10::SmallVector<std::optional<Described>, 1> tensors{};  // one that is absent has no value
+  c10::SmallVector<std::optional<Described>, 1> tensors{};  // nullopt for None
   AllocateResult allocate{};
 };
 
@@ -44,7 +44,7 @@ class DeviceFunction {
   std::string name;
 };
 
-// Each takes what ops/linking.py makes of a device kernel.
+// `linked` is the object that ops/linking.py builds for a device kernel.
 std::unique_ptr<DeviceFunction> make_c_function(py::handle linked);
 std::unique_ptr<DeviceFunction> make_python_function(py::handle linked);
 

@@ -24,11 +24,11 @@ struct DeviceKernel final : Way {
   std::vector<DTypes> dtypes;                 // for each argument, and then for each result
   std::vector<const PrivateLayout*> layouts;  // for each argument, null if it is dense
   std::vector<size_t> open_results;
-  py::object read_metadata;  // null unless it takes some
+  py::object read_metadata;  // null unless the kernel takes tensor metadata
   Needs needs{Residence::Device};
 };
 
-// Of the type that the signature gives the result, or None if that is a tensor.
+// A zero of the result's declared type, or None if the result is a tensor.
 c10::IValue zero_of(const Result& result) {
   if (result.type == ValueType::Tensor) return {};
   if (result.declared->kind() == c10::TypeKind::BoolType) return false;
@@ -93,7 +93,7 @@ class DeviceCall {
     if (value.isNone() || !value.toTensor().defined()) return std::nullopt;
     const PrivateLayout* layout = kernel_.layouts[index];
     if (layout && value.toTensor().numel() > 0) {
-      return Described(packed_form(operands_.input_to_pack(index, value.toTensor()), *layout));
+      return Described(packed_copy(operands_.input_to_pack(index, value.toTensor()), *layout));
     }
     return Described(operands_.input(index, value.toTensor()),
                      call_.kernel_writes(index) ? Access::Write : Access::Read);
@@ -146,7 +146,8 @@ class DeviceCall {
   DeviceArguments arguments() {
     const size_t count = call_.signature.input_count;
     DeviceArguments all(count, DeviceArgument{ArgumentKind::Value});
-    // A write drops its storage's packed forms, so none may be made after it has been announced.
+    // Packed arguments are prepared first. Preparing a written argument drops its storage's packed
+    // copies, and one that was made afterwards would be kept although the kernel makes it stale.
     for (const bool is_packed : {true, false}) {
       for (size_t index = 0; index < count; ++index) {
         if (is_packed == (kernel_.layouts[index] != nullptr)) all[index] = argument(index);
@@ -219,8 +220,8 @@ bool DeviceKernel::serve(Call& call, Tally&) const {
 Described::Described(const at::Tensor& tensor, Access access)
     : dense(stored(tensor, access)), tensor(describe(dense, access == Access::Write)) {}
 
-Described::Described(std::shared_ptr<const Packed> form)
-    : packed(std::move(form)), tensor(packed->describe()) {}
+Described::Described(std::shared_ptr<const Packed> copy)
+    : packed(std::move(copy)), tensor(packed->describe()) {}
 
 std::unique_ptr<Way> make_device_kernel(py::handle linked) {
   return std::make_unique<DeviceKernel>(linked);

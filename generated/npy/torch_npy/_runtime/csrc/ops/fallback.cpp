@@ -15,10 +15,9 @@
 #include "../device/modes.h"
 #include "../device/staging.h"
 #include "../device/storage.h"
-#include "../device/watcher.h"
 #include "python_values.h"
-#include "races.h"
 #include "refusals.h"
+#include "sparse.h"
 #include "sparse_staging.h"
 
 namespace bridge {
@@ -26,13 +25,10 @@ namespace {
 
 ForkSafeMutex& form_mutex = *new ForkSafeMutex();
 
-// For an operator that the CPU has under another name, or gets wrong.
-void call_stand_in(const Signature& signature, torch::jit::Stack& stack) {
+// Calls the contract's `on_cpu`, which replaces a CPU kernel that is missing or wrong.
+void call_on_cpu_rule(const Signature& signature, torch::jit::Stack& stack) {
   const py::gil_scoped_acquire gil;
-  py::list arguments;
-  for (size_t index = 0; index < stack.size(); ++index) {
-    arguments.append(from_torch_value(stack[index], signature.parameters[index].type, false));
-  }
+  const py::tuple arguments = torch_arguments(signature, stack, /*unwrap_numbers=*/false);
   const py::object returned = signature.contract.on_cpu(*arguments);
   stack.clear();
   for (const py::handle result :
@@ -66,7 +62,7 @@ void call_cpu_kernel(const c10::OperatorHandle& overload, const Signature& signa
                      torch::jit::Stack& stack) {
   const c10::DispatchKey key = cpu_key_for(stack);
   if (signature.contract.on_cpu && key == c10::DispatchKey::CPU) {
-    return call_stand_in(signature, stack);
+    return call_on_cpu_rule(signature, stack);
   }
   TORCH_CHECK_NOT_IMPLEMENTED(overload.hasComputedKernelForDispatchKey(key), signature.label(),
                               " has no kernel on ", backend().name,
@@ -76,7 +72,8 @@ void call_cpu_kernel(const c10::OperatorHandle& overload, const Signature& signa
       std::ranges::count(signature.parameters, ValueType::Generator, &Parameter::type)) {
     return call();
   }
-  // It takes no generator, so the CPU's holds the device's state while it runs.
+  // The operator is random but takes no generator. So the CPU's default generator is given a state
+  // drawn from the device's for the length of the call.
   const auto exchange = [drawn = draw_cpu_generator({})] {
     exchange_states(at::detail::getDefaultCPUGenerator(), drawn);
   };
@@ -96,7 +93,8 @@ void run_staged(const c10::OperatorHandle& overload, const Signature& signature,
                 Arguments arguments, torch::jit::Stack& results) {
   Staging staging;
   SparseStaging sparse(staging);
-  // An input that is also written stays one tensor, or the CPU would resize it as a mere out=.
+  // A tensor that is passed both as an input and as a mutated argument is staged as one host
+  // tensor. Otherwise the CPU kernel would not see that its out= is an input, and would resize it.
   std::vector<std::pair<at::Tensor, at::Tensor>> mutated;
   const auto find_mutated = [&](const at::Tensor& tensor) {
     return std::ranges::find_if(mutated,
@@ -156,9 +154,9 @@ struct CpuFallback final : Way {
   bool serve(Call& call, Tally& tally) const override {
     const Mode mode = own_mode.value_or(fallback_mode);
     const std::string& device = backend().name;
-    // A schema has no entries for these.
+    // No entry can serve a sparse call, so the error must not suggest adding one.
     const bool is_for_sparse =
-        takes_sparse(call.arguments) || tally.name.starts_with("aten::_to_sparse");
+        takes_sparse(call.arguments) || converts_to_sparse(call.overload.operator_name().name);
     if (is_for_sparse) call.declined_for = "sparse tensors";
     const auto missing = [&] {
       if (call.declined_for) {
@@ -208,7 +206,6 @@ const Form& form_of(const c10::OperatorHandle& overload) {
 }  // namespace
 
 void fall_back(const c10::OperatorHandle& overload, torch::jit::Stack* stack) {
-  if (the_watcher && !is_unwatched) return serve_watched(form_of(overload), overload, stack);
   serve(form_of(overload), overload, stack);
 }
 

@@ -5,8 +5,8 @@
 #include <ATen/ExpandUtils.h>
 
 #include "../device/descriptors.h"
-#include "../device/forms.h"
 #include "../device/map.h"
+#include "../device/stored_copies.h"
 #include "operands.h"
 #include "outputs.h"
 #include "promotion.h"
@@ -32,7 +32,7 @@ bool is_absent(const c10::IValue& value) {
   return value.isNone() || (value.isTensor() && !value.toTensor().defined());
 }
 
-// Whether PyTorch would take the number for this dtype. It lets -1 stand for an unsigned 255.
+// Whether PyTorch converts the number to this dtype without an error. It accepts -1 for uint8.
 bool is_convertible(const at::Scalar& number, at::ScalarType dtype) {
   try {
     AT_DISPATCH_V2(dtype, "formula", AT_WRAP([&] { number.to<scalar_t>(); }),
@@ -42,12 +42,6 @@ bool is_convertible(const at::Scalar& number, at::ScalarType dtype) {
   } catch (const std::exception&) {
     return false;
   }
-}
-
-// A kernel computes the half types in float32, and would see more of the number than they hold.
-at::Scalar rounded(const at::Scalar& number, at::ScalarType dtype) {
-  if (dtype == at::kHalf) return static_cast<float>(at::Half(number.toDouble()));
-  return dtype == at::kBFloat16 ? static_cast<float>(at::BFloat16(number.toDouble())) : number;
 }
 
 class FormulaCall {
@@ -70,8 +64,8 @@ class FormulaCall {
   }
 
  private:
-  // PyTorch multiplies a half tensor by a float32 one of no dimensions in float32, and not by the
-  // nearest half, which for a loss's scale of 65536 is infinite.
+  // Whether casting a zero-dimensional device operand to the half dtype would lose precision.
+  // PyTorch uses such an operand in float32: a loss scale of 65536 would be infinite in float16.
   bool loses_a_device_scalar() const {
     if (!c10::isReducedFloatingType(dtype_) || !call_.promoted || rounds_scalars(call_))
       return false;
@@ -83,7 +77,8 @@ class FormulaCall {
     });
   }
 
-  // Of the kernel's tensors, which are the results and then the operands.
+  // The dtype of the kernel's tensor parameter `index`, counting results first and then operands.
+  // `variable` is the dtype of those that are declared with a type variable.
   at::ScalarType dtype_of_tensor(size_t index, at::ScalarType variable) const {
     for (const KernelParameter& parameter : formula_.kernel.declaration().parameters) {
       if (parameter.kind != KernelParameter::Kind::Tensor || index-- > 0) continue;
@@ -92,7 +87,7 @@ class FormulaCall {
     TORCH_CHECK(false, "The kernel ", formula_.kernel.name, " takes too few tensors.");
   }
 
-  // A number that the dtype cannot hold is left to the next way, which raises or copes.
+  // Declines a number that the dtype cannot hold. The next way either handles it or raises.
   bool add_numbers() {
     for (const size_t index : formula_.numbers) {
       const c10::IValue& argument = call_.arguments[index];
@@ -107,7 +102,8 @@ class FormulaCall {
   bool accepts_number(size_t index, const at::Scalar& number) const {
     // Only ATen's operators refuse a number for being too large for a floating dtype.
     if (c10::isFloatingType(dtype_) && !call_.signature.is_aten) return true;
-    // Nor does fill_ of a lone half, from which torch.where(mask, x, -1e9) gets its last operand.
+    // Filling a one-element half tensor accepts any number too. torch.where(mask, x, -1e9) makes
+    // its last operand that way.
     const bool fills_one =
         formula_.tensors.empty() && c10::multiply_integers(call_.outputs[0].shape()) == 1;
     if (c10::isReducedFloatingType(dtype_) && fills_one) return true;
@@ -131,7 +127,8 @@ class FormulaCall {
     });
   }
 
-  // Only then do all the writes to one element of an expanded result agree.
+  // Whether the operand repeats wherever the expanded result does. Only then do all the writes to
+  // one element of the result agree.
   static bool repeats_like(const at::Tensor& operand, const at::Tensor& result) {
     return operand.numel() == 1 ||
            (operand.sizes() == result.sizes() && operand.strides() == result.strides());
@@ -148,7 +145,8 @@ class FormulaCall {
       return {hold(operands_.input_as(index, tensor, dtype), Access::Read)};
     }
     const bool is_rounded = c10::isReducedFloatingType(dtype) && rounds_scalars(call_);
-    // A float that is a tensor is cast to an integer, where one that is a number may be refused.
+    // PyTorch truncates a float in a CPU tensor to an integer dtype, although it may refuse the
+    // same float as a number.
     const bool is_truncated = tensor.is_floating_point() && !c10::isFloatingType(dtype);
     return {std::nullopt, (is_rounded || is_truncated ? tensor.to(dtype) : tensor).item()};
   }

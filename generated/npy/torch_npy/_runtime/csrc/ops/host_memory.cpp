@@ -27,7 +27,8 @@ void give_up_cached_blocks() noexcept {
   }
 }
 
-// As NumPy does for its own. Faulting in small pages takes longer than the cast that fills them.
+// NumPy does the same for its arrays. Faulting in small pages takes longer than the cast that fills
+// them.
 void advise_huge_pages([[maybe_unused]] void* start, [[maybe_unused]] size_t nbytes) {
 #ifdef MADV_HUGEPAGE
   constexpr size_t kHugePage = 2 << 20;

@@ -27,8 +27,9 @@ PyObject* call_rewritten(ternaryfunc original, PyObject* rewrite, PyObject* self
   }
 }
 
-// A function's hash depends on the address of its C code, so that must stay. Python prefers the
-// function's `vectorcall`, which is empty for one that takes a tuple of arguments.
+// A built-in function's hash depends on the address of its C code, so that pointer must not change.
+// Its `vectorcall` slot is set instead: Python tries the slot first, and it is null for a function
+// that takes a tuple of arguments.
 std::unordered_map<PyObject*, PyObject*> function_rewrites;
 
 PyObject* call_rewritten_function(PyObject* function, PyObject* const* values, size_t flagged_count,
@@ -44,7 +45,8 @@ PyObject* call_rewritten_function(PyObject* function, PyObject* const* values, s
                         args.ptr(), kwargs.ptr());
 }
 
-// The C code of a method or a constructor is not told which one it serves, so each needs its own.
+// The C function behind a method or a constructor is not told which object was called, so each
+// rewritten one needs its own instantiation of `take_detour`.
 struct Detour {
   ternaryfunc original;
   PyObject* rewrite;
@@ -60,13 +62,13 @@ PyObject* take_detour(PyObject* self, PyObject* args, PyObject* kwargs) {
 
 template <typename Code>
 void add_detour(Code& code, PyObject* rewrite) {
-  static constexpr auto entries = []<size_t... index>(std::index_sequence<index...>) {
+  static constexpr auto functions = []<size_t... index>(std::index_sequence<index...>) {
     return std::array<ternaryfunc, kMostDetours>{take_detour<index>...};
   }(std::make_index_sequence<kMostDetours>());
   TORCH_CHECK(detour_count < kMostDetours, "Too many methods and classes to rewrite");
   using AnyCode = void (*)();
   detours[detour_count] = {reinterpret_cast<ternaryfunc>(reinterpret_cast<AnyCode>(code)), rewrite};
-  code = reinterpret_cast<Code>(reinterpret_cast<AnyCode>(entries[detour_count++]));
+  code = reinterpret_cast<Code>(reinterpret_cast<AnyCode>(functions[detour_count++]));
 }
 
 bool takes_keywords(const PyMethodDef* definition) {

@@ -64,11 +64,7 @@ class LauncherCall {
 
   bool invoke(Arguments values, Arguments outs) {
     const py::gil_scoped_acquire gil;
-    py::tuple arguments(values.size());
-    for (size_t index = 0; index < values.size(); ++index) {
-      arguments[index] =
-          from_torch_value(values[index], call_.signature.parameters[index].type, false);
-    }
+    const py::tuple arguments = torch_arguments(call_.signature, values, /*unwrap_numbers=*/false);
     py::dict keywords;
     if (launcher_.takes_out) {
       py::tuple results(outs.size());
@@ -77,7 +73,8 @@ class LauncherCall {
       }
       keywords["out"] = outs.size() == 1 ? py::object(results[0]) : results;
     }
-    // Autograd hands back the subclass that it saved, whose __torch_function__ has had its say.
+    // In a backward pass the arguments can be tensor subclasses that autograd saved. Their
+    // __torch_function__ has already handled the call, and must not see the launcher's operators.
     using TorchFunctions = at::impl::PythonTorchFunctionTLS;
     const auto restore = c10::make_scope_exit([before = TorchFunctions::get_disabled_state()] {
       TorchFunctions::set_disabled_state(before);
@@ -110,7 +107,7 @@ Launcher::Launcher(py::handle linked)
   needs.inplace_safe = linked.attr("way").attr("inplace_safe").cast<bool>();
 }
 
-// Launchers keep positions in int64 tensors, which could not hold these once they are narrowed.
+// Launchers keep element positions in int64 tensors, which overflow if int64 is narrowed to int32.
 bool has_positions_beyond_int32(const Call& call) {
   bool found = std::ranges::any_of(call.outputs, [](const Output& output) {
     return (output.ready || output.sizes) && c10::multiply_integers(output.shape()) > INT32_MAX;

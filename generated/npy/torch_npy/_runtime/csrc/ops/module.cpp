@@ -31,7 +31,8 @@
 namespace bridge {
 namespace {
 
-// As the driver gave it, for the generated tests to call.
+// The driver's table before `adopt_driver` wrapped and completed it. The generated driver tests
+// call it.
 const BgDriver* offered_table = nullptr;
 
 // `driver` is the path of a library, or a Python driver.
@@ -46,7 +47,7 @@ void load(py::handle config, py::object driver, std::vector<at::ScalarType> dtyp
   backend().dtypes = std::move(dtypes);
   backend().refuses_other_dtypes = !config.attr("dtypes").is_none();
   backend().narrows_int64 = config.attr("narrows_int64").cast<bool>();
-  backend().has_forms |= backend().narrows_int64;
+  backend().has_stored_copies |= backend().narrows_int64;
   backend().junk_memory = junk_memory;
   backend().exact_memory = exact_memory;
   const bool is_library = py::isinstance<py::str>(driver);

@@ -35,10 +35,11 @@ struct NumpyKernel final : Way {
   py::object function;
   DTypes dtypes;
   Needs needs{Residence::Host};
-  // The keyword-only parameters that the function declares, in this order. Null if it has none.
+  // The names of the function's keyword-only parameters, in the order of `out`, `generator`,
+  // `result_dtype` and `metadata`. Null if it has none.
   py::object keywords;
   bool takes_out, takes_generator, takes_result_dtype;
-  py::object read_metadata;  // null unless it takes `metadata`
+  py::object read_metadata;  // null unless the function takes `metadata`
   bool in_blocks;
 };
 
@@ -73,7 +74,8 @@ class KernelCall {
   }
 
  private:
-  // Anything else is the result, as in `np.exp(self, out=out) - 1`.
+  // A kernel that takes `out` may still return another array, as in `np.exp(self, out=out) - 1`.
+  // That array is then the result.
   bool is_none_or_out(py::handle returned) const {
     const py::handle out = arguments_[call_.signature.input_count];
     return returned.is_none() || returned.is(out);
@@ -234,7 +236,7 @@ NumpyKernel::NumpyKernel(py::handle linked)
   takes_generator = declared.contains("generator");
   takes_result_dtype = declared.contains("result_dtype");
   read_metadata = null_if_none(linked.attr("read_metadata"));
-  // Each block of a staged operand with strides could download all of it.
+  // Staged calls are not split: each block of a strided operand could download the whole operand.
   in_blocks = linked.attr("way").attr("in_blocks").cast<bool>() && host_addressable();
   if (!host_addressable()) kind = "staged";
 }

@@ -9,7 +9,7 @@
 namespace bridge {
 namespace {
 
-// Guarded by the GIL. Never destroyed, since the interpreter is gone by then.
+// Guarded by the GIL. Never destroyed, since static destructors run after Python has exited.
 py::object& current_observer = *new py::object();
 
 decltype(auto) with_gil_released(const auto& work) {
@@ -29,7 +29,7 @@ py::list last_values(const torch::jit::Stack& stack, const std::vector<Declarati
 }
 
 py::object announce(const Form& form, const torch::jit::Stack& stack) {
-  // A reference of its own, in case another thread ends the observation meanwhile.
+  // A second reference, in case another thread removes the observer meanwhile.
   const py::object observer = current_observer;
   if (observer.is_none()) return observer;
   const std::vector<Parameter>& parameters = form.signature.parameters;

@@ -4,22 +4,22 @@
 
 #include <ATen/EmptyTensor.h>
 #include <ATen/ExpandUtils.h>
-#include <ATen/MemoryOverlap.h>
 #include <c10/util/strides.h>
 
 #include "../device/copies.h"
 #include "../device/descriptors.h"
-#include "../device/forms.h"
 #include "../device/storage.h"
+#include "../device/stored_copies.h"
 #include "../device/streams.h"
 #include "../device/transfer.h"
 #include "host_memory.h"
+#include "outputs.h"
 #include "promotion.h"
 
 namespace bridge {
 namespace {
 
-// Does not wait, or each `x * 2` would drain the stream.
+// Queues the upload without waiting for it, or each `x * 2` would drain the stream.
 at::Tensor upload_operand(const at::Tensor& host, at::ScalarType dtype) {
   at::Tensor tensor = new_tensor(host.sizes(), dtype);
   if (is_narrowed(dtype)) check_fits_int32(host);
@@ -31,7 +31,7 @@ at::Tensor upload_operand(const at::Tensor& host, at::ScalarType dtype) {
   return tensor;
 }
 
-// `x * 2` arrives with a CPU tensor for its 2. This spares it ATen's cast.
+// The 2 of `x * 2` arrives as a CPU tensor. This casts it to float32 faster than ATen does.
 at::Tensor float32_scalar(const at::Tensor& number) {
   at::Tensor scalar = at::detail::empty_cpu({}, at::kFloat);
   *static_cast<float*>(scalar.mutable_data_ptr()) =
@@ -40,14 +40,16 @@ at::Tensor float32_scalar(const at::Tensor& number) {
   return scalar;
 }
 
-// For each tensor, not once: allocating or growing an output can queue work on its memory.
+// Waits until the host may use the tensor's memory. It is called for each tensor, and not once for
+// the call, because allocating or growing an output can queue more work.
 const at::Tensor& once_idle(const at::Tensor& tensor) {
   check_backed(tensor);
   if (backend().asynchronous) synchronize_stream(current_stream(-1));
   return tensor;
 }
 
-// `tensor` without the repeats that `expanded`, which has its shape, makes of each element.
+// Narrows `tensor` to length 1 along each dimension in which `expanded`, of the same shape, has
+// stride 0.
 at::Tensor without_repeats(at::Tensor tensor, const at::Tensor& expanded) {
   for (int64_t dim = 0; dim < expanded.dim(); ++dim) {
     if (expanded.stride(dim) == 0 && expanded.size(dim) > 1) tensor = tensor.narrow(dim, 0, 1);
@@ -76,7 +78,8 @@ at::Tensor host_copy(const at::Tensor& host, at::ScalarType dtype) {
   return distinct.is_same(host) ? copy : copy.expand(host.sizes());
 }
 
-// Of those that have several elements, the one whose elements lie closest together.
+// The dimension with the smallest stride, ignoring those of size 1 or stride 0. -1 if there is
+// none.
 int64_t innermost_dimension(const at::Tensor& tensor) {
   int64_t innermost = -1;
   for (int64_t dim = 0; dim < tensor.dim(); ++dim) {
@@ -86,11 +89,11 @@ int64_t innermost_dimension(const at::Tensor& tensor) {
   return innermost;
 }
 
-// NumPy 2.4 gives wrong values from np.negative, np.isfinite and their kin when its inner loop
-// steps over elements of `out`. That loop runs along the dimension that is innermost in all
-// operands, or else along the last.
+// NumPy 2.4 gives wrong values from np.negative, np.isfinite and similar ufuncs when their inner
+// loop has a stride other than 1 in `out`. That loop runs along the dimension that is innermost in
+// all operands, or else along the last dimension.
 bool is_written_consecutively(const at::Tensor& out, const Call& call) {
-  if (out.is_contiguous() || at::has_internal_overlap(out) == at::MemOverlap::Yes) return true;
+  if (out.is_contiguous() || is_expanded(out)) return true;
   const int64_t inner = innermost_dimension(out);
   if (out.stride(inner) != 1) return false;
   if (c10::multiply_integers(out.sizes().slice(inner + 1)) == 1) return true;
@@ -160,7 +163,8 @@ bool Operands::suits(const at::Tensor& tensor, at::ScalarType dtype) const {
 }
 
 bool Operands::suits_writing(const at::Tensor& tensor, at::ScalarType dtype) const {
-  // Most such operators touch a few elements, and a stand-in would copy all the others twice.
+  // Most in-place ATen operators that are not pointwise, such as index_put_, write only a few
+  // elements. A temporary would copy all the others twice.
   const bool updates_part =
       call_.signature.is_aten && call_.kind == FormKind::InPlace && !call_.op.pointwise;
   return suits(tensor, dtype) &&
@@ -171,14 +175,16 @@ at::Tensor Operands::input(size_t index, const at::Tensor& tensor) {
   const at::ScalarType dtype = dtype_of(index, tensor);
   if (call_.kernel_writes(index)) return mutated(tensor, dtype);
   if (!on_host()) return read_on_device(index, tensor, dtype);
-  // It has to show what the kernel writes through another argument.
+  // An input that overlaps a mutated argument must show what the kernel writes through that
+  // argument.
   const Sharing sharing = aliases_.of(tensor);
   const bool follows_writes = (sharing.has_twin || sharing.overlaps) && !is_viewed(index) &&
                               dtype == working_dtype(tensor.scalar_type());
   return follows_writes ? mutated(tensor, dtype) : read_on_host(index, tensor, dtype);
 }
 
-// Arguments that share elements get stand-ins that share them too, or a write would be lost.
+// Mutated arguments that share elements get temporaries that share them too, or a write would be
+// lost.
 at::Tensor Operands::mutated(const at::Tensor& tensor, at::ScalarType dtype) {
   const Sharing sharing = aliases_.of(tensor);
   const bool keeps_strides = sharing.overlaps || sharing.overwritten;
@@ -198,7 +204,8 @@ at::Tensor Operands::mutated(const at::Tensor& tensor, at::ScalarType dtype) {
   return stand_in(tensor, converted(tensor, dtype));
 }
 
-// With the tensor's own strides and offset. Pages that no tensor spans are never touched.
+// Casts the tensor into a host buffer that mirrors its whole storage, at the same strides and
+// offset, so that overlapping tensors still overlap. Pages that no tensor spans are never touched.
 at::Tensor Operands::widened_in_place(const at::Tensor& tensor, at::ScalarType dtype) {
   auto found = std::ranges::find_if(widened_storages_, [&](const auto& pair) {
     return pair.first.is_alias_of(tensor) && read_alike(pair.first, tensor);
@@ -224,7 +231,8 @@ at::Tensor Operands::read_on_host(size_t index, const at::Tensor& tensor, at::Sc
       (tensor.dim() > 0 || rounds_scalars(call_))) {
     return converted(converted(tensor, *call_.promoted), dtype);
   }
-  // The caller's CPU tensor is copied: an array could not hold its memory through a resize.
+  // The caller's CPU tensors are copied, since an array could not keep their memory alive if they
+  // were resized.
   if (suits(tensor, dtype) &&
       (!tensor.is_cpu() || tensor.unsafeGetTensorImpl()->is_wrapped_number())) {
     return host_addresses(tensor) ? once_idle(tensor) : staging_.read(tensor);
@@ -248,7 +256,8 @@ at::Tensor Operands::broadcast(size_t index, const at::Tensor& tensor) const {
 
 at::Tensor Operands::read_on_device(size_t index, at::Tensor tensor, at::ScalarType dtype) {
   if (tensor.is_cpu()) tensor = upload_operand(tensor, dtype);
-  // A strided kernel's operand is cast while it is small, and a contiguous one's copied once.
+  // For a kernel that takes strides, cast before broadcasting, while the operand is small. A kernel
+  // that needs contiguous operands gets a single copy, made after broadcasting.
   if (!needs_.contiguous && !suits(tensor, dtype)) tensor = converted(tensor, dtype);
   tensor = broadcast(index, tensor);
   return suits(tensor, dtype) ? tensor : converted(tensor, dtype);

@@ -64,7 +64,10 @@ std::unique_ptr<Way> make_way(py::handle linked) {
 }  // namespace
 
 Form::Form(const Operator& op, FormKind kind, Signature given)
-    : op(op), kind(kind), signature(std::move(given)), remembered(new_memory(signature)) {
+    : op(op),
+      kind(kind),
+      signature(std::move(given)),
+      remembered(new_remembered_results(signature)) {
   if (kind == FormKind::Mutating) signature.input_count = signature.parameters.size();
   for (const auto& way : op.ways) {
     tallies.push_back(&tally_of(signature.label(), way->kind, static_cast<int>(tallies.size())));
@@ -93,7 +96,7 @@ bool register_operator(py::handle spec, py::iterable linked_ways) {
     const auto inputs = c10::ArrayRef(signature.parameters).slice(0, signature.input_count);
     if (!std::ranges::equal(inputs, arguments, {}, &Parameter::name)) return false;
   }
-  // The forms refer to it for as long as the process lives.
+  // Never destroyed: the registered forms refer to the operator for the life of the process.
   op.release();
   for (const Form& form : forms) {
     register_boxed(form.signature.name, c10::DispatchKey::PrivateUse1,

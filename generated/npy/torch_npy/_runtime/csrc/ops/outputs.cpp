@@ -29,7 +29,8 @@ void run_as_out_form(Call& call) {
     try {
       output = new_tensor({0}, structured.run(call.arguments.data())[0].scalar_type());
     } catch (const c10::Error&) {
-      // A hand-written meta kernel has errors of its own. The out= form raises the CPU's.
+      // A hand-written meta kernel words its errors differently. The out= form raises the CPU's
+      // error.
       if (call.promoted) check_with(new_tensor({0}, *call.promoted));
       throw;
     }
@@ -53,7 +54,7 @@ void run_meta_function(Call& call) {
 
 void run_or_recall_meta_function(Call& call) {
   const Structured& structured = *call.signature.structured;
-  // An iterator that is not pointwise, as in a loss, can give another shape.
+  // A TensorIterator operator that is not pointwise, such as a loss, can return another shape.
   const bool may_be_plain = structured.takes_host_scalars && call.op.pointwise &&
                             call.kind != FormKind::Out && call.outputs.size() == 1;
   const PlainCall plain(may_be_plain ? call.arguments : Arguments(),
@@ -79,8 +80,8 @@ void plan_structured(Call& call) {
   }
   if (!call.promoted || call.outputs.size() != 1) return;
 
-  // `add` of integers into a float out= computes in integers, and `sin` does not. Only the
-  // functional form can tell.
+  // With integer inputs and a float out=, `add` computes in integers but `sin` in floats. Only the
+  // functional form's result dtype shows which.
   Output& output = call.outputs[0];
   if (output.given && call.op.pointwise && output.dtype != call.promoted) {
     output.dtype =
@@ -89,7 +90,7 @@ void plan_structured(Call& call) {
   if (!is_inexact(*call.promoted) && is_inexact(*output.dtype)) call.promoted = output.dtype;
 }
 
-// Takes a rule's layout, and what it says of the shape and dtype that is still open.
+// Takes the rule's layout. The rule's shape and dtype are used only if they are not known yet.
 void apply_rule(Output& output, const Output& rule) {
   output.layout = rule.layout;
   output.format = rule.format;
@@ -113,12 +114,13 @@ Outputs entry_rules(const Call& call) {
   return read_rules(call.op.output(*torch_arguments(call, /*unwrap_numbers=*/false)));
 }
 
-// A result whose shape the entry gives takes nothing from the operands.
+// Gives each result the operands' broadcast shape and order of dimensions, unless the entry's
+// `output` rule states its shape.
 void plan_pointwise(Call& call, const Outputs& own_rules) {
   c10::SmallVector<const at::Tensor*, 4> tensors;
   at::DimVector sizes;
   bool contiguous = true;
-  // Where a list goes to a list, its items need not have one shape.
+  // If the operator returns only lists, the items of a list argument need not have one shape.
   const bool joins_lists =
       std::ranges::count(call.signature.results, ValueType::Tensor, &Result::type);
   for (const c10::IValue& input : call.inputs()) {

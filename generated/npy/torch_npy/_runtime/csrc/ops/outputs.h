@@ -10,12 +10,13 @@ namespace bridge {
 // Fills in all that can be known before the kernel runs.
 void plan_outputs(Call& call, RememberedResults* remembered);
 
-// For a way that is given its results to fill: settles the dtypes that the plan has left open.
-// Raises if a shape is not known. `who` completes "The ... of aten::add.Tensor".
+// For a way that is given its results to fill: chooses the dtypes that the plan has left open, and
+// raises if a shape is not known. `who` names the way in that error: "The <who> of
+// aten::add.Tensor".
 void complete_plan(Call& call, const char* who);
 
-// Allocates the output, or checks and resizes the caller's. What the plan knows comes before
-// `sizes` and `computed`, which describe the kernel's result.
+// Allocates the output, or checks and resizes the caller's tensor. `sizes` and `computed` are the
+// shape and dtype of the kernel's result, and are used only where the plan has none.
 void make_ready(const Call& call, Output& output, at::IntArrayRef sizes, at::ScalarType computed);
 
 // Whether the outputs, which must be ready, are all empty, and no argument is mutated.

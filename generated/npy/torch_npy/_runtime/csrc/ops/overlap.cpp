@@ -4,18 +4,21 @@
 
 #include <ATen/MemoryOverlap.h>
 
+#include "outputs.h"
+
 namespace bridge {
 namespace {
 
 void check_expanded(const Contract& contract, const at::Tensor& output) {
   if (contract.writes_expanded) return;
   if (!contract.warns_if_expanded) return at::assert_no_internal_overlap(output);
-  if (at::has_internal_overlap(output) != at::MemOverlap::Yes) return;
+  if (!is_expanded(output)) return;
   TORCH_WARN("Use of ", *contract.warns_if_expanded,
              " on expanded tensors is deprecated. Write to a clone() of it.");
 }
 
-// Makes the checks that the contract states, and `check_input` where it does not rule that out.
+// Makes the overlap checks that the contract states, and calls `check_input` on each input that the
+// contract does not allow to overlap.
 void check_output(const Call& call, const at::Tensor& output, const auto& check_input) {
   check_expanded(call.signature.contract, output);
   for (size_t index = 0; index < call.signature.input_count; ++index) {

@@ -11,10 +11,11 @@ namespace bridge {
 // by mask, as in `x[x > 0] = x[0]` and `m[m] = False`.
 bool has_lone_value(const Call& call);
 
-// For an output that is yet to be given `sizes`.
+// Checks an output that is about to be resized to `sizes`.
 void check_overlap(const Call& call, const at::Tensor& output, at::IntArrayRef sizes);
 
-// For one that a meta function has passed. The CPU finds many overlaps only in its kernels.
+// Checks an output that the meta function has accepted. ATen makes many of its overlap checks in
+// the CPU kernels, and not in the meta functions.
 void check_structured_overlap(const Call& call, const at::Tensor& output);
 
 }  // namespace bridge

@@ -13,10 +13,8 @@ bool run_prologue(const Signature& signature, torch::jit::Stack& stack) {
   common_device(signature, arguments);
   const c10::impl::ExcludeDispatchKeyGuard plain_dispatch(kKeysAboveKernels);
   const py::gil_scoped_acquire gil;
-  py::list inputs;
-  for (size_t index = 0; index < signature.input_count; ++index) {
-    inputs.append(from_torch_value(arguments[index], signature.parameters[index].type, false));
-  }
+  const py::tuple inputs = torch_arguments(signature, arguments.slice(0, signature.input_count),
+                                           /*unwrap_numbers=*/false);
   const py::object returned = signature.contract.prologue(*inputs);
   if (returned.is_none()) return false;
   torch::jit::drop(stack, arguments.size());

@@ -59,9 +59,15 @@ at::ScalarType dtype_of_result(const Call& call, at::ScalarType computed) {
 }
 
 bool rounds_scalars(const Call& call) {
-  // In place, or with an out= of the operands' dtype, the output does not show a comparison.
+  // A bool result marks a comparison. In-place and out= comparisons may have other dtypes, so their
+  // contracts say `compares`.
   return call.signature.contract.compares ||
          (!call.outputs.empty() && call.outputs[0].dtype == at::kBool);
+}
+
+at::Scalar rounded(const at::Scalar& number, at::ScalarType dtype) {
+  if (dtype == at::kHalf) return static_cast<float>(at::Half(number.toDouble()));
+  return dtype == at::kBFloat16 ? static_cast<float>(at::BFloat16(number.toDouble())) : number;
 }
 
 at::Scalar promote_scalar(const Call& call, size_t index) {
@@ -70,11 +76,7 @@ at::Scalar promote_scalar(const Call& call, size_t index) {
   if (c10::isComplexType(dtype)) return value.toComplexDouble();
   if (c10::isFloatingType(dtype)) {
     const double number = value.toDouble();
-    if (dtype == at::kHalf && rounds_scalars(call)) return static_cast<float>(at::Half(number));
-    if (dtype == at::kBFloat16 && rounds_scalars(call)) {
-      return static_cast<float>(at::BFloat16(number));
-    }
-    return number;
+    return rounds_scalars(call) ? rounded(number, dtype) : number;
   }
   const bool is_unsigned = value.type() == at::kUInt64;
   if (dtype == at::kBool || (is_unsigned && dtype == at::kUInt64)) return value;

@@ -19,19 +19,19 @@ BgStatus failed(std::string reason, BgStatus status = BG_FAILED) {
   return status;
 }
 
-// Runs `work` with the GIL, and gives an exception as a status.
+// Runs `work` with the GIL, and converts an exception to a status.
 template <class Work>
 BgStatus in_python(const Work& work) {
   if (has_lost_its_threads) {
     return failed("its streams do not survive fork. Keep this process on the CPU, or spawn it.");
   }
   if (!Py_IsInitialized()) {
-    // A daemon thread could not report the failure, and would abort the process by trying.
+    // A daemon thread would abort the process by raising now, so it blocks until the process ends.
     while (std::this_thread::get_id() != importing_thread) pause();
     return failed("the interpreter has exited");
   }
   const HeldGil gil;
-  // Tensors are also freed while an exception is on its way.
+  // Saves any pending Python exception: tensors are also freed while one propagates.
   const py::error_scope pending;
   try {
     return work();
@@ -69,7 +69,7 @@ BgStatus take_handle(py::object made, void** handle) {
 }
 
 BgStatus give_back(const char* method, int32_t device, void* handle) {
-  // Destructors call this, to the very end of the process.
+  // Destructors call this even after the interpreter has exited.
   if (!Py_IsInitialized()) return BG_OK;
   return in_python([&] {
     if (py::hasattr(sdk, method)) call_method(method, device, python_handle(handle));
@@ -217,8 +217,8 @@ const BgDriver* wrap_python_driver(py::object driver) {
     add_streams(table);
     pthread_atfork(nullptr, nullptr, [] { has_lost_its_threads = true; });
   }
-  const auto keep_if_given = [](auto& entry, const char* method) {
-    if (!py::hasattr(sdk, method)) entry = nullptr;
+  const auto keep_if_given = [](auto& function, const char* method) {
+    if (!py::hasattr(sdk, method)) function = nullptr;
   };
   keep_if_given(table.device_count, "device_count");
   keep_if_given(table.device_name, "device_name");

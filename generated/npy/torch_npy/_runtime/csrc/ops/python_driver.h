@@ -9,7 +9,7 @@
 
 namespace bridge {
 
-// The table has an entry for each method that the object has. Call it once.
+// The table has a driver function for each method that the object defines. Call this only once.
 const BgDriver* wrap_python_driver(py::object driver);
 
 }  // namespace bridge

@@ -26,7 +26,8 @@ py::object python_tensor(const std::optional<Described>& described) {
   return device_tensor(described->tensor, described->packed ? &described->packed->layout : nullptr);
 }
 
-// `is_running` is cleared when the kernel returns, since it can keep this function.
+// The kernel could keep the returned function after `allocate` is gone. `is_running`, which is
+// cleared when the kernel returns, turns such a late call into an error.
 py::object python_allocate(const AllocateResult& allocate, std::shared_ptr<bool> is_running) {
   return py::cpp_function([&allocate, is_running,
                            thread = std::this_thread::get_id()](const std::vector<int64_t>& sizes) {

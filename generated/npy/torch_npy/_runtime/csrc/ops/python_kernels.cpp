@@ -7,16 +7,16 @@
 #include <torch/csrc/autograd/python_variable.h>
 
 #include "../device/descriptors.h"
-#include "../device/forms.h"
 #include "../device/generator.h"
 #include "../device/map.h"
+#include "../device/stored_copies.h"
 #include "../device/watcher.h"
 #include "races.h"
 
 namespace bridge {
 namespace {
 
-// Guarded by the GIL. Never destroyed, since the interpreter is gone by then.
+// Guarded by the GIL. Never destroyed, since static destructors run after Python has exited.
 py::object& kernel_loader = *new py::object();
 
 at::ScalarType dtype_named(py::handle name) {
@@ -72,14 +72,14 @@ at::Scalar as_number(PyObject* value) {
     const int64_t integer = PyLong_AsLongLongAndOverflow(value, &beyond);
     return beyond ? at::Scalar(py::cast<uint64_t>(value)) : at::Scalar(integer);
   }
-  // A complex number has no place in a kernel, and the call is left to the next way.
+  // Generated kernels take no complex numbers, so the launcher declines and the next way is tried.
   if (PyComplex_Check(value)) PyErr_SetString(declined_error, "A kernel takes real numbers.");
   const double number = PyErr_Occurred() ? 0 : PyFloat_AsDouble(value);
   if (PyErr_Occurred()) throw py::error_already_set();
   return number;
 }
 
-// The stored tensors of one launch.
+// Keeps the results of `stored` alive until the launch is queued.
 using Held = c10::SmallVector<at::Tensor, 8>;
 
 BgTensor describe_argument(const Kernel& kernel, std::string_view name, const at::Tensor& tensor,
@@ -89,7 +89,7 @@ BgTensor describe_argument(const Kernel& kernel, std::string_view name, const at
               " needs ", name, " on ", device, ", with no conjugate or negative bit.");
   const Unwatched scope;
   if (scope.watcher) watch_launch(kernel.name, name, tensor, is_written);
-  if (!backend().has_forms) return describe(tensor, is_written);
+  if (!backend().has_stored_copies) return describe(tensor, is_written);
   return describe(held.emplace_back(stored(tensor, is_written ? Access::Write : Access::Read)),
                   is_written);
 }

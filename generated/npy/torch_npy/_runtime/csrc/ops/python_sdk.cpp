@@ -3,17 +3,12 @@
 #include "python_sdk.h"
 
 #include "../device/descriptors.h"
+#include "python_values.h"
 
 namespace bridge {
 namespace {
 
 py::handle device_tensor_type;
-
-py::tuple as_tuple(const int64_t* items, int64_t count) {
-  py::tuple tuple(count);
-  for (int64_t index = 0; index < count; ++index) tuple[index] = items[index];
-  return tuple;
-}
 
 }  // namespace
 
@@ -29,21 +24,22 @@ py::object python_handle(void* handle) {
 }
 
 py::object device_tensor(const BgTensor& tensor, const PrivateLayout* layout) {
-  return call_sdk(
-      device_tensor_type,
-      py::make_tuple(python_handle(tensor.memory), tensor.offset,
-                     static_cast<at::ScalarType>(tensor.dtype), as_tuple(tensor.sizes, tensor.ndim),
-                     as_tuple(tensor.strides, tensor.ndim),
-                     layout ? py::object(py::str(layout->name)) : py::none()));
+  const auto ndim = static_cast<size_t>(tensor.ndim);
+  return call_sdk(device_tensor_type,
+                  py::make_tuple(python_handle(tensor.memory), tensor.offset,
+                                 static_cast<at::ScalarType>(tensor.dtype),
+                                 as_tuple({tensor.sizes, ndim}), as_tuple({tensor.strides, ndim}),
+                                 layout ? py::object(py::str(layout->name)) : py::none()));
 }
 
 py::object describe_for_owner(const at::Tensor& tensor, bool writable) {
   TORCH_CHECK_VALUE(is_materialized(tensor), "The memory of a tensor with a conjugate or negative ",
                     "bit does not hold its values. Describe its resolve_conj().resolve_neg().");
-  if (const auto whole = writable ? nullptr : sole_form(tensor)) {
+  if (const auto whole = writable ? nullptr : sole_packed_copy(tensor)) {
     return device_tensor(whole->describe(), &whole->layout);
   }
-  // The dense bytes of a storage that is kept packed must outlive this call.
+  // A read of a storage that is kept packed unpacks into a temporary, which would be freed on
+  // return. Asking for a write makes the storage keep the dense bytes.
   const bool keeps_dense = writable || (is_hollow(tensor) && !is_narrowed(tensor.scalar_type()));
   const at::Tensor dense = stored(tensor, keeps_dense ? Access::Write : Access::Read);
   return device_tensor(describe(dense, writable), nullptr);

@@ -42,6 +42,12 @@ py::object from_scalar(const at::Scalar& value) {
   return value.type() == at::kUInt64 ? py::int_(value.toUInt64()) : py::int_(value.toLong());
 }
 
+py::tuple as_tuple(at::IntArrayRef numbers) {
+  py::tuple tuple(numbers.size());
+  for (size_t index = 0; index < numbers.size(); ++index) tuple[index] = numbers[index];
+  return tuple;
+}
+
 py::object from_plain_value(const c10::IValue& value) {
   if (value.isNone()) return py::none();
   if (value.isScalar()) return from_scalar(value.toScalar());
@@ -69,11 +75,11 @@ c10::IValue to_plain_value(py::handle value) {
   return list;
 }
 
-py::tuple torch_arguments(const Call& call, bool unwrap_numbers) {
-  py::tuple arguments(call.signature.input_count);
-  for (size_t index = 0; index < arguments.size(); ++index) {
-    arguments[index] = from_torch_value(call.arguments[index],
-                                        call.signature.parameters[index].type, unwrap_numbers);
+py::tuple torch_arguments(const Signature& signature, Arguments values, bool unwrap_numbers) {
+  py::tuple arguments(values.size());
+  for (size_t index = 0; index < values.size(); ++index) {
+    arguments[index] =
+        from_torch_value(values[index], signature.parameters[index].type, unwrap_numbers);
   }
   return arguments;
 }
@@ -91,7 +97,7 @@ void deliver_results(Call& call, py::handle returned, DeliverTensor deliver) {
     Output& output = call.outputs[index++];
     TORCH_CHECK(count > 1 || !result.is_none() || declared.optional, "The kernel of ",
                 call.signature.name, " returned None. Return the result.");
-    // Its tensor exists already, and would reach the caller with whatever its memory holds.
+    // An output that is already allocated would reach the caller uninitialised.
     TORCH_CHECK(
         !result.is_none() || !output.ready || output.is_written || output.tensor.numel() == 0,
         "The kernel of ", call.signature.name, " returned None for result ", index - 1,

@@ -8,6 +8,7 @@
 namespace bridge {
 
 py::object from_scalar(const at::Scalar& value);
+py::tuple as_tuple(at::IntArrayRef numbers);
 
 // Numbers, strings, None, and lists of those, which become tuples.
 py::object from_plain_value(const c10::IValue& value);
@@ -15,11 +16,15 @@ c10::IValue to_plain_value(py::handle value);
 
 py::object from_torch_value(const c10::IValue& value, ValueType type, bool unwrap_numbers);
 
-// A call's inputs as a function of tensors takes them. PyTorch passes a Python number to such a
-// function as a number, even where the dispatcher has wrapped it in a tensor.
-py::tuple torch_arguments(const Call& call, bool unwrap_numbers);
+// The values of a signature's first parameters, for a Python function that takes torch tensors.
+// With `unwrap_numbers`, a number that the dispatcher has wrapped in a tensor is a number again.
+py::tuple torch_arguments(const Signature& signature, Arguments values, bool unwrap_numbers);
 
-// Fills in the outputs from what a kernel returned. `deliver` gets each that is one tensor.
+inline py::tuple torch_arguments(const Call& call, bool unwrap_numbers) {
+  return torch_arguments(call.signature, call.inputs(), unwrap_numbers);
+}
+
+// Fills in the outputs from what a kernel returned. `deliver` is called for each tensor.
 using DeliverTensor = c10::function_ref<void(Output&, py::handle, const Result&)>;
 void deliver_results(Call& call, py::handle returned, DeliverTensor deliver);
 

@@ -11,12 +11,13 @@
 #include "../device/streams.h"
 #include "../device/watcher.h"
 #include "overlap.h"
+#include "python_values.h"
 #include "sparse_staging.h"
 
 namespace bridge {
 namespace {
 
-// Streams are small integers to Python: the device, and then the stream's id in the last byte.
+// Python knows a stream as one integer: the device's index, then the stream's id in the low byte.
 int64_t number_of(c10::Stream stream) {
   return stream.device_index() << 8 | stream.id();
 }
@@ -25,16 +26,17 @@ intptr_t identity_of(const void* object) {
   return reinterpret_cast<intptr_t>(object);
 }
 
-// What became of a storage, event or pinned block while no Python could be called.
+// The creation or destruction of a storage, event or pinned block. These happen where Python cannot
+// be called, so they are queued until the race finder calls `take_changes`.
 struct Change {
   intptr_t identity;
   bool is_new;
-  std::vector<int64_t> streams;  // the one that it belongs to, then those of `record_stream`
+  std::vector<int64_t> streams;  // the stream that allocated it, then those of `record_stream`
 };
 
 ForkSafeMutex& change_mutex = *new ForkSafeMutex();
 auto& untold_changes = *new std::vector<Change>();
-// Guarded by the GIL. Never destroyed, since the interpreter is gone by then.
+// Guarded by the GIL. Never destroyed, since static destructors run after Python has exited.
 py::object& race_listener = *new py::object();
 
 void add_change(Change change) {
@@ -58,13 +60,14 @@ py::list take_changes() {
 template <class... Values>
 void tell(const char* what, const Values&... values) {
   const py::gil_scoped_acquire gil;
-  // A reference of its own, in case another thread ends the watch meanwhile.
+  // A second reference, in case another thread removes the listener meanwhile.
   if (const py::object listener = race_listener) listener.attr(what)(values...);
 }
 
-// Zero for memory that no queued work can be using.
+// Identifies memory to the race finder: positive for a device storage, negative for a pinned block,
+// and zero for memory that no queued work can be using.
 intptr_t memory_of(c10::StorageImpl& storage) {
-  // Unlike `data`, this does not throw for a tensor that only stands for another.
+  // Unlike `data()`, this does not throw for the storage of a fake or wrapper tensor.
   const void* data = storage._mutable_data_ptr_no_checks().get();
   if (!data) return 0;
   if (storage.device().is_cpu()) return -pinned_serial(data);
@@ -79,19 +82,18 @@ intptr_t memory_of(const at::Tensor& tensor) {
   return has_elements ? memory_of(*impl.unsafe_storage().unsafeGetStorageImpl()) : 0;
 }
 
-py::tuple tuple_of(at::IntArrayRef numbers) {
-  py::tuple tuple(numbers.size());
-  for (size_t index = 0; index < numbers.size(); ++index) tuple[index] = numbers[index];
-  return tuple;
-}
-
-// Appends an `Operand` of checking/races/accesses.py. Needs the GIL.
+// Appends an `Operand` of checking/races/accesses.py, or one for each member of a sparse tensor.
+// Needs the GIL.
 void add_operand(py::list& operands, std::string_view name, const at::Tensor& tensor,
                  bool is_written) {
+  if (is_sparse(tensor) && tensor.is_privateuseone()) {
+    for (const at::Tensor& each : members_of(tensor)) add_operand(operands, name, each, is_written);
+    return;
+  }
   const intptr_t memory = memory_of(tensor);
   if (memory == 0) return;
   const py::tuple region = py::make_tuple(identity_of(tensor.const_data_ptr()), tensor.itemsize(),
-                                          tuple_of(tensor.sizes()), tuple_of(tensor.strides()));
+                                          as_tuple(tensor.sizes()), as_tuple(tensor.strides()));
   operands.append(py::make_tuple(name, is_written, memory, region));
 }
 
@@ -125,7 +127,8 @@ class PythonWatcher final : public Watcher {
   void copy(const at::Tensor& destination, const at::Tensor& source, bool non_blocking) override {
     if ((destination.defined() ? destination : source).numel() == 0) return;
     const at::Tensor& host = stream_for(source) ? destination : source;
-    // CUDA queues a copy of dense host memory. Any other goes through a buffer, made at once.
+    // CUDA queues a copy only if the host tensor is dense. Any other goes through a temporary
+    // buffer, which the host fills or reads at once.
     const bool is_dense = host.defined() && host.is_non_overlapping_and_dense();
     const py::gil_scoped_acquire gil;
     tell("copy", lone_operand("self", destination, true), stream_for(destination),
@@ -171,7 +174,21 @@ bool writes_to(const Call& call, size_t index) {
   return true;
 }
 
-// Indices on the host are copied. A mask is counted, unless it alone picks what one value fills.
+// A sparse result can share its indices or values with an argument, and has then not written them.
+bool is_member_of_an_input(const Call& call, const at::Tensor& member) {
+  bool found = false;
+  for (size_t index = 0; index < call.arguments.size(); ++index) {
+    if (call.signature.parameters[index].mutated) continue;
+    for_each_tensor(call.arguments[index], [&](const at::Tensor& input) {
+      if (!is_sparse(input)) return;
+      for (const at::Tensor& each : members_of(input)) found |= each.is_alias_of(member);
+    });
+  }
+  return found;
+}
+
+// Whether indexing would synchronise on CUDA. CPU indices must be uploaded, and a mask's true
+// elements must be counted, unless the call only fills a single mask with one value.
 bool indexing_waits(const Call& call, const c10::IValue& indices) {
   size_t count = 0, masks = 0;
   bool is_copied = false;
@@ -186,7 +203,7 @@ bool indexing_waits(const Call& call, const c10::IValue& indices) {
   return is_copied || (masks > 0 && !fills);
 }
 
-// Whether the host needs values from the device to go on, on any device.
+// Whether the call makes the host wait for values from the device, whatever the driver.
 bool makes_host_wait(const Call& call) {
   for (const c10::IValue& argument : call.inputs()) {
     if (argument.isOptionalTensorList()) return indexing_waits(call, argument);
@@ -197,7 +214,8 @@ bool makes_host_wait(const Call& call) {
           (call.outputs.empty() || !std::ranges::all_of(call.outputs, is_planned)));
 }
 
-// PyTorch swallows what this throws, so Python keeps a race that it finds for a later call.
+// PyTorch swallows exceptions from this callback, so the listener keeps a race that it finds here
+// and raises it from a later call.
 std::unique_ptr<at::ObserverContext> watch_cpu_operator(const at::RecordFunction& function) {
   const Unwatched scope;
   if (!scope.watcher) return nullptr;
@@ -223,7 +241,8 @@ std::unique_ptr<at::ObserverContext> watch_cpu_operator(const at::RecordFunction
   return nullptr;
 }
 
-// It slows every operator of the process, so it is on only while a copy uses pinned memory.
+// The callback slows every operator in the process, so it is on only while a queued copy uses
+// pinned memory.
 void watch_cpu_operators(bool is_on) {
   static std::optional<at::CallbackHandle> handle;
   if (is_on && !handle) {
@@ -273,10 +292,18 @@ void watch_results(const Call& call, Arguments results) {
   const py::gil_scoped_acquire gil;
   py::list operands;
   for (size_t index = 0; index < results.size(); ++index) {
-    // An out= argument may have been resized since it was told of.
-    if (call.signature.results[index].alias_of && call.kind != FormKind::Out) continue;
-    for_each_tensor(results[index],
-                    [&](const at::Tensor& tensor) { add_operand(operands, "", tensor, true); });
+    // A mutated argument was reported before the call, but may have new memory since: an out= can
+    // be resized, and a sparse tensor can get new members.
+    const bool is_known = call.signature.results[index].alias_of && call.kind != FormKind::Out;
+    for_each_tensor(results[index], [&](const at::Tensor& tensor) {
+      if (is_sparse(tensor)) {
+        for (const at::Tensor& member : members_of(tensor)) {
+          if (!is_member_of_an_input(call, member)) add_operand(operands, "", member, true);
+        }
+      } else if (!is_known) {
+        add_operand(operands, "", tensor, true);
+      }
+    });
   }
   if (operands.empty()) return;
   tell("call", call.signature.name, number_of(current_stream(-1)), operands, false);
@@ -286,35 +313,6 @@ void watch_launch(const std::string& kernel, std::string_view parameter, const a
                   bool is_written) {
   tell("call", kernel, number_of(current_stream(-1)), lone_operand(parameter, tensor, is_written),
        false);
-}
-
-void serve_watched(const Form& form, const c10::OperatorHandle& overload,
-                   torch::jit::Stack* stack) {
-  const Signature& signature = form.signature;
-  std::vector<at::Tensor> told;
-  const auto tell_of = [&](const c10::IValue& value, std::string_view name, bool is_written) {
-    const Unwatched own_work;
-    for_each_tensor(value, [&](const at::Tensor& tensor) {
-      if (!is_sparse(tensor) || !tensor.is_privateuseone()) return;
-      const DeviceScope scope(tensor.device().index());
-      const py::gil_scoped_acquire gil;
-      for (const at::Tensor& member : members_of(tensor)) {
-        // A result may share an argument's member, and has then not written it.
-        const auto is_shared = [&](const at::Tensor& other) { return member.is_alias_of(other); };
-        if (name.empty() && std::ranges::any_of(told, is_shared)) continue;
-        watch_launch(signature.name, name, told.emplace_back(member), is_written);
-      }
-    });
-  };
-  const Arguments arguments = torch::jit::last(*stack, signature.parameters.size());
-  for (size_t index = 0; index < arguments.size(); ++index) {
-    const Parameter& parameter = signature.parameters[index];
-    tell_of(arguments[index], parameter.name, parameter.mutated);
-  }
-  serve(form, overload, stack);
-  for (const c10::IValue& result : torch::jit::last(*stack, signature.results.size())) {
-    tell_of(result, "", true);
-  }
 }
 
 void bind_races(py::module_& module) {

@@ -16,7 +16,8 @@ void refuse(const c10::OperatorHandle& overload, torch::jit::Stack*) {
   refuse_layout(c10::toString(overload.operator_name()));
 }
 
-// The dispatcher goes by the tensors alone, which may lie on the CPU when the device is asked for.
+// The dispatcher looks only at the tensor arguments, which can be CPU tensors in a call whose
+// `device` argument names this device.
 void refuse_if_asked_for(const c10::OperatorHandle& overload, c10::DispatchKeySet keys,
                          torch::jit::Stack* stack) {
   for (const c10::IValue& value : torch::jit::last(*stack, overload.schema().arguments().size())) {
@@ -43,14 +44,16 @@ void register_refusals() {
   for (const Key key : {Key::QuantizedPrivateUse1, Key::NestedTensorPrivateUse1}) {
     implementations("_", key).fallback(refusal());
   }
-  // These composites would make such a tensor on any device, and nothing could be done with it.
+  // These composites would create a strided nested tensor on any device, which no operator here
+  // accepts.
   for (const char* name : {"_nested_tensor_from_tensor_list", "_nested_view_from_buffer"}) {
     aten_implementations().impl(name, refusal());
   }
   implementations("aten", Key::BackendSelect)
       .impl("_nested_tensor_from_tensor_list",
             torch::CppFunction::makeFromBoxedFunction<&refuse_if_asked_for>());
-  // Autograd asks a new result for these where an exception would abort the process.
+  // Autograd calls these accessors on a new result, at a point where an exception aborts the
+  // process.
   torch::Library& nested = implementations("aten", Key::NestedTensorPrivateUse1);
   nested.impl("_nested_tensor_size", TORCH_FN(at::native::_nested_tensor_size));
   nested.impl("_nested_tensor_strides", TORCH_FN(at::native::_nested_tensor_strides));

@@ -72,7 +72,7 @@ void register_layout(const std::string& name, py::object nbytes, py::object pack
   SchemaLayout& layout = schema_layouts.try_emplace(name, nbytes, pack, unpack).first->second;
   layout.name = name;
   layout.contiguous = contiguous;
-  backend().has_forms = true;
+  backend().has_stored_copies = true;
 }
 
 const PrivateLayout& layout_named(const std::string& name) {
@@ -82,7 +82,7 @@ const PrivateLayout& layout_named(const std::string& name) {
 at::Tensor through_layout(const at::Tensor& tensor, const std::string& name) {
   const DeviceScope scope(tensor.device().index());
   const at::Tensor copy = tensor.clone(at::MemoryFormat::Contiguous);
-  return unpacked(*packed_form(copy, layout_named(name)));
+  return unpacked(*packed_copy(copy, layout_named(name)));
 }
 
 }  // namespace bridge

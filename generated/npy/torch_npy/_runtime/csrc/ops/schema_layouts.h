@@ -14,7 +14,7 @@ void register_layout(const std::string& name, py::object nbytes, py::object pack
                      bool contiguous);
 const PrivateLayout& layout_named(const std::string& name);
 
-// The tensor's values, after they have been packed anew and unpacked.
+// Packs a clone of the tensor and unpacks it again, for testing a layout's functions.
 at::Tensor through_layout(const at::Tensor& tensor, const std::string& name);
 
 }  // namespace bridge

@@ -24,8 +24,9 @@ struct EngineThreads : Engine {
   }
 };
 
-// A device's thread takes this pass only when it is done with those before. Nothing in it is a
-// Python object, so the thread can tidy it up without the interpreter.
+// Runs an empty backward pass on each device. Autograd's thread for a device starts it only after
+// finishing earlier passes. It holds no Python object, so the thread can destroy it without the
+// GIL.
 void run_empty_passes() {
   for (c10::DeviceIndex index = 0; index < backend().device_count; ++index) {
     const at::Tensor leaf = at::empty({0}, c10::Device(kDeviceType, index)).requires_grad_();
@@ -42,7 +43,7 @@ void run_empty_passes() {
 void wait_for_autograd_threads() {
   // False in a forked child too, which gets an engine of its own.
   if (!EngineThreads::started()) return;
-  // A new thread has none of this one's modes.
+  // The passes run on a new thread, which has none of this thread's grad or dispatch modes.
   std::packaged_task<void()> passes(run_empty_passes);
   std::future<void> finished = passes.get_future();
   std::thread thread(std::move(passes));

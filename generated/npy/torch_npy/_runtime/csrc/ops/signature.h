@@ -24,7 +24,7 @@ enum class ValueType {
 
 ValueType value_type(c10::TypePtr type);
 
-// The runtime has acted on these before a device kernel is called.
+// Arguments of these types are not passed to device kernels: the runtime has already applied them.
 inline bool is_left_out(ValueType type) {
   return type == ValueType::Device || type == ValueType::Layout || type == ValueType::Format;
 }
@@ -94,7 +94,8 @@ c10::IValue map_tensors(const c10::IValue& value, const Convert& convert) {
   return converted;
 }
 
-// With a meta tensor of the same geometry in place of each that is not a Python number.
+// Replaces each tensor with a meta tensor of the same sizes, strides and dtype. Wrapped numbers
+// stay.
 c10::IValue without_data(const c10::IValue& value);
 
 inline bool holds_tensors(const Parameter& parameter) {

@@ -19,6 +19,8 @@ DECLARE_DISPATCH(FlattenIndices, flatten_indices_stub)
 namespace bridge {
 namespace {
 
+auto& conversions_to_sparse = *new std::set<std::string>();
+
 // Runs the function that PyTorch registers for the CPU on the device's own tensors.
 class SharedSparseKernel final : public c10::OperatorKernel {
  public:
@@ -41,9 +43,10 @@ class SharedSparseKernel final : public c10::OperatorKernel {
   bool mixes_devices_;
 };
 
-// Each element's place in the dense tensor, by which PyTorch checks that a tensor is coalesced.
+// Each element's flat index in the dense tensor. PyTorch uses it to check that a tensor is
+// coalesced.
 at::Tensor flatten_indices(const at::Tensor& given, at::IntArrayRef sizes) {
-  // A place may be beyond int32, although every index is within it.
+  // A flat index can exceed int32 even though every index fits, so a narrowing device uses the CPU.
   const at::Tensor indices = backend().narrows_int64 ? given.cpu() : given;
   at::Tensor places = indices.select(0, 0);
   for (int64_t dim = 1; dim < indices.size(0); ++dim) {
@@ -52,8 +55,8 @@ at::Tensor flatten_indices(const at::Tensor& given, at::IntArrayRef sizes) {
   return places;
 }
 
-// Assigning to a compressed tensor's `data` changes its device and dtype, but leaves its members.
-// Told that it cannot, Module.to() makes a new parameter.
+// Assigning to a compressed sparse tensor's `data` changes its device and dtype, but not its
+// indices and values. When this function returns false, Module.to() makes a new parameter instead.
 bool has_same_members(const at::Tensor& self, const at::Tensor& from) {
   if (self.layout() != from.layout()) return false;
   return std::ranges::equal(members_of(self), members_of(from), &at::Tensor::is_same);
@@ -67,8 +70,14 @@ void refuse_sparse(const c10::OperatorHandle& overload, torch::jit::Stack*) {
 
 }  // namespace
 
+bool converts_to_sparse(const std::string& name) {
+  return conversions_to_sparse.contains(name);
+}
+
 void register_sparse(const std::set<std::string>& on_one_device,
-                     const std::set<std::string>& across_devices) {
+                     const std::set<std::string>& across_devices,
+                     std::set<std::string> from_dense) {
+  conversions_to_sparse = std::move(from_dense);
   at::native::flatten_indices_stub.set_privateuse1_dispatch_ptr(&flatten_indices);
   using Key = c10::DispatchKey;
   implementations("aten", Key::SparseCsrPrivateUse1)
@@ -78,7 +87,8 @@ void register_sparse(const std::set<std::string>& on_one_device,
   for (const auto& [key, cpu_key] : {std::pair(Key::SparsePrivateUse1, Key::SparseCPU),
                                      std::pair(Key::SparseCsrPrivateUse1, Key::SparseCsrCPU)}) {
     implementations("_", key).fallback(torch::CppFunction::makeFromBoxedFunction<&refuse_sparse>());
-    // Each is registered by name, since a composite for dense tensors would come before a fallback.
+    // Each operator is registered by name, since a composite kernel meant for dense tensors would
+    // take precedence over a fallback.
     for (const c10::OperatorName& name : names) {
       if (!name.name.starts_with("aten::")) continue;
       const std::optional<c10::OperatorHandle> overload = dispatcher.findSchema(name);

@@ -8,9 +8,13 @@
 
 namespace bridge {
 
-// Both sets hold names without overloads, such as aten::clone. PyTorch's own code serves them, and
-// those in the second take tensors of several devices. Every other goes to the CPU fallback.
+// The sets hold names without overloads, such as aten::clone. PyTorch's own kernels serve the
+// operators in `on_one_device` and `across_devices`, and the CPU fallback serves every other sparse
+// operator. `from_dense` names those that make a sparse tensor of a dense one.
 void register_sparse(const std::set<std::string>& on_one_device,
-                     const std::set<std::string>& across_devices);
+                     const std::set<std::string>& across_devices, std::set<std::string> from_dense);
+
+// Whether `register_sparse` was given the name in `from_dense`.
+bool converts_to_sparse(const std::string& name);
 
 }  // namespace bridge

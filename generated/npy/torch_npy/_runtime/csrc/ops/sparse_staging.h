@@ -17,15 +17,16 @@ inline bool is_sparse(const at::Tensor& tensor) {
 // A sparse tensor has no memory of its own, only dense members: its indices and its values.
 std::vector<at::Tensor> members_of(const at::Tensor& sparse);
 
-// A CPU kernel may write to a member, resize it, replace it, or share it with a result. The
-// device's tensors end up sharing just what the host's do, since programs write through `values()`.
+// A CPU kernel may write to a member, resize it, replace it, or share it with a result. The device
+// tensors end up sharing members exactly as the host tensors do, because programs write through
+// `values()`.
 class SparseStaging {
  public:
   explicit SparseStaging(Staging& dense) : dense_(dense) {}
 
   // A host tensor over the staged members. A CPU tensor passes through.
   at::Tensor stage(const at::Tensor& tensor, Access access);
-  // Brings back the members that were staged for writing. It comes before the two below.
+  // Writes back the members that were staged for writing. Call it before `commit` and `upload`.
   void commit_members();
   // Gives a device tensor the sizes, flags and members that its host tensor now has.
   void commit(const at::Tensor& tensor, const at::Tensor& host);
@@ -44,7 +45,8 @@ class SparseStaging {
   std::vector<Member> staged_;
 };
 
-// A new tensor on the current device, with the values of a dense one and, if it can, its strides.
+// Copies a dense CPU tensor to the current device. Its strides are kept if it has no gaps or
+// overlaps.
 at::Tensor upload_dense(const at::Tensor& host);
 
 }  // namespace bridge

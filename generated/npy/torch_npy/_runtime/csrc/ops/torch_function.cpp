@@ -33,7 +33,7 @@ void deliver_tensor(const Call& call, Output& output, py::handle returned, bool 
   copy_result(call, output, result);
 }
 
-// The operators inside prepare their own operands.
+// Unlike a kernel, it needs no `Operands`: the operators that it calls prepare their own.
 struct TorchFunction final : Way {
   explicit TorchFunction(py::handle linked) : function(linked.attr("function")) {
     if (!linked.attr("dtypes").is_none()) dtypes = read_dtypes(linked.attr("dtypes"));
@@ -47,7 +47,7 @@ struct TorchFunction final : Way {
     const uint64_t refusals = dtype_refusals;
     const auto returned =
         py::reinterpret_steal<py::object>(PyObject_Call(function.ptr(), arguments.ptr(), nullptr));
-    // One that lists its dtypes is never the last way.
+    // A function that lists its dtypes is never the last way, so it may decline.
     if (!returned && dtypes && lacked_a_dtype(refusals)) {
       PyErr_Clear();
       return false;

@@ -24,10 +24,10 @@ class Way {
  public:
   virtual ~Way() = default;
 
-  // Fills in the call's results. Returns false, with the call as it was, to leave it to the next.
-  // `tally` is where the caller counts this way.
+  // Fills in the call's results. To decline, it leaves the call unchanged and returns false, and
+  // the next way is tried. `tally` is this way's counter, which the caller increments.
   virtual bool serve(Call& call, Tally& tally) const = 0;
-  // PyTorch's own kernel holds to the contract by itself.
+  // False for the CPU fallback: PyTorch's own kernel checks the arguments and shapes the results.
   virtual bool needs_plan() const { return true; }
   virtual bool asks_for_generator() const { return false; }
 
@@ -35,11 +35,11 @@ class Way {
   void check_determinism(const Call& call) const;
 
   bool deterministic = true;
-  std::string kind;  // under which it is counted
-  py::object spec;   // the way in the table of operators
+  std::string kind;  // the kind under which its calls are counted
+  py::object spec;   // the Python object that describes the way
 };
 
-// Each takes what ops/linking.py makes of a way.
+// `linked` is the object that ops/linking.py builds for a way.
 std::unique_ptr<Way> make_device_kernel(py::handle linked);
 std::unique_ptr<Way> make_formula(py::handle linked);
 std::unique_ptr<Way> make_launcher(py::handle linked);
