@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from .._runtime.toolchain.compiler import usable_cores
 from .._tools.conform.model import Check, ConformError
 from .._tools.conform.selection import DTYPES, TABLE_DTYPES, Selection, suggestion
 from .options import Package, Timeout, table_console, words
@@ -122,7 +123,7 @@ def conform(
         earlier_counts_staging=counts_staging,
         require_native=require_native or require_device,
         require_device=require_device,
-        jobs=jobs or _cores(),
+        jobs=jobs or usable_cores(),
         timeout=timeout,
         verbose=verbose,
     ).run(console)
@@ -142,10 +143,6 @@ def _choices(
             raise typer.BadParameter(f"{word!r} is unknown.{hint}", param_hint=option)
         chosen += everything if word == "all" else [word]
     return tuple(choice for choice in choices if choice in chosen)
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _require_writable(path: Path) -> None:
