@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -40,6 +41,16 @@ def against_cpu(prepare: Callable[[str], Work]) -> float:
         return prepare(device)
 
     return time_ratio(seeded("npy"), seeded("cpu"))
+
+
+def checking_ratio(checker: Callable[[], AbstractContextManager[object]]) -> float:
+    step = workloads.encoder_step("npy")
+
+    def checked_step() -> None:
+        with checker():
+            step()
+
+    return time_ratio(checked_step, step)
 
 
 def python(*arguments: str, **environment: str) -> str:
@@ -90,6 +101,8 @@ def rows() -> Iterator[Row]:
         ("ResNet-50", "resnet"),
     ]:
         yield Row(f"peak memory, {name}", partial(memory_ratio, workload))
+    for checker in (torch.npy.sanitize, torch.npy.verify):
+        yield Row(f"encoder layer under {checker.__name__}", partial(checking_ratio, checker))
     yield Row("import", import_ratio)
     yield Row("regeneration", partial(regeneration_ratio, True))
     yield Row("generation, empty cache", partial(regeneration_ratio, False))

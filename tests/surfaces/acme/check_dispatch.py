@@ -30,7 +30,7 @@ def differences(written):
     """Compare each row that `explain` prints with the live dispatcher's."""
     found, compared = [], 0
     for table in explain(RESOLVED, written).split("\n\n")[1:]:
-        heading, _, *rows = table.splitlines()
+        heading, _, *rows = re.sub(r"\n +else ", " else ", table).splitlines()
         name = heading.split()[0]
         dump = torch._C._dispatch_dump_table(name)
         live = dict(re.findall(r"^(\w+): .*\[([a-z ]+)\]$", dump, re.MULTILINE))
