@@ -5,6 +5,8 @@ PIP_INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 CPP_SOURCES = $(shell git ls-files runtime templates schemas tests examples | grep -E '\.(c|cpp|h)$$')
 # The tests run in two processes, which would only slow each other down with threads of their own.
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
+# The tests start hundreds of processes. Without bytecode, each would compile backendgen again.
+unexport PYTHONDONTWRITEBYTECODE
 IN_PARALLEL := -q -n 2 --dist loadfile --durations 10
 WITH_NPY := PYTHONPATH=$(CURDIR)/generated/npy
 CONFORM := $(WITH_NPY) $(BIN)/backendgen conform torch_npy --require-native \
