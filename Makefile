@@ -8,7 +8,7 @@ ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 # The tests start hundreds of processes. Without bytecode, each would compile backendgen again.
 unexport PYTHONDONTWRITEBYTECODE
 IN_PARALLEL := -q -n 2 --dist loadfile --durations 10
-WITH_NPY := PYTHONPATH=$(CURDIR)/generated/npy
+WITH_NPY := PYTHONPATH="$(CURDIR)/generated/npy"
 CONFORM := $(WITH_NPY) $(BIN)/backendgen conform torch_npy --require-native \
 	--known tests/conform/npy_known_failures.yaml --json build/conform.json --html build/conform.html
 
@@ -100,4 +100,4 @@ test-release:
 	$(RELEASE_VENV)/bin/python -m pip install --quiet torch==$(TORCH) --editable '.[dev]'
 	$(WITH_NPY) $(RELEASE_VENV)/bin/python -c 'import torch_npy'
 	$(RELEASE_VENV)/bin/backendgen generate schemas/npy.yaml -o $(RELEASE_VENV)/npy
-	PYTHONPATH=$(CURDIR)/$(RELEASE_VENV)/npy $(ONE_THREAD) $(RELEASE_VENV)/bin/python -m pytest $(IN_PARALLEL)
+	PYTHONPATH="$(CURDIR)/$(RELEASE_VENV)/npy" $(ONE_THREAD) $(RELEASE_VENV)/bin/python -m pytest $(IN_PARALLEL)
