@@ -29,6 +29,7 @@ SECONDS_PER_ROW = 6
 class Row:
     name: str
     measure: Callable[[], float]
+    is_charted: bool = True
 
 
 def time_ratio(ours: Work, reference: Work) -> float:
@@ -102,7 +103,9 @@ def rows() -> Iterator[Row]:
     ]:
         yield Row(f"peak memory, {name}", partial(memory_ratio, workload))
     for checker in (torch.npy.sanitize, torch.npy.verify):
-        yield Row(f"encoder layer under {checker.__name__}", partial(checking_ratio, checker))
+        # The ratio of verify would dwarf the other bars.
+        name = f"encoder layer under {checker.__name__}"
+        yield Row(name, partial(checking_ratio, checker), is_charted=False)
     yield Row("import", import_ratio)
     yield Row("regeneration", partial(regeneration_ratio, True))
     yield Row("generation, empty cache", partial(regeneration_ratio, False))
@@ -147,7 +150,7 @@ def main() -> None:
         compiled.report()
         slow_calls.report()
     if options.chart:
-        draw(results, options.chart)
+        draw([each for each in results if each[0].is_charted], options.chart)
 
 
 if __name__ == "__main__":
