@@ -14,7 +14,7 @@ from backendgen._runtime.kernels.sources import Sources
 TESTS = Path(__file__).parents[1]
 EXAMPLE = TESTS.parent / "examples" / "cuda"
 pytestmark = [
-    pytest.mark.slow,
+    pytest.mark.conformance,
     pytest.mark.skipif(not shutil.which("nvcc"), reason="nvcc is not installed"),
 ]
 BATCH = 100

@@ -7,10 +7,10 @@ import pytest
 HERE = Path(__file__).parent
 CHECKS = sorted(path.stem.removeprefix("check_") for path in HERE.glob("checks/check_*.py"))
 # The checks that `make test` runs. The others compile hundreds of kernels.
-QUICK = {("cdev", "launches"), ("cdev", "fusion")}
+QUICK = {("cdev", "launches")}
 # These check loops that all languages share, and OpenCL takes minutes to build them.
 OF_ANY_LANGUAGE = {"compiled_programs", "convolution", "indexing", "layers", "linalg"}
-OF_ANY_LANGUAGE |= {"optimizers", "sorting", "windows"}
+OF_ANY_LANGUAGE |= {"optimizers", "random", "reductions", "scans", "sorting", "windows"}
 CHECKS.remove("owned_kernels")  # It needs its own backend: see test_owned_kernels.py.
 
 

@@ -6,11 +6,16 @@ import shutil
 import pytest
 
 FUZZ = ("-c", "from backendgen._cli import main; main()", "fuzz")
-pytestmark = pytest.mark.slow
 
 
 # Nearly every call of a short run compiles a kernel, which takes OpenCL far longer.
-@pytest.mark.parametrize(("backend", "programs"), [("cdev", 60), ("ocl", 12)])
+@pytest.mark.parametrize(
+    ("backend", "programs"),
+    [
+        pytest.param("cdev", 60, marks=pytest.mark.slow),
+        pytest.param("ocl", 12, marks=pytest.mark.conformance),
+    ],
+)
 def test_random_programs_are_right_and_mostly_on_the_device(request, python, backend, programs):
     project = request.getfixturevalue(f"{backend}_project")
     output = python(project, *FUZZ, f"torch_{backend}", "--programs", programs)
@@ -18,11 +23,13 @@ def test_random_programs_are_right_and_mostly_on_the_device(request, python, bac
     assert int(on_device) > 10 * int(staged) > 0
 
 
+@pytest.mark.slow
 def test_random_programs_are_right_when_compiled(cdev_project, python):
     output = python(cdev_project, *FUZZ, "torch_cdev", "--programs", 6, "--compiled")
     assert int(re.search(r"(\d+) on the device", output)[1]) > 60
 
 
+@pytest.mark.slow
 def test_compiled_mode_finds_a_fault_that_only_fused_kernels_have(cdev_project, python, tmp_path):
     project = shutil.copytree(cdev_project, tmp_path / "project")
     with (project / "torch_cdev" / "_sources" / "fused.h").open("a") as header:
