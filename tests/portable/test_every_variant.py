@@ -31,7 +31,7 @@ def test_clang_prints_no_warnings(cdev_project, python, tmp_path):
     python(cdev_project, "-c", f"library = {str(tmp_path / 'kernel.so')!r}{WITH_CLANG}")
 
 
-@pytest.mark.slow
+@pytest.mark.conformance
 def test_every_variant_is_valid_c(cdev_project, python):
     lines = python(cdev_project, "-c", CHECK).splitlines()
     variants = [line for line in lines if line.startswith("bg_")]

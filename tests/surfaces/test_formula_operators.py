@@ -37,7 +37,7 @@ def write_schema(path, language, count):
         pytest.param("", 6, "compiles or opcheck or apply_", id="brief"),
         pytest.param("", 100, "opcheck and random_", id="numpy", marks=pytest.mark.slow),
         # Gradients are the same torch code in every language.
-        pytest.param("c", 30, "test_gradients or compiles", id="c", marks=pytest.mark.slow),
+        pytest.param("c", 30, "test_gradients or compiles", id="c", marks=pytest.mark.conformance),
     ],
 )
 def test_formulas(run_on_backend, tmp_path, language, count, left_out):
